@@ -1,0 +1,1 @@
+"""What people say about runs: labels, queues, agreement, suggestions and datasets."""

@@ -1,0 +1,164 @@
+"""The types that every part of Cuebook shares: messages, turns and runs as they were read."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from memory.events import AnyEvent, Origin
+from memory.settings import MemorySettings
+
+Role = Literal["system", "user", "assistant", "tool"]
+Outcome = Literal["success", "failure", "unknown"]
+LabelOrigin = Literal["person", "model", "import"]
+
+
+class ToolCall(Struct, frozen=True, omit_defaults=True):
+    id: str
+    name: str
+    arguments: dict[str, Any] | str
+    """An object, or the raw text where the agent did not write one."""
+
+    @property
+    def arguments_text(self) -> str:
+        if isinstance(self.arguments, str):
+            return self.arguments
+        return msgspec.json.encode(self.arguments).decode()
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    role: Role
+    """Every agent is `assistant` and every result `tool`, whatever the log called them."""
+    content: str = ""
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""
+    """On a result: the latest unanswered call with this id is the one that it answers."""
+    tool_name: str = ""
+    is_error: bool = False
+    speaker: str = ""
+    """Who spoke, where a run has several agents or people."""
+    from_harness: bool = False
+    """A `user` message that software wrote, such as a compaction summary or a format warning."""
+    timestamp: datetime | None = None
+    usage: Usage | None = None
+    source_step: int | None = None
+    """The 0-based position in the file's own list of messages, steps or events."""
+
+    @property
+    def text(self) -> str:
+        """Everything that the message holds: reasoning, content and calls."""
+        calls = (f"{call.name}({call.arguments_text})" for call in self.tool_calls)
+        return "\n".join(part for part in (self.reasoning, self.content, *calls) if part)
+
+
+class Turn(Struct, frozen=True):
+    """One agent message and everything up to the next. Turn 0 is the opening, and may be empty."""
+
+    number: int
+    messages: tuple[Message, ...]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(message.text for message in self.messages)
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        """The agent's own calls. A simulated user's are not among them."""
+        return self.messages[0].tool_calls if self.number and self.messages else ()
+
+    @property
+    def has_error(self) -> bool:
+        return any(message.is_error for message in self.messages)
+
+    @property
+    def source_step(self) -> int | None:
+        return self.messages[0].source_step if self.messages else None
+
+
+def split_turns(messages: Iterable[Message]) -> tuple[Turn, ...]:
+    """Open a turn at each agent message. All other messages join the turn before them."""
+    groups: list[list[Message]] = [[]]
+    for message in messages:
+        if message.role == "assistant":
+            groups.append([])
+        groups[-1].append(message)
+    return tuple(Turn(number, tuple(group)) for number, group in enumerate(groups))
+
+
+class CarriedEvent(Struct, frozen=True, omit_defaults=True):
+    event: AnyEvent
+    origin: Origin
+    engine: str = ""
+
+
+class CarriedReplay(Struct, frozen=True, omit_defaults=True):
+    """A replay that travels with its run in Cuebook's own format."""
+
+    settings: MemorySettings
+    engine: str
+    origin: Origin = "replayed"
+    events: tuple[CarriedEvent, ...] = ()
+    context_sizes: tuple[int, ...] = ()
+
+
+class CarriedLabel(Struct, frozen=True, omit_defaults=True):
+    """A label found in a file. `annotation.kinds` gives the kinds and their bodies."""
+
+    kind: str
+    body: dict[str, Any]
+    credit: str
+    """Who made the label: a published team, a reviewer's name or a model."""
+    origin: LabelOrigin = "import"
+    turn: int | None = None
+    event: tuple[int, int] | None = None
+    """The position of a replay in `Transcript.replays`, and of an event in that replay."""
+    other_event: tuple[int, int] | None = None
+    final: bool = False
+    from_suggestion: bool = False
+    earlier_bodies: tuple[dict[str, Any] | None, ...] = ()
+    """The label's history, oldest first. None stands for a time when it was withdrawn."""
+    created_at: datetime | None = None
+
+
+class Transcript(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One run as a reader found it, before it is stored."""
+
+    format: str
+    turns: tuple[Turn, ...]
+    task_id: str = ""
+    attempt: str = ""
+    benchmark: str = ""
+    """What the task id is unique within, such as `tau-bench/airline`."""
+    source_id: str = ""
+    """The log's own id for this run, such as a trace id. Never made from a file's name."""
+    parent_source_id: str = ""
+    """For a sub-agent: the `source_id` of the run that started it."""
+    parent_call_id: str = ""
+    agent: str = ""
+    model: str = ""
+    outcome: Outcome = "unknown"
+    reward: float | None = None
+    started_at: datetime | None = None
+    usage: Usage | None = None
+    """Totals, where the log reports them."""
+    tools: tuple[dict[str, Any], ...] = ()
+    """The agent's tool schemas, in OpenAI's shape."""
+    metadata: dict[str, Any] = {}
+    answer_key: dict[str, Any] = {}
+    """Reference answers and grading details: for reviewers, never for a prompt or the ranker."""
+    incomplete: str = ""
+    """Why part of the run is known to be missing. Such runs stay out of training exports."""
+    repairs: tuple[str, ...] = ()
+    """What had to be changed to read the run, a sentence each."""
+    events: tuple[AnyEvent, ...] = ()
+    """Memory that the agent really had: compactions, recalls and reminders found in the log."""
+    replays: tuple[CarriedReplay, ...] = ()
+    labels: tuple[CarriedLabel, ...] = ()

@@ -1,0 +1,1 @@
+"""Builders, servers and paths that tests share."""
