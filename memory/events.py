@@ -43,6 +43,7 @@ class Page(Event, frozen=True, kw_only=True, tag="page"):
     last_turn: int
     tokens: int
     cue: str
+    """Empty when the call for it failed. The page can still be recalled."""
     span: tuple[int, int] | None = None
     """For a part of one oversized turn: its range of characters in the turn's page text."""
 
@@ -67,6 +68,10 @@ class Recall(Event, frozen=True, kw_only=True, tag="recall"):
     """The engine formed the intent. Otherwise the agent or a reviewer wrote it."""
     caveats: tuple[Caveat, ...] = ()
     passages: tuple[Passage, ...] = ()
+    drafts: tuple[str, ...] = ()
+    """The text after each page of the fold but the last. Each is part of the next step's prompt."""
+    max_tokens: int = 0
+    """The length that the engine was allowed."""
 
 
 class BankOperation(Struct, frozen=True, omit_defaults=True):

@@ -1,6 +1,29 @@
 """The settings of a memory. A replay keeps a frozen copy, so fields only get added."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
+from msgspec.structs import replace
+
+from memory.errors import Refused
+
+RECALL_MODES = {
+    "fold": "Rebuild an answer from the chosen pages",
+    "cues": "Cues only",
+    "recent": "The most recent pages, whichever were chosen",
+    "raw": "The chosen pages as they are",
+    "off": "No recalls",
+}
+REMINDER_MODES = {
+    "selective": "A reminder or silence",
+    "whole-bank": "The whole bank, always shown",
+    "always": "A reminder at every turn",
+    "no-bank": "A reminder or silence, without a bank",
+    "retrieval": "The entries that a search finds, without judgement",
+    "off": "No reminders",
+}
+MIN_BUDGET = 50
+MAX_BUDGET = 10_000_000
 
 
 class MemorySettings(Struct, frozen=True, kw_only=True):
@@ -15,11 +38,80 @@ class MemorySettings(Struct, frozen=True, kw_only=True):
     tail_tokens: int = 0
     """How much of the latest turns stays in view when pages are made."""
     recall: str = "fold"
-    """How a recall is answered: `fold`, an ablation, or `off`."""
+    """How a recall is answered: one of `RECALL_MODES`."""
     reminders: str = "selective"
-    """When the memory agent speaks: `selective`, an ablation, or `off`."""
+    """When the memory agent speaks: one of `REMINDER_MODES`."""
     tokenizer: str = ""
     """The name of an operator's tokenizer. Empty means that tokens are estimated."""
+    generated_recalls: bool = True
+    """Form intents for an agent that cannot call the memory tool. Off when it can."""
+    keep_turns: int = 0
+    """The k of policies that keep the last k turns. 0 keeps as many as fit."""
+    plan_turn: int | None = None
+    """The turn that holds the plan, for the policies that treat it apart."""
+
+    def check(self) -> None:
+        """Refuse settings that no memory could follow."""
+        for name in ("trigger_tokens", "page_tokens", "window_tokens"):
+            if not MIN_BUDGET // 2 <= (tokens := getattr(self, name)) <= MAX_BUDGET:
+                raise Refused(_out_of_range(name.removesuffix("_tokens"), tokens))
+        if not 0 <= self.tail_tokens <= self.trigger_tokens <= self.window_tokens:
+            raise Refused(
+                f"The tail ({self.tail_tokens:,} tokens) must fit in the trigger "
+                f"({self.trigger_tokens:,}), and the trigger in the window "
+                f"({self.window_tokens:,})."
+            )
+        if self.keep_turns < 0:
+            raise Refused("The number of turns to keep is negative. Use 0 to keep all that fit.")
+        for name, modes in (("recall", RECALL_MODES), ("reminders", REMINDER_MODES)):
+            if (mode := getattr(self, name)) not in modes:
+                raise Refused(f"There is no {name} mode {mode!r}. Choose from {', '.join(modes)}.")
 
 
 PAPER = MemorySettings()
+
+
+def _out_of_range(name: str, tokens: int) -> str:
+    return f"A {name} of {tokens:,} tokens is out of range. Use {MIN_BUDGET} to {MAX_BUDGET:,}."
+
+
+def for_budget(tokens: int, policy: str = "sam") -> MemorySettings:
+    """Settings under which all that follows turn 0 fits `tokens`. For comparing policies, so
+    reminders are off."""
+    if not MIN_BUDGET <= tokens <= MAX_BUDGET:
+        raise Refused(_out_of_range("budget", tokens))
+    window = tokens * 95 // 100  # The count is an estimate, and may fall a little short.
+    return MemorySettings(
+        policy=policy,
+        trigger_tokens=window * 3 // 4,
+        page_tokens=min(max(window, 2_000), PAPER.page_tokens),
+        window_tokens=window,
+        tail_tokens=window // 3,
+        reminders="off",
+    )
+
+
+def for_trigger(
+    tokens: int, page_tokens: int | None = None, base: MemorySettings = PAPER
+) -> MemorySettings:
+    """`base` with the paper's proportions around another trigger, and a recent tail."""
+    if not MIN_BUDGET <= tokens <= MAX_BUDGET // 2:
+        raise Refused(_out_of_range("trigger", tokens))
+    settings = replace(
+        base,
+        trigger_tokens=tokens,
+        page_tokens=max(tokens // 2, 1_000) if page_tokens is None else page_tokens,
+        window_tokens=tokens * 2,
+        tail_tokens=tokens // 3,
+    )
+    settings.check()
+    return settings
+
+
+def propose(run_tokens: Sequence[int]) -> MemorySettings:
+    """A round budget under which most of these runs get pages, given their lengths after turn 0."""
+    if not run_tokens:
+        return PAPER
+    short_run = sorted(run_tokens)[len(run_tokens) // 4]
+    triggers = (64_000, 32_000, 16_000, 8_000, 4_000, 2_000, 1_500, 1_000)
+    return for_trigger(next((size for size in triggers if size <= short_run * 0.75), 500))

@@ -1,0 +1,1 @@
+"""What writes cues, recalls, bank updates, reminders and summaries."""

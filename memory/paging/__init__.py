@@ -1,0 +1,1 @@
+"""State-adaptive memory (SAM): pages, their cues, and recalls."""

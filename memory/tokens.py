@@ -1,0 +1,97 @@
+"""Counting tokens: a quick estimate, or an operator's tokenizer file."""
+
+import os
+import string
+from collections.abc import Callable
+from functools import cache
+from math import ceil
+from pathlib import Path
+
+from memory.errors import Refused
+from memory.transcript import Message, Turn
+
+Count = Callable[[str], int]
+
+MESSAGE_OVERHEAD = 5
+"""What a chat template spends on a message's role and its delimiters."""
+GAP = " […] "
+
+
+def _classes() -> bytes:
+    table = bytearray(b"." * 128 + b"u" * 64 + b"2" * 32 + b"3" * 32)
+    groups = {"a": string.ascii_lowercase, "A": string.ascii_uppercase, "0": string.digits}
+    for name, members in {**groups, " ": " \t", "\n": "\n\r"}.items():
+        for member in members:
+            table[ord(member)] = ord(name)
+    return bytes(table)
+
+
+_CLASSES = _classes()
+# Tokens per occurrence of each pattern of byte classes, fitted by `python -m benchmarks.tokens`.
+WEIGHTS = {
+    b"a": 0.08, b"A": 0.5, b"0": 1.0, b".": 0.6, b"\n": 1.0, b" a": 0.65, b".a": 1.0, b" 0": 1.0,
+    b"2": 0.8, b"3": 1.8,
+}  # fmt: skip
+
+
+def byte_classes(text: str) -> bytes:
+    return text.encode(errors="replace").translate(_CLASSES)
+
+
+def estimate_tokens(text: str) -> int:
+    """Estimate from the kinds of character and how they alternate, which is what tokenizers see."""
+    count = byte_classes(text).count
+    total = 0.0
+    for pattern, weight in WEIGHTS.items():
+        total += count(pattern) * weight
+    return max(ceil(total), 1) if text else 0
+
+
+def message_tokens(message: Message, count: Count = estimate_tokens) -> int:
+    return count(message.text) + MESSAGE_OVERHEAD * (1 + len(message.tool_calls))
+
+
+def turn_tokens(turn: Turn, count: Count = estimate_tokens) -> int:
+    return sum(message_tokens(message, count) for message in turn.messages)
+
+
+def clip(text: str, tokens: int, count: Count = estimate_tokens) -> str:
+    """Cut the middle out of a text until it fits. Logs say most at their start and their end."""
+    size, length = count(text), len(text)
+    clipped = text
+    while size > tokens:
+        length = min(length - 1, int(length * tokens / size * 0.98))
+        if length <= 0:
+            return ""
+        end = length // 3
+        clipped = text[: length - end] + GAP + text[len(text) - end :]
+        size = count(clipped)
+    return clipped
+
+
+def counter(tokenizer: str = "") -> Count:
+    """The estimate, or the tokenizer `NAME.json` in the folder that CUEBOOK_TOKENIZERS names."""
+    if not tokenizer:
+        return estimate_tokens
+    folder = os.environ.get("CUEBOOK_TOKENIZERS")
+    files = {path.stem: path for path in Path(folder).glob("*.json")} if folder else {}
+    if tokenizer not in files:
+        raise Refused(
+            f"There is no tokenizer called {tokenizer!r}. Save its tokenizer.json as "
+            f"{tokenizer}.json in a folder, and set CUEBOOK_TOKENIZERS to that folder."
+        )
+    return file_counter(files[tokenizer])
+
+
+@cache
+def file_counter(path: Path) -> Count:
+    """Count with a Hugging Face `tokenizer.json`."""
+    from tokenizers import Tokenizer
+
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # The library raises nothing narrower.
+        raise Refused(f"{path.name} is not a Hugging Face tokenizer file: {error}") from error
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return lambda text: len(tokenizer.encode(text, add_special_tokens=False))
