@@ -1,0 +1,32 @@
+"""A model as the operator describes it. Addresses never come from a form or a log."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class ModelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    url: Annotated[str, Meta(pattern=r"^https?://")]
+    """The server's base URL, ending in `/v1`."""
+    model: str
+    """The server's name for the model."""
+    key: str = ""
+    timeout_seconds: Annotated[float, Meta(gt=0)] = 600
+    retries: Annotated[int, Meta(ge=0)] = 3
+    concurrency: Positive = 4
+    """How many requests one process has open to this server at once."""
+    max_output_tokens: Positive | None = None
+    """Replaces each call's own limit. A model that thinks first needs more, a tiny one less."""
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    """OpenAI's reasoning models reject the first, and Ollama ignores the second."""
+    context_tokens: Positive | None = None
+    """When given, a prompt that cannot fit is refused without being sent."""
+    detect_truncation: bool = True
+    """Fail a call when the server counts far fewer prompt tokens than were sent."""
+    parameters: dict[str, Any] = {}
+    """Added to every request, over Cuebook's own values."""
+
+    def __repr__(self) -> str:
+        return f"ModelSpec(url={self.url!r}, model={self.model!r})"

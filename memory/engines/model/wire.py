@@ -1,0 +1,141 @@
+"""Chat-completions messages and replies, as servers really send them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from memory.engines.model.faults import ModelError
+from memory.tokens import estimate_tokens
+from memory.transcript import Message, ToolCall, Usage
+
+ChatMessage = dict[str, Any]
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    text: str
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """Arguments that are not a JSON object stay as the text that the model wrote."""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    latency_ms: int = 0
+    cached: bool = False
+
+    @property
+    def message(self) -> Message:
+        usage = Usage(self.prompt_tokens, self.completion_tokens)
+        return Message("assistant", self.text, self.reasoning, self.tool_calls, usage=usage)
+
+
+class _Function(Struct):
+    name: str
+    arguments: dict[str, Any] | str | None = None
+
+
+class _Call(Struct):
+    function: _Function
+    id: str | None = None
+
+
+class _Said(Struct, omit_defaults=True):
+    content: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+    refusal: str | None = None
+    tool_calls: list[_Call] | None = None
+
+
+class _Choice(Struct):
+    message: _Said
+    finish_reason: str | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class Completion(Struct):
+    choices: list[_Choice] = []
+    usage: _Usage | None = None
+
+    @property
+    def estimated_tokens(self) -> int:
+        """What was written, for a server that reports no usage."""
+        said = [choice.message for choice in self.choices]
+        return estimate_tokens(msgspec.json.encode(said).decode())
+
+
+def to_wire(messages: Iterable[Message]) -> list[ChatMessage]:
+    """Messages as a request carries them. Reasoning stays behind, as few servers take it back."""
+    return [_to_wire(message) for message in messages]
+
+
+def _to_wire(message: Message) -> ChatMessage:
+    sent: ChatMessage = {"role": message.role, "content": message.content}
+    if message.role == "tool":
+        sent["tool_call_id"] = message.call_id
+    if message.tool_calls:
+        sent["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments_text},
+            }
+            for call in message.tool_calls
+        ]
+    return sent
+
+
+def read_completion(body: bytes) -> Completion:
+    try:
+        return msgspec.json.decode(body, type=Completion)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ModelError(
+            "malformed", f"The model server's answer is not a chat completion: {error}."
+        ) from error
+
+
+def first_reply(completion: Completion) -> Reply:
+    """The first choice, unless it is cut off, empty or a refusal: all three come with HTTP 200."""
+    if not completion.choices:
+        raise ModelError("empty", "The model server's answer holds no reply.")
+    choice = completion.choices[0]
+    said = choice.message
+    thought, text = split_thinking(said.content or "")
+    calls = tuple(_tool_call(call, index) for index, call in enumerate(said.tool_calls or ()))
+    if choice.finish_reason == "length":
+        reason = "The reply was cut off at the output limit. Raise the model's max_output_tokens."
+        raise ModelError("cut_off", reason, said.content or "")
+    if said.refusal or choice.finish_reason == "content_filter":
+        reason = f"The model refused to answer: {said.refusal or 'its content filter stopped it.'}"
+        raise ModelError("refusal", reason, text)
+    if not text and not calls:
+        reason = "The model thought but gave no answer." if thought else "The reply was empty."
+        raise ModelError("empty", reason, said.content or "")
+    return Reply(text, said.reasoning or said.reasoning_content or thought, calls)
+
+
+def split_thinking(content: str) -> tuple[str, str]:
+    """Thought and answer. Templates often hold the opening tag, so it may be missing here."""
+    thought, _, answer = content.rpartition("</think>")
+    if answer.lstrip().startswith("<think>"):
+        thought, answer = content, ""
+    return thought.strip().removeprefix("<think>").strip(), answer.strip()
+
+
+def _tool_call(call: _Call, index: int) -> ToolCall:
+    return ToolCall(
+        call.id or f"call_{index}", call.function.name, read_arguments(call.function.arguments)
+    )
+
+
+def read_arguments(arguments: dict[str, Any] | str | None) -> dict[str, Any] | str:
+    if not arguments or isinstance(arguments, dict):
+        return arguments or {}
+    try:
+        return msgspec.json.decode(arguments, type=dict[str, Any])
+    except msgspec.DecodeError:
+        return arguments
