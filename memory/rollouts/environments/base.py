@@ -1,0 +1,63 @@
+"""What an environment provides. Only plain values cross, so a user's own need not import ours."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Protocol
+
+import msgspec
+from msgspec import Meta, Struct
+
+from memory.errors import Refused
+
+
+class Task(Struct, frozen=True):
+    id: Annotated[str, Meta(min_length=1, max_length=200)]
+    prompt: str
+    group: Annotated[str, Meta(max_length=200)] = ""
+    """The benchmark or domain. The macro average gives each group the same weight."""
+    answers: tuple[str, ...] = ()
+    """For reviewers. No prompt ever holds them."""
+
+
+class Episode(Protocol):
+    """The state of the world during one attempt at one task."""
+
+    def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        """Run a tool. A `ValueError` reaches the agent as a tool error."""
+
+    def grade(self, answer: str) -> float:
+        """A reward from 0 to 1, where 1 is success. The answer is empty if the agent gave none."""
+
+    def fork(self) -> "Episode":
+        """A copy. What happens in one must never show in the other."""
+
+
+class Environment(Protocol):
+    @property
+    def instructions(self) -> str:
+        """The agent's system prompt."""
+
+    @property
+    def tools(self) -> Sequence[dict[str, Any]]:
+        """Tool schemas, in OpenAI's shape."""
+
+    def tasks(self) -> Iterable[Task | Mapping[str, Any]]:
+        """The same tasks in the same order, every time."""
+
+    def start(self, task_id: str) -> Episode:
+        """A fresh episode. To branch from a stored run, the same calls must answer the same."""
+
+
+def tasks_of(environment: Environment) -> dict[str, Task]:
+    """The environment's tasks by id, checked."""
+    tasks: dict[str, Task] = {}
+    for position, given in enumerate(environment.tasks(), 1):
+        try:
+            task = msgspec.convert(msgspec.to_builtins(given), Task)
+        except (msgspec.ValidationError, TypeError) as error:
+            raise Refused(f"Task {position} of the environment is not valid: {error}.") from error
+        if task.id in tasks:
+            raise Refused(f"Two tasks have the id {task.id!r}. Give each task its own.")
+        tasks[task.id] = task
+    if not tasks:
+        raise Refused("The environment has no tasks. Give it at least one.")
+    return tasks
