@@ -1,0 +1,1 @@
+"""Turns runs and their labels into datasets that trainers accept unchanged."""

@@ -1,0 +1,81 @@
+"""A run with its replays and labels, as plain data: all that the row builders ever see.
+
+It has no place for an answer key, so no row can hold one.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from annotation.datasets.examples import LabelVersion
+from annotation.kinds import Body
+from memory.events import AnyEvent, Origin
+from memory.settings import MemorySettings
+from memory.transcript import LabelOrigin, Outcome, Turn
+
+
+class Review(Struct, frozen=True, kw_only=True):
+    """One label, as it stood when the dataset was built."""
+
+    id: int
+    version: int = 1
+    body: Body
+    reviewer: str = ""
+    origin: LabelOrigin = "person"
+    turn: int | None = None
+    event: int | None = None
+    other_event: int | None = None
+    final: bool = False
+    """An adjudicator's decision."""
+    from_suggestion: bool = False
+    created_at: datetime | None = None
+
+    @property
+    def reference(self) -> LabelVersion:
+        return LabelVersion(self.id, self.version)
+
+
+class KeptEvent(Struct, frozen=True):
+    id: int
+    event: AnyEvent
+    origin: Origin = "replayed"
+    engine: str = "extractive"
+
+
+class KeptReplay(Struct, frozen=True):
+    settings: MemorySettings
+    events: Sequence[KeptEvent]
+    current: bool = True
+    """False once the same engine has replayed the run again. Its labels still count."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewedRun:
+    id: int
+    task: str
+    turn_count: int
+    read_turns: Callable[[], Sequence[Turn]]
+    """Most runs give no row, and their text is never read."""
+    settings: MemorySettings
+    """The project's budget, for a run that has no stored replay."""
+    outcome: Outcome = "unknown"
+    reward: float | None = None
+    incomplete: str = ""
+    tools: tuple[dict[str, Any], ...] = ()
+    replays: Sequence[KeptReplay] = ()
+    """Oldest first."""
+    reviews: Sequence[Review] = ()
+
+    @cached_property
+    def turns(self) -> Sequence[Turn]:
+        return self.read_turns()
+
+    def texts(self) -> Iterator[str]:
+        """The run's text as it was before any prompt clipped it."""
+        yield from (turn.text for turn in self.turns)
+        yield msgspec.json.encode(self.tools).decode()

@@ -1,0 +1,52 @@
+"""What a dataset is made of. Recipes are stored, so fields only get added."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from memory.errors import Refused
+
+Call = Literal["cue", "recall", "bank", "intervention"]
+Rows = Literal["memory", "successful-runs", "corrected-actions"]
+Count = Annotated[int, Meta(ge=0, le=100_000_000)]
+
+CALLS: tuple[Call, ...] = ("cue", "recall", "bank", "intervention")
+
+
+class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    kind: str
+    format: str = ""
+    rows: Rows = "memory"
+    """What the rows teach: a memory model's calls, or the acting agent."""
+    calls: Annotated[tuple[Call, ...], Meta(min_length=1)] = CALLS
+    min_rating: Annotated[float, Meta(ge=0, le=10)] = 7.0
+    """A recall is approved when the mean of its three criteria reaches this."""
+    silence_ratio: Annotated[float, Meta(ge=0, le=1000)] = 1.0
+    """How many silences a run gives for each of its reminders."""
+    include_extractive: bool = False
+    """Also take text that the extractive engine wrote and no person approved."""
+    successful_only: bool = False
+    min_turns: Count = 0
+    include_incomplete: bool = False
+    grounded_only: bool = False
+    """Leave out the rows whose evidence is not in their prompt, in place of flagging them."""
+    max_tokens: Count = 0
+    """Leave out longer rows. Zero keeps them all."""
+    tool_calls: Literal["native", "text"] = "native"
+    """Write the agent's calls as text for a model whose chat template would drop them."""
+    scrub_credentials: bool = True
+    scrub_emails: bool = False
+    outcome_weight: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    """For `oat`: the outcome reward's share of the combined reward."""
+
+
+def read_recipe(fields: object) -> Recipe:
+    try:
+        return msgspec.convert(fields, Recipe, strict=False)
+    except msgspec.ValidationError as error:
+        raise Refused(f"The dataset's recipe is not valid: {error}.") from None
+
+
+def recipe_fields(recipe: Recipe) -> dict[str, Any]:
+    return msgspec.json.decode(msgspec.json.encode(recipe))

@@ -1,0 +1,16 @@
+"""The split by task."""
+
+from hashlib import sha256
+
+SPLITS = ("train", "validation")
+
+
+def stable_fraction(*parts: object) -> float:
+    """A number in [0, 1) that looks random and depends on nothing but `parts`."""
+    digest = sha256("\0".join(map(str, parts)).encode()).digest()
+    return int.from_bytes(digest[:6]) / 2**48
+
+
+def split_of(task: str) -> str:
+    """Attempts at a task share its answer, so they stay together, whatever is added later."""
+    return "validation" if stable_fraction("split", task) < 0.1 else "train"
