@@ -5,23 +5,29 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import msgspec
 from msgspec.structs import replace
 
-from memory.engines.model.faults import CapReached, ModelError, forbid_hopeless_retry, status_error
+from memory.engines.model.connection import post
+from memory.engines.model.faults import CapReached, ModelError
+from memory.engines.model.reply import Reply
 from memory.engines.model.spec import ModelSpec
-from memory.engines.model.wire import ChatMessage, Reply, first_reply, read_completion, to_wire
+from memory.engines.model.wire import (
+    ChatMessage,
+    check_whole,
+    first_reply,
+    read_completion,
+    to_wire,
+)
 from memory.tokens import MESSAGE_OVERHEAD, estimate_tokens
-
-if TYPE_CHECKING:
-    from openai import OpenAI
 
 __all__ = ["CapReached", "ChatClient", "ModelError", "ModelSpec", "Reply", "TokenCap", "to_wire"]
 
-CONNECT_SECONDS = 10
+Check = Callable[[Reply], object]
+
+THINKING_TOKENS = 8_192
 # No server's context is smaller, so a lower count is a server that does not really count.
 SMALLEST_CONTEXT = 500
 
@@ -72,6 +78,7 @@ class ChatClient:
         self.spec = spec
         self.cache = cache
         self.cap = cap or TokenCap()
+        self._thinks = False
 
     def complete(
         self,
@@ -81,14 +88,16 @@ class ChatClient:
         temperature: float = 0.3,
         max_tokens: int = 1024,
         seed: int | None = None,
-        check: Callable[[Reply], object] | None = None,
+        check: Check | None = None,
     ) -> Reply:
-        """One reply. `check` raises `ModelError` for a reply that must not reach the cache."""
+        """One reply. `check` raises `ModelError` for a reply that must not reach the cache.
+
+        Once thinking has used up `max_tokens`, this call and later ones get room for it.
+        """
         request = {
             "model": self.spec.model,
             "messages": list(messages),
             "temperature": temperature,
-            self.spec.max_tokens_field: self.spec.max_output_tokens or max_tokens,
             **({"tools": list(tools)} if tools else {}),
             **({} if seed is None else {"seed": seed}),
             **self.spec.parameters,
@@ -96,9 +105,14 @@ class ChatClient:
         key = digest([self.spec.url, request])
         if self.cache is not None and (known := self.cache.get(key)):
             return replace(known, cached=True)
-        reply = self._ask(request)
-        if check:
-            check(reply)
+        had_room = self._thinks or self.spec.max_output_tokens
+        try:
+            reply = self._ask(request, max_tokens, check)
+        except ModelError as error:
+            if error.fault != "cut_off_thinking" or had_room:
+                raise
+            self._thinks = True
+            reply = self._ask(request, max_tokens, check)
         if self.cache is not None:
             self.cache[key] = reply
         return reply
@@ -125,80 +139,44 @@ class ChatClient:
         with ThreadPoolExecutor(self.spec.concurrency) as pool:
             return list(pool.map(one, range(count)))
 
-    def _ask(self, request: dict[str, Any]) -> Reply:
+    def _ask(self, request: dict[str, Any], max_tokens: int, check: Check | None) -> Reply:
+        spec = self.spec
         sent = prompt_tokens(request["messages"], request.get("tools", ()))
-        if self.spec.context_tokens and sent > self.spec.context_tokens:
+        if spec.context_tokens and sent > spec.context_tokens:
             raise ModelError(
                 "overflow",
                 f"The prompt has about {sent:,} tokens and the model's context holds "
-                f"{self.spec.context_tokens:,}. Use smaller pages.",
+                f"{spec.context_tokens:,}. Use smaller pages.",
             )
-        reserved, spent = sent + request[self.spec.max_tokens_field], 0
-        self.cap.reserve(reserved)
+        limit = spec.max_output_tokens or max_tokens + self._thinks * THINKING_TOKENS
+        self.cap.reserve(sent + limit)
+        reply, started = Reply(""), time.monotonic()
         try:
-            body, latency_ms = self._post(request)
+            body, latency_ms = post(spec, {spec.max_tokens_field: limit, **request})
             completion = read_completion(body)
             usage = completion.usage
-            read = (usage and usage.prompt_tokens) or sent
-            written = (usage and usage.completion_tokens) or completion.estimated_tokens
-            spent = read + written
+            reply = replace(
+                first_reply(completion),
+                prompt_tokens=(usage and usage.prompt_tokens) or sent,
+                completion_tokens=(usage and usage.completion_tokens)
+                or completion.estimated_tokens,
+                latency_ms=latency_ms,
+            )
+            if spec.detect_truncation and SMALLEST_CONTEXT <= reply.prompt_tokens < sent / 2:
+                raise ModelError(
+                    "truncated",
+                    f"The server read {reply.prompt_tokens:,} tokens of about {sent:,}, so it "
+                    "dropped the rest. Raise its context length, or use smaller pages.",
+                )
+            check_whole(completion, reply)
+            if check:
+                check(reply)
+        except ModelError as error:
+            error.reply = replace(reply, latency_ms=round((time.monotonic() - started) * 1000))
+            raise
         finally:
-            self.cap.settle(reserved, spent)
-        if self.spec.detect_truncation and SMALLEST_CONTEXT <= read < sent / 2:
-            raise ModelError(
-                "truncated",
-                f"The server read {read:,} tokens of a prompt of about {sent:,}, so it dropped "
-                "the rest. Raise its context length, or use smaller pages.",
-            )
-        reply = first_reply(completion)
-        return replace(reply, prompt_tokens=read, completion_tokens=written, latency_ms=latency_ms)
-
-    def _post(self, request: dict[str, Any]) -> tuple[bytes, int]:
-        import openai
-
-        spec = self.spec
-        server, slots = _connect(spec.url, spec.key, spec.concurrency)
-        server = server.with_options(
-            timeout=openai.Timeout(spec.timeout_seconds, connect=CONNECT_SECONDS),
-            max_retries=spec.retries,
-        )
-        try:
-            with slots:
-                started = time.monotonic()
-                body = server.post("/chat/completions", body=request, cast_to=bytes)
-                return body, round((time.monotonic() - started) * 1000)
-        except openai.APIStatusError as error:
-            said = error.response.text
-            raise status_error(
-                error.status_code, said.replace(spec.key, "[key]") if spec.key else said
-            ) from error
-        except openai.APITimeoutError as error:
-            reason = f"The model gave no reply in {spec.timeout_seconds:g} seconds."
-            raise ModelError("timeout", reason) from error
-        except openai.APIConnectionError as error:
-            reason = (
-                f"The server of {spec.model} cannot be reached. Check its URL and that it runs."
-            )
-            raise ModelError("unreachable", reason) from error
-
-
-_connecting = threading.Lock()
-
-
-def _connect(url: str, key: str, concurrency: int) -> tuple["OpenAI", threading.Semaphore]:
-    """One pool and one limit for each server, however many clients a process makes."""
-    with _connecting:
-        return _connection(url, key, concurrency)
-
-
-@cache
-def _connection(url: str, key: str, concurrency: int) -> tuple["OpenAI", threading.Semaphore]:
-    import openai
-
-    http = openai.DefaultHttpxClient(event_hooks={"response": [forbid_hopeless_retry]})
-    # Without a key of our own, the client would send OPENAI_API_KEY to whatever server this is.
-    server = openai.OpenAI(base_url=url, api_key=key or "none", http_client=http)
-    return server, threading.Semaphore(concurrency)
+            self.cap.settle(sent + limit, reply.prompt_tokens + reply.completion_tokens)
+        return reply
 
 
 def prompt_tokens(messages: Sequence[ChatMessage], tools: Sequence[dict[str, Any]] = ()) -> int:

@@ -3,6 +3,7 @@
 import re
 from typing import Any, Literal
 
+from memory.engines.model.reply import Reply
 from memory.errors import Refused
 
 Fault = Literal[
@@ -14,6 +15,7 @@ Fault = Literal[
     "overflow",
     "truncated",
     "cut_off",
+    "cut_off_thinking",
     "empty",
     "refusal",
     "malformed",
@@ -25,12 +27,12 @@ NO_QUOTA = "insufficient_quota"
 
 
 class ModelError(Refused):
-    """A call gave nothing that can be used. `reply` holds whatever text did come back."""
+    """A call gave nothing that can be used. `reply` holds whatever did come back."""
 
-    def __init__(self, fault: Fault, reason: str, reply: str = "") -> None:
+    def __init__(self, fault: Fault, reason: str) -> None:
         super().__init__(reason)
         self.fault = fault
-        self.reply = reply
+        self.reply = Reply("")
 
     @property
     def lasting(self) -> bool:

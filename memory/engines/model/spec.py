@@ -18,13 +18,15 @@ class ModelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     concurrency: Positive = 4
     """How many requests one process has open to this server at once."""
     max_output_tokens: Positive | None = None
-    """Replaces each call's own limit. A model that thinks first needs more, a tiny one less."""
+    """Replaces each call's own limit. Without it, a model that is seen to think gets more."""
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     """OpenAI's reasoning models reject the first, and Ollama ignores the second."""
     context_tokens: Positive | None = None
     """When given, a prompt that cannot fit is refused without being sent."""
     detect_truncation: bool = True
     """Fail a call when the server counts far fewer prompt tokens than were sent."""
+    bank_tools: bool = False
+    """Also offer the bank operations as tools, for a model that was trained to call them."""
     parameters: dict[str, Any] = {}
     """Added to every request, over Cuebook's own values."""
 

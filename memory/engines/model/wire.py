@@ -7,26 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from memory.engines.model.faults import ModelError
+from memory.engines.model.reply import Reply
 from memory.tokens import estimate_tokens
-from memory.transcript import Message, ToolCall, Usage
+from memory.transcript import Message, ToolCall
 
 ChatMessage = dict[str, Any]
-
-
-class Reply(Struct, frozen=True, omit_defaults=True):
-    text: str
-    reasoning: str = ""
-    tool_calls: tuple[ToolCall, ...] = ()
-    """Arguments that are not a JSON object stay as the text that the model wrote."""
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    latency_ms: int = 0
-    cached: bool = False
-
-    @property
-    def message(self) -> Message:
-        usage = Usage(self.prompt_tokens, self.completion_tokens)
-        return Message("assistant", self.text, self.reasoning, self.tool_calls, usage=usage)
 
 
 class _Function(Struct):
@@ -55,6 +40,7 @@ class _Choice(Struct):
 class _Usage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    completion_tokens_details: dict[str, Any] | None = None
 
 
 class Completion(Struct):
@@ -99,23 +85,33 @@ def read_completion(body: bytes) -> Completion:
 
 
 def first_reply(completion: Completion) -> Reply:
-    """The first choice, unless it is cut off, empty or a refusal: all three come with HTTP 200."""
     if not completion.choices:
-        raise ModelError("empty", "The model server's answer holds no reply.")
-    choice = completion.choices[0]
-    said = choice.message
+        return Reply("")
+    said = completion.choices[0].message
     thought, text = split_thinking(said.content or "")
     calls = tuple(_tool_call(call, index) for index, call in enumerate(said.tool_calls or ()))
-    if choice.finish_reason == "length":
-        reason = "The reply was cut off at the output limit. Raise the model's max_output_tokens."
-        raise ModelError("cut_off", reason, said.content or "")
-    if said.refusal or choice.finish_reason == "content_filter":
-        reason = f"The model refused to answer: {said.refusal or 'its content filter stopped it.'}"
-        raise ModelError("refusal", reason, text)
-    if not text and not calls:
-        reason = "The model thought but gave no answer." if thought else "The reply was empty."
-        raise ModelError("empty", reason, said.content or "")
     return Reply(text, said.reasoning or said.reasoning_content or thought, calls)
+
+
+def check_whole(completion: Completion, reply: Reply) -> None:
+    """Refuse a reply that is cut off, empty or a refusal. All three come with HTTP 200."""
+    if not completion.choices:
+        raise ModelError("empty", "The model server's answer holds no reply.")
+    choice, usage = completion.choices[0], completion.usage
+    if choice.finish_reason == "length":
+        hidden = usage and (usage.completion_tokens_details or {}).get("reasoning_tokens")
+        raise ModelError(
+            "cut_off_thinking" if reply.reasoning or hidden else "cut_off",
+            "The reply was cut off at the output limit. Raise the model's max_output_tokens.",
+        )
+    if choice.message.refusal or choice.finish_reason == "content_filter":
+        cause = choice.message.refusal or "its content filter stopped it."
+        raise ModelError("refusal", f"The model refused to answer: {cause}")
+    if not reply.text and not reply.tool_calls:
+        reason = (
+            "The model thought but gave no answer." if reply.reasoning else "The reply was empty."
+        )
+        raise ModelError("empty", reason)
 
 
 def split_thinking(content: str) -> tuple[str, str]:

@@ -64,7 +64,6 @@ def test_retries_run_out():
         (error(400, "This model's maximum context length is 4096 tokens"), "overflow"),
         (error(500, type="exceed_context_size_error", n_ctx=4096), "overflow"),
         (Answer("Half a sen", finish_reason="length"), "cut_off"),
-        (Answer("", finish_reason="length", extra={"reasoning": "Hmm"}), "cut_off"),
         (Answer(None), "empty"),
         (Answer(" \n"), "empty"),
         (Answer("<think>Let me see"), "empty"),
@@ -79,6 +78,16 @@ def test_retries_run_out():
 def test_hopeless_call_fails_at_once(answer, fault):
     failure, requests = ask(answer, "unused")
     assert (failure.fault, requests) == (fault, 1)
+
+
+def test_model_that_thinks_gets_room_for_it_once():
+    thinking = Answer("", finish_reason="length", extra={"reasoning": "Hmm"})
+    with ModelServer(thinking, "Hi", thinking) as server:
+        client = ChatClient(server.spec())
+        assert client.complete(HELLO, max_tokens=100).text == "Hi"
+        with pytest.raises(ModelError, match="cut off"):
+            client.complete(HELLO, max_tokens=100)
+    assert [request["max_tokens"] for request in server.requests] == [100, 8292, 8292]
 
 
 def test_slow_server_times_out():

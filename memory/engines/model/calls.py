@@ -1,0 +1,95 @@
+"""Every memory call of a replay as a prompt and a reply, whichever engine made it.
+
+These are the model engine's own prompts, so a model trained on them drops straight back in.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from memory.engines.base import Request
+from memory.engines.model.prompts import prompt_for, prompt_hash, render, template_for
+from memory.engines.model.replies import (
+    SILENCE,
+    read_bank,
+    read_cue,
+    read_intervention,
+    read_recall,
+    write_bank,
+    write_cue,
+    write_intervention,
+    write_recall,
+    write_reply,
+)
+from memory.engines.model.wire import ChatMessage
+from memory.events import AnyEvent, ModelCall, Page
+from memory.rebuild import Exchange, intervention_request, walk
+from memory.settings import MemorySettings
+from memory.transcript import Turn
+
+__all__ = [
+    "SILENCE",
+    "Call",
+    "Calls",
+    "read_bank",
+    "read_cue",
+    "read_intervention",
+    "read_recall",
+    "write_bank",
+    "write_cue",
+    "write_intervention",
+    "write_recall",
+]
+
+
+@dataclass(frozen=True)
+class Call:
+    request: Request
+    template: str
+    prompt: list[ChatMessage]
+    reply: str
+    """The answer in the model engine's format, free of any chatter that a model put around it."""
+    made: ModelCall | None
+    """The call that a model really answered, with its reply as it came."""
+
+    @property
+    def stage(self) -> str:
+        """`cue`, `recall`, `bank`, `intervention` or `summary`."""
+        return self.template.partition("/")[0]
+
+    @property
+    def exact(self) -> bool:
+        """False when a model was sent some other prompt than this one."""
+        return self.made is None or self.made.prompt_hash == prompt_hash(self.prompt)
+
+
+class Calls:
+    """Made once for a replay. A prompt is written only when its event is asked for."""
+
+    def __init__(
+        self, turns: Sequence[Turn], settings: MemorySettings, events: Sequence[AnyEvent] = ()
+    ) -> None:
+        self._turns, self._settings, self._events = turns, settings, events
+        self._exchanges = dict(walk(turns, settings, events))
+
+    def of(self, event: AnyEvent) -> list[Call]:
+        """One call for each page of a recall, and none for an event that no engine wrote.
+
+        A reviewer's recall need not be among the replay's events.
+        """
+        exchanges = self._exchanges.get(event)
+        if exchanges is None:
+            pages = [page for page in self._events if isinstance(page, Page)]
+            *_, (_, exchanges) = walk(self._turns, self._settings, [*pages, event])
+        return [_call(exchange) for exchange in exchanges]
+
+    def intervention_prompt(self, turn: int) -> list[ChatMessage]:
+        """The prompt that asks for a reminder or silence before `turn`, which is 1 or later."""
+        return prompt_for(intervention_request(self._turns, self._settings, self._events, turn))
+
+
+def _call(exchange: Exchange) -> Call:
+    # A request caches its texts, so the one that is kept for the whole replay stays unread.
+    request = replace(exchange.request)
+    made = next(iter(exchange.answer.calls), None)
+    template = made.template if made else template_for(request)
+    return Call(request, template, render(template, request), write_reply(exchange.answer), made)

@@ -1,0 +1,94 @@
+"""SAM's recoverability reward: a committee writes references, and an assessor scores a recall."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, cast
+
+import msgspec
+from msgspec import Meta, Struct
+
+from memory.engines.base import EngineError, RecallAnswer, RecallRequest
+from memory.engines.model.client import ChatClient, ModelError, Reply
+from memory.engines.model.engine import ModelEngine
+from memory.engines.model.prompts import render
+from memory.engines.model.replies import write_recall
+from memory.paging.pages import RawPage
+from memory.tokens import clip
+
+TEMPLATE = "assessor/1"
+REFERENCE_TOKENS = 500
+PAGES_TOKENS = 24_000
+Score = Annotated[float, Meta(ge=0, le=10)]
+
+
+class Reference(Struct, frozen=True):
+    model: str
+    text: str
+
+
+class Assessment(Struct, frozen=True):
+    relevance: Score
+    coverage: Score
+    consistency: Score
+    reason: str = ""
+
+    @property
+    def reward(self) -> float:
+        """The mean of the three scores, from 0 to 1. The paper does not say how it joins them."""
+        return (self.relevance + self.coverage + self.consistency) / 30
+
+
+class _Case(Struct):
+    intent: str
+    pages: list[str]
+    references: list[str]
+    candidate: str
+
+
+def write_references(
+    committee: Sequence[ChatClient], intent: str, pages: Sequence[RawPage]
+) -> list[Reference]:
+    """Each member's own recall. One that fails is left out; `ModelError` means that all did."""
+    with ThreadPoolExecutor(len(committee)) as pool:
+        written = list(pool.map(lambda member: _fold(member, intent, pages), committee))
+    references = [reference for reference in written if isinstance(reference, Reference)]
+    if not references:
+        failure = cast(ModelError, written[0])
+        raise ModelError(failure.fault, f"No member of the committee wrote a reference. {failure}")
+    return references
+
+
+def _fold(member: ChatClient, intent: str, pages: Sequence[RawPage]) -> Reference | ModelError:
+    engine, answer = ModelEngine(member), RecallAnswer("")
+    try:
+        for step, page in enumerate(pages, 1):
+            request = RecallRequest(intent, page, answer.text, step, len(pages), REFERENCE_TOKENS)
+            answer = engine.recall(request)
+    except EngineError as error:
+        return cast(ModelError, error.__cause__)
+    return Reference(member.spec.model, write_recall(answer.text, answer.caveats))
+
+
+def assess(
+    assessor: ChatClient,
+    intent: str,
+    pages: Sequence[RawPage],
+    references: Sequence[Reference],
+    candidate: str,
+) -> Assessment:
+    """Score a recall. The assessor is not told who wrote anything. Raises `ModelError`."""
+    room = min(PAGES_TOKENS, (assessor.spec.context_tokens or 2 * PAGES_TOKENS) // 2)
+    texts = [clip(page.text, room // len(pages)) for page in pages]
+    case = _Case(intent, texts, [reference.text for reference in references], candidate)
+    prompt = render(TEMPLATE, case)
+    return _read(assessor.complete(prompt, temperature=0, max_tokens=400, check=_read))
+
+
+def _read(reply: Reply) -> Assessment:
+    found = re.search(r"\{.*\}", reply.text, re.DOTALL)
+    try:
+        return msgspec.json.decode(found[0] if found else "", type=Assessment, strict=False)
+    except msgspec.DecodeError as error:
+        reason = f"The assessor did not give three scores from 0 to 10: {error}."
+        raise ModelError("malformed", reason) from error
