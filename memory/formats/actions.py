@@ -1,0 +1,144 @@
+"""Finds the tool calls that an agent wrote as text, and the results that came back as text."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from memory.formats.messages import read_call, tool_result
+from memory.formats.values import joined, listed, mapping, present, text, unpacked
+from memory.transcript import Message, ToolCall
+
+Protocol = Callable[[str], tuple[str, list[ToolCall]]]
+"""Takes an agent's text. Gives what is left of it, and the calls that were in it."""
+
+# A tag that is never closed runs to the end, which also keeps matching linear.
+THINK = re.compile(r"<(think|thinking)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+TOOL_CALL = re.compile(r"<tool_call>(.*?)(</tool_call>|\Z)", re.DOTALL)
+FUNCTION = re.compile(r"<function=([^<>\n]{1,200})>(.*?)(?:</function>|\Z)", re.DOTALL)
+PARAMETER = re.compile(r"<parameter=([^<>\n]{1,200})>(.*?)(?:</parameter>|\Z)", re.DOTALL)
+RESPONSE = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
+BASH = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)(\n```|\Z)", re.DOTALL)
+ACTION = re.compile(
+    r"^Action(?: \d+)?: *([\w.-]+)(?:\s*\nAction Input: *(.*)|\[(.*)\]\s*)\Z", re.M | re.S
+)
+NO_REPLY_EXPECTED = ("finish", "Finish")
+
+
+def tagged_calls(said: str) -> tuple[str, list[ToolCall]]:
+    """`<tool_call>` around JSON, `<function=NAME>` with parameters, or ReAct's `Action:`."""
+    calls: list[ToolCall] = []
+
+    def take_function(found: re.Match[str]) -> str:
+        named = {
+            key: value.removeprefix("\n").removesuffix("\n")
+            for key, value in PARAMETER.findall(found[2])
+        }
+        calls.append(read_call({"name": found[1], "arguments": named or found[2].strip()}))
+        return ""
+
+    def take_call(found: re.Match[str]) -> str:
+        if FUNCTION.search(found[1]):
+            return FUNCTION.sub(take_function, found[1]).strip()
+        if mapping(call := unpacked(found[1].strip())).get("name"):
+            calls.append(read_call(call))
+        elif found[2] and found[1].strip():
+            name = re.search(r'"name"\s*:\s*"([^"]{1,200})"', found[1])
+            calls.append(ToolCall("", name[1] if name else "unknown", found[1].strip()))
+        else:
+            return found[0]
+        return ""
+
+    rest = FUNCTION.sub(take_function, TOOL_CALL.sub(take_call, said))
+    if not calls and (action := ACTION.search(said, max(said.rfind("\nAction:"), 0))):
+        calls.append(
+            read_call({"name": action[1], "arguments": (action[2] or action[3] or "").strip()})
+        )
+        rest = said[: action.start()]
+    return rest, calls
+
+
+def bash_block(said: str) -> tuple[str, list[ToolCall]]:
+    """mini-swe-agent runs a reply's bash block only if there is exactly one."""
+    blocks = [block for block in BASH.finditer(said) if block[2]]
+    if len(blocks) != 1:
+        return said, []
+    rest = said[: blocks[0].start()] + said[blocks[0].end() :]
+    return rest, [ToolCall("", "bash", {"command": blocks[0][1]})]
+
+
+def terminus_commands(said: str) -> tuple[str, list[ToolCall]]:
+    """Terminus replies with JSON: an analysis, a plan and keystrokes."""
+    start, end = said.find("{"), said.rfind("}") + 1
+    reply = dict(mapping(unpacked(said[start:end])))
+    if (
+        not isinstance(reply.get("commands"), list)
+        or not {"analysis", "state_analysis"} & reply.keys()
+    ):
+        return said, []
+    commands = listed(reply.pop("commands"))
+    calls = [read_call({"name": "bash_command", "arguments": command}) for command in commands]
+    if reply.pop("task_complete", None) or reply.pop("is_task_complete", None):
+        calls.append(ToolCall("", "mark_task_complete", {}))
+    prose = "\n".join(
+        f"{key.capitalize()}: {text(value)}" for key, value in present(**reply).items()
+    )
+    return joined(said[:start].strip(), prose, said[end:].strip()), calls
+
+
+def with_text_actions(
+    messages: Iterable[Message], protocols: tuple[Protocol, ...] = (tagged_calls, terminus_commands)
+) -> list[Message]:
+    """Turn written calls into real ones. Only agents' text is read: prompts hold example tags."""
+    messages = [_with_thoughts(m) if m.role == "assistant" else m for m in messages]
+    if any(message.tool_calls for message in messages):
+        return messages
+    read: list[Message] = []
+    for message in messages:
+        waiting = read[-1].tool_calls if read else ()
+        if message.role == "assistant":
+            read.append(_with_calls(message, protocols))
+        elif (waiting and message.role != "system" and waiting[-1].name not in NO_REPLY_EXPECTED) or (read and read[-1].role == "tool" and message.content.startswith("<tool_response>")):
+            read += _as_results(message)
+        else:
+            read.append(message)
+    return read
+
+
+def _with_thoughts(message: Message) -> Message:
+    said = message.content
+    if "</think>" in said and "<think>" not in said:
+        said = f"<think>{said}"  # Some chat templates open the tag in the prompt.
+    opening = THINK.match(said.lstrip())
+    if not opening or not opening[0].endswith(f"</{opening[1]}>"):
+        return message
+    thought = opening[2].strip()
+    reasoning = (
+        message.reasoning if thought in message.reasoning else joined(message.reasoning, thought)
+    )
+    return replace(message, content=said.lstrip()[opening.end() :].strip(), reasoning=reasoning)
+
+
+def _with_calls(message: Message, protocols: tuple[Protocol, ...]) -> Message:
+    for protocol in protocols:
+        rest, calls = protocol(message.content)
+        if calls:
+            return replace(message, content=rest.strip(), tool_calls=tuple(calls))
+    return message
+
+
+def _as_results(message: Message) -> Iterator[Message]:
+    if message.from_harness:
+        yield message
+        return
+    tagged = message.content.lstrip().startswith("<tool_response>")
+    bodies = (
+        [body.strip("\n") for body in RESPONSE.findall(message.content)]
+        if tagged
+        else [message.content]
+    )
+    for body in bodies:
+        failed = message.is_error or tool_result(body).is_error
+        yield replace(message, role="tool", content=body, is_error=failed, speaker="")
+    if tagged and (rest := RESPONSE.sub("", message.content).strip()):
+        yield replace(message, role="user", content=rest, from_harness=True)

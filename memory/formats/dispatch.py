@@ -1,0 +1,130 @@
+"""Hands a file's records to the readers that recognise them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from memory.errors import Refused
+from memory.formats import limits
+from memory.formats.graded import with_report, with_trial
+from memory.formats.place import Place
+from memory.formats.records import TOO_DEEP, Broken, Record
+from memory.formats.repairs import mend, repaired
+from memory.formats.results import Found, Rejected, Result, Skipped
+from memory.formats.table import RECORD_READERS, ROW_READERS, RowReader
+from memory.formats.values import Json
+from memory.transcript import Transcript
+
+NOT_A_RUN = "this record is not a run in any format that Cuebook reads."
+GAVE_UP = f"the last {limits.USELESS_RECORDS:,} records held no run, so the rest was not read."
+
+
+def read_runs(records: Iterable[Record | Broken], place: Place) -> Iterator[Result]:
+    file = _File(place)
+    yield from file.read(records)
+    if not file.has_runs and not file.broken:
+        yield Skipped(file.name, "holds no run")
+
+
+class _File:
+    """A record may be a run by itself, or one row (a message, an event, a span) of a run."""
+
+    def __init__(self, place: Place, line: int | None = None, depth: int = 0) -> None:
+        self.place, self.name = place, str(place.source.path)
+        self.line, self.depth = line, depth
+        self.has_runs = False
+        self.broken: list[int | None] = []
+        self.strays: list[int | None] = []
+        self.rows: dict[RowReader, dict[int, Json]] = defaultdict(dict)
+        self.row_lines: dict[int, int | None] = {}
+        self.row_size = 0
+        self.row_repairs: set[str] = set()
+
+    def read(self, records: Iterable[Record | Broken]) -> Iterator[Result]:
+        useless = 0
+        for position, record in enumerate(records):
+            before = len(self.broken) + len(self.strays)
+            yield from self._take(record, position)
+            useless = useless + 1 if len(self.broken) + len(self.strays) > before else 0
+            if useless >= limits.USELESS_RECORDS:
+                if self.has_runs or self.broken or self.rows:
+                    yield Rejected(self.name, record.line, GAVE_UP)
+                break
+        has_whole_runs = self.has_runs
+        if self.rows:
+            yield from self._read_rows(has_whole_runs)
+        if has_whole_runs or (self.broken and not self.has_runs and len(self.broken) > 1):
+            yield from (Rejected(self.name, line, NOT_A_RUN) for line in self.strays)
+
+    def _take(self, record: Record | Broken, position: int) -> Iterator[Result]:
+        if isinstance(record, Broken):
+            self.broken.append(record.line)
+            yield Rejected(self.name, record.line, record.reason)
+            return
+        value = record.value
+        if isinstance(value, list) and self.depth < 2:
+            inner = _File(self.place, record.line, self.depth + 1)
+            yield from inner.read(Record(record.line, item, 0, record.repairs) for item in value)
+            self.has_runs |= inner.has_runs
+            if inner.has_runs:
+                return
+        elif isinstance(value, dict):
+            if reader := next((r for r in RECORD_READERS if r.recognises(value)), None):
+                yield from self._run(
+                    lambda: reader.read(value, self.place), record.line, record.repairs
+                )
+                return
+            if rows := next((r for r in ROW_READERS if r.recognises(value)), None):
+                self._hold(rows, record, position)
+                return
+        self.strays.append(record.line)
+
+    def _hold(self, reader: RowReader, record: Record, position: int) -> None:
+        self.rows[reader][position] = record.value
+        self.row_lines[position] = record.line
+        self.row_repairs.update(record.repairs)
+        self.row_size += record.size
+        if self.row_size > limits.ROWS_CHARACTERS:
+            size = limits.in_words(limits.ROWS_CHARACTERS)
+            raise Refused(f"its messages, events or spans come to over {size}. Split the file.")
+
+    def _read_rows(self, among_whole_runs: bool) -> Iterator[Result]:
+        reader = max(self.rows, key=lambda reader: len(self.rows[reader]))
+        rows = self.rows[reader]
+        if among_whole_runs:
+            rows = {}
+        self.strays += (line for position, line in self.row_lines.items() if position not in rows)
+        if not rows:
+            return
+        notes = sorted(self.row_repairs)
+        if self.strays:
+            notes.append(
+                f"Records of an unknown kind were left out, first at line {self.strays[0]}."
+            )
+        gap = f"Line {self.broken[0]} could not be read." if self.broken else ""
+
+        def read() -> Iterator[Transcript]:
+            for run in reader.read(rows, self.place):
+                yield replace(run, incomplete=run.incomplete or gap)
+
+        yield from self._run(read, self.line, tuple(notes))
+
+    def _run(
+        self,
+        read: Callable[[], Iterable[Transcript | Refused]],
+        line: int | None,
+        notes: tuple[str, ...],
+    ) -> Iterator[Result]:
+        try:
+            for run in read():
+                self.has_runs = True
+                if isinstance(run, Refused):
+                    yield Rejected(self.name, line, mend(str(run), {}))
+                else:
+                    graded = with_report(with_trial(run, self.place), self.place)
+                    yield Found(repaired(graded, notes), self.name, line)
+        except (Refused, RecursionError) as error:
+            self.has_runs = True
+            reason = mend(str(error), {}) if isinstance(error, Refused) else TOO_DEEP
+            yield Rejected(self.name, line, reason)

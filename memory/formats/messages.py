@@ -1,0 +1,203 @@
+"""Reads one chat message, in the dialect of any provider or framework."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from memory.errors import Refused
+from memory.formats.failures import shows_failure
+from memory.formats.values import (
+    Json,
+    at,
+    first,
+    joined,
+    listed,
+    mapping,
+    moment,
+    objects,
+    text,
+    unpacked,
+    usage_of,
+)
+from memory.transcript import Message, Role, ToolCall
+
+ROLES: dict[str, Role] = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human", "customer"), "user"),
+    **dict.fromkeys(("assistant", "ai", "gpt", "model", "agent", "bot", "chatgpt"), "assistant"),
+    **dict.fromkeys(("function_call", "tool_call", "tool-call"), "assistant"),
+    **dict.fromkeys(("tool", "function", "observation", "ipython", "environment"), "tool"),
+    **dict.fromkeys(("tool_response", "tool-response", "function_response", "toolresult"), "tool"),
+}
+CALL_BLOCKS = ("tool_use", "tool_call", "tool-call", "toolCall", "function_call")
+RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
+MEDIA_BLOCKS = ("image", "audio", "video", "document", "file", "blob", "uri")
+
+
+def role_name(raw: Any) -> str:
+    name = first(raw, "role", "from")
+    if (
+        name is None
+        and text(at(raw, "type")) in ("human", "ai", "system", "tool")
+        and "content" in raw
+    ):
+        name = raw["type"]
+    return name.strip() if isinstance(name, str) else ""
+
+
+def is_message(raw: Any) -> bool:
+    bodies = ("content", "value", "parts", "text", "tool_calls", "function_call")
+    return bool(role_name(raw)) and any(key in raw for key in bodies)
+
+
+def read_call(raw: Json) -> ToolCall:
+    function = mapping(raw.get("function")) or raw
+    name = first(function, "name", "function_name", "toolName", "tool_name", "function", "tool")
+    arguments = unpacked(first(function, "arguments", "input", "args", "parameters"))
+    return ToolCall(
+        text(first(raw, "call_id", "id", "tool_call_id", "toolCallId")),
+        text(name) or "unknown",
+        {} if arguments is None else arguments if isinstance(arguments, dict) else text(arguments),
+    )
+
+
+def tool_result(content: Any, call_id: Any = "", *, name: Any = "", error: Any = None) -> Message:
+    """A result. Where the log says nothing about an error, the text is asked."""
+    body = plain_text(content)
+    failed = shows_failure(body) if error is None else bool(error)
+    return Message("tool", body, call_id=text(call_id), tool_name=text(name), is_error=failed)
+
+
+def plain_text(content: Any) -> str:
+    """The text of a string or of content blocks. Other data is shown as JSON."""
+    blocks = [content] if at(content, "type") == "text" else listed(content)
+    if blocks and all(
+        isinstance(b, dict) and (b.keys() == {"text"} or _is_plain(b)) for b in blocks
+    ):
+        return "\n".join(_block_text(block) for block in blocks)
+    return "" if content == [] else text(content)
+
+
+def _is_plain(block: Json) -> bool:
+    return (
+        text(block.get("type"))
+        .removeprefix("input_")
+        .startswith(("text", "output_text", *MEDIA_BLOCKS[:4]))
+    )
+
+
+def _block_text(block: Json) -> str:
+    kind = text(block.get("type")).removeprefix("input_").removesuffix("_url")
+    if kind in MEDIA_BLOCKS:
+        # The bytes stay in the original file. A name is all that a reader or a model can use.
+        details = first(block, "source", "image_url", "file") or block
+        label = (
+            details
+            if isinstance(details, str)
+            else first(details, "path", "url", "filename", "media_type")
+        )
+        label = text(label).partition(";base64")[0].removeprefix("data:")[:200]
+        return f"[{kind}: {label}]" if label else f"[{kind}]"
+    for key in ("text", "content", "refusal"):
+        if isinstance(block.get(key), str):
+            return str(block[key])
+    return text(block)
+
+
+@dataclass
+class _Blocks:
+    texts: list[str] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    results: list[Message] = field(default_factory=list)
+
+    def add(self, block: Any) -> None:
+        kind = text(at(block, "type"))
+        if not isinstance(block, dict):
+            self.texts.append(text(block))
+        elif kind in ("thinking", "reasoning", "redacted_thinking") or block.get("thought") is True:
+            hidden = block.get("redacted") is True
+            keys = ("summary",) if hidden else ("thinking", "reasoning", "text", "content")
+            self.thoughts.append(text(first(block, *keys)))
+        elif kind.endswith(CALL_BLOCKS):
+            self.calls.append(read_call(block))
+        elif call := mapping(first(block, "functionCall", "function_call")):
+            self.calls.append(read_call(call))
+        elif kind.endswith(RESULT_BLOCKS):
+            self.results.append(_result_block(block))
+        elif result := mapping(first(block, "functionResponse", "function_response")):
+            self.results.append(_result_block(result))
+        else:
+            self.texts.append(_block_text(block))
+
+
+def _result_block(block: Json) -> Message:
+    return tool_result(
+        first(block, "content", "result", "response", "output"),
+        first(block, "tool_use_id", "tool_call_id", "toolCallId", "call_id", "id"),
+        name=first(block, "name", "toolName"),
+        error=first(block, "is_error", "isError"),
+    )
+
+
+def read_message(raw: Any, step: int | None = None) -> list[Message]:
+    """Usually one message; several where a provider packs results into a user's message."""
+    name = role_name(raw)
+    if not name:
+        raise Refused(f"message {(step or 0) + 1} has no role.")
+    role = ROLES.get(name.lower(), "assistant")
+    content = first(raw, "content", "value", "parts", "text")
+    blocks = _Blocks()
+    if name.lower() in ("function_call", "tool_call") and isinstance(
+        unpacked(content), dict | list
+    ):
+        blocks.calls += map(read_call, objects(unpacked(content)) or [mapping(unpacked(content))])
+    elif role != "tool" or any(
+        text(b.get("type")) in RESULT_BLOCKS or "function_response" in b for b in objects(content)
+    ):
+        for block in content if isinstance(content, list) else [content]:
+            blocks.add(block)
+    else:
+        blocks.results.append(_result_message(raw, content))
+    blocks.calls += _listed_calls(raw, known=blocks.calls)
+    body = "\n".join(part for part in blocks.texts if part) or text(raw.get("refusal"))
+    thoughts = joined(*blocks.thoughts) or text(
+        first(raw, "reasoning_content", "reasoning", "thinking")
+    )
+    own = Message(
+        "user" if role == "tool" else role,
+        body,
+        thoughts,
+        tuple(blocks.calls),
+        speaker=text(raw.get("name")) if name.lower() in ROLES else name,
+        usage=usage_of(first(raw, "usage", "usage_metadata")),
+    )
+    if role == "assistant":
+        found = [own, *blocks.results]
+    else:
+        found = [*blocks.results, own] if own.text or not blocks.results else blocks.results
+    timestamp = moment(first(raw, "timestamp", "created_at", "time"))
+    return [replace(message, timestamp=timestamp, source_step=step) for message in found]
+
+
+def _result_message(raw: Json, content: Any) -> Message:
+    error = first(raw, "is_error", "isError", "error")
+    return tool_result(
+        content if content is not None else at(error, "message"),
+        first(raw, "tool_call_id", "toolCallId", "call_id")
+        or at(raw, "tool_call_ids", 0)
+        or raw.get("id"),
+        name=first(raw, "name", "toolName", "function"),
+        error=True if raw.get("status") == "error" else error,
+    )
+
+
+def _listed_calls(raw: Json, known: list[ToolCall]) -> list[ToolCall]:
+    """Calls beside the content. LangChain lists them there and in the blocks as well."""
+    listed_calls = first(raw, "tool_calls", "toolCalls") or at(
+        raw, "additional_kwargs", "tool_calls"
+    )
+    calls = objects(unpacked(listed_calls)) or objects([raw.get("function_call")])
+    seen = {call.id for call in known}
+    return [call for call in map(read_call, calls) if call.id not in seen]

@@ -1,0 +1,60 @@
+"""A file's surroundings: the only way for a reader to reach another file."""
+
+import posixpath
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from memory.formats.grades import Grades
+from memory.formats.records import load_json
+from memory.formats.sources import Source
+from memory.formats.values import Json, mapping
+
+
+class Folder:
+    """All the files that were given."""
+
+    def __init__(self, sources: Iterable[Source], beside: Iterable[Source] = ()) -> None:
+        self.sources = {source.path: source for source in sources}
+        self.beside = beside
+        """Files next to a single given file, in which only grades are looked for."""
+        self.absorbed: dict[PurePosixPath, str] = {}
+        """Files that were read as part of another, with that one's name."""
+
+    @cached_property
+    def grades(self) -> Grades:
+        return Grades([*self.sources.values(), *self.beside])
+
+
+@dataclass(frozen=True)
+class Place:
+    folder: Folder
+    source: Source
+
+    def neighbour(self, reference: str) -> "Place | None":
+        """The file at a relative path, if it is among those given."""
+        path = posixpath.normpath(posixpath.join(self.source.path.parent, reference))
+        found = (self.folder.sources.get(PurePosixPath(path + end)) for end in ("", ".gz"))
+        return next((Place(self.folder, source) for source in found if source), None)
+
+    def load(self, reference: str) -> Any:
+        """A neighbour's JSON, or None. If it is broken, reading it in its own turn says so."""
+        neighbour = self.neighbour(reference)
+        return load_json(neighbour.source) if neighbour else None
+
+    def absorb(self, reference: str, fits: Callable[[Json], bool]) -> "tuple[Json, Place] | None":
+        """Load a neighbour as part of this file's run. It is then never read again."""
+        other = self.neighbour(reference)
+        if (
+            other is None
+            or other.source is self.source
+            or other.source.path in self.folder.absorbed
+        ):
+            return None
+        if not fits(value := mapping(load_json(other.source))):
+            return None
+        self.folder.absorbed.setdefault(self.source.path, str(self.source.path))
+        self.folder.absorbed[other.source.path] = str(self.source.path)
+        return value, other

@@ -1,0 +1,100 @@
+"""tau-bench and tau2 results."""
+
+import re
+from collections.abc import Iterator
+
+from memory.errors import Refused
+from memory.formats.actions import with_text_actions
+from memory.formats.conversation import read_conversation, system_prompt
+from memory.formats.draft import Draft
+from memory.formats.graded import with_root_cause
+from memory.formats.place import Place
+from memory.formats.values import (
+    Json,
+    at,
+    listed,
+    moment,
+    number,
+    objects,
+    outcome_of,
+    present,
+    text,
+)
+from memory.transcript import Transcript
+
+DOMAIN = re.compile(r"#\s*(\w+) agent policy", re.IGNORECASE)
+
+
+def recognises_tau(record: Json) -> bool:
+    return "traj" in record and "task_id" in record
+
+
+def read_tau(record: Json, place: Place) -> Iterator[Transcript]:
+    entries = listed(record["traj"])
+    if not entries and (error := at(record, "info", "error")):
+        raise Refused(f"the run has no messages, as it crashed: {text(error)[:200]}")
+    messages = with_text_actions(read_conversation(enumerate(entries)))
+    # Task ids restart in each domain, which only the policy's heading names.
+    domain = DOMAIN.match(messages[0].content) if messages else None
+    reward = number(record.get("reward"))
+    run = Draft(messages).finish(
+        "tau-bench",
+        task_id=text(record["task_id"]),
+        attempt=text(record.get("trial")),
+        benchmark=f"tau-bench/{domain[1].lower()}" if domain else "tau-bench",
+        reward=reward,
+        outcome=outcome_of(reward),
+        answer_key=present(
+            task=at(record, "info", "task"), grading=at(record, "info", "reward_info")
+        ),
+    )
+    # AgentRx numbers its messages. Other runs of the same task must not get its labels.
+    if all("index" in entry for entry in entries):
+        entry = place.folder.grades.failure_entry(run.task_id, place.source.path)
+        run = with_root_cause(run, entry)
+    yield run
+
+
+def recognises_tau2(record: Json) -> bool:
+    is_simulation = {"task_id", "termination_reason", "messages", "reward_info"} <= record.keys()
+    return is_simulation or (isinstance(record.get("simulations"), list) and "info" in record)
+
+
+def read_tau2(record: Json, place: Place) -> Iterator[Transcript | Refused]:
+    if "simulations" not in record:
+        yield _read_simulation(record, place.load("../results.json"))
+        return
+    for position, simulation in enumerate(objects(record["simulations"]), 1):
+        try:
+            yield _read_simulation(simulation, record)
+        except Refused as error:
+            yield Refused(f"simulation {position}: {error}")
+
+
+def _read_simulation(simulation: Json, results: Json | None) -> Transcript:
+    environment = at(results, "info", "environment_info")
+    entries = [
+        (step, entry)
+        for step, message in enumerate(listed(simulation.get("messages")))
+        for entry in listed(at(message, "tool_messages")) or [message]
+    ]
+    policy = system_prompt(simulation.get("policy") or at(environment, "policy"))
+    task_id = text(simulation.get("task_id"))
+    task = next((t for t in objects(at(results, "tasks")) if text(t.get("id")) == task_id), None)
+    reward = number(at(simulation, "reward_info", "reward"))
+    return Draft(policy + read_conversation(entries)).finish(
+        "tau2",
+        task_id=task_id,
+        attempt=text(simulation.get("trial")),
+        source_id=text(simulation.get("id")),
+        benchmark=f"tau2/{text(at(environment, 'domain_name'))}".rstrip("/"),
+        agent=text(at(results, "info", "agent_info", "implementation")),
+        model=text(at(results, "info", "agent_info", "llm")),
+        reward=reward,
+        outcome=outcome_of(reward),
+        started_at=moment(simulation.get("start_time")),
+        metadata=present(
+            termination=simulation.get("termination_reason"), cost=simulation.get("agent_cost")
+        ),
+        answer_key=present(task=task, grading=simulation.get("reward_info")),
+    )

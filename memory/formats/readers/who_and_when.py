@@ -1,0 +1,74 @@
+"""Logs of agent teams: Who&When, with its labels, and bare Magentic-One logs, with AgentRx's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memory.errors import Refused
+from memory.formats.draft import Draft
+from memory.formats.failures import shows_failure
+from memory.formats.graded import with_ids_from_outside, with_pivot, with_root_cause
+from memory.formats.messages import plain_text
+from memory.formats.place import Place
+from memory.formats.values import Json, at, count, first, listed, mapping, present, text
+from memory.transcript import Message, Transcript
+
+CREDIT = "Who&When (Zhang et al., arXiv 2505.00212)"
+TERMINALS = ("Computer_terminal", "ComputerTerminal")
+ANSWER_KEY = ("ground_truth", "groundtruth", "mistake_agent", "mistake_step", "mistake_reason")
+
+
+def recognises(record: Json) -> bool:
+    return (
+        "history" in record
+        and "question" in record
+        and not record.keys().isdisjoint((*ANSWER_KEY, "question_ID"))
+    )
+
+
+def read(record: Json, place: Place) -> Iterator[Transcript]:
+    messages = [_message(entry, step) for step, entry in enumerate(listed(record["history"]))]
+    if messages and messages[0].role != "user":
+        messages.insert(0, Message("user", text(record["question"])))
+    correct = first(record, "is_correct", "is_corrected")
+    labelled = record.get("mistake_step") is not None
+    run = Draft(messages).finish(
+        "who-and-when",
+        task_id=text(record.get("question_ID")),
+        benchmark="who-and-when",
+        outcome="failure" if labelled or correct is False else "success" if correct else "unknown",
+        metadata=present(level=record.get("level"), agents=mapping(record.get("system_prompt"))),
+        answer_key={key: record[key] for key in ANSWER_KEY if key in record},
+    )
+    if labelled:
+        run = with_pivot(
+            run, count(record["mistake_step"]), CREDIT, text(record.get("mistake_reason"))
+        )
+    yield run
+
+
+def is_magentic(entries: list[Json]) -> bool:
+    return any(text(entry.get("role")).startswith("Orchestrator") for entry in entries)
+
+
+def read_magentic(entries: dict[int, Json], place: Place) -> Transcript:
+    run = Draft(_message(entry, step) for step, entry in entries.items()).finish(
+        "magentic-one", agent="Magentic-One"
+    )
+    name = place.source.name.removesuffix(".json")
+    labels = place.folder.grades.failure_entry(name, place.source.path)
+    return with_root_cause(with_ids_from_outside(run, name if labels else ""), labels)
+
+
+def _message(entry: Any, step: int) -> Message:
+    """Here `role` says little: agents appear as `user` to each other."""
+    speaker = text(first(entry, "name", "role"))
+    if not speaker:
+        raise Refused(f"message {step + 1} has no role.")
+    content = plain_text(at(entry, "content"))
+    if speaker in ("human", "user"):
+        return Message("user", content, source_step=step)
+    # The terminal is a member of the team, whose steps are labelled like any other's.
+    failed = speaker in TERMINALS and (
+        shows_failure(content) or "Unix exit code: 1" in content[:80]
+    )
+    return Message("assistant", content, speaker=speaker, is_error=failed, source_step=step)

@@ -1,0 +1,131 @@
+"""Reads everything under a path, file by file."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+
+from memory.errors import Refused
+from memory.formats import limits
+from memory.formats.dispatch import read_runs
+from memory.formats.parquet import PARQUET_MAGIC, parquet_records
+from memory.formats.place import Folder, Place
+from memory.formats.records import NotJson, read_records
+from memory.formats.results import Rejected, Result, Skipped
+from memory.formats.sources import (
+    DAMAGE,
+    ZIP_MAGIC,
+    Source,
+    beside,
+    check_size,
+    describe,
+    members,
+    walk,
+)
+from memory.progress import Progress, no_progress
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+ARCHIVE_SUFFIXES = (".zip", ".eval", ".parquet")
+
+
+def read_path(path: Path | str, progress: Progress = no_progress) -> Iterator[Result]:
+    """Every run in a file or folder, and what could not be read. Progress counts bytes.
+
+    Files are named relative to `path`. Only the record being read is held in memory.
+    """
+    path = Path(path)
+    sources = []
+    for item in walk(path):
+        if isinstance(item, Source):
+            sources.append(item)
+        else:
+            yield item
+    total = sum(source.size for source in sources)
+    folder = Folder(sources, beside(path) if path.is_file() else ())
+
+    def report(done: int, source: Source) -> None:
+        progress(done, total, source.path.name)
+
+    yield from _read_folder(folder, sources, report, depth=0)
+    progress(total, total)
+
+
+Report = Callable[[int, Source], None]
+
+
+def _read_folder(
+    folder: Folder, sources: list[Source], report: Report, depth: int
+) -> Iterator[Result]:
+    done = 0
+    for source in sorted(sources, key=_reading_order):
+        report(done, source)
+        if whole := folder.absorbed.get(source.path):
+            yield Skipped(str(source.path), f"read as part of {whole}")
+        else:
+            yield from _read_file(Place(folder, source), _from(done, source, report), depth)
+        done += source.size
+
+
+def _from(start: int, source: Source, report: Report) -> Callable[[int], None]:
+    return lambda read: report(start + read, source)
+
+
+def _reading_order(source: Source) -> tuple[object, ...]:
+    """Parents come first: a folder's files before its subfolders, `a.json` before `a.cont.json`."""
+    name = source.path.name
+    return source.path.parent.parts, name.partition(".")[0], len(name), name
+
+
+def _read_file(place: Place, on_read: Callable[[int], None], depth: int) -> Iterator[Result]:
+    source, file = place.source, str(place.source.path)
+    suffix = PurePosixPath(source.name).suffix.lower()
+    try:
+        check_size(source.size, source.size)
+        with source.open(on_read) as stream:
+            head = stream.peek(512)
+            if head.startswith(ZIP_MAGIC):
+                yield from _read_archive(place, on_read, depth)
+            elif head.startswith(PARQUET_MAGIC):
+                yield from read_runs(parquet_records(source, on_read), place)
+            elif head[257:262] == b"ustar":
+                raise Refused("tar archives are not read. Unpack it, or pack the files as ZIP.")
+            else:
+                yield from _unless_foreign(read_runs(read_records(stream), place), file, suffix)
+    except NotJson as error:
+        is_all_there_is = len(place.folder.sources) == 1 and depth == 0
+        if is_all_there_is or suffix in JSON_SUFFIXES + ARCHIVE_SUFFIXES:
+            yield Rejected(file, None, str(error))
+        else:
+            yield Skipped(file, "not JSON")
+    except (*DAMAGE, Refused) as error:
+        yield Rejected(file, None, describe(error))
+
+
+def _unless_foreign(results: Iterator[Result], file: str, suffix: str) -> Iterator[Result]:
+    """A log or a script may open with a bracket. It is broken JSON only if it is named as JSON."""
+    held: list[Result] = []
+    for result in results:
+        held.append(result)
+        if suffix in JSON_SUFFIXES or not isinstance(result, Rejected):
+            yield from held
+            yield from results
+            return
+    if any(isinstance(result, Rejected) and "JSON" in result.reason for result in held):
+        raise NotJson(held[0].reason if isinstance(held[0], Rejected) else "")
+    yield from held
+
+
+def _read_archive(place: Place, on_read: Callable[[int], None], depth: int) -> Iterator[Result]:
+    if depth >= limits.ARCHIVE_DEPTH:
+        raise Refused(f"archives are nested over {limits.ARCHIVE_DEPTH} deep. Unpack them.")
+    with ExitStack() as stack:
+        inside = members(place.source, stack)
+        if not inside:
+            yield Skipped(str(place.source.path), "an empty archive")
+        share = place.source.size / max(sum(member.size for member in inside), 1)
+        folder = Folder(inside)
+        results = _read_folder(
+            folder, inside, lambda done, _: on_read(int(done * share)), depth + 1
+        )
+        # An Inspect log is one file to its user, who has no use for a list of its indexes.
+        is_one_log = any(member.path.match("_journal/start.json") for member in inside)
+        yield from (r for r in results if not (is_one_log and isinstance(r, Skipped)))

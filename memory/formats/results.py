@@ -1,0 +1,36 @@
+"""The three things that reading a file can give."""
+
+from dataclasses import dataclass
+
+from memory.transcript import Transcript
+
+
+@dataclass(frozen=True)
+class Found:
+    transcript: Transcript
+    file: str
+    line: int | None
+    """Where the run's record starts. None when the run is the whole file."""
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """A file or a record that could not be read. Its neighbours are read all the same."""
+
+    file: str
+    line: int | None
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A sound file that holds no run of its own."""
+
+    file: str
+    reason: str
+
+
+Result = Found | Rejected | Skipped

@@ -1,0 +1,178 @@
+"""The files in what was given: a file, a folder, or archives inside either."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from memory.errors import Refused
+from memory.formats import limits
+from memory.formats.results import Rejected, Skipped
+
+# Inspect writes Zstandard members, which the standard library reads only from 3.14.
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+GZIP_MAGIC = b"\x1f\x8b"
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+CLUTTER = {".git", ".venv", "__MACOSX", "__pycache__", "node_modules"}
+DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, ZstdError, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: PurePosixPath
+    """Its name within what was given. An archive counts as a folder."""
+    size: int
+    open_raw: Callable[[], IO[bytes]]
+
+    @property
+    def name(self) -> str:
+        """The file's name without `.gz`."""
+        return self.path.name.removesuffix(".gz")
+
+    @contextmanager
+    def open(self, on_read: Callable[[int], None] | None = None) -> Iterator[io.BufferedReader]:
+        """The file's bytes, decompressed. `on_read` hears how many stored bytes were consumed."""
+        with self.open_raw() as raw:
+            zipped = raw.read(2) == GZIP_MAGIC
+            raw.seek(0)
+            stream: Any = gzip.GzipFile(fileobj=raw) if zipped else raw
+            yield io.BufferedReader(_Metered(stream, raw, on_read), limits.MEGABYTE // 16)
+
+    def head(self, size: int) -> bytes:
+        """The first bytes, or none if they cannot be read: reading the file will say why."""
+        try:
+            with self.open() as stream:
+                return stream.read(size)
+        except (*DAMAGE, Refused):
+            return b""
+
+
+class _Metered(io.RawIOBase):
+    """Reports progress, and stops a file that unpacks to more than it may."""
+
+    def __init__(self, stream: Any, raw: IO[bytes], on_read: Callable[[int], None] | None) -> None:
+        self.stream, self.raw, self.on_read = stream, raw, on_read
+        self.given = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self.stream.readinto(buffer)
+        self.given += size
+        stored = self.raw.tell()
+        check_size(self.given, stored)
+        if self.on_read:
+            self.on_read(stored)
+        return size
+
+
+def check_size(unpacked: int, stored: int) -> None:
+    if unpacked > limits.FILE_BYTES:
+        raise Refused(f"the file is larger than {limits.in_words(limits.FILE_BYTES)}. Split it.")
+    if unpacked > max(limits.FREE_EXPANSION_BYTES, stored * limits.EXPANSION):
+        raise Refused(
+            f"it unpacks to over {limits.EXPANSION} times its size. "
+            "If it is sound, unpack it and import the files."
+        )
+
+
+@contextmanager
+def seekable(source: Source) -> Iterator[IO[bytes]]:
+    """The decompressed file for random access: in place if it is on disk, else as a copy."""
+    with source.open_raw() as raw:
+        if isinstance(raw, io.BufferedReader) and not raw.peek(2).startswith(GZIP_MAGIC):
+            yield raw
+            return
+    with source.open() as stream, tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
+
+
+def file_source(file: Path, path: PurePosixPath) -> Source:
+    return Source(path, file.stat().st_size, partial(file.open, "rb"))
+
+
+def printable(name: str) -> PurePosixPath:
+    return PurePosixPath(name.encode(errors="replace").decode())
+
+
+def walk(given: Path) -> Iterator[Source | Rejected | Skipped]:
+    """Every file given. Links are followed only as far as they stay inside."""
+    if not given.is_dir():
+        yield _checked(given, printable(given.name), given.resolve())
+        return
+    root = given.resolve()
+    errors: list[OSError] = []
+    for folder, folders, files in os.walk(root, onerror=errors.append):
+        folders[:] = [name for name in folders if name not in CLUTTER]
+        links = [name for name in folders if Path(folder, name).is_symlink()]
+        for name in files + links:
+            file = Path(folder, name)
+            yield _checked(file, printable(file.relative_to(root).as_posix()), root)
+    for error in errors:
+        yield Rejected(str(printable(os.path.relpath(error.filename, root))), None, describe(error))
+
+
+def _checked(file: Path, path: PurePosixPath, root: Path) -> Source | Rejected | Skipped:
+    try:
+        if not Path(os.path.realpath(file)).is_relative_to(root):
+            return Skipped(str(path), "a link that leads outside the folder")
+        source = file_source(file, path)
+        return source if file.is_file() else Skipped(str(path), "not a plain file")
+    except OSError as error:
+        return Rejected(str(path), None, describe(error))
+
+
+def members(archive: Source, stack: ExitStack) -> list[Source]:
+    """The files in a ZIP archive, which stays open until `stack` closes. Nothing is extracted."""
+    opened = stack.enter_context(zipfile.ZipFile(stack.enter_context(seekable(archive))))
+    entries = [entry for entry in opened.infolist() if not entry.filename.endswith("/")]
+    if len(entries) > limits.ARCHIVE_FILES:
+        raise Refused(f"the archive holds over {limits.ARCHIVE_FILES:,} files. Split it.")
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise Refused("the archive has a password. Unpack it and import the files.")
+    check_size(sum(entry.file_size for entry in entries), archive.size)
+    found = {}
+    for entry in entries:
+        parts = [part for part in entry.filename.replace("\\", "/").split("/") if part.strip(".")]
+        if parts and CLUTTER.isdisjoint(parts):
+            # Inspect appends a corrected sample under the same name, so the last one counts.
+            path = archive.path.joinpath(*parts)
+            found[entry.filename] = Source(path, entry.file_size, partial(opened.open, entry))
+    return list(found.values())
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, Refused):
+        return str(error)
+    if isinstance(error, FileNotFoundError):
+        return "there is no such file or folder."
+    if isinstance(error, PermissionError):
+        return "there is no permission to read it."
+    return f"the file is damaged or cut short ({error}). Copy it again."
+
+
+def beside(file: Path) -> Iterator[Source]:
+    """Where harnesses put the grade of a single log: next to it, or one folder up."""
+    folder = file.resolve().parent
+    for pattern in ("*.json", "../*.json", "../verifier/reward.txt"):
+        for found in folder.glob(pattern):
+            if found.name != file.name and os.access(found, os.R_OK) and found.is_file():
+                yield file_source(found, PurePosixPath(pattern).with_name(found.name))

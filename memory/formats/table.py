@@ -1,0 +1,38 @@
+"""Every format that is read. To add one, write a reader and give it a line here."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from memory.errors import Refused
+from memory.formats.place import Place
+from memory.formats.readers import atif, chat, mini_swe_agent, tau, who_and_when
+from memory.formats.values import Json
+from memory.transcript import Transcript
+
+
+class RecordReader(NamedTuple):
+    """For formats in which one record holds whole runs."""
+
+    recognises: Callable[[Json], bool]
+    read: Callable[[Json, Place], Iterable[Transcript | Refused]]
+    """Yields a refusal in place of one bad run among several, and raises it otherwise."""
+
+
+class RowReader(NamedTuple):
+    """For formats in which a run is spread over a file's records."""
+
+    recognises: Callable[[Json], bool]
+    read: Callable[[dict[int, Json], Place], Iterable[Transcript]]
+    """Takes the recognised rows by their position in the file."""
+
+
+# The first reader to recognise a record gets it, so the general ones come last.
+RECORD_READERS = (
+    RecordReader(atif.recognises, atif.read),
+    RecordReader(tau.recognises_tau, tau.read_tau),
+    RecordReader(tau.recognises_tau2, tau.read_tau2),
+    RecordReader(mini_swe_agent.recognises, mini_swe_agent.read),
+    RecordReader(who_and_when.recognises, who_and_when.read),
+    RecordReader(chat.recognises, chat.read),
+)
+ROW_READERS = (RowReader(chat.recognises_row, chat.read_rows),)

@@ -1,0 +1,127 @@
+"""Reading loosely typed JSON. Logs put null, a string or a list where others have an object."""
+
+import json
+import math
+from datetime import UTC, datetime
+from typing import Any
+
+from dateutil import parser as dates
+
+from memory.transcript import Outcome, Usage
+
+Json = dict[str, Any]
+
+LARGEST_COUNT = 2**53
+
+
+def mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def objects(value: Any) -> list[Json]:
+    return [item for item in listed(value) if isinstance(item, dict)]
+
+
+def at(value: Any, *path: str | int) -> Any:
+    """What lies at the end of the path, or None if any step of it is missing."""
+    for step in path:
+        if isinstance(step, str):
+            value = mapping(value).get(step)
+        else:
+            value = value[step] if -len(listed(value)) <= step < len(listed(value)) else None
+    return value
+
+
+def first(record: Any, *keys: str) -> Any:
+    """The first of these fields that holds something. Zero and false are something."""
+    fields = mapping(record)
+    return next((fields[key] for key in keys if fields.get(key) not in (None, "", [], {})), None)
+
+
+def present(**fields: Any) -> Json:
+    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
+
+
+def text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def joined(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def _finite(token: str) -> float:
+    if not math.isfinite(value := float(token)):
+        raise ValueError(token)
+    return value
+
+
+_STRICT = json.JSONDecoder(parse_constant=_finite, parse_float=_finite, strict=False)
+
+
+def unpacked(value: Any) -> Any:
+    """The object or list inside a JSON string. Anything else comes back as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        try:
+            return _STRICT.decode(value)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def number(value: Any) -> float | None:
+    try:
+        return float(value) if math.isfinite(float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def count(value: Any) -> int | None:
+    found = number(value)
+    return int(found) if found is not None and 0 <= found < LARGEST_COUNT else None
+
+
+def moment(value: Any) -> datetime | None:
+    """A time in UTC, from text or from seconds to nanoseconds since 1970. No zone means UTC."""
+    try:
+        if seconds := number(value):
+            while seconds > 1e11:
+                seconds /= 1000
+            return datetime.fromtimestamp(seconds, UTC)
+        if not isinstance(value, str) or not 8 <= len(value) <= 64:
+            return None
+        found = _parse_time(value)
+        return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def _parse_time(value: str) -> datetime:
+    try:
+        return datetime.fromisoformat(value)
+    except ValueError:
+        return dates.parse(value, default=datetime(1970, 1, 1, tzinfo=UTC))
+
+
+def usage_of(value: Any) -> Usage | None:
+    """Token counts under any provider's names. Anthropic counts cached input separately."""
+    prompt = count(first(value, "prompt_tokens", "promptTokens"))
+    if prompt is None:
+        names = ("input_tokens", "input", "cache_creation_input_tokens", "cache_read_input_tokens")
+        prompt = sum(count(at(value, name)) or 0 for name in names)
+    names = ("completion_tokens", "completionTokens", "output_tokens", "output")
+    completion = count(first(value, *names)) or 0
+    return Usage(prompt, completion) if prompt or completion else None
+
+
+def outcome_of(reward: float | None) -> Outcome:
+    """Only a full reward is a success."""
+    if reward is None:
+        return "unknown"
+    return "success" if reward >= 1 - 1e-6 else "failure"
