@@ -1,35 +1,41 @@
-"""A run, read once into the shapes that every detector needs."""
+"""A run, read once into the shapes that several detectors need."""
 
-from collections.abc import Iterator, Sequence
+import string
+from collections.abc import Sequence
 from functools import cached_property
 
-from msgspec import Struct
-
 from memory.events import AnyEvent
-from memory.transcript import ToolCall, Turn
+from memory.findings.prose import heard, said
+from memory.findings.steps import Step, steps_of
+from memory.transcript import Turn
 
-
-class Step(Struct, frozen=True):
-    """One tool call and what came back."""
-
-    turn: int
-    call: ToolCall
-    result: str
-    failed: bool
+_SEPARATORS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
 class Run:
+    """Lists are indexed by turn number."""
+
     def __init__(self, turns: Sequence[Turn], events: Sequence[AnyEvent] = ()) -> None:
         self.turns = turns
         self.events = events
 
     @cached_property
+    def steps_by_turn(self) -> list[list[Step]]:
+        return [list(steps_of(turn)) for turn in self.turns]
+
+    @cached_property
     def steps(self) -> list[Step]:
-        return [step for turn in self.turns for step in _steps(turn)]
+        return [step for steps in self.steps_by_turn for step in steps]
+
+    @cached_property
+    def said(self) -> list[str]:
+        return [said(turn) for turn in self.turns]
+
+    @cached_property
+    def heard(self) -> list[str]:
+        return [heard(turn) for turn in self.turns]
 
 
-def _steps(turn: Turn) -> Iterator[Step]:
-    results = {message.call_id: message for message in turn.messages if message.role == "tool"}
-    for call in turn.tool_calls:
-        if result := results.get(call.id):
-            yield Step(turn.number, call, result.content, result.is_error)
+def pieces(text: str) -> list[bytes]:
+    """Lower-case runs of letters and digits. Splitting bytes is several times faster than a regex."""
+    return text.encode(errors="replace").lower().translate(_SEPARATORS).split()

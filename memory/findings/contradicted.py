@@ -1,0 +1,63 @@
+"""A value is used after a person withdrew it, or after a tool said that it would not do."""
+
+import re
+from collections.abc import Iterator
+
+from memory.findings.finding import Finding
+from memory.findings.identifiers import identifiers, mentioned, plain
+from memory.findings.prose import quoted, sentence_at
+from memory.findings.run import Run
+from memory.findings.steps import Step
+
+_WITHDRAWN = re.compile(
+    r"(?:instead of|rather than|, not|(?:don't|do not) use)(?: [a-z]{1,12}){0,3} \(?(#?\w[\w-]{3,60})"
+)
+_REJECTED = re.compile(r"not found|not available|does not exist|invalid|unknown|expired", re.I)
+_UNAVAILABLE = re.compile(r'"(?:available|in_stock|active)": ?false')
+_OWN_ID = re.compile(r'"\w{0,20}id": ?"([^"]{4,60})"')
+RECORD_CHARS = 400
+
+
+def find(run: Run) -> Iterator[Finding]:
+    ruled_out: dict[str, tuple[int, str]] = {}
+    tried: set[str] = set()
+    for number, steps in enumerate(run.steps_by_turn):
+        for step in steps:
+            if step.changes and step.signature not in tried:
+                yield from _uses(step, ruled_out)
+            tried.add(step.signature)
+            ruled_out |= {value: (number, why) for value, why in _refused_by(step)}
+        if heard := run.heard[number]:
+            for value in mentioned(heard) if ruled_out else ():
+                ruled_out.pop(value, None)
+            ruled_out |= {value: (number, why) for value, why in _withdrawn_in(heard)}
+
+
+def _uses(step: Step, ruled_out: dict[str, tuple[int, str]]) -> Iterator[Finding]:
+    used = list(identifiers(step))
+    replaces = {key.removeprefix("new_") for key, _ in used if key.startswith("new_")}
+    for key, value in used:
+        # Naming the thing that is being replaced or sent back is no use of it.
+        if plain(value) in ruled_out and key not in replaces and "return" not in step.call.name:
+            turn, why = ruled_out.pop(plain(value))
+            text = f"Gives `{value}` to {step.call.name}, although at turn {turn} {why}"
+            yield Finding("contradicted", step.turn, text, (turn,))
+
+
+def _withdrawn_in(heard: str) -> Iterator[tuple[str, str]]:
+    for match in _WITHDRAWN.finditer(heard):
+        for value in mentioned(match[1]):
+            yield value, f"the user said {quoted(sentence_at(heard, match.start()))}"
+
+
+def _refused_by(step: Step) -> Iterator[tuple[str, str]]:
+    if step.command:
+        return
+    if step.failed and _REJECTED.search(step.complaint):
+        if len(named := mentioned(step.complaint)) == 1:
+            yield named[0], f"a tool answered {quoted(step.complaint)}"
+        return
+    for flag in _UNAVAILABLE.finditer(step.result):
+        before = step.result[max(flag.start() - RECORD_CHARS, 0) : flag.start()]
+        if ids := _OWN_ID.findall(before):
+            yield plain(ids[-1]), f"{step.call.name} showed it with `{flag[0]}`."

@@ -1,0 +1,36 @@
+"""The user names one order, account or item, and the agent changes another of the same kind."""
+
+from collections.abc import Iterator
+
+from memory.findings.finding import Finding
+from memory.findings.identifiers import identifiers, mentioned, plain
+from memory.findings.run import Run
+
+
+def find(run: Run) -> Iterator[Finding]:
+    kinds: dict[str, str] = {}
+    changed = set()
+    for step in run.steps:
+        for key, value in identifiers(step):
+            kinds.setdefault(plain(value), key)
+            if step.changes:
+                changed.add(plain(value))
+    if not changed:
+        return
+
+    named: set[str] = set()
+    in_question: dict[str, tuple[str, int]] = {}
+    for number, steps in enumerate(run.steps_by_turn):
+        for step in (step for step in steps if step.changes):
+            for key, value in identifiers(step):
+                if key in in_question and plain(value) not in named:
+                    meant, turn = in_question.pop(key)
+                    text = (
+                        f"Calls {step.call.name} on `{value}`, but the {key} that the user named "
+                        f"at turn {turn} is `{meant}`, which is never changed."
+                    )
+                    yield Finding("entity_switch", number, text, (turn,))
+        for value in mentioned(run.heard[number]):
+            named.add(value)
+            if value in kinds and value not in changed:
+                in_question[kinds[value]] = (value, number)

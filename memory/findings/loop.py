@@ -1,0 +1,61 @@
+"""The same thing is done or said three times or more, and nothing new comes of it."""
+
+import re
+from collections.abc import Hashable, Iterator
+
+from memory.findings.finding import Finding
+from memory.findings.prose import quoted, turn_list
+from memory.findings.run import Run
+
+TIMES = 3
+WITHIN_TURNS = 12
+SHORTEST_MESSAGE = 60
+"""Shorter messages are formulas, such as handing over to the next speaker."""
+
+_WAITING = re.compile(r"sleep|wait|poll|status|think|todo", re.I)
+
+
+def find(run: Run) -> Iterator[Finding]:
+    for turns in _rounds(_calls(run)):
+        step = next(step for step in run.steps_by_turn[turns[0]] if not step.failed)
+        text = f"Goes in circles: {step.label} gives the same result at {turn_list(turns)}."
+        yield _finding(text, turns)
+    for turns in _rounds(_messages(run)):
+        text = f"Goes in circles: says the same at {turn_list(turns)}: {quoted(run.said[turns[0]])}"
+        yield _finding(text, turns)
+
+
+def _finding(text: str, turns: list[int]) -> Finding:
+    return Finding("loop", turns[1], text, (turns[0], *turns[2:6]))
+
+
+def _calls(run: Run) -> Iterator[tuple[Hashable, int]]:
+    """A change that was not tried before is progress, so calls on its two sides never match."""
+    changes: set[str] = set()
+    for number, steps in enumerate(run.steps_by_turn):
+        changes.update(step.signature for step in steps if step.changes)
+        worked = tuple((step.signature, step.result) for step in steps if not step.failed)
+        if worked and not _WAITING.search(worked[0][0][:60]):
+            yield (worked, len(changes)), number
+
+
+def _messages(run: Run) -> Iterator[tuple[Hashable, int]]:
+    for turn, words in zip(run.turns, run.said, strict=True):
+        if len(words) >= SHORTEST_MESSAGE and not turn.tool_calls:
+            yield words, turn.number
+
+
+def _rounds(occurrences: Iterator[tuple[Hashable, int]]) -> list[list[int]]:
+    """The turns of each thing that recurs at short intervals. Interleaved ones are one loop."""
+    latest: dict[Hashable, list[int]] = {}
+    rounds = []
+    for key, turn in occurrences:
+        if key not in latest or turn - latest[key][-1] > WITHIN_TURNS:
+            latest[key] = []
+            rounds.append(latest[key])
+        latest[key].append(turn)
+    loops: list[list[int]] = []
+    for turns in rounds:
+        if len(turns) >= TIMES and (not loops or turns[0] > loops[-1][-1]):
+            loops.append(turns)
+    return loops

@@ -1,0 +1,64 @@
+"""The agent gives its final answer while something that it could not establish is still open."""
+
+import re
+from collections.abc import Iterator
+
+from memory.events import Blocker
+from memory.findings.finding import Finding
+from memory.findings.prose import quoted, sentence_at, thought
+from memory.findings.run import Run
+from memory.relevance import words
+
+LOOK_BACK_TURNS = 8
+
+_ANSWER = re.compile(r"final answer\W{0,3}:|<answer>|\bthe answer is\b|\\boxed\{", re.I)
+_BLOCKER = re.compile(
+    r"(?:could ?n[o']t|can ?n[o']t|can't|unable to|not able to|failed to|(?:have|has|did) ?n[o']t)"
+    r"(?: yet| been able to| directly)* "
+    r"(?:confirm|verif|find|found|access|locate|determine|obtain|retriev|identif|establish)"
+    r"|(?:still|remains?) (?:unconfirmed|unverified|unknown|unclear)",
+    re.I,
+)
+_SETTLED = re.compile(
+    r"(?<!not )(?<!yet )(?<!be )\b(?:confirm(?:ed|s)|verified|found|obtained|identified|retrieved)\b",
+    re.I,
+)
+_HEDGE = re.compile(r"\b(?:if|in case|unless)\b", re.I)
+
+
+def find(run: Run) -> Iterator[Finding]:
+    for event in run.events:
+        if isinstance(event, Blocker) and event.caveats:
+            text = f"Answers while a recall's caveat is open: {quoted(event.caveats[0].text)}"
+            yield Finding("open_blocker", event.turn - 1, text, event.cites)
+
+    ending = range(len(run.turns) - 1, max(len(run.turns) - 4, 0), -1)
+    answer = next((number for number in ending if _ANSWER.search(run.said[number])), None)
+    if answer is None:
+        return
+    later = run.said[answer]
+    if _blocker(later):
+        return  # An answer that owns up to the gap hides nothing.
+    for number in range(answer - 1, max(answer - 1 - LOOK_BACK_TURNS, 0), -1):
+        spoken = f"{thought(run.turns[number])}\n{run.said[number]}"
+        if blocker := _blocker(spoken):
+            if not _is_settled(blocker, later):
+                text = (
+                    f"Gives a final answer without settling turn {number}: {quoted(blocker, 180)}"
+                )
+                yield Finding("open_blocker", answer, text, (number,))
+            return
+        later += f"\n{spoken}"
+
+
+def _blocker(spoken: str) -> str:
+    sentences = (sentence_at(spoken, match.start()) for match in _BLOCKER.finditer(spoken))
+    return next((sentence for sentence in sentences if not _HEDGE.search(sentence)), "")
+
+
+def _is_settled(blocker: str, later: str) -> bool:
+    topic = set(words(_BLOCKER.sub("", blocker)))
+    return any(
+        len(topic.intersection(words(sentence_at(later, match.start())))) >= 2
+        for match in _SETTLED.finditer(later)
+    )

@@ -1,0 +1,107 @@
+"""Tool calls paired with their results, and what can be told about a call from its text."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import Struct
+
+from memory.findings.prose import excerpt
+from memory.transcript import ToolCall, Turn
+
+READ_CHARS = 4_000
+"""How much of a command, or of each end of a result, is searched for patterns."""
+
+_COMMAND_KEYS = ("command", "cmd", "keystrokes", "code", "script")
+_SHELL_TOOL = re.compile(r"bash|shell|terminal|exec|python|^run$|^code$", re.I)
+_NAME_PARTS = re.compile(r"[A-Z]?[a-z]+")
+_CHANGING_VERBS = frozenset(
+    """add append apply book cancel change commit create delete disable edit editor enable exchange
+    insert modify move patch pay place post refund refuel remove rename replace reset resume return
+    save send set submit suspend swap toggle transfer update upload write""".split()  # noqa: SIM905
+)
+_CHANGING_COMMAND = re.compile(
+    r"\b(?:rm|mv|cp|mkdir|touch|chmod|ln|tee|patch|apply_patch|install|uninstall|kill|export)\s"
+    r"|\b(?:sed|perl) -\w{0,4}i|\.write(?:_text|lines)?\(|^(?:edit|create|insert|str_replace)\b"
+    r"|\bgit (?:add|apply|checkout|cherry-pick|commit|merge|rebase|reset|restore|stash|switch)\b"
+    r"|(?<![-=2&>])>>? ?(?!/dev/)[\w/.~$\"']{1,80}[./]\w"
+)
+_COMPLAINT = re.compile(
+    r"error|exception|fatal|fail|denied|not found|no such|no module|cannot|invalid|timed out", re.I
+)
+_VOLATILE = re.compile(r"0x[0-9a-f]{4,16}|\d{1,6}\.\d{1,6} ?m?s\b")
+
+
+class Step(Struct, frozen=True):
+    """One tool call and what came back."""
+
+    turn: int
+    call: ToolCall
+    result: str
+    failed: bool
+    signature: str
+    """Equal for two calls that ask for the same thing."""
+    command: str
+    """The shell command or the code that the call runs, if it runs any."""
+    changes: bool
+    """The call looks as if it changes something, rather than only reading."""
+
+    @property
+    def label(self) -> str:
+        """The call, short enough to stand in a sentence."""
+        if self.command:
+            return f"`{excerpt(self.command, 70)}`"
+        arguments = self.call.arguments
+        values = [arguments] if isinstance(arguments, str) else list(arguments.values())
+        first = next((value for value in values if isinstance(value, str) and value), "")
+        more = ", …" if first and len(values) > 1 else ""
+        return f"`{self.call.name}({excerpt(first, 60)}{more})`"
+
+    @property
+    def complaint(self) -> str:
+        """The line of a failed result that says what went wrong."""
+        lines = [line for line in self.result[-READ_CHARS:].splitlines() if line.strip()]
+        telling = [line for line in lines if _COMPLAINT.search(line) and " passed" not in line]
+        line = (telling or [line for line in lines if not line.startswith("<")] or [""])[-1]
+        return excerpt(_VOLATILE.sub("…", line), 160)
+
+
+def steps_of(turn: Turn) -> Iterator[Step]:
+    """The turn's answered calls. Calls that share an id are answered in order."""
+    if not turn.tool_calls:
+        return
+    results: dict[str, list[tuple[str, bool]]] = {}
+    for message in reversed(turn.messages):
+        if message.role == "tool":
+            results.setdefault(message.call_id, []).append((message.content, message.is_error))
+    for call in turn.tool_calls:
+        if answers := results.get(call.id):
+            result, failed = answers.pop()
+            command = _command(call)
+            signature = f"{call.name} {command or call.arguments_text}"
+            yield Step(
+                turn.number, call, result, failed, signature, command, _changes(call, command)
+            )
+
+
+def _command(call: ToolCall) -> str:
+    if not _SHELL_TOOL.search(call.name):
+        return ""
+    if isinstance(call.arguments, str):
+        return call.arguments.strip()
+    given = next((call.arguments[key] for key in _COMMAND_KEYS if key in call.arguments), "")
+    return " ".join(map(str, given)) if isinstance(given, list) else str(given).strip()
+
+
+def _changes(call: ToolCall, command: str) -> bool:
+    if command:
+        return bool(_CHANGING_COMMAND.search(command[:READ_CHARS]))
+    views = isinstance(call.arguments, dict) and call.arguments.get("command") == "view"
+    return not views and _name_changes(call.name)
+
+
+@lru_cache(maxsize=1024)
+def _name_changes(name: str) -> bool:
+    parts = [part.lower() for part in _NAME_PARTS.findall(name)]
+    reads = not {"get", "list", "search", "find", "read", "check", "todo"}.isdisjoint(parts)
+    return not reads and not _CHANGING_VERBS.isdisjoint(parts)
