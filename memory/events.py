@@ -1,4 +1,4 @@
-"""What memory does during a run, as immutable events. These are stored, so fields only get added."""
+"""What memory does during a run, as immutable events. They are stored, so fields only get added."""
 
 from typing import Literal
 
@@ -116,6 +116,8 @@ class Failure(Event, frozen=True, kw_only=True, tag="failure"):
 
     stage: str
     reason: str
+    attempt: Recall | None = None
+    """For a recall: its intent and pages, and the drafts of the steps that were done."""
 
 
 AnyEvent = Page | Recall | BankUpdate | Intervention | Compaction | Blocker | Failure

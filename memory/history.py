@@ -1,16 +1,18 @@
 """A run so far: its turns, its events, and what those events add up to."""
 
 from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from copy import copy
 
 from memory.engines.base import (
     WINDOW_TURNS,
     BankRequest,
     CueRequest,
+    EngineError,
     InterventionRequest,
     SummaryRequest,
 )
-from memory.events import AnyEvent, BankUpdate, Compaction, Intervention, Page, Recall
+from memory.events import AnyEvent, BankUpdate, Compaction, Failure, Intervention, Page, Recall
 from memory.paging.pages import RawPage
 from memory.proactive.bank import Bank
 from memory.settings import MemorySettings
@@ -37,8 +39,21 @@ class History:
         self.bank = Bank()
         self.compaction: Compaction | None = None
         self.recall: Recall | None = None
+        """The latest recall, whoever asked for it."""
         self.said: tuple[Intervention, ...] = ()
         self._totals = [0]
+
+    @classmethod
+    def before(
+        cls, turn: int, turns: Sequence[Turn], settings: MemorySettings, events: Iterable[AnyEvent]
+    ) -> "History":
+        """A run as it stood when the agent was about to take `turn`."""
+        history = cls(settings)
+        history.turns += turns[:turn]
+        for event in events:
+            if event.turn <= turn:
+                history.record(event)
+        return history
 
     @property
     def next_turn(self) -> int:
@@ -47,6 +62,10 @@ class History:
     @property
     def first_unpaged(self) -> int:
         return self.pages[-1].last_turn + 1 if self.pages else 1
+
+    @property
+    def first_unsummarised(self) -> int:
+        return self.compaction.last_turn + 1 if self.compaction else 1
 
     def tokens(self, first: int, stop: int | None = None) -> int:
         """The size of the turns from `first` up to `stop`, or to the latest."""
@@ -74,6 +93,15 @@ class History:
             case Intervention(text=str()):
                 self.said = (*self.said, event)[-REMEMBERED_REMINDERS:]
 
+    def record_failure(self, stage: str, error: EngineError) -> None:
+        self.record(
+            Failure(turn=self.next_turn, stage=stage, reason=error.reason, calls=error.calls)
+        )
+
+    def cited(self, cites: Iterable[int]) -> tuple[int, ...]:
+        """An engine's citations, without any turn that it cannot have seen."""
+        return tuple(sorted({turn for turn in cites if 0 <= turn < self.next_turn}))
+
     def fork(self) -> "History":
         twin = copy(self)
         twin.turns, twin.events, twin.pages = self.turns[:], self.events[:], self.pages[:]
@@ -84,11 +112,14 @@ class History:
         allowed = min(page_tokens // 4, self.settings.trigger_tokens // 4, MAX_CUE_TOKENS)
         return CueRequest(page, max(allowed, 80))
 
-    def summary_request(self, first: int, last: int) -> SummaryRequest:
-        settings = self.settings
+    def summary_request(self, stop: int | None = None) -> SummaryRequest:
+        """Summarise the turns before `stop`: by default, all but the tail."""
+        settings, first = self.settings, self.first_unsummarised
+        if stop is None:
+            stop = self.first_fitting(settings.tail_tokens, first)
         return SummaryRequest(
             self.compaction.summary if self.compaction else "",
-            tuple(self.turns[first : last + 1]),
+            tuple(self.turns[first:stop]),
             max_tokens=min(settings.trigger_tokens // 3, MAX_SUMMARY_TOKENS),
             read_tokens=max(settings.trigger_tokens, settings.page_tokens),
         )

@@ -13,10 +13,10 @@ from memory.engines.base import (
     Request,
     TextAnswer,
 )
-from memory.events import AnyEvent, BankUpdate, Compaction, Intervention, Page, Recall
+from memory.events import AnyEvent, BankUpdate, Compaction, Failure, Intervention, Page, Recall
 from memory.history import History
 from memory.paging.pages import RawPage
-from memory.paging.recall import pages_before
+from memory.paging.recall import find_pages
 from memory.settings import MemorySettings
 from memory.transcript import Turn
 
@@ -44,12 +44,41 @@ def intervention_request(
     turns: Sequence[Turn], settings: MemorySettings, events: Iterable[AnyEvent], turn: int
 ) -> InterventionRequest:
     """What the memory agent had before it when it decided on `turn`, which is 1 or later."""
-    history = History(settings)
-    history.turns += turns[:turn]
-    for event in events:
-        if event.turn < turn or (event.turn == turn and isinstance(event, BankUpdate)):
-            history.record(event)
-    return history.intervention_request()
+    earlier = (event for event in events if event.turn < turn or isinstance(event, BankUpdate))
+    return History.before(turn, turns, settings, earlier).intervention_request()
+
+
+def source_pages(
+    turns: Sequence[Turn], settings: MemorySettings, events: Iterable[AnyEvent], recall: Recall
+) -> list[RawPage]:
+    """The pages that a recall read, with any that were made only for a reviewer's question."""
+    return find_pages(
+        History.before(recall.turn, turns, settings, events), recall.turn, recall.pages
+    )
+
+
+def failed_requests(
+    turns: Sequence[Turn], settings: MemorySettings, events: Sequence[AnyEvent], position: int
+) -> tuple[Request, ...]:
+    """The requests behind the failure at this position in `events`. The last is the one that
+    failed, and any before it are the earlier steps of a recall."""
+    failure = events[position]
+    if not isinstance(failure, Failure):
+        return ()
+    history = History.before(failure.turn, turns, settings, events[:position])
+    following = events[position + 1] if position + 1 < len(events) else None
+    match failure.stage:
+        case "recall" if failure.attempt:
+            return tuple(_steps(history, failure.attempt))
+        case "cue" if isinstance(following, Page):
+            return (history.cue_request(RawPage.of(following, turns), following.tokens),)
+        case "bank":
+            return (history.bank_request(),)
+        case "intervention":
+            return (history.intervention_request(),)
+        case "summary":
+            return (history.summary_request(),)
+    return ()
 
 
 def _exchanges(history: History, event: AnyEvent) -> tuple[Exchange, ...]:
@@ -63,8 +92,7 @@ def _exchanges(history: History, event: AnyEvent) -> tuple[Exchange, ...]:
             request = history.cue_request(RawPage.of(event, history.turns), event.tokens)
             answer = TextAnswer(event.cue, cites=cites, calls=calls)
         case Compaction() if event.summary:
-            first = history.compaction.last_turn + 1 if history.compaction else event.first_turn
-            request = history.summary_request(first, event.last_turn)
+            request = history.summary_request(event.last_turn + 1)
             answer = TextAnswer(event.summary, cites=cites, calls=calls)
         case BankUpdate() if history.turns:
             request = history.bank_request()
@@ -79,16 +107,17 @@ def _exchanges(history: History, event: AnyEvent) -> tuple[Exchange, ...]:
     return (Exchange(request, answer),)
 
 
+def _steps(history: History, recall: Recall) -> Iterator[RecallRequest]:
+    pages = find_pages(history, recall.turn, recall.pages)
+    for step, (page, draft) in enumerate(zip(pages, ("", *recall.drafts), strict=False), 1):
+        yield RecallRequest(recall.intent, page, draft, step, len(pages), recall.max_tokens)
+
+
 def _fold(history: History, recall: Recall) -> Iterator[Exchange]:
-    pages = pages_before(history, recall.turn, max(recall.pages))
-    drafts, steps = ("", *recall.drafts), len(recall.pages)
-    for step, number in enumerate(recall.pages, 1):
-        draft, calls = drafts[step - 1], recall.calls[step - 1 : step]
-        request = RecallRequest(
-            recall.intent, pages[number - 1], draft, step, steps, recall.max_tokens
-        )
-        if step < steps:
-            yield Exchange(request, RecallAnswer(drafts[step], calls=calls))
+    for request in _steps(history, recall):
+        calls = recall.calls[request.step - 1 : request.step]
+        if request.step < request.steps:
+            yield Exchange(request, RecallAnswer(recall.drafts[request.step - 1], calls=calls))
         else:
             answer = RecallAnswer(
                 recall.text, recall.caveats, recall.passages, cites=recall.cites, calls=calls

@@ -45,6 +45,10 @@ class MemorySettings(Struct, frozen=True, kw_only=True):
     """The name of an operator's tokenizer. Empty means that tokens are estimated."""
     generated_recalls: bool = True
     """Form intents for an agent that cannot call the memory tool. Off when it can."""
+    recall_tokens: int = 1_000
+    """The longest that a recall may be."""
+    fill_window: bool = False
+    """Spend any room that is left on the latest turns that were paged or summarised."""
     keep_turns: int = 0
     """The k of policies that keep the last k turns. 0 keeps as many as fit."""
     plan_turn: int | None = None
@@ -52,7 +56,7 @@ class MemorySettings(Struct, frozen=True, kw_only=True):
 
     def check(self) -> None:
         """Refuse settings that no memory could follow."""
-        for name in ("trigger_tokens", "page_tokens", "window_tokens"):
+        for name in ("trigger_tokens", "page_tokens", "window_tokens", "recall_tokens"):
             if not MIN_BUDGET // 2 <= (tokens := getattr(self, name)) <= MAX_BUDGET:
                 raise Refused(_out_of_range(name.removesuffix("_tokens"), tokens))
         if not 0 <= self.tail_tokens <= self.trigger_tokens <= self.window_tokens:
@@ -87,6 +91,8 @@ def for_budget(tokens: int, policy: str = "sam") -> MemorySettings:
         page_tokens=min(max(window, 2_000), PAPER.page_tokens),
         window_tokens=window,
         tail_tokens=window // 3,
+        recall_tokens=window,
+        fill_window=True,
         reminders="off",
     )
 
@@ -103,6 +109,7 @@ def for_trigger(
         page_tokens=max(tokens // 2, 1_000) if page_tokens is None else page_tokens,
         window_tokens=tokens * 2,
         tail_tokens=tokens // 3,
+        recall_tokens=min(max(tokens // 8, 250), PAPER.recall_tokens),
     )
     settings.check()
     return settings

@@ -2,7 +2,8 @@
 
 import os
 import string
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from functools import cache
 from math import ceil
 from pathlib import Path
@@ -67,6 +68,26 @@ def clip(text: str, tokens: int, count: Count = estimate_tokens) -> str:
         clipped = text[: length - end] + GAP + text[len(text) - end :]
         size = count(clipped)
     return clipped
+
+
+def first_lines(text: str, tokens: int, count: Count = estimate_tokens) -> str:
+    """As many whole lines as fit, from the start. A first line that does not fit is clipped."""
+    if count(text) <= tokens:
+        return text
+    lines = text.split("\n")
+    fitting = bisect_right(
+        range(1, len(lines)), tokens, key=lambda stop: count("\n".join(lines[:stop]))
+    )
+    return "\n".join(lines[:fitting]) if fitting else clip(lines[0], tokens, count)
+
+
+def fair_shares(sizes: Sequence[int], total: int) -> list[int]:
+    """Divide `total`: small sizes get all that they need, and large ones share the rest."""
+    shares = list(sizes)
+    for done, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index], total // (len(sizes) - done))
+        total -= shares[index]
+    return shares
 
 
 def counter(tokenizer: str = "") -> Count:

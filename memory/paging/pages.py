@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memory.events import Page
-from memory.tokens import Count, clip, estimate_tokens
+from memory.tokens import Count, clip, estimate_tokens, fair_shares
 from memory.transcript import Message, Turn
 
 Span = tuple[int, int]
@@ -33,13 +33,8 @@ def turn_text(turn: Turn) -> str:
 def turns_text(turns: Sequence[Turn], tokens: int) -> str:
     """The turns in about `tokens`. Short turns stay whole, and the long ones share what is left."""
     texts = [turn_text(turn) for turn in turns]
-    sizes = [estimate_tokens(text) for text in texts]
-    for done, index in enumerate(sorted(range(len(texts)), key=sizes.__getitem__)):
-        share = tokens // (len(texts) - done)
-        if sizes[index] > share:
-            texts[index] = clip(texts[index], share)
-        tokens -= min(sizes[index], share)
-    return "\n\n".join(texts)
+    shares = fair_shares([estimate_tokens(text) for text in texts], tokens)
+    return "\n\n".join(map(clip, texts, shares))
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,130 @@
 """Recall: an intent and a few pages in, the text rebuilt from them out."""
 
+from collections.abc import Sequence, Set
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from memory.engines.base import Engine, EngineError, RecallAnswer, RecallRequest
+from memory.events import Failure, ModelCall, Recall
 from memory.history import History
-from memory.paging.pages import RawPage, pack_pages
+from memory.paging.pages import RawPage, pack_pages, turn_text
+from memory.paging.tool import MAX_PAGES
+from memory.relevance import bm25
+from memory.tokens import clip, fair_shares, first_lines
+
+OPENING_LENGTH = 40_000
 
 
-def pages_before(history: History, turn: int, up_to: int | None = None) -> list[RawPage]:
-    """The pages made by `turn`, then the earlier turns still in view, paged as they would be."""
+class Question(NamedTuple):
+    intent: str
+    pages: Sequence[RawPage]
+    max_tokens: int
+    in_view: Set[str] | None = None
+    """For a generated intent, the values that the agent can still see."""
+
+
+def answer(history: History, engine: Engine, question: Question) -> Recall | Failure:
+    """Answer by the fold, or by the ablation that the settings name."""
+    mode = history.settings.recall
+    if mode == "recent":
+        latest = history.pages[-len(question.pages) :]
+        pages = [RawPage.of(page, history.turns) for page in latest]
+        question = question._replace(pages=pages or question.pages)
+    if mode in ("raw", "recent"):
+        return _copied(history, question, [page.text for page in question.pages])
+    if mode == "cues":
+        cues = {page.number: page.cue for page in history.pages}
+        texts = [f"Page {page.number}: {cues.get(page.number, '')}" for page in question.pages]
+        return _copied(history, question, texts)
+    return fold(history, engine, question)
+
+
+def fold(history: History, engine: Engine, question: Question) -> Recall | Failure:
+    """Read the pages in order. Each step sees the intent, the draft so far and one raw page."""
+    intent, pages, max_tokens, in_view = question
+    recall = Recall(
+        turn=history.next_turn,
+        intent=intent,
+        pages=tuple(page.number for page in pages),
+        text="",
+        generated=in_view is not None,
+        max_tokens=max_tokens,
+    )
+    steps: list[RecallAnswer] = []
+    calls: tuple[ModelCall, ...] = ()
+    for number, page in enumerate(pages, 1):
+        earlier = steps[-1] if steps else None
+        draft = earlier.text if earlier else ""
+        request = RecallRequest(
+            intent, page, draft, number, len(pages), max_tokens, earlier, in_view
+        )
+        try:
+            steps.append(engine.recall(request))
+        except EngineError as error:
+            return Failure(
+                turn=recall.turn,
+                stage="recall",
+                reason=error.reason,
+                attempt=replace(recall, drafts=tuple(step.text for step in steps)),
+                calls=calls + error.calls,
+            )
+        calls += steps[-1].calls
+    last = steps[-1]
+    return replace(
+        recall,
+        text=first_lines(last.text, max_tokens, history.count),
+        caveats=last.caveats,
+        passages=last.passages,
+        drafts=tuple(step.text for step in steps[:-1]),
+        cites=history.cited(last.cites) or _turns_of(pages),
+        calls=calls,
+    )
+
+
+def _copied(history: History, question: Question, texts: list[str]) -> Recall:
+    count = history.count
+    shares = fair_shares([count(text) for text in texts], question.max_tokens - 2 * len(texts))
+    return Recall(
+        turn=history.next_turn,
+        intent=question.intent,
+        pages=tuple(page.number for page in question.pages),
+        text="\n\n".join(clip(*pair, count) for pair in zip(texts, shares, strict=True)),
+        generated=question.in_view is not None,
+        cites=_turns_of(question.pages),
+    )
+
+
+def _turns_of(pages: Sequence[RawPage]) -> tuple[int, ...]:
+    return tuple(sorted({turn.number for page in pages for turn in page.turns}))
+
+
+def search_pages(intent: str, pages: Sequence[RawPage]) -> list[RawPage]:
+    """The pages that match best, in order. If none matches, the latest."""
+    scores = bm25(intent, [page.text for page in pages])
+    best = sorted(range(len(pages)), key=lambda index: -scores[index])[:MAX_PAGES]
+    return [pages[index] for index in sorted(best) if scores[index]] or list(pages[-1:])
+
+
+def pages_before(history: History, turn: int) -> list[RawPage]:
+    """All that a reviewer can ask about: the opening as page 0, the pages made by `turn`, and
+    the turns that were still in view, paged as they would be."""
+    opening = history.turns[0]
+    span = (0, OPENING_LENGTH) if len(turn_text(opening)) > OPENING_LENGTH else None
     made = [page for page in history.pages if page.turn <= turn]
-    pages = [RawPage.of(page, history.turns) for page in made]
-    if up_to is None or up_to > len(pages):
-        numbers = range(made[-1].last_turn + 1 if made else 1, turn)
-        turns = [history.turns[number] for number in numbers]
-        sizes = [history.tokens(number, number + 1) for number in numbers]
-        for group, span, _ in pack_pages(turns, sizes, history.settings.page_tokens, history.count):
-            pages.append(RawPage(len(pages) + 1, group, span))
+    pages = [RawPage(0, (opening,), span), *(RawPage.of(page, history.turns) for page in made)]
+    first = made[-1].last_turn + 1 if made else 1
+    sizes = [history.tokens(number, number + 1) for number in range(first, turn)]
+    page_tokens = history.settings.page_tokens
+    for turns, span, _ in pack_pages(history.turns[first:turn], sizes, page_tokens, history.count):
+        pages.append(RawPage(len(pages), turns, span))
     return pages
+
+
+def find_pages(history: History, turn: int, numbers: Sequence[int]) -> list[RawPage]:
+    """The pages that these numbers meant before `turn`."""
+    made = history.pages
+    if all(1 <= number <= len(made) and made[number - 1].turn <= turn for number in numbers):
+        return [RawPage.of(made[number - 1], history.turns) for number in numbers]
+    pages = pages_before(history, turn)
+    return [pages[number] for number in numbers if 0 <= number < len(pages)]

@@ -1,0 +1,66 @@
+"""The engine that needs no model: it only ever quotes the run."""
+
+from bisect import bisect_left
+
+from memory.engines.base import (
+    BankAnswer,
+    BankRequest,
+    CueRequest,
+    InterventionAnswer,
+    InterventionRequest,
+    RecallAnswer,
+    RecallRequest,
+    SummaryRequest,
+    TextAnswer,
+)
+from memory.engines.extractive.choosing import most_telling
+from memory.engines.extractive.cue import write_cue
+from memory.engines.extractive.notes import Note, read_back, render
+from memory.engines.extractive.reading import read_turn
+from memory.engines.extractive.recall import recall_step
+from memory.engines.extractive.turn_cache import TurnCache
+from memory.paging.pages import RawPage, turn_text
+from memory.transcript import Turn
+
+
+class ExtractiveEngine:
+    name = "extractive"
+
+    def __init__(self) -> None:
+        self._notes = TurnCache(read_turn)
+        self._offsets = TurnCache(self._locate_notes)
+
+    def cue(self, request: CueRequest) -> TextAnswer:
+        return write_cue(request, self._notes_on(request.page))
+
+    def recall(self, request: RecallRequest) -> RecallAnswer:
+        return recall_step(request, self._notes_on(request.page))
+
+    def bank(self, request: BankRequest) -> BankAnswer:
+        return BankAnswer()
+
+    def intervention(self, request: InterventionRequest) -> InterventionAnswer:
+        return InterventionAnswer()
+
+    def summary(self, request: SummaryRequest) -> TextAnswer:
+        fresh = [note for turn in reversed(request.turns) for note in self._notes(turn)]
+        chosen = most_telling([*fresh, *read_back(request.summary)], request.max_tokens)
+        text = render(chosen) or f"Nothing of note up to turn {request.turns[-1].number}."
+        return TextAnswer(text, cites=tuple(note.source.turn for note in chosen))
+
+    def _notes_on(self, page: RawPage) -> list[Note]:
+        if page.span is None:
+            return [note for turn in page.turns for note in self._notes(turn)]
+        offsets = self._offsets(page.turns[0])
+        start, end = (bisect_left(offsets, offset) for offset in page.span)
+        return self._notes(page.turns[0])[start:end]
+
+    def _locate_notes(self, turn: Turn) -> list[int]:
+        """Where each note starts in the turn's page text, as near as its words can be found."""
+        text, offset, offsets = turn_text(turn), 0, []
+        for note in self._notes(turn):
+            quote = (note.quote or note.text)[:40].partition('"')[0]
+            reach = offset + 2_000 + len(text) // 100
+            offset = max(offset, text.find(quote, offset, reach))
+            offsets.append(offset)
+        return offsets

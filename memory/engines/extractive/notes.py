@@ -1,0 +1,110 @@
+"""Notes: the smallest pieces of a turn that still mean something, and how they are written out."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from typing import Literal
+
+from memory.tokens import estimate_tokens
+from memory.values import identifiers
+
+Kind = Literal["request", "fact", "said", "diagnosis", "ruled_out", "blocker", "doubt", "lead"]
+Shape = Literal["field", "line", "sentence"]
+
+_HEADING = re.compile(r"(?:- )?\[turn (\d+)\] ?(.*)")
+_TIME = re.compile(r"\d-\d\dT\d\d|^\d\d:\d\d|^0x|^[\da-f]{20,}$")
+
+
+@dataclass(eq=False, slots=True)
+class Source:
+    """A message, as a heading over the notes that were taken from it."""
+
+    turn: int
+    order: int
+    label: str
+    """Who spoke, or the call that was answered."""
+    by_agent: bool = False
+    tool: str = ""
+
+    @property
+    def heading(self) -> str:
+        return f"[turn {self.turn}] {self.label}:" if self.label else f"[turn {self.turn}]"
+
+
+@dataclass(eq=False, slots=True)
+class Note:
+    source: Source
+    order: int
+    kind: Kind
+    shape: Shape
+    text: str
+    values: frozenset[str]
+    """What the note would add to a context. A note with no identifier adds its own text."""
+    weight: float
+    """How likely a later turn is to need it."""
+    quote: str = ""
+    """The words as they stand in the turn, where they differ from `text`."""
+    anchor: "Note | None" = None
+    """The field that says which record this one belongs to. It is always shown too."""
+    opens_record: bool = False
+    under: str = ""
+    """For a field: the key of the list or object that holds its record."""
+    _tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        self._tokens = self._tokens or estimate_tokens(self.text) + 1 + (self.shape == "line")
+        return self._tokens
+
+    @property
+    def record(self) -> "Note":
+        return self if self.opens_record or self.anchor is None else self.anchor
+
+
+@lru_cache(maxsize=65_536)
+def worth(value: str) -> float:
+    """How much a value is worth keeping. Ids and paths cannot be guessed; a count matters less."""
+    if _TIME.search(value):
+        return 0.1
+    if not any(character.isalpha() for character in value):
+        return 1.0 if value.count("-") == 2 else 0.25
+    if " " in value or value.isalpha():
+        return 0.5 if value.islower() or " " in value else 0.8
+    return 1.5 if "/" in value or any(character.isdigit() for character in value) else 1.0
+
+
+def render(notes: Iterable[Note], bullet: str = "") -> str:
+    """Notes in the order of the run, each under its turn and its source."""
+    ordered = sorted(notes, key=lambda note: (note.source.turn, note.source.order, note.order))
+    return "\n".join(
+        bullet + source.heading + _joined(list(group))
+        for source, group in groupby(ordered, key=lambda note: note.source)
+    )
+
+
+def _joined(notes: list[Note]) -> str:
+    if all(note.shape == "field" for note in notes):
+        records: dict[Note, list[str]] = {}
+        for note in notes:
+            texts = records.setdefault(note.record, [])
+            texts.insert(0 if note.opens_record else len(texts), note.text)
+        return " " + "; ".join(", ".join(texts) for texts in records.values())
+    if len(notes) > 1 and any(note.shape == "line" for note in notes):
+        return "".join(f"\n  {note.text}" for note in notes)
+    return "".join(f" {note.text}" for note in notes)
+
+
+def read_back(text: str) -> Iterator[Note]:
+    """The notes in a text that `render` wrote, such as the summary so far."""
+    source = Source(0, 0, "")
+    lines = text.split("\n")
+    for order, line in enumerate(lines):
+        if heading := _HEADING.fullmatch(line):
+            alone = line.endswith(":") and lines[order + 1 : order + 2] != []
+            source = Source(int(heading[1]), order, heading[2].removesuffix(":") if alone else "")
+            line = "" if alone else heading[2]
+        if line := line.strip():
+            values = frozenset(identifiers(line) or (line,))
+            yield Note(source, order, "fact", "line", line, values, 1.0)

@@ -1,0 +1,147 @@
+"""One step of a recall: weigh a page's notes against those kept so far."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass, field
+from math import log
+
+from memory.engines.base import RecallAnswer, RecallRequest
+from memory.engines.extractive.caveats import conflicts, coverage, doubts
+from memory.engines.extractive.choosing import fit, gain
+from memory.engines.extractive.notes import Note, read_back, render
+from memory.events import Passage
+from memory.relevance import words
+from memory.values import identifiers
+
+CONTEXT_SHARE = 0.7
+"""What a word is worth when it is beside a note, in its record or its heading, and not in it."""
+CUTOFF = 0.55
+NOTHING = "These pages say nothing about this."
+SPELLED_OUT = {"dob": "date birth born", "qty": "quantity", "addr": "address", "tel": "phone"}
+
+
+@dataclass(frozen=True)
+class Match:
+    own: frozenset[str]
+    nearby: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Draft(RecallAnswer):
+    """An answer that remembers its notes, so that the next step need not read them back."""
+
+    scores: dict[Note, float] = field(default_factory=dict)
+    matches: dict[Note, Match] = field(default_factory=dict)
+    holders: Counter[str] = field(default_factory=Counter)
+    """For each word of the intent, how many of the notes read so far hold it."""
+    read: int = 0
+
+
+def recall_step(request: RecallRequest, notes: list[Note]) -> RecallAnswer:
+    earlier = request.earlier
+    if not isinstance(earlier, Draft):
+        carried = read_back(request.draft) if request.draft != NOTHING else ()
+        earlier, notes = Draft(""), [*carried, *notes]
+    if request.in_view is None:
+        return _answer_question(request, earlier, notes)
+    return _restore(request, earlier, notes, request.in_view)
+
+
+def _restore(request: RecallRequest, earlier: Draft, notes: list[Note], known: Set[str]) -> Draft:
+    """For a generated intent: what is out of view, and most of all what the intent points to."""
+    named = frozenset(identifiers(request.intent))
+    linked = {note.source for note in notes if not named.isdisjoint(note.values)}
+    scores = {note: score * 0.9 for note, score in earlier.scores.items()}
+    for note in notes:
+        if note.weight and not note.values <= known:
+            score = gain(note, known)
+            if note.source in linked:
+                close = named & note.record.values or named & note.values
+                score *= 3 if close else 1.5
+            scores[note] = score
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    chosen = fit(ranked, request.max_tokens, known)
+    kept = {note: scores[note] for note in chosen if note in scores}
+    if request.step < request.steps:
+        return Draft(render(chosen), scores=kept)
+    caveats = (*conflicts(chosen, same_tool=True), *doubts(chosen))
+    return Draft(render(chosen), caveats, _passages(chosen), cites=_turns(chosen))
+
+
+def _answer_question(request: RecallRequest, earlier: Draft, notes: list[Note]) -> Draft:
+    """For an intent that someone wrote: the notes that match it, and none that only fill room."""
+    wanted = frozenset(words(request.intent))
+    found = dict(_matches(wanted, notes))
+    holders = earlier.holders + Counter(word for match in found.values() for word in match.own)
+    read = earlier.read + len(notes)
+    rarity = {word: log(2 + read / (1 + holders[word])) for word in wanted}
+    matches = earlier.matches | found
+    scores = {note: _score(note, match, rarity) for note, match in matches.items()}
+    best = max(scores.values(), default=0.0)
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    chosen = fit(_distinct(n for n in ranked if scores[n] >= best * CUTOFF), request.max_tokens)
+    kept = {note: matches[note] for note in chosen if note in matches}
+    answered = frozenset().union(*(match.own | match.nearby for match in kept.values()))
+    caveats = (
+        *coverage(request.intent, answered, chosen),
+        *conflicts(chosen, same_tool=False),
+        *doubts(chosen),
+    )
+    return Draft(
+        render(chosen) or NOTHING,
+        caveats,
+        _passages(chosen),
+        matches=kept,
+        holders=holders,
+        read=read,
+        cites=_turns(chosen),
+    )
+
+
+def _matches(wanted: frozenset[str], notes: list[Note]) -> Iterator[tuple[Note, Match]]:
+    def held(text: str) -> frozenset[str]:
+        found = words(text)
+        spelled = " ".join(SPELLED_OUT[word] for word in found if word in SPELLED_OUT)
+        return wanted.intersection(found + words(spelled))
+
+    own = {note: held(f"{note.under} {note.text}") for note in notes}
+    headings = {source: held(source.label) for source in {note.source for note in notes}}
+    records: dict[Note, frozenset[str]] = {}
+    for note in notes:
+        records[note.record] = records.get(note.record, frozenset()) | own[note]
+    before: frozenset[str] = frozenset()
+    for note in notes:
+        nearby = headings[note.source] | (records[note.record] if note.shape == "field" else before)
+        link = note.anchor
+        while link:
+            nearby, link = nearby | own.get(link, frozenset()), link.anchor
+        if own[note] or (nearby and note.weight):
+            yield note, Match(own[note], nearby - own[note])
+        before = own[note]
+
+
+def _score(note: Note, match: Match, rarity: dict[str, float]) -> float:
+    score = sum(rarity[word] for word in sorted(match.own))
+    score += CONTEXT_SHARE * sum(rarity[word] for word in sorted(match.nearby))
+    if note.text.endswith(("?", "？")) and note.source.by_agent:
+        return score * 0.4
+    if note.kind == "said":
+        return score * (0.8 if note.weight else 0.6)
+    return score if note.weight else score * 0.6
+
+
+def _distinct(notes: Iterable[Note]) -> Iterator[Note]:
+    seen = set()
+    for note in notes:
+        if (key := (note.record.text, note.text)) not in seen:
+            seen.add(key)
+            yield note
+
+
+def _passages(notes: list[Note]) -> tuple[Passage, ...]:
+    quotes = dict.fromkeys((note.source.turn, note.quote or note.text) for note in notes)
+    return tuple(Passage(turn, quote) for turn, quote in quotes if len(quote) > 2)
+
+
+def _turns(notes: list[Note]) -> tuple[int, ...]:
+    return tuple({note.source.turn for note in notes})

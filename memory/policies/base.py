@@ -1,0 +1,67 @@
+"""What a policy is, and the view of the latest turns that most of them build on."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from memory.engines.base import Engine
+from memory.history import History
+from memory.policies.shorten import shorten_turn
+from memory.tokens import MESSAGE_OVERHEAD, turn_tokens
+from memory.transcript import Turn
+
+
+class View(NamedTuple):
+    """What follows turn 0: a note, some turns, and another note."""
+
+    turns: Sequence[Turn]
+    """In order. A turn that was shortened is a new object with the same number."""
+    tokens: int
+    """The size of the turns and both notes."""
+    head: str = ""
+    """Stands for what has left, such as cues or a summary."""
+    foot: str = ""
+    """Is there for the next turn, such as a recall."""
+
+
+class Policy:
+    """Decides what the agent sees. Whatever must outlive a save or a fork is an event in the
+    history; a policy's own attributes are only caches."""
+
+    title: ClassVar[str]
+
+    def __init__(self, history: History, engine: Engine) -> None:
+        self.history = history
+        self.settings = history.settings
+        self.engine = engine
+
+    def view(self, room: int) -> View:
+        """The view before the next turn, in at most `room` tokens. Called once for each turn."""
+        raise NotImplementedError
+
+    def note_tokens(self, note: str) -> int:
+        return self.history.count(note) + MESSAGE_OVERHEAD if note else 0
+
+    def latest(self, room: int, floor: int = 1, head: str = "", foot: str = "") -> View:
+        """The notes and the latest turns that fit, back to `floor` at most. The room that is
+        left goes to a shortened copy of the turn before them."""
+        history = self.history
+        notes = self.note_tokens(head) + self.note_tokens(foot)
+        first = history.first_fitting(room - notes, floor)
+        turns, tokens = history.turns[first:], history.tokens(first) + notes
+        if first > floor and (
+            short := shorten_turn(history.turns[first - 1], room - tokens, history.count)
+        ):
+            return View([short, *turns], tokens + turn_tokens(short, history.count), head, foot)
+        return View(turns, tokens, head, foot)
+
+    def budget(self, room: int) -> int:
+        """The room for a policy that stays under the trigger, unless it is to fill the window."""
+        return room if self.settings.fill_window else min(room, self.settings.trigger_tokens)
+
+    def floor(self, first_kept: int) -> int:
+        """The earliest turn to show, when those before `first_kept` have left. With a tail, the
+        agent sees at least part of the latest turn, however long that is."""
+        if self.settings.fill_window:
+            return 1
+        latest = max(self.history.next_turn - 1, 1)
+        return min(first_kept, latest) if self.settings.tail_tokens else first_kept
