@@ -11,6 +11,7 @@ from math import prod
 from typing import Any
 
 from memory.engines.model.client import Reply
+from memory.paging.cues import HEADING
 from memory.paging.tool import MAX_PAGES, TOOL_NAME
 from memory.tokens import estimate_tokens, message_tokens
 from memory.transcript import Message, ToolCall
@@ -55,8 +56,8 @@ class View:
         self.seals = dict(self.find(rf"seal of {NAME} is (S\d{{5}})"))
         self.stops = dict.fromkeys(self.find(rf"route starts at {NAME}"), 1)
         self.stops |= {name: int(number) for number, name in self.find(rf"Stop (\d+) is {NAME}")}
-        parts = re.split(r"^Page (\d+)\b", self.text, flags=re.MULTILINE) if can_recall else []
-        self.cues = {int(n): cue for n, cue in zip(parts[1::2], parts[2::2], strict=True)}
+        blocks = (m.content for m in context if can_recall and m.content.startswith(HEADING))
+        self.cues = _cues(next(blocks, ""))
 
     def find(self, pattern: str) -> list[Any]:
         return re.findall(pattern, self.text)
@@ -83,6 +84,13 @@ class View:
 
     def untried(self, *calls: Call) -> Call | None:
         return next((call for call in calls if call not in self.calls), None)
+
+
+def _cues(block: str) -> dict[int, str]:
+    """By page. The oldest pages may be listed as a range, without cues."""
+    parts = re.split(r"^Pages? (?:1-)?(\d+):", block, flags=re.MULTILINE)
+    cues = {int(number): cue for number, cue in zip(parts[1::2], parts[2::2], strict=True)}
+    return {page: cues.get(page, "") for page in range(1, max(cues, default=0) + 1)}
 
 
 def follow_route(view: View) -> tuple[str, Call | None]:
@@ -123,7 +131,7 @@ def _stop_kept_by(keeper: str, view: View, chance: random.Random) -> tuple[str, 
     if taken := view.find(rf"For {keeper} I take {NAME}, (\d+)% sure"):
         return taken[-1][0], int(taken[-1][1]) / 100, None
     remembered = view.find(rf"keeper of {NAME} is {keeper}")
-    found = re.findall(rf"^- {NAME}: .*{keeper}", view.hits, re.MULTILINE)
+    found = re.findall(rf"^- {NAME}: .*\bis {keeper}", view.hits, re.MULTILINE)
     if sure := [stop for stop in remembered + found if view.is_on_route(stop)]:
         return sure[0], 1.0, None
     search: Call = ("search", {"query": keeper})

@@ -1,12 +1,15 @@
 """What an environment provides. Only plain values cross, so a user's own need not import ours."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from numbers import Real
 from typing import Annotated, Any, Protocol
 
 import msgspec
 from msgspec import Meta, Struct
 
 from memory.errors import Refused
+from memory.transcript import ToolCall
 
 
 class Task(Struct, frozen=True):
@@ -45,6 +48,23 @@ class Environment(Protocol):
 
     def start(self, task_id: str) -> Episode:
         """A fresh episode. To branch from a stored run, the same calls must answer the same."""
+
+
+def call_tool(episode: Episode, call: ToolCall) -> tuple[str, bool]:
+    """The result, and whether it is an error."""
+    if isinstance(call.arguments, str):
+        return "The arguments are not a JSON object.", True
+    try:
+        return str(episode.call(call.name, deepcopy(call.arguments))), False
+    except ValueError as error:
+        return str(error), True
+
+
+def grade(episode: Episode, answer: str) -> float:
+    reward = episode.grade(answer)
+    if not (isinstance(reward, Real) and 0 <= float(reward) <= 1):
+        raise Refused(f"The environment gave the reward {reward!r}. It must be from 0 to 1.")
+    return float(reward)
 
 
 def tasks_of(environment: Environment) -> dict[str, Task]:
