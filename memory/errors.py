@@ -14,3 +14,7 @@ class Conflict(Refused):
 
 class Forbidden(Refused):
     """The person can see the thing, but their role does not allow this."""
+
+
+class NotFound(Refused):
+    """The thing does not exist, or the person may not know that it does."""

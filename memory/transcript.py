@@ -135,6 +135,8 @@ class Transcript(Struct, frozen=True, omit_defaults=True, kw_only=True):
     turns: tuple[Turn, ...]
     task_id: str = ""
     attempt: str = ""
+    ids_from_outside: bool = False
+    """The task and attempt came from a path or another file, so they are no part of identity."""
     benchmark: str = ""
     """What the task id is unique within, such as `tau-bench/airline`."""
     source_id: str = ""

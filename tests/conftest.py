@@ -1,1 +1,6 @@
-pytest_plugins = ["tests.support.requirements"]
+pytest_plugins = [
+    "tests.support.requirements",
+    "tests.support.studio",
+    "tests.support.installation",
+    "tests.support.browser",
+]

@@ -1,0 +1,3 @@
+from annotation.models.label import Label, LabelVersion
+
+__all__ = ["Label", "LabelVersion"]

@@ -1,0 +1,1 @@
+"""The database: projects, members, runs, replays and search."""

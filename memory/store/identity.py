@@ -1,0 +1,55 @@
+"""What makes two logs the same run, and two runs attempts at the same task."""
+
+import hashlib
+
+import msgspec
+
+from memory.transcript import Message, Transcript
+
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+def fingerprints(transcript: Transcript) -> list[str]:
+    """The fingerprint that the run had after each of its messages. The last is its own.
+
+    Times, token counts and call ids are left out, since tools rewrite them when they save a log.
+    """
+    ids = ("", "") if transcript.ids_from_outside else (transcript.task_id, transcript.attempt)
+    digest = hashlib.sha256(_encode((*ids, transcript.source_id)))
+    found = []
+    for turn in transcript.turns:
+        for message in turn.messages:
+            digest.update(_essence(message))
+            found.append(digest.hexdigest()[:32])
+    return found or [digest.hexdigest()[:32]]
+
+
+def opening_request(transcript: Transcript) -> str:
+    """What the run was asked to do: the first thing that a person said."""
+    asked = (
+        message
+        for turn in transcript.turns
+        for message in turn.messages
+        if message.role == "user" and not message.from_harness and message.content.strip()
+    )
+    anything = (message for turn in transcript.turns for message in turn.messages if message.text)
+    first = next(asked, None) or next(anything, None)
+    return first.text if first else ""
+
+
+def task_key(transcript: Transcript) -> str:
+    if transcript.task_id:
+        return _short_hash((transcript.benchmark, transcript.task_id))
+    # Harnesses put fixed instructions or a worked example first, so every opening request counts.
+    opening = transcript.turns[0].messages if transcript.turns else ()
+    asked = [m.content for m in opening if m.role == "user" and not m.from_harness]
+    return _short_hash(" ".join("\n".join(asked or [opening_request(transcript)]).split()))
+
+
+def _essence(message: Message) -> bytes:
+    calls = [(call.name, call.arguments) for call in message.tool_calls]
+    return _encode((message.role, message.speaker, message.content, message.reasoning, calls))
+
+
+def _short_hash(value: object) -> str:
+    return hashlib.sha256(_encode(value)).hexdigest()[:32]

@@ -1,0 +1,22 @@
+from django.db import migrations
+
+TABLES = {
+    "sqlite": [
+        "CREATE VIRTUAL TABLE store_search USING fts5"
+        "(words, content='', columnsize=0, tokenize='ascii')",
+    ],
+    "postgresql": [
+        "CREATE TABLE store_search (id bigint PRIMARY KEY, words text NOT NULL)",
+        "CREATE INDEX store_search_words ON store_search USING gin (string_to_array(words, ' '))",
+    ],
+}
+
+
+def create_index(apps, schema_editor):
+    for statement in TABLES[schema_editor.connection.vendor]:
+        schema_editor.execute(statement)
+
+
+class Migration(migrations.Migration):
+    dependencies = [("store", "0001_initial")]
+    operations = [migrations.RunPython(create_index)]

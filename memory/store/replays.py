@@ -1,0 +1,120 @@
+"""Storing replays, and reading their events back."""
+
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F
+
+from memory.events import AnyEvent, Intervention, Origin
+from memory.settings import PAPER, MemorySettings, propose
+from memory.store.models import Project, Replay, Run, StoredEvent
+
+RECORDED = "recorded"
+UNKNOWN_POLICY = ""
+"""The policy of a memory that is known only from what a log shows of it."""
+
+
+def project_settings(project: Project) -> MemorySettings:
+    """The project's budget. One is proposed and kept the first time that it has runs."""
+    if project.memory_settings is None:
+        lengths = list(project.runs.values_list("tokens", flat=True))
+        if not lengths:
+            return PAPER
+        unset = Project.objects.filter(pk=project.pk, memory_settings__isnull=True)
+        unset.update(memory_settings=propose(lengths))
+        project.refresh_from_db(fields=["memory_settings"])
+    return project.memory_settings
+
+
+@transaction.atomic
+def save_replay(
+    run: Run,
+    settings: MemorySettings,
+    engine: str,
+    events: Sequence[AnyEvent],
+    context_sizes: Sequence[int] = (),
+    *,
+    origin: Origin = "replayed",
+    batch: str | None = None,
+) -> Replay:
+    """Store a whole replay, unless `batch` has stored one for this run already."""
+    values = {
+        "origin": origin,
+        "engine": engine,
+        "policy": settings.policy,
+        "settings": settings,
+        "context_sizes": tuple(context_sizes),
+    }
+    if batch is None:
+        replay, created = Replay.objects.create(run=run, **values), True
+    else:
+        replay, created = Replay.objects.get_or_create(run=run, batch=batch, defaults=values)
+    if created:
+        append_events(replay, events)
+    return replay
+
+
+def recorded_replay(run: Run, settings: MemorySettings | None = None, engine: str = "") -> Replay:
+    """The run's one record of the memory that it really had, started if need be."""
+    settings = settings or MemorySettings(policy=UNKNOWN_POLICY)
+    return save_replay(run, settings, engine, (), origin="recorded", batch=RECORDED)
+
+
+@transaction.atomic
+def append_events(
+    replay: Replay,
+    events: Sequence[AnyEvent],
+    *,
+    origin: Origin | None = None,
+    engine: str | None = None,
+    asked_by: User | None = None,
+) -> list[StoredEvent]:
+    """The events take the replay's origin and engine, unless others are given."""
+    rows = [
+        StoredEvent(
+            replay_id=replay.pk,
+            turn=event.turn,
+            kind=event.kind,
+            origin=origin or replay.origin,
+            engine=replay.engine if engine is None else engine,
+            silent=isinstance(event, Intervention) and event.text is None,
+            asked_by=asked_by,
+            event=event,
+        )
+        for event in events
+    ]
+    if rows and origin != "asked":
+        _add_to_totals(replay, rows)
+    return StoredEvent.objects.bulk_create(rows, batch_size=500)
+
+
+def newest_replay(run: Run) -> Replay | None:
+    """The replay that is shown unless another is chosen. A log's own record is the last resort."""
+    replays = run.replays.order_by("-pk")
+    return replays.exclude(policy=UNKNOWN_POLICY).first() or replays.first()
+
+
+def events_of(replay: Replay) -> list[AnyEvent]:
+    """What the memory itself did, in order, without the recalls that reviewers asked for."""
+    own = replay.events.exclude(origin="asked").order_by("pk")
+    return list(own.values_list("event", flat=True))
+
+
+def _add_to_totals(replay: Replay, rows: Sequence[StoredEvent]) -> None:
+    kinds = [row.kind for row in rows]
+    calls = [call for row in rows for call in row.event.calls]
+    added = {
+        "page_count": kinds.count("page"),
+        "recall_count": kinds.count("recall"),
+        "intervention_count": kinds.count("intervention"),
+        "reminder_count": kinds.count("intervention") - sum(row.silent for row in rows),
+        "failure_count": kinds.count("failure"),
+        "call_count": len(calls),
+        "call_tokens": sum(call.prompt_tokens + call.completion_tokens for call in calls),
+        "call_latency_ms": sum(call.latency_ms for call in calls),
+    }
+    totals = {name: F(name) + count for name, count in added.items() if count}
+    Replay.objects.filter(pk=replay.pk).update(**totals)
+    for name, count in added.items():
+        setattr(replay, name, getattr(replay, name) + count)

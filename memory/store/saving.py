@@ -1,0 +1,163 @@
+"""Saving transcripts as runs: a log is a new run, continues a stored one, or is a duplicate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from django.db import transaction
+
+from memory.store import identity
+from memory.store.models import Fingerprint, Project, Run, RunDetails, SourceFile
+from memory.store.outcomes import set_outcome
+from memory.store.replays import append_events, events_of, recorded_replay
+from memory.store.turns import NewTurn, append_messages, count_turns, insert_turns
+from memory.transcript import Transcript, Turn
+
+REQUEST_LENGTH = 240
+ID_LENGTH = 200
+DIGESTS_PER_QUERY = 900
+
+
+class Saved(NamedTuple):
+    run: Run
+    status: Literal["imported", "extended", "duplicate"]
+
+
+@dataclass(slots=True)
+class Incoming:
+    """A transcript that is ready to save. Making one does the slow work, outside a transaction."""
+
+    transcript: Transcript
+    source_file: SourceFile | None = None
+    source_name: str = ""
+    source_line: int | None = None
+    fingerprints: Sequence[str] = ()
+    turns: Sequence[NewTurn] = ()
+
+    def __post_init__(self) -> None:
+        self.fingerprints = identity.fingerprints(self.transcript)
+        self.turns = [NewTurn(turn) for turn in self.transcript.turns or [Turn(0, ())]]
+
+
+def save_run(project: Project, transcript: Transcript) -> Saved:
+    return save_runs(project, [Incoming(transcript)])[0]
+
+
+@transaction.atomic
+def save_runs(project: Project, batch: Sequence[Incoming]) -> list[Saved]:
+    """Save a batch whole or not at all. Keep batches small: SQLite has one writer at a time."""
+    # Two imports of one file must not both find that it is new.
+    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    return [_save(project, incoming) for incoming in batch]
+
+
+def _save(project: Project, incoming: Incoming) -> Saved:
+    known = _known_fingerprints(project, incoming.fingerprints)
+    if run := known.get(incoming.fingerprints[-1]):
+        _fill_gaps(run, incoming)
+        return Saved(run, "duplicate")
+    for digest in reversed(incoming.fingerprints):
+        if (run := known.get(digest)) and run.fingerprint == digest and _may_grow(run):
+            return Saved(_extend(run, incoming), "extended")
+    return Saved(_create(project, incoming), "imported")
+
+
+def _known_fingerprints(project: Project, digests: Sequence[str]) -> dict[str, Run]:
+    known = {}
+    for start in range(0, len(digests), DIGESTS_PER_QUERY):
+        wanted = digests[start : start + DIGESTS_PER_QUERY]
+        rows = Fingerprint.objects.filter(project=project, digest__in=wanted)
+        known.update(rows.values_list("digest", "run"))
+    runs = Run.objects.in_bulk(known.values()) if known else {}
+    return {digest: runs[run_id] for digest, run_id in known.items()}
+
+
+def _may_grow(run: Run) -> bool:
+    """Without an id, a graded run is over: a longer log that starts like it is another attempt."""
+    return bool(run.task_id or run.attempt or run.source_id) or run.outcome == "unknown"
+
+
+def _create(project: Project, incoming: Incoming) -> Run:
+    transcript = incoming.transcript
+    request = identity.opening_request(transcript)[: REQUEST_LENGTH * 4]
+    run = Run(
+        project=project,
+        fingerprint=incoming.fingerprints[-1],
+        format=transcript.format,
+        task_id=transcript.task_id,
+        attempt=transcript.attempt,
+        benchmark=transcript.benchmark,
+        task_key=identity.task_key(transcript),
+        request=" ".join(request.split())[:REQUEST_LENGTH],
+        agent=transcript.agent,
+        model=transcript.model,
+        outcome=transcript.outcome,
+        reward=transcript.reward,
+        incomplete=transcript.incomplete,
+        started_at=transcript.started_at,
+        source_id=transcript.source_id[-ID_LENGTH:],
+        parent_source_id=transcript.parent_source_id[-ID_LENGTH:],
+        parent_call_id=transcript.parent_call_id,
+        source_file=incoming.source_file,
+        source_name=incoming.source_name,
+        source_line=incoming.source_line,
+    )
+    count_turns(run, incoming.turns)
+    run.save()
+    RunDetails.objects.create(run=run, values=_details(transcript))
+    Fingerprint.objects.create(project=project, digest=run.fingerprint, run=run)
+    insert_turns(run, incoming.turns)
+    if transcript.events:
+        append_events(recorded_replay(run), transcript.events)
+    _link_family(run)
+    return run
+
+
+def _extend(run: Run, incoming: Incoming) -> Run:
+    transcript = incoming.transcript
+    messages = [message for turn in transcript.turns for message in turn.messages]
+    append_messages(run, messages[run.message_count :])
+    run.fingerprint = incoming.fingerprints[-1]
+    run.incomplete = transcript.incomplete
+    run.source_file = incoming.source_file or run.source_file
+    run.save()
+    RunDetails.objects.filter(run=run).update(values=_details(transcript))
+    Fingerprint.objects.create(project_id=run.project_id, digest=run.fingerprint, run=run)
+    if transcript.events:
+        replay = recorded_replay(run)
+        stored = set(events_of(replay))
+        append_events(replay, [event for event in transcript.events if event not in stored])
+    _fill_gaps(run, incoming, regrade=True)
+    return run
+
+
+def _fill_gaps(run: Run, incoming: Incoming, *, regrade: bool = False) -> None:
+    """Take what the stored run lacks, such as a grade that came later. A person's word stands."""
+    transcript = incoming.transcript
+    if transcript.task_id and not run.task_id:
+        # The task key stays, so that the run keeps its side of every dataset's split.
+        run.task_id, run.attempt = transcript.task_id, transcript.attempt
+        run.benchmark = transcript.benchmark
+        run.save(update_fields=["task_id", "attempt", "benchmark"])
+    is_news = transcript.outcome not in ("unknown", run.outcome)
+    if is_news and (regrade or run.outcome == "unknown"):
+        if run.outcome_changes.filter(user__isnull=False).exists():
+            return
+        set_outcome(run, transcript.outcome, source=incoming.source_name)
+        run.reward = transcript.reward
+        run.save(update_fields=["reward"])
+
+
+def _link_family(run: Run) -> None:
+    """Join a sub-agent to its parent, whichever of them came first."""
+    others = Run.objects.filter(project_id=run.project_id).exclude(pk=run.pk)
+    if run.parent_source_id:
+        run.parent = others.filter(source_id=run.parent_source_id).order_by("pk").last()
+        run.save(update_fields=["parent"])
+    if run.source_id:
+        others.filter(parent_source_id=run.source_id, parent=None).update(parent=run)
+
+
+def _details(transcript: Transcript) -> RunDetails.Values:
+    names = RunDetails.Values.__struct_fields__
+    return RunDetails.Values(**{name: getattr(transcript, name) for name in names})

@@ -1,0 +1,95 @@
+"""Searching runs for words and phrases."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+
+from memory.errors import Refused
+from memory.store import search_index
+from memory.store.models import Run, StoredTurn
+from memory.store.models.run import MAX_TURN, TURN_BITS
+from memory.store.words import WORD_CHARACTER, words_of
+from memory.transcript import Turn
+
+MAX_QUERY_LENGTH = 1_000
+SNIPPET_MARGIN = 70
+
+Query = list[list[str]]
+"""Phrases that must all be in one turn."""
+
+
+class Snippet(NamedTuple):
+    before: str
+    match: str
+    after: str
+
+
+class Hit(NamedTuple):
+    turn: int
+    """The first turn that matches."""
+    turn_count: int
+    snippet: Snippet
+
+
+def search(runs: QuerySet[Run], text: str) -> tuple[QuerySet[Run], Query]:
+    """Narrow `runs` to those that hold `text`, and say how it was read.
+
+    The text is a phrase. Where no run has the phrase, and it was not put in quotes, its words may
+    stand anywhere in one turn. Nothing else in it is syntax.
+    """
+    if len(text) > MAX_QUERY_LENGTH:
+        raise Refused(f"A search can be at most {MAX_QUERY_LENGTH:,} characters. Shorten it.")
+    query = [words_of(text)]
+    if not query[0]:
+        return runs.none(), []
+    parts = [words for part in text.split() if (words := words_of(part))]
+    if len(parts) > 1 and '"' not in text and not _holding(runs, query).exists():
+        query = parts
+    return _holding(runs, query), query
+
+
+def matching_turns(run: Run, query: Query) -> list[int]:
+    if not query:
+        return []
+    sql, parameters = search_index.matching(query)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT id FROM ({sql}) AS hits WHERE id BETWEEN %s AND %s ORDER BY id",
+            [*parameters, run.turn_key(0), run.turn_key(MAX_TURN)],
+        )
+        return [key & MAX_TURN for (key,) in cursor.fetchall()]
+
+
+def first_hits(runs: Sequence[Run], query: Query) -> dict[int, Hit]:
+    """Where each of these runs first matches, by run id."""
+    found = {run: turns for run in runs if (turns := matching_turns(run, query))}
+    stored = StoredTurn.objects.in_bulk([run.turn_key(turns[0]) for run, turns in found.items()])
+    return {
+        run.pk: Hit(turns[0], len(turns), snippet_of(stored[run.turn_key(turns[0])].turn, query))
+        for run, turns in found.items()
+    }
+
+
+def pattern_of(query: Query) -> re.Pattern[str]:
+    """Finds the query's phrases in text as it was written."""
+    phrases = (r"[\W_]*".join(map(re.escape, phrase)) for phrase in query)
+    inside_a_word = rf"(?<={WORD_CHARACTER})(?={WORD_CHARACTER})"
+    return re.compile(rf"(?!{inside_a_word})(?:{'|'.join(phrases)})", re.IGNORECASE)
+
+
+def snippet_of(turn: Turn, query: Query) -> Snippet:
+    text = "\n".join(search_index.searchable_texts(turn))
+    match = pattern_of(query).search(text)
+    start, end = match.span() if match else (0, 0)
+    before = ("…" if start > SNIPPET_MARGIN else "") + text[max(start - SNIPPET_MARGIN, 0) : start]
+    after = text[end : end + SNIPPET_MARGIN] + ("…" if end + SNIPPET_MARGIN < len(text) else "")
+    return Snippet(before, text[start:end][:MAX_QUERY_LENGTH], after)
+
+
+def _holding(runs: QuerySet[Run], query: Query) -> QuerySet[Run]:
+    sql, parameters = search_index.matching(query)
+    return runs.filter(pk__in=RawSQL(f"SELECT id >> {TURN_BITS} FROM ({sql}) AS hits", parameters))

@@ -1,0 +1,91 @@
+"""Reading a stored run's turns, and appending to them."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from memory.errors import Refused
+from memory.store import search_index
+from memory.store.models import Run, StoredTurn
+from memory.store.models.run import MAX_TURN
+from memory.tokens import turn_tokens
+from memory.transcript import Message, Turn, split_turns
+
+
+def stored_turns(run: Run, first: int = 0, last: int = MAX_TURN) -> QuerySet[StoredTurn]:
+    span = (run.turn_key(max(first, 0)), run.turn_key(min(last, MAX_TURN)))
+    return StoredTurn.objects.filter(pk__range=span).order_by("pk")
+
+
+def load_turns(run: Run, first: int = 0, last: int = MAX_TURN) -> list[Turn]:
+    return [Turn(*row) for row in stored_turns(run, first, last).values_list("number", "messages")]
+
+
+def check_turn(run: Run, number: int, *, may_follow_last: bool = False) -> None:
+    last = run.turn_count + may_follow_last
+    if not 0 <= number <= last:
+        raise Refused(f"There is no turn {number} in {run}. Choose one from 0 to {last}.")
+
+
+class NewTurn:
+    """A turn with everything worked out that its rows need, so that transactions stay short."""
+
+    __slots__ = ("tokens", "turn", "words")
+
+    def __init__(self, turn: Turn) -> None:
+        if turn.number > MAX_TURN:
+            raise Refused(f"The run has more than {MAX_TURN:,} turns. Split it into parts.")
+        self.turn = turn
+        self.tokens = turn_tokens(turn)
+        self.words = search_index.words_of_turn(turn)
+
+
+def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:
+    """Add these turns to the totals on `run`, or with a sign of -1 take them off."""
+    for new in turns:
+        run.message_count += sign * len(new.turn.messages)
+        run.tool_call_count += sign * len(new.turn.tool_calls)
+        run.error_count += sign * sum(message.is_error for message in new.turn.messages)
+        if new.turn.number:
+            run.turn_count += sign
+            run.tokens += sign * new.tokens
+        else:
+            run.opening_tokens += sign * new.tokens
+
+
+def insert_turns(run: Run, turns: Sequence[NewTurn]) -> None:
+    StoredTurn.objects.bulk_create(
+        (
+            StoredTurn(
+                id=run.turn_key(new.turn.number),
+                run_id=run.pk,
+                number=new.turn.number,
+                tokens=new.tokens,
+                has_error=new.turn.has_error,
+                tool=new.turn.tool_calls[0].name if new.turn.tool_calls else "",
+                messages=new.turn.messages,
+            )
+            for new in turns
+        ),
+        batch_size=500,
+    )
+    search_index.add([(run.turn_key(new.turn.number), new.words) for new in turns])
+
+
+@transaction.atomic
+def append_messages(run: Run, messages: Sequence[Message]) -> None:
+    """Continue a run, and refresh `run`. Results and replies join its last turn."""
+    run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    [last] = load_turns(run, run.turn_count)
+    joining, *following = split_turns(messages)
+    turns = [NewTurn(Turn(last.number + turn.number, turn.messages)) for turn in following]
+    if joining.messages:
+        replaced = NewTurn(last)
+        search_index.remove([(run.turn_key(last.number), replaced.words)])
+        stored_turns(run, last.number).delete()
+        count_turns(run, [replaced], -1)
+        turns.insert(0, NewTurn(Turn(last.number, last.messages + joining.messages)))
+    insert_turns(run, turns)
+    count_turns(run, turns)
+    run.save()

@@ -1,0 +1,1 @@
+"""Signing in, by link, password or token."""

@@ -1,0 +1,1 @@
+"""Two attempts, or two replays, side by side."""

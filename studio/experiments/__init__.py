@@ -1,0 +1,1 @@
+"""Experiments, trees and pivot tests."""

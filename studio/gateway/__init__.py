@@ -1,0 +1,1 @@
+"""The live gateway: an OpenAI-compatible address that records a run and gives it memory."""

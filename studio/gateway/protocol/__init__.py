@@ -1,0 +1,1 @@
+"""Everything about the gateway that needs no database: requests, histories and streams."""

@@ -1,0 +1,1 @@
+"""Getting runs in and out: uploads, live traces, outcomes and downloads."""

@@ -1,0 +1,1 @@
+"""Long work. The jobs table is the truth, and the broker only rings."""

@@ -1,0 +1,71 @@
+"""The jobs table, and the workers that draw on it."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from memory.store.fields import StructField
+from memory.store.models import Project
+
+HEARTBEAT = timedelta(seconds=3)
+LEASE = timedelta(seconds=20)
+"""A worker or a job that has been silent for this long is taken to be dead."""
+
+
+class Job(models.Model):
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        """It has handed its work to parts, and ends when they have."""
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    ACTIVE = (State.QUEUED, State.RUNNING, State.WAITING)
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    """Who asked. The job reads through the doors as this person."""
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
+    kind = models.CharField(max_length=60)
+    """`datasets.build` is done by the function `build` in `studio.datasets.jobs`."""
+    title = models.TextField()
+    link = models.TextField(default="")
+    """The path, without the site's prefix, of the page that shows what it made."""
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    attempt = models.IntegerField(default=0)
+    interruptions = models.IntegerField(default=0)
+    worker = models.CharField(max_length=200, default="")
+    heard_at = models.DateTimeField(default=timezone.now)
+    """When it was last rung for, or when its worker last renewed the lease."""
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    done = models.BigIntegerField(default=0)
+    total = models.BigIntegerField(null=True)
+    note = models.TextField(default="")
+    error = models.TextField(default="")
+    parameters = StructField(dict[str, Any], default=dict)
+    result = StructField(dict[str, Any], default=dict)
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in self.ACTIVE
+
+    @property
+    def percent(self) -> int | None:
+        return min(100, 100 * self.done // self.total) if self.total else None
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=200, primary_key=True)
+    heard_at = models.DateTimeField()
+
+    @classmethod
+    def alive(cls) -> "models.QuerySet[Worker]":
+        return cls.objects.filter(heard_at__gt=timezone.now() - LEASE)

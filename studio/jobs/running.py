@@ -1,0 +1,154 @@
+"""Doing a job: claim it, keep its lease, report its progress, and end it once."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from django.db import DatabaseError, connection, transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from memory.errors import Refused
+from memory.progress import Cancelled, Progress, no_progress
+from memory.text import storable
+from studio.jobs import queue
+from studio.jobs.ending import end, held
+from studio.jobs.models import HEARTBEAT, Job
+
+REPORT_SECONDS = 0.4
+log = logging.getLogger(__name__)
+
+
+class Parts(NamedTuple):
+    """What a job's function returns to spread its work over workers, a part to each.
+
+    The job ends when its parts have, and its result gains the sums of the numbers in theirs.
+    """
+
+    kind: str
+    parameters: Sequence[dict[str, Any]]
+    result: dict[str, Any] = {}
+
+
+JobFunction = Callable[[Job, Progress], dict[str, Any] | Parts]
+"""It may be run again after an interruption, so what it stores must be safe to store twice."""
+
+
+def worker_name(pid: int | None = None) -> str:
+    return f"{socket.gethostname()}:{pid or os.getpid()}"
+
+
+def run_job(job_id: int, watcher: Progress = no_progress, *, ring_parts: bool = True) -> None:
+    """Do the job, unless somebody else has it or has done it."""
+    job = _claim(job_id)
+    if job is None:
+        return
+    log.info("Job %s (%s) started, attempt %s", job.pk, job.kind, job.attempt)
+    try:
+        with _lease_kept(job):
+            outcome = _function_of(job)(job, _reporter(job, watcher))
+        if isinstance(outcome, Parts):
+            _hand_over(job, outcome, ring_parts)
+        else:
+            end(job, Job.State.DONE, outcome)
+    except Cancelled:
+        log.info("Job %s was cancelled, or taken over by another worker", job.pk)
+    except Refused as refusal:
+        end(job, Job.State.FAILED, error=storable(str(refusal)))
+    except Exception as error:
+        if isinstance(error, DatabaseError) and not connection.is_usable():
+            log.warning("Job %s lost the database, and will be taken up again: %s", job.pk, error)
+            return
+        log.exception("Job %s (%s) failed", job.pk, job.kind)
+        reason = f"{type(error).__name__}: {error}. The worker's log has the details."
+        end(job, Job.State.FAILED, error=storable(reason))
+
+
+def run_here(job: Job, watcher: Progress = no_progress) -> Job:
+    """Do a job and its parts in this process, for a command. Returns the job as it ended."""
+    try:
+        run_job(job.pk, watcher, ring_parts=False)
+        while (job := Job.objects.get(pk=job.pk)).is_active:
+            queued = queue.with_parts(job).filter(state=Job.State.QUEUED).order_by("pk").first()
+            if job.state == Job.State.WAITING:
+                watcher(job.done, job.total, job.note)
+            if queued:
+                run_job(queued.pk, ring_parts=False)
+            else:
+                # A worker has taken the rest. Should it die, the sweep gives them back.
+                time.sleep(REPORT_SECONDS)
+                queue.sweep()
+    except KeyboardInterrupt:
+        queue.cancel(job)
+        raise
+    return job
+
+
+def _claim(job_id: int) -> Job | None:
+    with transaction.atomic():
+        claimed = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
+            state=Job.State.RUNNING,
+            attempt=F("attempt") + 1,
+            worker=worker_name(),
+            heard_at=timezone.now(),
+        )
+        return Job.objects.select_related("project", "user").get(pk=job_id) if claimed else None
+
+
+def _function_of(job: Job) -> JobFunction:
+    package, _, name = job.kind.rpartition(".")
+    return import_string(f"studio.{package}.jobs.{name}")
+
+
+def _reporter(job: Job, watcher: Progress) -> Progress:
+    reported_at = 0.0
+
+    def report(done: int, total: int | None = None, note: str = "") -> None:
+        nonlocal reported_at
+        watcher(done, total, note)
+        if time.monotonic() - reported_at >= REPORT_SECONDS:
+            reported_at = time.monotonic()
+            if not held(job).update(done=done, total=total, note=storable(note)):
+                raise Cancelled
+
+    return report
+
+
+@contextmanager
+def _lease_kept(job: Job) -> Iterator[None]:
+    """Renew the lease from a thread, since one model call can outlast it."""
+    finished = threading.Event()
+
+    def renew() -> None:
+        while not finished.wait(HEARTBEAT.total_seconds()):
+            with suppress(DatabaseError):
+                held(job).update(heard_at=timezone.now())
+            connection.close()
+
+    # Inside a transaction nobody else can see the claim, and the thread would only block on it.
+    if not connection.in_atomic_block:
+        threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+@transaction.atomic
+def _hand_over(job: Job, parts: Parts, ring_parts: bool) -> None:
+    total = len(parts.parameters)
+    if not total:
+        end(job, Job.State.DONE, parts.result)
+    elif held(job).update(state=Job.State.WAITING, done=0, total=total, result=parts.result):
+        shared = {"project": job.project, "user": job.user, "title": job.title, "parent": job}
+        created = Job.objects.bulk_create(
+            Job(kind=parts.kind, parameters=parameters, **shared) for parameters in parts.parameters
+        )
+        for part in created if ring_parts else ():
+            queue.start(part)

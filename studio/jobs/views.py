@@ -1,0 +1,61 @@
+"""The jobs page, and the progress that other pages show."""
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from memory.errors import NotFound
+from memory.store.access import get_project, projects_for, require_role
+from memory.store.models import Role
+from studio.jobs import queue
+from studio.jobs.models import Job
+from studio.web import Request, paginate
+
+
+def jobs_for(user: User) -> QuerySet[Job]:
+    return Job.objects.filter(project__in=projects_for(user), parent=None)
+
+
+def get_job(user: User, job_id: int) -> Job:
+    job = jobs_for(user).select_related("project").filter(pk=job_id).first()
+    if job is None:
+        raise NotFound(f"There is no job {job_id} in any project that you are a member of.")
+    return job
+
+
+def job_list(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name)
+    jobs = jobs_for(request.user).filter(project=project).select_related("user")
+    page = paginate(request, jobs.defer("result", "parameters").order_by("-pk"))
+    busy = any(job.is_active for job in page)
+    return render(request, "jobs/list.html", {"project": project, "page": page, "busy": busy})
+
+
+def job_progress(request: Request, job_id: int) -> HttpResponse:
+    job = get_job(request.user, job_id)
+    if request.htmx and not job.is_active:
+        return HttpResponseClientRefresh()
+    return render(request, "jobs/progress.html", {"job": job})
+
+
+@require_POST
+def cancel_job(request: Request, job_id: int) -> HttpResponse:
+    job = _job_to_steer(request.user, job_id)
+    queue.cancel(job)
+    return redirect("jobs", job.project.slug)
+
+
+@require_POST
+def retry_job(request: Request, job_id: int) -> HttpResponse:
+    job = _job_to_steer(request.user, job_id)
+    queue.retry(job)
+    return redirect("jobs", job.project.slug)
+
+
+def _job_to_steer(user: User, job_id: int) -> Job:
+    job = get_job(user, job_id)
+    require_role(user, job.project, Role.REVIEWER if job.user_id == user.pk else Role.OWNER)
+    return job

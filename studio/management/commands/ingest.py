@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from memory.store.projects import ensure_project
+from studio.accounts.credentials import local_owner
+from studio.imports.starting import import_job
+from studio.management import base
+
+
+class Command(base.Command):
+    help = "Import files and folders of runs into a project, then replay them."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+        parser.add_argument("--project", required=True, metavar="P", help="created if need be")
+        parser.add_argument("--no-replay", action="store_true", help="import only")
+
+    def run(self, paths: list[Path], project: str, no_replay: bool, **options: Any) -> base.Report:
+        owner = local_owner()
+        found, _ = ensure_project(project, owner)
+        result = self.finish(import_job(owner, found, paths, replay=not no_replay))
+        return base.Report(result, f"Imported {result['imported']} runs.")

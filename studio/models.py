@@ -1,0 +1,11 @@
+"""Each feature keeps its models beside its pages. Importing them here is how Django finds them."""
+
+import studio.accounts.models
+import studio.datasets.models
+import studio.experiments.models
+import studio.gateway.models
+import studio.imports.models
+import studio.jobs.models
+import studio.people.models
+import studio.plans.models
+import studio.replays.models  # noqa: F401

@@ -1,0 +1,1 @@
+"""Members, invitations, tokens and a project's guidelines."""

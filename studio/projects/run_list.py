@@ -1,0 +1,111 @@
+"""A project's runs, with filters and search."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.contrib.auth.models import User
+from django.db.models import Count, QuerySet, Sum
+from django.forms import BoundField
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from annotation.door import labels_for
+from annotation.kinds import NoPivot, Pivot
+from annotation.models import Label
+from memory.store.access import get_project, runs_for
+from memory.store.models import Project, Run, StoredFinding
+from memory.store.search import Hit, first_hits
+from studio.jobs.models import Job
+from studio.jobs.views import jobs_for
+from studio.projects.filters import RunFilter
+from studio.web import Request, paginate
+
+ORDERS = {
+    "": ("pk",),
+    "newest": ("-pk",),
+    "turns": ("-turn_count", "pk"),
+    "tokens": ("-tokens", "pk"),
+    "errors": ("-error_count", "pk"),
+}
+SORT_COLUMNS = (("turns", "Turns"), ("tokens", "Tokens"), ("errors", "Errors"))
+TABS = (("failure", "Failed"), ("success", "Succeeded"), ("unknown", "Unknown"))
+ON_THE_BAR = ("q", "outcome", "review", "finding")
+"""Filters with a control of their own. The others show as chips."""
+
+
+class Row(NamedTuple):
+    run: Run
+    hit: Hit | None
+    finding_count: int
+    verdicts: list[Label]
+
+
+class Listing:
+    """The runs that a query string picks, in its order. The run page walks the same list."""
+
+    def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:
+        self.filter = RunFilter(user, parameters, project)
+        self.sort = parameters.get("sort", "") if parameters.get("sort") in ORDERS else ""
+        self.runs: QuerySet[Run] = self.filter.qs.order_by(*ORDERS[self.sort])
+        self.chosen = {
+            name: parameters[name] for name in self.filter.filters if parameters.get(name)
+        }
+
+    @property
+    def query_string(self) -> str:
+        return urlencode(self.chosen | ({"sort": self.sort} if self.sort else {}))
+
+    def selects(self) -> list[BoundField]:
+        return [self.filter.form["review"], self.filter.form["finding"]]
+
+    def chips(self) -> list[tuple[str, str, str]]:
+        """Each other filter's title and value, and the query string without it."""
+        return [
+            (
+                self.filter.filters[name].label,
+                value,
+                urlencode({other: kept for other, kept in self.chosen.items() if other != name}),
+            )
+            for name, value in self.chosen.items()
+            if name not in ON_THE_BAR
+        ]
+
+
+def run_list(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name)
+    listing = Listing(request.user, project, request.GET)
+    page = paginate(request, listing.runs)
+    everything = runs_for(request.user).filter(project=project)
+    totals = everything.values_list("outcome").annotate(Count("pk"), Sum("tool_call_count"))
+    outcomes = {outcome: count for outcome, count, _ in totals}
+    jobs = jobs_for(request.user).filter(project=project).defer("result", "parameters")
+    newest = jobs.order_by("pk").last()
+    context = {
+        "project": project,
+        "listing": listing,
+        "page": page,
+        "rows": _rows(request.user, list(page), listing),
+        "outcomes": outcomes,
+        "run_count": sum(outcomes.values()),
+        "tool_call_count": sum(calls for _, _, calls in totals),
+        "outcome_tabs": [(key, title, outcomes[key]) for key, title in TABS if key in outcomes],
+        "sort_columns": SORT_COLUMNS,
+        "jobs": list(jobs.filter(state__in=Job.ACTIVE).order_by("pk")[:3]),
+        "last_job": newest if newest and not newest.is_active else None,
+    }
+    return render(request, "projects/runs.html", context)
+
+
+def _rows(user: User, runs: Sequence[Run], listing: Listing) -> list[Row]:
+    hits = first_hits(runs, listing.filter.query)
+    findings = StoredFinding.objects.filter(run__in=runs)
+    finding_counts = dict(findings.values_list("run").annotate(Count("pk")))
+    verdicts = defaultdict(list)
+    labels = labels_for(user).filter(run__in=runs, kind__in=(Pivot.kind, NoPivot.kind))
+    for label in labels.order_by("-final", "pk"):
+        verdicts[label.run_id].append(label)
+    return [
+        Row(run, hits.get(run.pk), finding_counts.get(run.pk, 0), verdicts[run.pk]) for run in runs
+    ]

@@ -1,0 +1,1 @@
+"""Replaying runs, and a project's memory settings."""

@@ -1,0 +1,72 @@
+"""The models that the operator configured. Everything else refers to them by name."""
+
+import os
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from msgspec import Struct
+
+from memory.engines.model.spec import ModelSpec
+from memory.errors import Refused
+
+DEFAULT = "default"
+VARIABLES = {"url": "CUEBOOK_MODEL_URL", "model": "CUEBOOK_MODEL", "key": "CUEBOOK_MODEL_KEY"}
+
+
+class Panel(Struct, frozen=True, forbid_unknown_fields=True):
+    """The models that score recalls, unless others are chosen."""
+
+    committee: tuple[str, ...] = ()
+    assessor: str = ""
+
+
+def _tables() -> dict[str, dict[str, Any]]:
+    tables = _read(settings.OPERATOR.get("models", {}), dict[str, dict[str, Any]], "[models]")
+    given = {field: os.environ.get(name, "").strip() for field, name in VARIABLES.items()}
+    default = tables.get(DEFAULT, {}) | {field: value for field, value in given.items() if value}
+    others = {name: table for name, table in tables.items() if name != DEFAULT}
+    return {DEFAULT: default, **others} if "url" in default else others
+
+
+def model_names() -> list[str]:
+    """The default model comes first."""
+    return list(_tables())
+
+
+def model_spec(name: str = "") -> ModelSpec:
+    """The model of this name, or without one the first."""
+    tables = _tables()
+    if not tables:
+        raise Refused(
+            "No model is configured. Set CUEBOOK_MODEL_URL and CUEBOOK_MODEL, or add one to "
+            "settings.toml in the data folder."
+        )
+    name = name or next(iter(tables))
+    if name not in tables:
+        raise Refused(f"There is no model named {name!r}. Choose from {', '.join(tables)}.")
+    table = dict(tables[name])
+    if name == DEFAULT and "model" not in table:
+        raise Refused("The default model has a URL and no name. Set CUEBOOK_MODEL as well.")
+    if (variable := table.pop("key_variable", None)) and "key" not in table:
+        if str(variable) not in os.environ:
+            raise Refused(f"The key of the model {name!r} is missing. Set {variable}.")
+        table["key"] = os.environ[str(variable)].strip()
+    return _read(table, ModelSpec, f"The model {name!r}")
+
+
+def model_choices() -> list[tuple[str, str]]:
+    """For a form. People see each model's name, never its address."""
+    titles = ((name, str(table.get("model", name))) for name, table in _tables().items())
+    return [(name, name if name == title else f"{name} ({title})") for name, title in titles]
+
+
+def panel() -> Panel:
+    return _read(settings.OPERATOR.get("assessment", {}), Panel, "[assessment]")
+
+
+def _read(value: Any, kind: Any, what: str) -> Any:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise Refused(f"{what} is not set up as docs/models.md describes: {error}.") from error

@@ -1,0 +1,1 @@
+"""Comparing policies by the values that they keep in view."""

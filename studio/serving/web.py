@@ -1,0 +1,37 @@
+"""The web server: gunicorn with threads, since the gateway holds many slow calls at once."""
+
+import socket
+from typing import Any
+
+from django.urls import get_resolver
+from gunicorn.app.base import BaseApplication
+
+THREADS = 80
+
+
+class WebServer(BaseApplication):
+    def __init__(self, listener: socket.socket, processes: int) -> None:
+        self.options = {
+            "bind": f"fd://{listener.detach()}",
+            "workers": processes,
+            "worker_class": "gthread",
+            "threads": THREADS,
+            "preload_app": True,
+            "graceful_timeout": 2,
+            "timeout": 120,
+            "loglevel": "warning",
+            "limit_request_line": 8190,
+            "control_socket_disable": True,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from studio.wsgi import application
+
+        # Import the views now, so that the processes share them and the first page is quick.
+        get_resolver().check()
+        return application

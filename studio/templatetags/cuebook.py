@@ -1,0 +1,59 @@
+"""Filters and tags that every template has."""
+
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from memory.store.access import has_role
+from memory.store.models import Project, Role
+from studio.jobs.models import Worker
+
+register = template.Library()
+
+
+@register.filter
+def compact(count: int | None) -> str:
+    """9,412 as 9.4K."""
+    count = count or 0
+    for size, unit in ((1_000_000, "M"), (1_000, "K")):
+        if count >= size * 0.9995:
+            return f"{count / size:.{count < size * 99.95:d}f}".removesuffix(".0") + unit
+    return str(count)
+
+
+@register.filter
+def percent(share: float | None, digits: int = 0) -> str:
+    return "–" if share is None else f"{share:.{digits}%}"
+
+
+@register.filter
+def prefixed(path: str) -> str:
+    """A stored path, under the prefix at which Cuebook is served today."""
+    return settings.PATH_PREFIX + path
+
+
+@register.simple_tag(takes_context=True)
+def can(context: Any, role: str, project: Project) -> bool:
+    """`{% can "owner" project as is_owner %}`, to hide controls that the server would refuse."""
+    return has_role(context["request"].user, project, Role(role))
+
+
+@register.simple_tag
+def worker_is_alive() -> bool:
+    return Worker.alive().exists()
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: Any, title: str, name: str, *args: Any) -> SafeString:
+    """A link that is marked as current on its own page, and on the pages below its address."""
+    try:
+        href, here = reverse(name, args=args), context["request"].path
+    except NoReverseMatch:  # TODO(lead): remove once every page exists
+        return SafeString("")
+    is_current = here == href if name == "project" else here.startswith(href)
+    current = SafeString(' aria-current="page"' if is_current else "")
+    return format_html('<a href="{}"{}>{}</a>', href, current, title)

@@ -1,0 +1,38 @@
+"""Each feature's `urls` module lists its `pages`, and its `routes` under /api/v1/."""
+
+from importlib import import_module
+
+from django.urls import include, path
+
+from studio.health import healthz
+
+FEATURES = (
+    "accounts",
+    "projects",
+    "imports",
+    "runs",
+    "api",
+    "jobs",
+    "replays",
+    "datasets",
+    "people",
+    "queues",
+    "agreement",
+    "dashboard",
+    "compare",
+    "retention",
+    "experiments",
+    "plans",
+    "gateway",
+)
+_modules = [import_module(f"studio.{feature}.urls") for feature in FEATURES]
+
+urlpatterns = [
+    path("healthz", healthz, name="health"),
+    path("api/v1/", include([route for urls in _modules for route in getattr(urls, "routes", [])])),
+    *(page for urls in _modules for page in getattr(urls, "pages", [])),
+]
+
+handler400 = "studio.errors.bad_request"
+handler404 = "studio.errors.not_found"
+handler500 = "studio.errors.server_error"

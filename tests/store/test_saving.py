@@ -1,0 +1,104 @@
+import pytest
+from msgspec.structs import replace
+
+from memory.events import Compaction
+from memory.store.models import Run
+from memory.store.outcomes import set_outcome
+from memory.store.replays import events_of, recorded_replay
+from memory.store.saving import save_run
+from memory.store.search import search
+from memory.store.turns import load_turns
+from tests.support.turns import calls, says, transcript_of, user
+
+START = (user("Move my flight"), calls("get_reservation", '{"cabin": "economy"}', id="ZFA04Y"))
+
+
+def test_a_run_reads_back_as_it_was_saved(project):
+    transcript = transcript_of(
+        *START, calls("pay", "Error: no", error=True, z=9007199254740995, a=1), says("Sorry")
+    )
+    run = Run.objects.get(pk=save_run(project, transcript).run.pk)
+
+    assert tuple(load_turns(run)) == transcript.turns
+    assert load_turns(run)[2].tool_calls[0].arguments_text == '{"z":9007199254740995,"a":1}'
+    assert (run.turn_count, run.tool_call_count, run.error_count) == (3, 2, 1)
+
+
+def test_the_same_log_again_is_a_duplicate(project):
+    first = save_run(project, transcript_of(*START, task_id="1"))
+    assert save_run(project, transcript_of(*START, task_id="1")) == (first.run, "duplicate")
+
+
+@pytest.mark.parametrize("other", [{"task_id": "2"}, {"attempt": "1"}, {"source_id": "trace"}])
+def test_the_same_messages_under_other_ids_are_another_run(project, other):
+    transcript = transcript_of(*START, task_id="1")
+    save_run(project, transcript)
+    assert save_run(project, replace(transcript, **other)).status == "imported"
+
+
+def test_two_models_that_share_task_and_attempt_stay_apart_in_one_task(project):
+    one = save_run(project, transcript_of(*START, says("Done"), task_id="1", attempt="0"))
+    other = save_run(project, transcript_of(*START, says("No"), task_id="1", attempt="0"))
+
+    assert other.status == "imported"
+    assert other.run.task_key == one.run.task_key
+
+
+def test_task_ids_restart_in_each_benchmark(project):
+    airline = save_run(project, transcript_of(*START, task_id="0", benchmark="airline"))
+    retail = save_run(project, transcript_of(user("A refund"), task_id="0", benchmark="retail"))
+    assert airline.run.task_key != retail.run.task_key
+
+
+def test_a_longer_log_extends_the_run_and_the_shorter_stays_a_duplicate(project):
+    compaction = Compaction(turn=2, first_turn=1, last_turn=1)
+    short = transcript_of(*START, task_id="1", events=(compaction,))
+    later = (compaction, Compaction(turn=3, first_turn=2, last_turn=2))
+    longer = transcript_of(
+        *START, user("to Lisbon"), says("Moved"), task_id="1", outcome="success", events=later
+    )
+    run = save_run(project, short).run
+
+    assert save_run(project, longer) == (run, "extended")
+    assert save_run(project, short) == (run, "duplicate")
+    run.refresh_from_db()
+    assert tuple(load_turns(run)) == longer.turns
+    assert (run.turn_count, run.message_count, run.outcome) == (2, 5, "success")
+    assert tuple(events_of(recorded_replay(run))) == later
+    assert list(search(Run.objects.all(), "economy to lisbon")[0]) == [run]
+
+
+def test_a_graded_log_without_ids_is_not_swallowed_by_a_longer_one(project):
+    save_run(project, transcript_of(*START, outcome="failure"))
+    longer = transcript_of(*START, says("Moved"), outcome="success")
+    assert save_run(project, longer).status == "imported"
+
+
+def test_a_grade_that_comes_later_fills_in_the_lone_copy(project):
+    run = save_run(project, transcript_of(*START)).run
+    graded = transcript_of(*START, task_id="fix-git", ids_from_outside=True, outcome="failure")
+
+    assert save_run(project, graded) == (run, "duplicate")
+    run.refresh_from_db()
+    assert (run.task_id, run.outcome) == ("fix-git", "failure")
+
+
+def test_importing_again_keeps_a_persons_correction_and_its_history(project, reviewer):
+    transcript = transcript_of(*START, outcome="failure")
+    run = save_run(project, transcript).run
+    set_outcome(run, "unknown", reviewer)
+    save_run(project, transcript)
+
+    run.refresh_from_db()
+    assert run.outcome == "unknown"
+    assert list(run.outcome_changes.values_list("before", "after")) == [("failure", "unknown")]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_sub_agent_finds_its_parent_whichever_comes_first(project, order):
+    parent = transcript_of(*START, source_id="p")
+    child = transcript_of(user("Look it up"), says("Found"), source_id="c", parent_source_id="p")
+    for transcript in [parent, child][::order]:
+        save_run(project, transcript)
+
+    assert Run.objects.get(source_id="c").parent.source_id == "p"

@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memory.errors import Refused
+from memory.store.models import Run
+from memory.store.search import first_hits, search
+from memory.store.words import words_of
+from tests.support.turns import calls, says, transcript_of, user
+
+
+def found(text):
+    return list(search(Run.objects.order_by("pk"), text)[0])
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [
+        ("请检查内部缓存配置", "缓存"),
+        ("API的缓存size", "缓存"),
+        ("設定をキャッシュする", "キャッシュ"),
+        ("캐시를 확인하세요", "캐시"),
+        ("กรุณาตรวจสอบแคช", "ตรวจสอบ"),
+        ("يرجى فحص الذاكرة المؤقتة", "الذاكرة"),
+        ("कृपया स्मृति जाँचें", "स्मृति"),
+        ("Проверьте КЭШ", "кэш"),
+        ("cafe\u0301 STRASSE", "Café straße"),
+        ("see /etc/app_config.yaml:12", "app_config.yaml"),
+        ("basic\n  economy", "Basic Economy"),
+        ("x" * 100 + " é", "x" * 100),
+    ],
+)
+def test_text_is_found_in_any_script_and_spelling(add_run, stored, typed):
+    add_run(transcript_of(user("unrelated 存缓")))
+    run = add_run(transcript_of(user("task"), says(stored)))
+    assert found(typed) == [run]
+
+
+def test_reasoning_arguments_and_results_are_searched(add_run):
+    run = add_run(
+        transcript_of(
+            user("go"), says("", "a hunch"), calls("sh", "permission denied", c="a\nmkdir")
+        )
+    )
+    assert [found(text) for text in ("hunch", "mkdir", "permission denied")] == [[run]] * 3
+
+
+def test_a_phrase_is_found_at_the_end_of_a_very_long_result(add_run):
+    run = add_run(transcript_of(user("go"), calls("cat", "the word " * 30_000 + "the last word")))
+    assert found('"the last word"') == [run]
+    assert found('"last the word"') == []
+
+
+def test_scattered_words_count_only_when_no_run_has_the_phrase(add_run):
+    scattered = add_run(transcript_of(user("a card, as a gift")))
+    add_run(transcript_of(user("a card"), says("as a gift")))
+    assert found("gift card") == [scattered]
+    assert found('"gift card"') == []
+
+    together = add_run(transcript_of(user("my gift card")))
+    assert found("gift card") == [together]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["cache OR zebra", "cach*", "NEAR(cache)", "cache | x", "%", "_", '"', "words:cache", "\\"],
+)
+def test_search_syntax_is_just_text(add_run, typed):
+    add_run(transcript_of(user("clear the cache")))
+    assert found(typed) == []
+
+
+def test_a_hit_names_its_turn_and_shows_the_words_as_written(add_run):
+    run = add_run(
+        transcript_of(user("go"), says("no"), says("a Gift-Card, <b>"), says("gift card"))
+    )
+    runs, query = search(Run.objects.all(), "gift card")
+
+    hit = first_hits(list(runs), query)[run.pk]
+    assert (hit.turn, hit.turn_count) == (2, 2)
+    assert (hit.snippet.match, hit.snippet.after) == ("Gift-Card", ", <b>")
+
+
+def test_an_overlong_search_is_refused(db):
+    with pytest.raises(Refused, match="1,000 characters"):
+        found("a " * 1_000)
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_plain_text_splits_as_it_would_beside_other_scripts(text):
+    assert words_of(f"{text} é") == [*words_of(text), "é"]
