@@ -7,7 +7,6 @@ from msgspec import Struct
 from memory.transcript import Message
 
 Author = Literal["person", "model", "import", "extractive", "agent"]
-Shape = Literal["sft", "dpo", "kto", "rl", "oat"]
 Column = str | int | float | bool
 
 UNGROUNDED = "evidence not in prompt"
@@ -61,7 +60,8 @@ class Example(Struct, frozen=True, kw_only=True):
     """For `dpo`: the worse reply to the same prompt."""
     desirable: bool = True
     """For `kto`: whether the reply is one to learn, or one to avoid."""
-    tools: tuple[dict[str, Any], ...] = ()
+    tools: tuple[dict[str, Any], ...] | None = None
+    """The acting agent's tool schemas. None in a dataset that has no native tool calls."""
     columns: dict[str, Column] = {}
     """Further columns, with the same names and types in every row of a dataset."""
 

@@ -58,6 +58,8 @@ class KeptReplay(Struct, frozen=True):
 class ReviewedRun:
     id: int
     task: str
+    """The task key."""
+    task_id: str = ""
     turn_count: int
     read_turns: Callable[[], Sequence[Turn]]
     """Most runs give no row, and their text is never read."""

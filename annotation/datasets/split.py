@@ -3,6 +3,10 @@
 from hashlib import sha256
 
 SPLITS = ("train", "validation")
+SPLIT_RULE = (
+    "A hash of the task key puts about a tenth of the tasks in validation. All attempts at a task "
+    "stay together, and no task moves when runs or labels are added."
+)
 
 
 def stable_fraction(*parts: object) -> float:

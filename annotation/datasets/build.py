@@ -1,0 +1,103 @@
+"""Writes a dataset's folder: its rows, card and manifest, and what its trainer needs besides."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from annotation.datasets import label_rows, reward
+from annotation.datasets.card import card_of
+from annotation.datasets.files import ROW_FILES, RowFile
+from annotation.datasets.kinds import AGENT_NEEDS, KINDS, LABELS, checked
+from annotation.datasets.manifest import FileEntry, Manifest, manifest_of
+from annotation.datasets.recipe import Recipe
+from annotation.datasets.rows import Finished, Material, rows_of
+from annotation.datasets.split import SPLITS
+from annotation.datasets.tally import Tally
+from annotation.datasets.trainers import TRAINERS
+from memory.errors import Refused
+
+MANIFEST = "manifest.json"
+
+
+class Empty(Refused):
+    def __init__(self, recipe: Recipe, dropped: dict[str, int]) -> None:
+        reasons = "; ".join(f"{reason} ({count:,})" for reason, count in dropped.items())
+        super().__init__(
+            f"The {recipe.kind} dataset would have no rows, so nothing was written. "
+            + (f"Left out: {reasons}. " if reasons else "")
+            + AGENT_NEEDS.get(recipe.rows, KINDS[recipe.kind].needs)
+        )
+        self.dropped = dropped
+
+
+def build(
+    materials: Iterable[Material],
+    recipe: Recipe,
+    folder: Path,
+    project: str = "",
+    *,
+    synthetic: bool = False,
+) -> Manifest:
+    """Write into an empty `folder`, holding one run in memory at a time."""
+    recipe, tally = checked(recipe), Tally()
+    rows = (row for material in materials for row in rows_of(material, recipe, tally))
+    _write_rows(rows, recipe, folder)
+    manifest = manifest_of(project, synthetic, recipe, tally)
+    if not manifest.rows:
+        raise Empty(recipe, manifest.dropped)
+
+    for name, text in {"README.md": card_of(manifest), **_companions(manifest)}.items():
+        (folder / name).write_bytes(text.encode())
+    files = tuple(_entry(path, tally) for path in sorted(folder.iterdir()))
+    manifest = replace(manifest, files=files)
+    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    return manifest
+
+
+def _write_rows(rows: Iterable[Finished], recipe: Recipe, folder: Path) -> None:
+    files: dict[str, RowFile] = {}
+    with ExitStack() as stack:
+        for finished in rows:
+            if not files:
+                # The first row shows the columns, which even an empty Parquet file has to name.
+                for stem, suffix, typical in _layout(recipe, finished):
+                    file = ROW_FILES[suffix](folder / f"{stem}.{suffix}", typical)
+                    files[stem] = stack.enter_context(closing(file))
+            files[finished.split].write(finished.row)
+            if "sources" in files:
+                files["sources"].write(_source_row(finished))
+
+
+def _layout(recipe: Recipe, first: Finished) -> list[tuple[str, str, dict]]:
+    if recipe.kind == LABELS:
+        return [(LABELS, recipe.format, label_rows.TYPICAL)]
+    trainer = TRAINERS[recipe.format]
+    layout = [(split, trainer.suffix, first.row) for split in SPLITS]
+    return layout if trainer.extra_columns else [*layout, ("sources", "csv", _source_row(first))]
+
+
+def _source_row(finished: Finished) -> dict:
+    assert finished.example
+    return {"split": finished.split, "line": finished.line, **finished.example.source.columns()}
+
+
+def _companions(manifest: Manifest) -> dict[str, str]:
+    recipe = manifest.recipe
+    if recipe.kind == LABELS:
+        return {}
+    splits = [split for split, rows in manifest.splits.items() if rows]
+    files = TRAINERS[recipe.format].extra_files(recipe, splits)
+    if recipe.kind == "rl":
+        files["reward.py"] = Path(reward.__file__).read_text(encoding="utf-8")
+    return files
+
+
+def _entry(path: Path, tally: Tally) -> FileEntry:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    rows = tally.rows[path.stem] if path.stem in (*SPLITS, LABELS) else None
+    return FileEntry(path.name, path.stat().st_size, digest, rows)

@@ -1,0 +1,126 @@
+"""From runs to finished rows: filter, scrub, measure and format, one run at a time."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from typing import NamedTuple, Protocol
+
+import msgspec
+from msgspec.structs import replace
+
+from annotation.datasets.examples import UNGROUNDED, Dropped, Example
+from annotation.datasets.kinds import KINDS, LABELS, why_not_run
+from annotation.datasets.label_rows import label_rows
+from annotation.datasets.material import ReviewedRun
+from annotation.datasets.recipe import Recipe
+from annotation.datasets.scrub import Scrubber, strings_in
+from annotation.datasets.split import split_of
+from annotation.datasets.tally import Tally, measure
+from annotation.datasets.trainers import TRAINERS
+from annotation.datasets.trainers.base import Row, Unfit
+from annotation.datasets.trainers.text import with_calls_as_text
+from memory.transcript import Message
+
+
+class Material(Protocol):
+    """What a kind's builder reads: a `ReviewedRun`, or for `oat` a tree."""
+
+    def texts(self) -> Iterable[str]: ...
+
+
+class Finished(NamedTuple):
+    split: str
+    row: Row
+    line: int
+    """Its place in its split's file, from 1."""
+    example: Example | None = None
+
+
+def rows_of(material: Material, recipe: Recipe, tally: Tally) -> Iterator[Finished]:
+    """The rows that one run gives. Whatever it keeps or leaves out is counted in `tally`."""
+    scrubber = Scrubber(credentials=recipe.scrub_credentials, emails=recipe.scrub_emails)
+    if isinstance(material, ReviewedRun):
+        tally.labels.update(review.reference for review in material.reviews)
+    if recipe.kind == LABELS:
+        assert isinstance(material, ReviewedRun)
+        yield from _label_rows(material, scrubber, tally)
+    else:
+        yield from _training_rows(material, recipe, scrubber, tally)
+    tally.scrubbed += scrubber.removed
+
+
+def _label_rows(run: ReviewedRun, scrubber: Scrubber, tally: Tally) -> Iterator[Finished]:
+    rows = list(label_rows(run))
+    if rows:
+        scrubber.search(run.texts())
+        scrubber.search(strings_in(rows))
+    for row in rows:
+        tally.add_label(row["kind"], row["origin"])
+        # Reviewers may be named by their addresses, and must still be told apart.
+        cleaned = scrubber.clean(row) | {"reviewer": row["reviewer"]}
+        yield Finished(LABELS, cleaned, tally.rows[LABELS])
+
+
+def _training_rows(
+    material: Material, recipe: Recipe, scrubber: Scrubber, tally: Tally
+) -> Iterator[Finished]:
+    filtered = why_not_run(material, recipe) if isinstance(material, ReviewedRun) else ""
+    seen: set[bytes] = set()
+    for example in KINDS[recipe.kind].builders[recipe.rows](material, recipe):
+        if isinstance(example, Dropped):
+            tally.dropped[example.reason] += example.count
+            continue
+        try:
+            if filtered:
+                raise Unfit(filtered)
+            if not seen:
+                scrubber.search(material.texts())
+            _check_new(example, seen)
+            yield _finish(_scrubbed(example, scrubber), recipe, tally)
+        except Unfit as reason:
+            tally.dropped[str(reason)] += 1
+
+
+def _check_new(example: Example, seen: set[bytes]) -> None:
+    content = (example.prompt, example.reply, example.rejected, example.desirable, example.columns)
+    digest = blake2b(msgspec.json.encode(content), digest_size=16).digest()
+    if digest in seen:
+        raise Unfit("the run already gave the same row")
+    seen.add(digest)
+
+
+def _scrubbed(example: Example, scrubber: Scrubber) -> Example:
+    if example.source.author not in ("agent", "extractive"):
+        scrubber.search(message.text for message in example.reply + example.rejected)
+    if scrubber.idle:
+        return example
+
+    def clean(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+        return msgspec.convert(scrubber.clean(msgspec.to_builtins(messages)), tuple[Message, ...])
+
+    return replace(
+        example,
+        prompt=clean(example.prompt),
+        reply=clean(example.reply),
+        rejected=clean(example.rejected),
+        tools=scrubber.clean(example.tools),
+    )
+
+
+def _finish(example: Example, recipe: Recipe, tally: Tally) -> Finished:
+    trainer = TRAINERS[recipe.format]
+    if recipe.grounded_only and UNGROUNDED in example.source.flags:
+        raise Unfit("its evidence is not in its prompt")
+    if recipe.rows != "memory" and recipe.tool_calls == "text":
+        example = with_calls_as_text(example)
+    messages = example.prompt + example.reply + example.rejected
+    if any(isinstance(call.arguments, str) for m in messages for call in m.tool_calls):
+        raise Unfit("a tool call's arguments are not a JSON object: write the calls as text")
+    size = measure(example)
+    if recipe.max_tokens and size.row > recipe.max_tokens:
+        raise Unfit(f"longer than {recipe.max_tokens:,} tokens")
+    row = trainer.shapes[recipe.kind](example)
+    if trainer.extra_columns:
+        row |= example.columns | example.source.columns()
+    split = split_of(example.source.task)
+    tally.add(split, example, size)
+    return Finished(split, row, tally.rows[split], example)

@@ -1,0 +1,70 @@
+"""OpenAI-style chat lines, which hosted trainers take."""
+
+from collections.abc import Sequence
+
+from annotation.datasets.examples import Example
+from annotation.datasets.trainers.base import Row, Trainer, Unfit
+from annotation.datasets.trainers.text import words_of
+from memory.transcript import Message
+
+
+def _chat(messages: Sequence[Message]) -> list[Row]:
+    unanswered: set[str] = set()
+    for message in messages:
+        if message.role == "tool":
+            unanswered.discard(message.call_id)
+        elif unanswered:
+            raise Unfit("a tool call has no result of its own: write the calls as text")
+        else:
+            unanswered = {call.id for call in message.tool_calls}
+    return [_message(message) for message in messages]
+
+
+def _message(message: Message) -> Row:
+    row: Row = {"role": message.role, "content": words_of(message)}
+    if message.tool_calls:
+        row["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments_text},
+            }
+            for call in message.tool_calls
+        ]
+    if message.role == "tool":
+        row["tool_call_id"] = message.call_id
+    return row
+
+
+def _tools(example: Example) -> Row:
+    return {"tools": example.tools} if example.tools else {}
+
+
+def sft(example: Example) -> Row:
+    messages = _chat(example.prompt + example.reply)
+    for message in messages[: len(example.prompt)]:
+        if message["role"] == "assistant":
+            message["weight"] = 0
+    return {"messages": messages, **_tools(example)}
+
+
+def dpo(example: Example) -> Row:
+    *prompt, preferred = _chat(example.prompt + example.reply)
+    return {
+        "input": {"messages": prompt, **_tools(example)},
+        "preferred_output": [preferred],
+        "non_preferred_output": _chat(example.rejected),
+    }
+
+
+def rl(example: Example) -> Row:
+    return {"messages": _chat(example.prompt), "reference": example.reply[0].content}
+
+
+TRAINER = Trainer(
+    title="OpenAI-style chat",
+    suffix="jsonl",
+    shapes={"sft": sft, "dpo": dpo, "rl": rl},
+    command=lambda recipe, limits, splits: "",
+    extra_columns=False,
+)
