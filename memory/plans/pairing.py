@@ -13,7 +13,7 @@ from memory.errors import Refused
 from memory.plans import cutting
 from memory.plans.finding import Plan, without_plan
 from memory.plans.local_model import LocalModel
-from memory.plans.rendering import Style, Unfit
+from memory.plans.rendering import Style, in_best_style
 from memory.transcript import Turn
 
 if TYPE_CHECKING:
@@ -74,13 +74,10 @@ def pair(
     if last <= plan.turn:
         raise Refused(f"The plan is at turn {plan.turn}, and no turn follows it.")
     window = min(model.window, max_tokens or model.window)
-    *faithful, plainest = (_Prompts(model, style) for style in model.styles)
-    for prompts in faithful:
-        try:
-            return _pair(prompts, turns[:last], plan, window, on_chunk)
-        except Unfit:
-            continue
-    return _pair(plainest, turns[:last], plan, window, on_chunk)
+    return in_best_style(
+        model.styles,
+        lambda style: _pair(_Prompts(model, style), turns[:last], plan, window, on_chunk),
+    )
 
 
 def cosine_distance(first: ndarray, second: ndarray) -> ndarray:

@@ -7,12 +7,14 @@ slot for each message's text, which is filled in afterwards, and what comes back
 import re
 import secrets
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from memory.errors import Refused
 from memory.transcript import Message, ToolCall
 
+T = TypeVar("T")
 Chat = list[dict[str, Any]]
 Style = Callable[[Sequence[Message]], Chat]
 
@@ -77,6 +79,14 @@ def styles_for(tokenizer: Any) -> list[Style]:
         text = ""
     keeps_calls = all(word in text for word in ("tool1", "value1", "tool2", "value2"))
     return [native, as_text, alternating] if keeps_calls else [as_text, alternating]
+
+
+def in_best_style(styles: Sequence[Style], use: Callable[[Style], T]) -> T:
+    """Use the first style in which the template takes everything that `use` renders."""
+    for style in styles[:-1]:
+        with suppress(Unfit):
+            return use(style)
+    return use(styles[-1])
 
 
 def render(tokenizer: Any, messages: Sequence[Message], style: Style) -> str:

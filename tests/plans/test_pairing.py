@@ -9,7 +9,7 @@ from memory.errors import Refused
 from memory.plans.finding import find_plan
 from memory.plans.local_model import LocalModel
 from memory.plans.pairing import TooLong, cosine_distance, pair
-from memory.plans.rendering import Unfit, native, render, styles_for
+from memory.plans.rendering import in_best_style, native, render, styles_for
 from memory.transcript import Message, ToolCall
 from tests.support.turns import calls, says, system, turns_of, user
 
@@ -123,12 +123,9 @@ def test_calls_results_and_reasoning_reach_the_model_through_any_template(tiny, 
         *system("late notice"),
         *user("follow-up"),
     ]
-    for style in styles_for(tokenizer):
-        try:
-            text = render(tokenizer, messages, style)
-            break
-        except Unfit:
-            continue
+    style, text = in_best_style(
+        styles_for(tokenizer), lambda style: (style, render(tokenizer, messages, style))
+    )
     expected = ["grep", "needle", "raw text", "pondering", *(m.content for m in messages)]
     assert [words for words in expected if words not in text] == []
     assert style is native or not template.startswith("qwen")
