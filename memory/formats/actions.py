@@ -90,22 +90,32 @@ def with_text_actions(
     messages: Iterable[Message], protocols: tuple[Protocol, ...] = (tagged_calls, terminus_commands)
 ) -> list[Message]:
     """Turn written calls into real ones. Only agents' text is read: prompts hold example tags."""
-    messages = [_with_thoughts(m) if m.role == "assistant" else m for m in messages]
+    messages = list(map(with_thoughts, messages))
     if any(message.tool_calls for message in messages):
         return messages
     read: list[Message] = []
     for message in messages:
-        waiting = read[-1].tool_calls if read else ()
         if message.role == "assistant":
             read.append(_with_calls(message, protocols))
-        elif (waiting and message.role != "system" and waiting[-1].name not in NO_REPLY_EXPECTED) or (read and read[-1].role == "tool" and message.content.startswith("<tool_response>")):
+        elif read and _answers(message, read[-1]):
             read += _as_results(message)
         else:
             read.append(message)
     return read
 
 
-def _with_thoughts(message: Message) -> Message:
+def _answers(message: Message, previous: Message) -> bool:
+    if message.role == "system" or message.from_harness:
+        return False
+    if previous.role == "tool":
+        return message.content.startswith("<tool_response>")
+    return bool(previous.tool_calls) and previous.tool_calls[-1].name not in NO_REPLY_EXPECTED
+
+
+def with_thoughts(message: Message) -> Message:
+    """Move an opening `<think>` block into the reasoning."""
+    if message.role != "assistant":
+        return message
     said = message.content
     if "</think>" in said and "<think>" not in said:
         said = f"<think>{said}"  # Some chat templates open the tag in the prompt.
@@ -128,9 +138,6 @@ def _with_calls(message: Message, protocols: tuple[Protocol, ...]) -> Message:
 
 
 def _as_results(message: Message) -> Iterator[Message]:
-    if message.from_harness:
-        yield message
-        return
     tagged = message.content.lstrip().startswith("<tool_response>")
     bodies = (
         [body.strip("\n") for body in RESPONSE.findall(message.content)]

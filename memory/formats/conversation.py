@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from memory.formats.draft import Draft
 from memory.formats.messages import is_message, plain_text, read_call, read_message, tool_result
-from memory.formats.values import Json, at, first, joined, mapping, objects, present, text
+from memory.formats.values import Json, at, first, joined, mapping, objects, present, text, unpacked
 from memory.transcript import Message
 
 
@@ -72,7 +72,7 @@ def tool_schemas(value: Any) -> tuple[Json, ...]:
     schemas = []
     for tool in objects(value):
         function = mapping(tool.get("function")) or tool
-        parameters = first(function, "parameters", "input_schema", "inputSchema")
+        parameters = unpacked(first(function, "parameters", "input_schema", "inputSchema"))
         if name := text(function.get("name")):
             described = present(description=function.get("description"), parameters=parameters)
             schemas.append({"type": "function", "function": {"name": name, **described}})

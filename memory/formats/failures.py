@@ -5,11 +5,12 @@ import re
 # Each pattern is tied to the start or the end of the result: a file that a tool merely
 # displayed may mention errors anywhere.
 OPENING = re.compile(
-    r"""\s*(?:(?:OBSERVATION|Observation|EXECUTION\ RESULT\ of\ \[\w+\]):\s*)?(?:
+    r"""\s*
+    (?:(?:OBSERVATION|Observation|(?:EXECUTION\ RESULT|Execution\ output)\ of\ \[\w+\]):\s*)?(?:
         (?:Error|ERROR|error|Exception|Failed|fatal)\b(?![-./])
       | \[(?:Error|ERROR|error)\] | <(?:tool_use_error|error|exception)>
       | [\w.]{1,80}(?:Error|Exception):
-      | Traceback\ \(most\ recent
+      | (?:<returncode>0</returncode>\s*<output>\s*)?Traceback\ \(most\ recent
       | <returncode>-?[1-9]
       | (?:Exit\ code:?|exitcode:|Exit\ status:?)\ -?[1-9]
       | \{\s*["']error["']\s*:\s*(?!\s|null|None|false|False|""|'')

@@ -14,8 +14,7 @@ def with_ids_from_outside(run: Transcript, task: str, attempt: str = "") -> Tran
     """Name a run after its file or folder. Marked, as such names are no part of its identity."""
     if run.task_id or not task:
         return run
-    metadata = {**run.metadata, "ids_from": "files"}
-    return replace(run, task_id=task, attempt=run.attempt or attempt, metadata=metadata)
+    return replace(run, task_id=task, attempt=run.attempt or attempt, ids_from_outside=True)
 
 
 def with_report(run: Transcript, place: Place) -> Transcript:

@@ -56,7 +56,7 @@ def read_call(raw: Json) -> ToolCall:
     name = first(function, "name", "function_name", "toolName", "tool_name", "function", "tool")
     arguments = unpacked(first(function, "arguments", "input", "args", "parameters"))
     return ToolCall(
-        text(first(raw, "call_id", "id", "tool_call_id", "toolCallId")),
+        text(first(raw, "call_id", "id", "tool_call_id", "toolCallId", "toolUseId")),
         text(name) or "unknown",
         {} if arguments is None else arguments if isinstance(arguments, dict) else text(arguments),
     )
@@ -122,11 +122,11 @@ class _Blocks:
             self.thoughts.append(text(first(block, *keys)))
         elif kind.endswith(CALL_BLOCKS):
             self.calls.append(read_call(block))
-        elif call := mapping(first(block, "functionCall", "function_call")):
+        elif call := mapping(first(block, "functionCall", "function_call", "toolUse")):
             self.calls.append(read_call(call))
         elif kind.endswith(RESULT_BLOCKS):
             self.results.append(_result_block(block))
-        elif result := mapping(first(block, "functionResponse", "function_response")):
+        elif result := mapping(first(block, "functionResponse", "function_response", "toolResult")):
             self.results.append(_result_block(result))
         else:
             self.texts.append(_block_text(block))
@@ -135,7 +135,7 @@ class _Blocks:
 def _result_block(block: Json) -> Message:
     return tool_result(
         first(block, "content", "result", "response", "output"),
-        first(block, "tool_use_id", "tool_call_id", "toolCallId", "call_id", "id"),
+        first(block, "tool_use_id", "tool_call_id", "toolCallId", "toolUseId", "call_id", "id"),
         name=first(block, "name", "toolName"),
         error=first(block, "is_error", "isError"),
     )
@@ -156,8 +156,10 @@ def read_message(raw: Any, step: int | None = None) -> list[Message]:
     elif role != "tool" or any(
         text(b.get("type")) in RESULT_BLOCKS or "function_response" in b for b in objects(content)
     ):
+        scripts = {text(at(block, "caller", "tool_id")) for block in objects(content)} - {""}
         for block in content if isinstance(content, list) else [content]:
-            blocks.add(block)
+            # A script that only makes the calls beside it would count them twice.
+            blocks.add(text(block.get("input")) if text(at(block, "id")) in scripts else block)
     else:
         blocks.results.append(_result_message(raw, content))
     blocks.calls += _listed_calls(raw, known=blocks.calls)

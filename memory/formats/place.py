@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -22,6 +22,11 @@ class Folder:
         """Files next to a single given file, in which only grades are looked for."""
         self.absorbed: dict[PurePosixPath, str] = {}
         """Files that were read as part of another, with that one's name."""
+
+        self.callers: dict[str, str] = {}
+        """The call that started each sub-agent, as learnt from the parents read so far."""
+        self.load = lru_cache(maxsize=2)(load_json)
+        """Every sample of a log asks for the same header."""
 
     @cached_property
     def grades(self) -> Grades:
@@ -42,7 +47,7 @@ class Place:
     def load(self, reference: str) -> Any:
         """A neighbour's JSON, or None. If it is broken, reading it in its own turn says so."""
         neighbour = self.neighbour(reference)
-        return load_json(neighbour.source) if neighbour else None
+        return self.folder.load(neighbour.source) if neighbour else None
 
     def absorb(self, reference: str, fits: Callable[[Json], bool]) -> "tuple[Json, Place] | None":
         """Load a neighbour as part of this file's run. It is then never read again."""

@@ -119,13 +119,13 @@ def _read_archive(place: Place, on_read: Callable[[int], None], depth: int) -> I
         raise Refused(f"archives are nested over {limits.ARCHIVE_DEPTH} deep. Unpack them.")
     with ExitStack() as stack:
         inside = members(place.source, stack)
-        if not inside:
-            yield Skipped(str(place.source.path), "an empty archive")
-        share = place.source.size / max(sum(member.size for member in inside), 1)
-        folder = Folder(inside)
-        results = _read_folder(
-            folder, inside, lambda done, _: on_read(int(done * share)), depth + 1
+        wanted = inside
+        # The rest of an Inspect log is its header, and indexes that repeat each sample's input.
+        if any(member.path.match("_journal/start.json") for member in inside):
+            wanted = [member for member in inside if member.path.parent.name == "samples"]
+        if not wanted:
+            yield Skipped(str(place.source.path), "holds no run")
+        share = place.source.size / max(sum(member.size for member in wanted), 1)
+        yield from _read_folder(
+            Folder(inside), wanted, lambda done, _: on_read(int(done * share)), depth + 1
         )
-        # An Inspect log is one file to its user, who has no use for a list of its indexes.
-        is_one_log = any(member.path.match("_journal/start.json") for member in inside)
-        yield from (r for r in results if not (is_one_log and isinstance(r, Skipped)))

@@ -8,6 +8,7 @@ import msgspec
 from memory.errors import Refused
 from memory.formats import limits
 from memory.formats.records import TOO_DEEP
+from memory.text import storable
 from memory.transcript import Transcript
 
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -56,5 +57,5 @@ def mend(value: Any, made: dict[str, None]) -> Any:
             made[NUL_REPLACED] = None
         if SURROGATE.search(value):
             made[SURROGATE_REPLACED] = None
-        return SURROGATE.sub("�", value.replace("\0", "␀"))
+        return storable(value)
     return value

@@ -5,7 +5,24 @@ from typing import NamedTuple
 
 from memory.errors import Refused
 from memory.formats.place import Place
-from memory.formats.readers import atif, chat, mini_swe_agent, tau, who_and_when
+from memory.formats.readers import (
+    atif,
+    chat,
+    claude_code,
+    codex,
+    cuebook,
+    exchanges,
+    inspect,
+    langfuse,
+    mini_swe_agent,
+    openhands,
+    openhands_sdk,
+    otlp,
+    sam,
+    swe_agent,
+    tau,
+    who_and_when,
+)
 from memory.formats.values import Json
 from memory.transcript import Transcript
 
@@ -28,11 +45,25 @@ class RowReader(NamedTuple):
 
 # The first reader to recognise a record gets it, so the general ones come last.
 RECORD_READERS = (
+    RecordReader(cuebook.recognises, cuebook.read),
     RecordReader(atif.recognises, atif.read),
     RecordReader(tau.recognises_tau, tau.read_tau),
     RecordReader(tau.recognises_tau2, tau.read_tau2),
     RecordReader(mini_swe_agent.recognises, mini_swe_agent.read),
+    RecordReader(swe_agent.recognises, swe_agent.read),
+    RecordReader(openhands.recognises_row, openhands.read_row),
+    RecordReader(inspect.recognises, inspect.read),
+    RecordReader(langfuse.recognises, langfuse.read),
+    RecordReader(sam.recognises, sam.read),
     RecordReader(who_and_when.recognises, who_and_when.read),
     RecordReader(chat.recognises, chat.read),
 )
-ROW_READERS = (RowReader(chat.recognises_row, chat.read_rows),)
+ROW_READERS = (
+    RowReader(otlp.recognises, otlp.read),
+    RowReader(codex.recognises, codex.read),
+    RowReader(claude_code.recognises, claude_code.read),
+    RowReader(openhands.recognises_event, openhands.read_events),
+    RowReader(openhands_sdk.recognises, openhands_sdk.read),
+    RowReader(exchanges.recognises, exchanges.read),
+    RowReader(chat.recognises_row, chat.read_rows),
+)

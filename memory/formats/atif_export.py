@@ -1,0 +1,77 @@
+"""Writes a run in Harbor's Agent Trajectory Interchange Format."""
+
+from collections.abc import Iterator
+
+from memory.events import Compaction, Intervention
+from memory.formats.values import Json, present
+from memory.transcript import Message, Transcript, Turn, Usage
+
+SCHEMA_VERSION = "ATIF-v1.7"
+
+
+def to_atif(run: Transcript) -> Json:
+    """The run with its recorded compactions and reminders. ATIF has no place for labels."""
+    steps = [step for turn in run.turns for step in _steps(turn, run)]
+    agent = {"name": run.agent or "unknown", "version": str(run.metadata.get("version", "unknown"))}
+    ids = present(task_id=run.task_id, attempt=run.attempt, benchmark=run.benchmark)
+    totals = {f"total_{name}": count for name, count in _metrics(run.usage).items()}
+    return {
+        "schema_version": SCHEMA_VERSION,
+        **present(session_id=run.source_id),
+        "agent": agent | present(model_name=run.model, tool_definitions=list(run.tools)),
+        "steps": [{"step_id": number, **step} for number, step in enumerate(steps, 1)],
+        "final_metrics": {**totals, "total_steps": len(steps)},
+        "extra": {"cuebook": {**ids, "outcome": run.outcome}},
+    }
+
+
+def _steps(turn: Turn, run: Transcript) -> Iterator[Json]:
+    steps: list[Json] = []
+    for message in turn.messages:
+        if message.role != "tool":
+            steps.append(_step(message))
+            continue
+        if not steps:
+            steps.append({"source": "system", "message": ""})
+        # A result may name only a call of its own step, and only agents' steps have calls.
+        known = {call["tool_call_id"] for call in steps[0].get("tool_calls", [])}
+        step = steps[0] if message.call_id in known else steps[-1]
+        result = present(source_call_id=message.call_id if message.call_id in known else "")
+        result |= {"content": message.content, "extra": {"is_error": message.is_error}}
+        step.setdefault("observation", {"results": []})["results"].append(result)
+    for event in (event for event in run.events if event.turn == turn.number):
+        if isinstance(event, Compaction):
+            management = {"context_management": {"type": "compaction", "boundary": "replace"}}
+            yield {"source": "system", "message": "", "extra": management}
+        elif isinstance(event, Intervention) and event.text and steps:
+            steps[0].setdefault("extra", {})["memory_context"] = event.text
+    yield from steps
+
+
+def _step(message: Message) -> Json:
+    timestamp = present(timestamp=message.timestamp and message.timestamp.isoformat())
+    if message.role != "assistant":
+        return {"source": message.role, "message": message.text, **timestamp}
+    calls = [
+        {
+            "tool_call_id": call.id,
+            "function_name": call.name,
+            "arguments": call.arguments
+            if isinstance(call.arguments, dict)
+            else {"input": call.arguments},
+        }
+        for call in message.tool_calls
+    ]
+    details = present(
+        reasoning_content=message.reasoning,
+        tool_calls=calls,
+        metrics=_metrics(message.usage),
+        extra=present(speaker=message.speaker),
+    )
+    return {"source": "agent", "message": message.content, **timestamp, **details}
+
+
+def _metrics(usage: Usage | None) -> Json:
+    if usage is None:
+        return {}
+    return {"prompt_tokens": usage.prompt_tokens, "completion_tokens": usage.completion_tokens}

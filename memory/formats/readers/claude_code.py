@@ -1,0 +1,156 @@
+"""Claude Code's session transcripts and its `stream-json` output, with sub-agents."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from memory.events import Intervention
+from memory.formats.draft import Draft
+from memory.formats.messages import read_message
+from memory.formats.place import Place
+from memory.formats.values import (
+    Json,
+    at,
+    count,
+    first,
+    listed,
+    mapping,
+    moment,
+    objects,
+    present,
+    text,
+    usage_of,
+)
+from memory.transcript import Message, Transcript
+
+HARNESS_TEXT = re.compile(
+    r"\s*(<(command-|local-command-|bash-std|task-notification|ide_)|\[Request interrupted)"
+    r"|\s*<system-reminder>(?s:.*)</system-reminder>\s*\Z"
+)
+MARKS = ("sessionId", "session_id", "parentUuid", "leafUuid", "messageId")
+MAIN = ""
+
+
+def recognises(row: Json) -> bool:
+    wraps_message = row.get("type") in ("user", "assistant") and bool(at(row, "message", "role"))
+    return wraps_message or (
+        "type" in row and "role" not in row and not row.keys().isdisjoint(MARKS)
+    )
+
+
+def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+    is_stream = any("session_id" in row for row in rows.values())
+    sessions = (text(first(row, "sessionId", "session_id")) for row in reversed(rows.values()))
+    session = next(filter(None, sessions), "")
+    callers = place.folder.callers
+    for row in rows.values():
+        if agent := at(row, "toolUseResult", "agentId"):
+            callers[text(agent)] = text(at(row, "message", "content", 0, "tool_use_id"))
+    for agent, own in sorted(_by_agent(rows).items(), key=lambda item: item[0] != MAIN):
+        draft = _read_rows(own)
+        if not draft.messages:
+            continue
+        totals = next((row for row in own.values() if row.get("type") == "result"), {})
+        models = (text(at(row, "message", "model")) for row in own.values())
+        versions = (first(row, "version", "claude_code_version") for row in own.values())
+        yield draft.finish(
+            "claude-code-stream" if is_stream else "claude-code",
+            source_id=f"{session}/{agent}" if agent else session,
+            parent_source_id=session if agent else "",
+            parent_call_id=agent
+            if is_stream
+            else callers.get(agent) or _caller(draft, rows)
+            if agent
+            else "",
+            agent="Claude Code",
+            model=next((model for model in models if model not in ("", "<synthetic>")), ""),
+            metadata=present(
+                version=next(filter(None, versions), ""), cost=totals.get("total_cost_usd")
+            ),
+            usage=None if any(m.usage for m in draft.messages) else usage_of(totals.get("usage")),
+        )
+
+
+def _by_agent(rows: dict[int, Json]) -> dict[str, dict[int, Json]]:
+    """Rows in file order, as the parent chain forks. A resumed session repeats rows."""
+    agents: dict[str, dict[int, Json]] = defaultdict(dict)
+    owners: dict[str, str] = {}
+    latest = MAIN
+    for step, row in rows.items():
+        uuid = text(row.get("uuid"))
+        if uuid and uuid in owners:
+            continue
+        agent = text(row.get("parent_tool_use_id"))
+        if row.get("isSidechain"):
+            parent = text(row.get("parentUuid"))
+            # Version 1.0 has no agent ids: a sub-agent is known by the root of its chain.
+            inherited = (owners.get(parent) or latest) if parent else MAIN
+            agent = latest = text(row.get("agentId")) or inherited or uuid or "sidechain"
+        owners[uuid] = agent
+        agents[agent][step] = row
+    return agents
+
+
+def _caller(child: Draft, rows: dict[int, Json]) -> str:
+    blocks = (block for row in rows.values() for block in objects(at(row, "message", "content")))
+    prompt = child.messages[0].content
+    return next((text(b.get("id")) for b in blocks if at(b, "input", "prompt") == prompt), "")
+
+
+def _read_rows(rows: dict[int, Json]) -> Draft:
+    draft, reply_id, summary_is_next = Draft(), None, False
+    for step, row in rows.items():
+        stamp = {"timestamp": moment(row.get("timestamp")), "source_step": step}
+        kind = row.get("type")
+        if row.get("subtype") == "compact_boundary":
+            sizes = first(row, "compactMetadata", "compact_metadata")
+            draft.compact(
+                "", count(first(sizes, "preTokens", "pre_tokens")), count(at(sizes, "postTokens"))
+            )
+            summary_is_next = "compact_metadata" in row
+        elif kind == "attachment":
+            _add_attachment(draft, mapping(row.get("attachment")), stamp)
+        elif kind in ("user", "assistant") and isinstance(row.get("message"), dict):
+            messages = [
+                replace(m, **stamp) for m in read_message({"role": kind, **row["message"]}, step)
+            ]
+            if kind == "assistant":
+                goes_on = reply_id and row["message"].get("id") == reply_id
+                failed = bool(row.get("isApiErrorMessage"))
+                (draft.continue_reply if goes_on else draft.add)(
+                    *(replace(m, is_error=m.is_error or failed) for m in messages)
+                )
+                reply_id = row["message"].get("id")
+            elif row.get("isCompactSummary") or summary_is_next:
+                draft.add_summary(messages[-1])
+            else:
+                draft.add(*(_marked(message, row) for message in messages))
+            summary_is_next = False
+    return draft
+
+
+def _marked(message: Message, row: Json) -> Message:
+    by_harness = row.get("isMeta") or row.get("isSynthetic") or HARNESS_TEXT.match(message.content)
+    return replace(message, from_harness=True) if message.role == "user" and by_harness else message
+
+
+def _add_attachment(draft: Draft, attachment: Json, stamp: Json) -> None:
+    """Keep what was said to the agent. Listings of tools and skills are left out."""
+    kind, content = text(attachment.get("type")), attachment.get("content")
+    if kind == "queued_command":
+        draft.add(
+            *(
+                replace(m, **stamp)
+                for m in read_message({"role": "user", "content": attachment.get("prompt")})
+            )
+        )
+    elif content and (kind == "hook_additional_context" or kind.endswith("_reminder")):
+        lines = (
+            f"[{text(item['status'])}] {text(first(item, 'subject', 'content'))}"
+            if at(item, "status")
+            else text(item)
+            for item in listed(content) or [content]
+        )
+        draft.events.append(Intervention(turn=draft.turn + 1, text="\n".join(lines)))

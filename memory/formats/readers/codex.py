@@ -1,0 +1,89 @@
+"""Codex CLI rollouts."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from memory.formats.conversation import is_item, read_entry, system_prompt
+from memory.formats.draft import Draft
+from memory.formats.messages import is_message, plain_text
+from memory.formats.place import Place
+from memory.formats.values import (
+    Json,
+    at,
+    first,
+    mapping,
+    moment,
+    present,
+    text,
+    unpacked,
+    usage_of,
+)
+from memory.transcript import Message, Transcript
+
+HARNESS_TEXT = re.compile(r"<[a-z]+_[a-z_]+>|# AGENTS\.md instructions")
+
+
+def recognises(row: Json) -> bool:
+    return isinstance(row.get("type"), str) and isinstance(row.get("payload"), dict)
+
+
+def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+    def earliest(kind: str) -> Json:
+        return next((row["payload"] for row in rows.values() if row["type"] == kind), {})
+
+    session = earliest("session_meta")
+    if not session and not earliest("response_item"):
+        return
+    draft = Draft(system_prompt(at(session, "base_instructions", "text")))
+    failed_calls: set[str] = set()
+    for step, row in rows.items():
+        payload = row["payload"]
+        if row["type"] == "response_item":
+            for message in _messages(payload, failed_calls):
+                message = replace(message, timestamp=moment(row.get("timestamp")), source_step=step)
+                in_reply = draft.messages and draft.messages[-1].role == "assistant"
+                (draft.continue_reply if in_reply else draft.add)(message)
+        elif row["type"] == "compacted":
+            draft.compact(text(payload.get("message")))
+        elif usage := usage_of(at(payload, "info", "last_token_usage")):
+            if draft.turn:
+                draft.continue_reply(Message("assistant", usage=usage))
+        elif child := payload.get("new_thread_id"):
+            place.folder.callers[text(child)] = text(payload.get("call_id"))
+        elif payload.get("exit_code") or payload.get("success") is False:
+            failed_calls.add(text(payload.get("call_id")))
+    source_id = text(session.get("id"))
+    yield draft.finish(
+        "codex",
+        source_id=source_id,
+        parent_source_id=text(
+            at(session, "source", "subagent", "thread_spawn", "parent_thread_id")
+        ),
+        parent_call_id=place.folder.callers.get(source_id, ""),
+        agent="Codex",
+        model=text(earliest("turn_context").get("model")),
+        started_at=moment(session.get("timestamp")),
+        metadata=present(
+            version=session.get("cli_version"), nickname=session.get("agent_nickname")
+        ),
+    )
+
+
+def _messages(item: Json, failed_calls: set[str]) -> Iterator[Message]:
+    if item.get("type") == "agent_message":
+        speaker = text(item.get("author"))
+        yield Message("user", plain_text(item.get("content")), speaker=speaker, from_harness=True)
+    elif is_message(item) or is_item(item):
+        wrapped = mapping(unpacked(item.get("output")))
+        if "output" in wrapped and "metadata" in wrapped:
+            item = {**item, "output": wrapped["output"]}
+        for message in read_entry(item):
+            if message.role == "tool" and (
+                first(wrapped.get("metadata"), "exit_code") or message.call_id in failed_calls
+            ):
+                message = replace(message, is_error=True)
+            elif message.role == "user" and HARNESS_TEXT.match(message.content):
+                message = replace(message, from_harness=True)
+            yield message

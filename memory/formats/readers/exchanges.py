@@ -1,0 +1,44 @@
+"""Recorded HTTP requests to Anthropic's or OpenAI's API, with their responses."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from memory.formats.conversation import is_conversation, tool_schemas
+from memory.formats.payloads import input_messages, output_messages
+from memory.formats.place import Place
+from memory.formats.stitching import ModelStep, stitch
+from memory.formats.values import Json, at, first, listed, mapping, text, unpacked, usage_of
+from memory.transcript import Transcript
+
+
+def _body(row: Json, side: str) -> Json:
+    return mapping(unpacked(at(row, side, "body"))) or mapping(unpacked(row.get(side)))
+
+
+def recognises(row: Json) -> bool:
+    return is_conversation(first(_body(row, "request"), "messages", "input"))
+
+
+def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+    """One run for each opening request, as a recording may hold several conversations."""
+    conversations: dict[str, list[tuple[Json, ModelStep]]] = defaultdict(list)
+    for row in rows.values():
+        request, response = _body(row, "request"), _body(row, "response")
+        inputs = input_messages(request)
+        replied = first(response, "content", "choices", "output")
+        history = listed(first(request, "messages", "input"))
+        outputs = output_messages(response, len(history)) if replied else []
+        opening = next((message.content for message in inputs if message.role == "user"), "")
+        step = ModelStep(None, None, inputs, outputs, usage_of(response.get("usage")))
+        conversations[opening].append((row, step))
+    for exchanges in conversations.values():
+        last = exchanges[-1][0]
+        request = _body(last, "request")
+        is_anthropic = _body(last, "response").get("type") in ("message", "error")
+        yield stitch([step for _, step in exchanges]).finish(
+            "anthropic"
+            if is_anthropic or "/v1/messages" in text(at(last, "request", "url"))
+            else "openai-chat",
+            model=text(request.get("model")),
+            tools=tool_schemas(request.get("tools")),
+        )

@@ -1,0 +1,71 @@
+"""The events of the OpenHands SDK, version 1."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from memory.formats.actions import with_thoughts
+from memory.formats.conversation import tool_schemas
+from memory.formats.draft import Draft
+from memory.formats.messages import plain_text, read_call, read_message, tool_result
+from memory.formats.place import Place
+from memory.formats.values import Json, at, first, mapping, moment, text
+from memory.transcript import Message, Transcript
+
+REFUSALS = ("AgentErrorEvent", "UserRejectObservation")
+
+
+def recognises(row: Json) -> bool:
+    kind = text(row.get("kind"))
+    return "source" in row and kind.endswith(("Event", "Observation", "Condensation", "Request"))
+
+
+def read(events: dict[int, Json], place: Place) -> Iterator[Transcript]:
+    draft, response_id = Draft(), None
+    tools: tuple[Json, ...] = ()
+    for step, event in events.items():
+        stamp = {"timestamp": moment(event.get("timestamp")), "source_step": step}
+        messages = [replace(message, **stamp) for message in _messages(event)]
+        if event.get("kind") == "Condensation":
+            draft.compact(text(event.get("summary")))
+        elif response_id and event.get("llm_response_id") == response_id:
+            draft.continue_reply(*messages)
+        else:
+            draft.add(*messages)
+        response_id = event.get("llm_response_id", response_id)
+        tools = tools or tool_schemas(event.get("tools"))
+    if draft.messages or len(events) > 1:
+        yield draft.finish("openhands", agent="OpenHands", tools=tools)
+
+
+def _messages(event: Json) -> list[Message]:
+    kind = event.get("kind")
+    if kind == "SystemPromptEvent":
+        return [Message("system", plain_text(event.get("system_prompt")))]
+    if kind == "MessageEvent":
+        extra = plain_text(event.get("extended_content"))
+        added = [Message("user", extra, from_harness=True)] if extra else []
+        return [*map(with_thoughts, read_message(event.get("llm_message"))), *added]
+    if kind == "ActionEvent":
+        action = {
+            key: value for key, value in mapping(event.get("action")).items() if key != "kind"
+        }
+        stated = {
+            "id": event.get("tool_call_id"),
+            "name": event.get("tool_name"),
+            "arguments": action,
+        }
+        call = read_call(mapping(event.get("tool_call")) or stated)
+        thought, reasoning = plain_text(event.get("thought")), text(event.get("reasoning_content"))
+        return [with_thoughts(Message("assistant", thought, reasoning, (call,)))]
+    if kind == "ObservationEvent" or kind in REFUSALS:
+        observed = event.get("observation")
+        content = first(observed, "content", "output") or first(event, "error", "rejection_reason")
+        code = first(observed, "exit_code") or at(observed, "metadata", "exit_code")
+        failed = kind in REFUSALS or at(observed, "is_error") or code not in (None, 0, -1)
+        return [
+            tool_result(
+                content, event.get("tool_call_id"), name=event.get("tool_name"), error=bool(failed)
+            )
+        ]
+    return []

@@ -1,0 +1,217 @@
+"""OpenTelemetry traces that follow the GenAI or the OpenInference conventions."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from memory.formats.conversation import system_prompt, tool_schemas
+from memory.formats.payloads import input_messages, output_messages
+from memory.formats.place import Place
+from memory.formats.spans import Span, is_export, is_span, nested, spans_of
+from memory.formats.stitching import ModelStep, ToolStep, ancestors, stitch
+from memory.formats.values import (
+    Json,
+    at,
+    first,
+    mapping,
+    moment,
+    objects,
+    present,
+    text,
+    unpacked,
+    usage_of,
+)
+from memory.transcript import Message, Transcript
+
+KINDS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind")
+NOT_CHAT = ("embedding", "embeddings", "retriever", "reranker", "guardrail", "evaluator")
+WRAPPERS = ("agent", "invoke_agent", "chain", "workflow", "invoke_workflow", "task")
+MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "ai.model.id")
+INPUT = (
+    "gen_ai.input.messages",
+    "ai.prompt.messages",
+    "gcp.vertex.agent.llm_request",
+    "gen_ai.prompt",
+)
+OUTPUT = ("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "gen_ai.completion")
+TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+TOOL_INPUT = (
+    "gen_ai.tool.call.arguments",
+    "tool_arguments",
+    "ai.toolCall.args",
+    "gcp.vertex.agent.tool_call_args",
+    "input.value",
+    "traceloop.entity.input",
+)
+TOOL_OUTPUT = (
+    "gen_ai.tool.call.result",
+    "tool_response",
+    "ai.toolCall.result",
+    "gcp.vertex.agent.tool_response",
+    "output.value",
+    "traceloop.entity.output",
+)
+
+
+def recognises(row: Json) -> bool:
+    return is_export(row) or is_span(row)
+
+
+def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+    traces: dict[str, dict[int, Span]] = defaultdict(dict)
+    for position, span in enumerate(span for row in rows.values() for span in spans_of(row)):
+        traces[span.trace_id][position] = span
+    yield from filter(None, map(read_trace, traces.values()))
+
+
+def read_trace(by_position: dict[int, Span]) -> Transcript | None:
+    """The run in one trace's spans. There is none if no model or tool was called."""
+    spans = {span.span_id: span for span in by_position.values()}
+    positions = {span.span_id: position for position, span in by_position.items()}
+    parents = {span.span_id: span.parent_id for span in spans.values()}
+    models: dict[str, ModelStep] = {}
+    tools = []
+    for key, span in spans.items():
+        if _kind(span) in ("tool", "execute_tool") or "ai.toolCall.name" in span.attributes:
+            tools.append(_tool_step(span, positions[key]))
+        elif _kind(span) not in NOT_CHAT:
+            names = (_agent(spans[up]) for up in (key, *ancestors(key, parents)) if up in spans)
+            step = _model_step(span, positions[key], next(filter(None, names), ""))
+            if step.inputs or step.outputs:
+                models[key] = step
+    # Nested spans describe one request, and an agent's span repeats those within it.
+    calls = {
+        key: step for key, step in models.items() if _kind(spans[key]) not in WRAPPERS
+    } or models
+    outer = {up for key in calls for up in ancestors(key, parents)}
+    draft = stitch([*(step for key, step in calls.items() if key not in outer), *tools])
+    if not draft.messages:
+        return None
+    ordered = sorted(spans.values(), key=lambda span: span.start)
+
+    def earliest(*keys: str) -> str:
+        return text(next(filter(None, (first(span.attributes, *keys) for span in ordered)), ""))
+
+    dropped = sum(span.dropped for span in ordered if span.span_id in models or _kind(span))
+    return draft.finish(
+        "otlp",
+        source_id=ordered[0].trace_id,
+        agent=earliest("gen_ai.agent.name", "agent.name")
+        or earliest("service.name").partition("unknown_service")[0],
+        model=earliest(*MODEL),
+        tools=next(filter(None, map(_tools, ordered)), ()),
+        started_at=moment(ordered[0].start),
+        metadata=present(session=earliest("gen_ai.conversation.id", "session.id")),
+        incomplete=f"The sender dropped {dropped} attributes or events." if dropped else "",
+    )
+
+
+def _kind(span: Span) -> str:
+    return text(first(span.attributes, *KINDS)).lower()
+
+
+def _agent(span: Span) -> str:
+    named = text(first(span.attributes, "gen_ai.agent.name", "agent.name"))
+    return named or (span.name if _kind(span) == "agent" else "")
+
+
+def _tool_step(span: Span, position: int) -> ToolStep:
+    fields = span.attributes
+    result = first(fields, *TOOL_OUTPUT)
+    return ToolStep(
+        position,
+        moment(span.start),
+        moment(span.end),
+        name=text(first(fields, *TOOL_NAME)) or span.name.removeprefix("execute_tool "),
+        call_id=text(
+            first(fields, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
+        ),
+        arguments=first(fields, *TOOL_INPUT),
+        result=(span.error or None) if result is None else result,
+        failed=bool(span.error),
+    )
+
+
+def _model_step(span: Span, position: int, speaker: str) -> ModelStep:
+    fields = {
+        key: value for _, event in span.events for key, value in event.items()
+    } | span.attributes
+    inputs = input_messages(
+        _open_inference(fields, "llm.input_messages")
+        or nested(fields, "gen_ai.prompt")
+        or first(fields, *INPUT)
+        or _events(span, replies=False)
+    )
+    outputs = output_messages(
+        _open_inference(fields, "llm.output_messages")
+        or [
+            {"role": "assistant", **reply} for reply in objects(nested(fields, "gen_ai.completion"))
+        ]
+        or first(fields, *OUTPUT)
+        or _events(span, replies=True)
+        or present(
+            text=fields.get("ai.response.text"), toolCalls=fields.get("ai.response.toolCalls")
+        )
+    )
+    if _kind(span) in ("llm", "agent"):
+        inputs = inputs or input_messages(fields.get("input.value"))
+        outputs = outputs or output_messages(fields.get("output.value"))
+    if inputs and inputs[0].role != "system":
+        instructions = unpacked(fields.get("gen_ai.system_instructions"))
+        inputs = system_prompt(instructions) + inputs
+    if span.error and inputs and not outputs:
+        outputs = [
+            Message(
+                "user", f"The model call failed: {span.error}", from_harness=True, is_error=True
+            )
+        ]
+    counts = {
+        key.rpartition(".")[2]: value
+        for key, value in fields.items()
+        if key.rpartition(".")[0] in ("gen_ai.usage", "ai.usage")
+    }
+    counts |= present(
+        prompt_tokens=fields.get("llm.token_count.prompt"),
+        completion_tokens=fields.get("llm.token_count.completion"),
+    )
+    usage = usage_of({key: value for key, value in counts.items() if "cache" not in key})
+    return ModelStep(position, moment(span.start), inputs, outputs, usage, speaker)
+
+
+def _open_inference(fields: Json, prefix: str) -> list[Json]:
+    messages = [mapping(entry.get("message")) for entry in objects(nested(fields, prefix))]
+    return [
+        {
+            **message,
+            "content": message.get("content")
+            or [part.get("message_content") for part in objects(message.get("contents"))]
+            or None,
+            "tool_calls": [call.get("tool_call") for call in objects(message.get("tool_calls"))],
+        }
+        for message in messages
+    ]
+
+
+def _events(span: Span, *, replies: bool) -> list[Json]:
+    """The older GenAI convention, with one event for each message."""
+    found = []
+    for name, fields in span.events:
+        body: Any = unpacked(first(fields, "content", "message"))
+        if (
+            name == "gen_ai.choice"
+            if replies
+            else name.startswith("gen_ai.") and name.endswith(".message")
+        ):
+            role = "assistant" if replies else name.split(".")[1]
+            found.append(body if at(body, "role") else {**fields, "role": role, "content": body})
+    return found
+
+
+def _tools(span: Span) -> tuple[Json, ...]:
+    fields = span.attributes
+    flat = [unpacked(at(tool, "tool", "json_schema")) for tool in nested(fields, "llm.tools")]
+    return tool_schemas(
+        unpacked(fields.get("gen_ai.tool.definitions"))
+        or flat
+        or nested(fields, "llm.request.functions")
+    )
