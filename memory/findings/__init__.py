@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from memory.events import AnyEvent, Forgetting
 from memory.findings import (
+    assumed,
     contradicted,
     entity_switch,
     false_success,
@@ -33,6 +34,7 @@ DETECTORS = {
     "repeated_failure": Detector("Failed call repeated", repeated_failure.find, "repeat"),
     "loop": Detector("Loop", loop.find, "repeat"),
     "ungrounded": Detector("Unsupported argument", ungrounded.find),
+    "assumed": Detector("Assumed data", assumed.find),
     "contradicted": Detector("Contradicted value used", contradicted.find, "fact"),
     "entity_switch": Detector("Entity switched", entity_switch.find, "entity"),
     "false_success": Detector("Success claimed after an error", false_success.find),

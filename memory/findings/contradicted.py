@@ -10,9 +10,11 @@ from memory.findings.run import Run
 from memory.findings.steps import Step
 
 _WITHDRAWN = re.compile(
-    r"(?:instead of|rather than|, not|(?:don't|do not) use)(?: [a-z]{1,12}){0,3} \(?(#?\w[\w-]{3,60})"
+    r"(?:instead of|rather than|, not|(?:don't|do not) use)"
+    r"(?: [a-z]{1,12}){0,3} \(?(#?\w[\w-]{3,60})"
 )
 _REJECTED = re.compile(r"not found|not available|does not exist|invalid|unknown|expired", re.I)
+_NUMBERED = re.compile(r"\d\S*")
 _UNAVAILABLE = re.compile(r'"(?:available|in_stock|active)": ?false')
 _OWN_ID = re.compile(r'"\w{0,20}id": ?"([^"]{4,60})"')
 RECORD_CHARS = 400
@@ -20,12 +22,14 @@ RECORD_CHARS = 400
 
 def find(run: Run) -> Iterator[Finding]:
     ruled_out: dict[str, tuple[int, str]] = {}
-    tried: set[str] = set()
+    refusals: set[str] = set()
     for number, steps in enumerate(run.steps_by_turn):
         for step in steps:
-            if step.changes and step.signature not in tried:
+            # Meeting the same refusal again is reported as a repeated failure.
+            if step.changes and not (step.failed and step.complaint in refusals):
                 yield from _uses(step, ruled_out)
-            tried.add(step.signature)
+            if step.failed:
+                refusals.add(step.complaint)
             ruled_out |= {value: (number, why) for value, why in _refused_by(step)}
         if heard := run.heard[number]:
             for value in mentioned(heard) if ruled_out else ():
@@ -54,7 +58,9 @@ def _refused_by(step: Step) -> Iterator[tuple[str, str]]:
     if step.command:
         return
     if step.failed and _REJECTED.search(step.complaint):
-        if len(named := mentioned(step.complaint)) == 1:
+        # With a second value, such as a date, it is the pair that was refused.
+        named = mentioned(step.complaint)
+        if len(named) == 1 and len(_NUMBERED.findall(step.complaint)) == 1:
             yield named[0], f"a tool answered {quoted(step.complaint)}"
         return
     for flag in _UNAVAILABLE.finditer(step.result):

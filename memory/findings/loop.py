@@ -1,6 +1,7 @@
 """The same thing is done or said three times or more, and nothing new comes of it."""
 
 import re
+from collections import deque
 from collections.abc import Hashable, Iterator
 
 from memory.findings.finding import Finding
@@ -9,6 +10,7 @@ from memory.findings.run import Run
 
 TIMES = 3
 WITHIN_TURNS = 12
+SAME_SHARE = 0.85
 SHORTEST_MESSAGE = 60
 """Shorter messages are formulas, such as handing over to the next speaker."""
 
@@ -21,7 +23,7 @@ def find(run: Run) -> Iterator[Finding]:
         text = f"Goes in circles: {step.label} gives the same result at {turn_list(turns)}."
         yield _finding(text, turns)
     for turns in _rounds(_messages(run)):
-        text = f"Goes in circles: says the same at {turn_list(turns)}: {quoted(run.said[turns[0]])}"
+        text = f"Goes in circles: much the same message at {turn_list(turns)}: {quoted(run.said[turns[0]])}"
         yield _finding(text, turns)
 
 
@@ -40,9 +42,20 @@ def _calls(run: Run) -> Iterator[tuple[Hashable, int]]:
 
 
 def _messages(run: Run) -> Iterator[tuple[Hashable, int]]:
-    for turn, words in zip(run.turns, run.said, strict=True):
-        if len(words) >= SHORTEST_MESSAGE and not turn.tool_calls:
-            yield words, turn.number
+    """Each message under the number of the first recent one that says nearly the same."""
+    recent: deque[tuple[set[str], int]] = deque(maxlen=WITHIN_TURNS)
+    for turn, said in zip(run.turns, run.said, strict=True):
+        is_prose = len(said) >= SHORTEST_MESSAGE and "{" not in said[:40]
+        if is_prose and not turn.tool_calls and turn.number not in run.program_turns:
+            words = set(said.lower().split())
+            alike = (key for other, key in recent if _are_alike(words, other))
+            recent.append((words, next(alike, turn.number)))
+            yield recent[-1][1], turn.number
+
+
+def _are_alike(one: set[str], other: set[str]) -> bool:
+    least = SAME_SHARE * max(len(one), len(other))
+    return min(len(one), len(other)) >= least and len(one & other) >= least
 
 
 def _rounds(occurrences: Iterator[tuple[Hashable, int]]) -> list[list[int]]:

@@ -20,7 +20,8 @@ _BLOCKER = re.compile(
     re.I,
 )
 _SETTLED = re.compile(
-    r"(?<!not )(?<!yet )(?<!be )\b(?:confirm(?:ed|s)|verified|found|obtained|identified|retrieved)\b",
+    r"(?<!not )(?<!yet )(?<!be )"
+    r"\b(?:confirm(?:ed|s)|verified|found|obtained|identified|retrieved)\b",
     re.I,
 )
 _HEDGE = re.compile(r"\b(?:if|in case|unless)\b", re.I)

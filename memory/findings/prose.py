@@ -7,7 +7,7 @@ from memory.transcript import Turn
 READ_CHARS = 6_000
 SENTENCE_CHARS = 300
 
-_SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[\n。！？]")
+_SENTENCE_END = re.compile(r'[.!?](?=\s|$)|[\n。！？]|": "|\.(?=")')
 
 
 def said(turn: Turn) -> str:
@@ -23,6 +23,12 @@ def heard(turn: Turn) -> str:
     """What a person said in a turn."""
     people = (m for m in turn.messages if m.role == "user" and not m.from_harness)
     return "\n".join(_ends(message.content) for message in people)
+
+
+def has_any(text: str, hints: tuple[str, ...]) -> bool:
+    """A quick test to run before a regex, which is far slower."""
+    lowered = text.lower()
+    return any(hint in lowered for hint in hints)
 
 
 def sentence_at(text: str, position: int) -> str:
@@ -45,11 +51,13 @@ def quoted(text: str, limit: int = 140) -> str:
 
 def turn_list(numbers: list[int]) -> str:
     """Such as `turns 3, 5 and 7`."""
-    if len(numbers) == 1:
-        return f"turn {numbers[0]}"
     if len(numbers) > 5:
         return f"{len(numbers)} turns from {numbers[0]} to {numbers[-1]}"
-    return f"turns {', '.join(map(str, numbers[:-1]))} and {numbers[-1]}"
+    return f"{'turns' if numbers[1:] else 'turn'} {listed(list(map(str, numbers)))}"
+
+
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 
 
 def _ends(text: str) -> str:

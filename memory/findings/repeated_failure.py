@@ -1,4 +1,4 @@
-"""A call that had already failed is made again, unchanged, and fails in the same way."""
+"""A call that had already failed is made again, and fails in the same way."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ def find(run: Run) -> Iterator[Finding]:
     last_change = 0
     for step in run.steps:
         if step.failed:
-            earlier = streaks.setdefault((step.signature, step.complaint), [])
+            earlier = streaks.setdefault((_attempt(step), step.complaint), [])
             if earlier and not _is_fair_retry(step, earlier[-1][-1], last_change):
                 earlier[-1].append(step)
             else:
@@ -29,9 +29,15 @@ def find(run: Run) -> Iterator[Finding]:
                 yield _finding(first, turns)
 
 
+def _attempt(step: Step) -> str:
+    """A change whose complaint names a value is the same attempt, whatever else was altered."""
+    is_specific = not step.command and step.changes and any(map(str.isdigit, step.complaint))
+    return step.call.name if is_specific else step.signature
+
+
 def _is_fair_retry(step: Step, before: Step, last_change: int) -> bool:
     """Running a test again after an edit is how debugging goes."""
-    edited = bool(step.command) and last_change >= before.turn
+    edited = last_change >= before.turn and bool(step.command or not step.changes)
     return edited and not _NO_EDIT_CAN_MEND.search(step.complaint)
 
 

@@ -1,14 +1,16 @@
 """A run, read once into the shapes that several detectors need."""
 
+import re
 import string
 from collections.abc import Sequence
 from functools import cached_property
 
 from memory.events import AnyEvent
 from memory.findings.prose import heard, said
-from memory.findings.steps import Step, steps_of
+from memory.findings.steps import Step, code_step, steps_of
 from memory.transcript import Turn
 
+_PROGRAM = re.compile("terminal|executor", re.I)
 _SEPARATORS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
@@ -21,7 +23,16 @@ class Run:
 
     @cached_property
     def steps_by_turn(self) -> list[list[Step]]:
-        return [list(steps_of(turn)) for turn in self.turns]
+        steps = [list(steps_of(turn)) for turn in self.turns]
+        for number in self.program_turns:
+            if number > 1 and not steps[number - 1]:
+                steps[number - 1] += code_step(self.turns[number - 1], self.turns[number])
+        return steps
+
+    @cached_property
+    def program_turns(self) -> set[int]:
+        """In a team of agents, the turns of the member that only runs the others' code."""
+        return {turn.number for turn in self.turns[1:] if _PROGRAM.search(turn.messages[0].speaker)}
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -37,5 +48,5 @@ class Run:
 
 
 def pieces(text: str) -> list[bytes]:
-    """Lower-case runs of letters and digits. Splitting bytes is several times faster than a regex."""
+    """Lower-case runs of letters and digits. Splitting bytes is much faster than a regex."""
     return text.encode(errors="replace").lower().translate(_SEPARATORS).split()

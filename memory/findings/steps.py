@@ -50,7 +50,8 @@ class Step(Struct, frozen=True):
     def label(self) -> str:
         """The call, short enough to stand in a sentence."""
         if self.command:
-            return f"`{excerpt(self.command, 70)}`"
+            is_script = self.command.count("\n") > 2 and not self.call.id
+            return "its code" if is_script else f"`{excerpt(self.command, 70)}`"
         arguments = self.call.arguments
         values = [arguments] if isinstance(arguments, str) else list(arguments.values())
         first = next((value for value in values if isinstance(value, str) and value), "")
@@ -82,6 +83,14 @@ def steps_of(turn: Turn) -> Iterator[Step]:
             yield Step(
                 turn.number, call, result, failed, signature, command, _changes(call, command)
             )
+
+
+def code_step(turn: Turn, output: Turn) -> Iterator[Step]:
+    """In a team of agents, one writes code in its message and a program's turn gives the result."""
+    blocks = turn.messages[0].content.split("```")[1::2]
+    if code := "\n".join(block.partition("\n")[2] for block in blocks).strip():
+        call = ToolCall("", "code", code)
+        yield Step(turn.number, call, output.text, output.has_error, code, code, changes=False)
 
 
 def _command(call: ToolCall) -> str:

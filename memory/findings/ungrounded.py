@@ -25,18 +25,19 @@ def find(run: Run) -> Iterator[Finding]:
     reported = set()
     for step, name, value in suspects:
         for turn in run.turns[read : step.turn]:
-            # What the agent itself said is no support for what it does.
-            for message in turn.messages[1:] if turn.number else turn.messages:
-                known.update(pieces(message.content))
+            for message in turn.messages:
+                # What a lone agent said is no support for what it does. A teammate's word is.
+                if message.role != "assistant" or message.speaker:
+                    known.update(pieces(message.content))
         read = step.turn
         if step.turn in reported or known.issuperset(pieces(value)):
             continue
         reported.add(step.turn)
         known.update(pieces(value))
         text = f"Uses {name} `{excerpt(value, 80)}`, which no earlier result or request gave."
-        if step.failed and step.complaint:
+        if step.failed and step.complaint and name != "the placeholder":
             text += f" The call fails: {quoted(step.complaint)}"
-        yield Finding("ungrounded", step.turn, text, (max(step.turn - 1, 0),))
+        yield Finding("ungrounded", step.turn, text, (step.turn - 1,))
 
 
 def _suspects(step: Step) -> Iterator[tuple[str, str]]:
@@ -47,7 +48,7 @@ def _suspects(step: Step) -> Iterator[tuple[str, str]]:
     if not step.failed:
         return
     missing = _MISSING_FILE.search(step.result[-READ_CHARS:])
-    if missing and missing[1] in step.signature:
+    if missing and missing[1] in step.signature and (step.command or not step.changes):
         yield "the file", missing[1]
     if _DEAD_LINK.search(step.complaint):
         for _, value in leaves(step.call.arguments):

@@ -1,0 +1,47 @@
+"""The changes that a run leaves behind, as opposed to its scratch work."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memory.findings.run import Run
+from memory.findings.steps import Step
+from memory.values import leaves
+
+READ_CHARS = 50_000
+
+_FILE = re.compile(r"(?<![\w-])[\w-]{1,80}\.[a-z]{1,4}\b")
+_AROUND_FILES = bytes.maketrans(b"/\\:'\"`(),[]<>=", b" " * 14)
+
+
+class Change(NamedTuple):
+    step: Step
+    file: str
+    """The name of the file that is edited, or nothing where a tool changes some other thing."""
+
+
+def lasting_changes(run: Run) -> Iterator[Change]:
+    """A file counts when the request or a result named it before the agent first wrote to it."""
+    known: set[bytes] = set()
+    scratch: set[str] = set()
+    read = 0
+    for step in (step for step in run.steps if step.changes):
+        if not (file := _file(step)):
+            if not step.command:
+                yield Change(step, "")
+            continue
+        for message in (m for turn in run.turns[read : step.turn] for m in turn.messages):
+            if message.role != "assistant":
+                text = message.content[:READ_CHARS].encode(errors="replace")
+                known.update(text.replace(b". ", b" ").translate(_AROUND_FILES).split())
+        read = step.turn
+        if file not in scratch and file.encode() in known:
+            yield Change(step, file)
+        else:
+            scratch.add(file)
+
+
+def _file(step: Step) -> str:
+    paths = (value for key, value in leaves(step.call.arguments) if "path" in key.lower())
+    target = step.command[:1_000].partition("\n")[0] or next(paths, "")[:1_000]
+    return "".join(_FILE.findall(target)[-1:])

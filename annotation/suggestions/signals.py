@@ -1,0 +1,155 @@
+"""General signs that a turn decided a run, or did not. Each reads the run's turns alone."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from math import log
+
+from annotation.suggestions.reading import Clue, Reading
+from memory.findings.prose import has_any, listed, quoted, sentence_at
+from memory.findings.run import pieces
+from memory.relevance import STOP_WORDS
+
+_ASSUMING_HINTS = ("assum", "hypothetic", "simulat", "placeholder", "synthetic", "dummy")
+_ASSUMING_HINTS += ("for demonstration", "sample data", "example data", "manually")
+_ASSUMING = re.compile(rf"\b(?:{'|'.join(_ASSUMING_HINTS)})(?!es\b)", re.I)
+_OBSTACLE_HINTS = ("traceback (most", "verify you are", "captcha", "access denied", "403 forbidden")
+_OBSTACLE_HINTS += ("just a moment", "page not found", "no results")
+_OBSTACLE = re.compile("|".join(map(re.escape, _OBSTACLE_HINTS)), re.I)
+_FIGURE = re.compile(r"(?<![\w/=%#.,:-])\$?\d[\d,.]{0,14}\d(?![\w/=:-])")
+_NAME_OR_FIGURE = re.compile(
+    r"(?<=[\w,:*\"] |\*\*)[A-Z][a-z]{2,20}(?:[ -](?:(?:of|the|a) )?[A-Z][a-z]{1,20}){0,5}\b|"
+    + _FIGURE.pattern
+)
+_STOP_WORDS = {word.encode() for word in STOP_WORDS}
+CONCLUSION_CHARS = 300
+
+
+def idle(run: Reading) -> Iterator[Clue]:
+    return map(Clue, run.idle)
+
+
+def coordinates(run: Reading) -> Iterator[Clue]:
+    return map(Clue, run.coordinating)
+
+
+def explores(run: Reading) -> Iterator[Clue]:
+    return map(Clue, run.exploring)
+
+
+def follows_output(run: Reading) -> Iterator[Clue]:
+    """The turn after a program's tends to relay or patch what an earlier turn set going."""
+    return (Clue(n + 1) for n in run.program_turns if n + 1 in run.numbers)
+
+
+def late(run: Reading) -> Iterator[Clue]:
+    """The log of the turn's place among the working turns. Early mistakes carry furthest."""
+    if run.is_conversation:
+        return
+    deciding = set(run.working) - run.exploring
+    place = 1
+    for number in run.numbers:
+        yield Clue(number, log(place))
+        place += number in deciding
+
+
+def changes(run: Reading) -> Iterator[Clue]:
+    """The first change counts in full. Later ones count half, as they often follow from it."""
+    for place, (step, file) in enumerate(run.changes):
+        what = f"Edits `{file}`" if file else f"Calls {step.label}"
+        if place:
+            yield Clue(step.turn, 0.5, f"{what}, which has a lasting effect.")
+        else:
+            yield Clue(step.turn, 1, f"{what}, the run's first change with a lasting effect.")
+
+
+def failed_change(run: Reading) -> Iterator[Clue]:
+    for step, file in run.changes:
+        if step.failed and not file:
+            reason = f"Calls {step.label}, which is refused: {quoted(step.complaint)}"
+            yield Clue(step.turn, reason=reason)
+
+
+def reports(run: Reading) -> Iterator[Clue]:
+    for number in run.working:
+        if number - 1 in run.exploring and not run.turns[number].tool_calls:
+            tool = run.turns[number - 1].tool_calls[-1].name
+            reason = f"Draws a conclusion from {tool}: {quoted(run.said[number], 110)}"
+            yield Clue(number, reason=reason, evidence=(number - 1,))
+
+
+def assumes(run: Reading) -> Iterator[Clue]:
+    for number in run.own_words:
+        said = run.said[number]
+        if run.turns[number].tool_calls or not has_any(said, _ASSUMING_HINTS):
+            continue
+        if found := list(_ASSUMING.finditer(said)):
+            sentence = quoted(sentence_at(said, found[0].start()))
+            yield Clue(
+                number,
+                min(len(found), 3) / 3,
+                f"Relies on an assumption or a workaround: {sentence}",
+            )
+
+
+def obstacle(run: Reading) -> Iterator[Clue]:
+    for number in run.working:
+        said = run.said[number]
+        if has_any(said, _OBSTACLE_HINTS) and (match := _OBSTACLE.search(said)):
+            sentence = quoted(sentence_at(said, match.start()))
+            yield Clue(number, reason=f"Runs into an obstacle: {sentence}")
+
+
+def new_figures(run: Reading) -> Iterator[Clue]:
+    for number in run.own_words:
+        figures = dict.fromkeys(_FIGURE.findall(run.said[number]))
+        new = [
+            figure
+            for figure in figures
+            if any(run.first_seen.get(piece) == (number, True) for piece in pieces(figure))
+        ]
+        if new:
+            reason = f"Brings in {listed(new[:3])}, which no earlier turn gave."
+            yield Clue(number, min(len(new), 5) / 5, reason)
+
+
+def starts_conclusion(run: Reading) -> Iterator[Clue]:
+    """The turn that first brought up the names and figures with which the run ends."""
+    last = next((n for n in reversed(run.numbers) if n not in run.idle), None)
+    if last is None or run.is_conversation:
+        return
+    sources = defaultdict(list)
+    for word in dict.fromkeys(_NAME_OR_FIGURE.findall(run.said[last][-CONCLUSION_CHARS:])):
+        turn, _ = max(run.first_seen.get(piece, (0, False)) for piece in pieces(word))
+        if 0 < turn < last and word.lower() not in STOP_WORDS:
+            sources[max(turn - (turn in run.program_turns), 1)].append(word)
+    total = sum(map(len, sources.values()))
+    for turn, words in sources.items():
+        named = listed([quoted(word) for word in words[:3]])
+        reason = f"The run's conclusion uses {named}, first brought up here."
+        yield Clue(turn, len(words) / total, reason, (last,))
+
+
+def on_request(run: Reading) -> Iterator[Clue]:
+    """How much of the request's wording the turn takes up."""
+    request = set(pieces(run.heard[0])) - _STOP_WORDS
+    if request and not run.is_conversation:
+        for number in run.working:
+            yield Clue(number, len(request.intersection(pieces(run.said[number]))) / len(request))
+
+
+SIGNALS: tuple[Callable[[Reading], Iterator[Clue]], ...] = (
+    idle,
+    coordinates,
+    explores,
+    follows_output,
+    late,
+    changes,
+    failed_change,
+    reports,
+    assumes,
+    obstacle,
+    new_figures,
+    starts_conclusion,
+    on_request,
+)

@@ -1,0 +1,91 @@
+"""How much each signal counts, and how labels change that."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from annotation.suggestions.clues import Strengths
+
+Weights = Mapping[str, float]
+"""By signal: the log of the factor by which a full-strength clue raises a turn's odds."""
+
+JUDGED: Weights = {
+    "forbidden_change": 4.0,
+    "lost_diagnosis": 4.0,
+    "contradicted": 3.5,
+    "entity_switch": 3.5,
+    "false_success": 3.0,
+    "repeated_failure": 2.5,
+    "ungrounded": 1.5,
+    "open_blocker": 1.5,
+    "assumed": 1.0,
+    "loop": 1.0,
+    "changes": 1.0,
+    "different_change": 2.5,
+    "missing_change": 1.0,
+    "parts_ways": 0.7,
+    "model": 2.5,
+}
+"""Set by judgement, as the public labelled sets show these seldom or never. Fitting starts here."""
+
+FITTED: Weights = {
+    "assumed": -0.02,
+    "assumes": 2.26,
+    "changes": 0.61,
+    "coordinates": -0.97,
+    "explores": -1.15,
+    "failed_change": 1.25,
+    "follows_output": -0.91,
+    "idle": -1.73,
+    "late": -0.60,
+    "loop": 0.35,
+    "new_figures": 0.69,
+    "obstacle": 1.00,
+    "on_request": 0.80,
+    "open_blocker": 0.79,
+    "reports": 0.54,
+    "starts_conclusion": 1.37,
+    "ungrounded": 0.81,
+}
+"""Fitted to the public labelled sets. `python -m benchmarks.suggestions --fit` prints them."""
+
+DEFAULT: Weights = {**JUDGED, **FITTED}
+
+STUBBORNNESS = 1.0
+"""How strongly learning holds to the weights that it starts from."""
+
+
+class Example(NamedTuple):
+    turns: Strengths
+    pivots: tuple[int, ...]
+    """The turns marked in this run, once for each label. Together they count as one example."""
+
+
+def learn(examples: Sequence[Example], start: Weights = DEFAULT) -> Weights:
+    """Conditional logistic regression over each run's turns, held towards `start`."""
+    usable = [e for e in examples if e.pivots and all(0 < p <= len(e.turns) for p in e.pivots)]
+    if not usable:
+        return start
+
+    import numpy as np
+    from scipy.optimize import minimize
+    from sklearn.feature_extraction import DictVectorizer
+
+    rows = [turn for example in usable for turn in example.turns]
+    vectorizer = DictVectorizer()
+    features = vectorizer.fit_transform([{"": 0.0}, *rows])[1:]
+    names = vectorizer.feature_names_
+    lengths = [len(example.turns) for example in usable]
+    firsts = np.cumsum([0, *lengths[:-1]])
+    marked = np.zeros(len(rows))
+    for first, example in zip(firsts, usable, strict=True):
+        np.add.at(marked, first + np.array(example.pivots) - 1, 1 / len(example.pivots))
+    origin = np.array([start.get(name, 0.0) for name in names])
+
+    def loss(shift: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = features @ (origin + shift)
+        totals = np.repeat(np.logaddexp.reduceat(scores, firsts), lengths)
+        gradient = features.T @ (np.exp(scores - totals) - marked) + STUBBORNNESS * shift
+        return marked @ (totals - scores) + STUBBORNNESS * shift @ shift / 2, gradient
+
+    shift = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return {**start, **dict(zip(names, (origin + shift).tolist(), strict=True))}
