@@ -95,6 +95,8 @@ class Memory:
             found = find_pages(history, history.next_turn, numbers or made)
             chosen = found if numbers else search_pages(intent, found)
             tokens = min(settings.recall_tokens, settings.window_tokens // 2)
+            if settings.recall in ("raw", "recent"):  # Whole pages need all the room there is.
+                tokens = max(tokens, settings.window_tokens - settings.trigger_tokens)
             outcome = answer(history, self.engine, Question(intent, chosen, tokens))
         history.record(outcome)
         return outcome

@@ -8,7 +8,8 @@ from memory.core import Memory
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Compaction, Page, Recall
 from memory.history import History
-from memory.replay import check_turn, contexts
+from memory.policies import find_policy
+from memory.replay import check_turn
 from memory.settings import MemorySettings
 from memory.tokens import turn_tokens
 from memory.transcript import Message, Turn
@@ -65,8 +66,11 @@ def look(turns: Sequence[Turn], turn: int, settings: MemorySettings) -> Lens:
     memory = Memory(settings, ExtractiveEngine())
     if not turn:
         return Lens((), 0, ())
-    for _ in contexts(memory, turns[:turn]):
-        pass
+    replayed = find_policy(settings.policy).records_events or settings.reminders != "off"
+    for earlier in turns[:turn]:
+        if earlier.number and replayed:
+            memory.prepare()
+        memory.observe(earlier)
     context, history = memory.prepare(), memory.history
     needs = values_needed(turns[turn], Sources(turns[:turn])) if turn < len(turns) else []
     recall = history.recall if history.recall and history.recall.text in context.view.foot else None

@@ -19,7 +19,8 @@ GAP = " […] "
 
 
 def _classes() -> bytes:
-    table = bytearray(b"." * 128 + b"u" * 64 + b"2" * 32 + b"3" * 32)
+    """A class for each byte of UTF-8. Beyond ASCII, U starts a character and u continues it."""
+    table = bytearray(b"." * 128 + b"u" * 64 + b"U" * 64)
     groups = {"a": string.ascii_lowercase, "A": string.ascii_uppercase, "0": string.digits}
     for name, members in {**groups, " ": " \t", "\n": "\n\r"}.items():
         for member in members:
@@ -28,20 +29,18 @@ def _classes() -> bytes:
 
 
 _CLASSES = _classes()
-# Tokens per occurrence of each pattern of byte classes, fitted by `python -m benchmarks.tokens`.
+# Tokens per occurrence of each pattern of byte classes, by least squares against SmolLM2's
+# tokenizer. `python -m benchmarks.tokens` checks them.
 WEIGHTS = {
-    b"a": 0.08, b"A": 0.5, b"0": 1.0, b".": 0.6, b"\n": 1.0, b" a": 0.65, b".a": 1.0, b" 0": 1.0,
-    b"2": 0.8, b"3": 1.8,
+    b"a": 0.05, b"A": 0.34, b"0": 1.31, b".": 0.21, b"\n": 0.95, b"u": 0.88,
+    b" a": 0.82, b" A": 0.94, b" 0": 0.71, b" .": 0.52,
+    b".a": 1.92, b".A": 1.6, b"aA": 1.17, b"\na": 0.56,
 }  # fmt: skip
-
-
-def byte_classes(text: str) -> bytes:
-    return text.encode(errors="replace").translate(_CLASSES)
 
 
 def estimate_tokens(text: str) -> int:
     """Estimate from the kinds of character and how they alternate, which is what tokenizers see."""
-    count = byte_classes(text).count
+    count = text.encode(errors="replace").translate(_CLASSES).count
     total = 0.0
     for pattern, weight in WEIGHTS.items():
         total += count(pattern) * weight

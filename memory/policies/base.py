@@ -28,6 +28,8 @@ class Policy:
     history; a policy's own attributes are only caches."""
 
     title: ClassVar[str]
+    records_events: ClassVar[bool] = False
+    """Its view depends on what it did at earlier turns, so the lens must replay those."""
 
     def __init__(self, history: History, engine: Engine) -> None:
         self.history = history

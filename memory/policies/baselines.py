@@ -78,6 +78,7 @@ def _without_results(turn: Turn) -> Turn:
 
 class RollingSummary(Policy):
     title = "Rolling summary"
+    records_events = True
 
     def view(self, room: int) -> View:
         history = self.history

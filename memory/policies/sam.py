@@ -16,6 +16,7 @@ MIN_RECALL_TOKENS = 20
 
 class Sam(Policy):
     title = "SAM"
+    records_events = True
 
     def __init__(self, history: History, engine: Engine) -> None:
         super().__init__(history, engine)

@@ -19,6 +19,7 @@ from memory.engines.extractive.notes import Note, read_back, render
 from memory.engines.extractive.reading import read_turn
 from memory.engines.extractive.recall import recall_step
 from memory.engines.extractive.turn_cache import TurnCache
+from memory.engines.extractive.watch import Watcher
 from memory.paging.pages import RawPage, turn_text
 from memory.transcript import Turn
 
@@ -28,6 +29,7 @@ class ExtractiveEngine:
 
     def __init__(self) -> None:
         self._notes = TurnCache(read_turn)
+        self._watcher = Watcher()
         self._offsets = TurnCache(self._locate_notes)
 
     def cue(self, request: CueRequest) -> TextAnswer:
@@ -37,10 +39,10 @@ class ExtractiveEngine:
         return recall_step(request, self._notes_on(request.page))
 
     def bank(self, request: BankRequest) -> BankAnswer:
-        return BankAnswer()
+        return self._watcher.update_bank(request)
 
     def intervention(self, request: InterventionRequest) -> InterventionAnswer:
-        return InterventionAnswer()
+        return self._watcher.intervene(request)
 
     def summary(self, request: SummaryRequest) -> TextAnswer:
         fresh = [note for turn in reversed(request.turns) for note in self._notes(turn)]

@@ -1,11 +1,11 @@
-"""What a recall should admit: that it is thin, that its sources disagree, or that it has no answer."""
+"""What a recall should admit: thin evidence, sources that disagree, or no answer at all."""
 
 import re
 from collections.abc import Iterator, Set
 
 from memory.engines.extractive.notes import Note
-from memory.engines.extractive.statements import brief
 from memory.events import Caveat
+from memory.findings.prose import quoted
 from memory.relevance import words
 from memory.values import identifiers
 
@@ -61,7 +61,7 @@ def conflicts(notes: list[Note], same_tool: bool) -> list[Caveat]:
 
 def doubts(notes: list[Note]) -> list[Caveat]:
     return [
-        Caveat("thin", f"Left open at turn {note.source.turn}: “{brief(note.text, 160)}”")
+        Caveat("thin", f"Left open at turn {note.source.turn}: {quoted(note.text, 160)}")
         for note in notes
         if note.kind == "doubt"
     ][:MAX_OF_A_KIND]

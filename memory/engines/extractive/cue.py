@@ -5,7 +5,8 @@ from collections import Counter
 from memory.engines.base import CueRequest, TextAnswer
 from memory.engines.extractive.choosing import most_telling
 from memory.engines.extractive.notes import Note, render
-from memory.engines.extractive.statements import answered_calls, brief
+from memory.findings.prose import excerpt
+from memory.findings.steps import steps_of
 from memory.paging.pages import RawPage
 from memory.tokens import estimate_tokens
 from memory.values import used_values
@@ -47,7 +48,7 @@ def _headline(page: RawPage) -> str:
         speakers = dict.fromkeys(
             m.speaker for turn in page.turns for m in turn.messages if m.speaker
         )
-        return f"{where}: " + (brief(", ".join(speakers), 80) or "conversation")
+        return f"{where}: " + (excerpt(", ".join(speakers), 80) or "conversation")
     tools = Counter(call.name for call in calls).most_common(NAMED_TOOLS)
     done = ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in tools)
     subjects = Counter(
@@ -65,9 +66,9 @@ def _overcome(page: RawPage) -> set[int]:
     worked: set[str] = set()
     turns = set()
     for turn in reversed(page.turns):
-        for call, result in reversed(answered_calls(turn)):
-            subject = f"{call.name} {call.arguments_text[:24]}"
-            if result and not result.is_error:
+        for step in reversed(list(steps_of(turn))):
+            subject = step.signature if step.command else step.call.name
+            if not step.failed:
                 worked.add(subject)
             elif subject in worked:
                 turns.add(turn.number)

@@ -8,7 +8,9 @@ from typing import Any
 
 from memory.engines.extractive import statements
 from memory.engines.extractive.notes import Kind, Note, Source
-from memory.engines.extractive.statements import MAX_SENTENCE, brief, call_label, sentences
+from memory.engines.extractive.statements import MAX_SENTENCE, call_label, sentences
+from memory.findings.prose import excerpt
+from memory.findings.steps import Step, steps_of
 from memory.transcript import Message, ToolCall, Turn
 from memory.values import MAX_DEPTH, identifiers, is_identifier, leaves, parse_json
 
@@ -33,7 +35,7 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
 def read_turn(turn: Turn) -> list[Note]:
     notes: list[Note] = []
     order = count()
-    calls = {id(result): call for call, result in statements.answered_calls(turn)}
+    steps = {(step.call.id, step.result): step for step in steps_of(turn)}
     for message in turn.messages:
         if message.role == "assistant":
             source = Source(turn.number, next(order), message.speaker or "agent", by_agent=True)
@@ -41,11 +43,12 @@ def read_turn(turn: Turn) -> list[Note]:
             for call in message.tool_calls:
                 source = Source(turn.number, next(order), f"called {call.name}", by_agent=True)
                 notes += _arguments(source, call)
-        elif message.role == "system" or statements.from_person(message):
+        elif message.role != "tool" and not message.from_harness:
             source = Source(turn.number, next(order), message.speaker or message.role)
             notes += _asked(source, message.content)
         else:
-            notes += _result(turn.number, next(order), message, calls.get(id(message)))
+            step = steps.get((message.call_id, message.content))
+            notes += _result(turn.number, next(order), message, step)
     for position, note in enumerate(notes):
         note.order = position
     return notes
@@ -80,11 +83,12 @@ def _arguments(source: Source, call: ToolCall) -> Iterator[Note]:
     return _fields(source, call.arguments, "", None, 1.2, 0)
 
 
-def _result(turn: int, order: int, message: Message, call: ToolCall | None) -> list[Note]:
+def _result(turn: int, order: int, message: Message, step: Step | None) -> list[Note]:
+    call = step.call if step else None
     label = call_label(call, 50) if call else message.tool_name or message.speaker or "result"
     source = Source(turn, order, label, tool=call.name if call else "")
     if message.is_error:
-        line = statements.error_line(message.content)
+        line = step.complaint if step else excerpt(message.content)
         failed = Source(turn, order, f"{label} failed")
         blocker = Note(
             failed, 0, "blocker", "line", line, frozenset((line,)), 5.0, line.rstrip("…")
@@ -98,7 +102,7 @@ def _result(turn: int, order: int, message: Message, call: ToolCall | None) -> l
         kind: Kind = "ruled_out"
         return [Note(source, 0, kind, "line", "nothing found", frozenset((label,)), 2.0, "[]")]
     if isinstance(data, dict) and any(isinstance(v, str) and v in label for v in data.values()):
-        source.label = "" if _anchor_key(data) in label_keys(call) else label
+        source.label = "" if naming_key(data) in label_keys(call) else label
     return list(_fields(source, data, "", None, 1.0, 0))
 
 
@@ -176,7 +180,7 @@ def _record(
     if isinstance(data, list):
         yield from _fields(source, data, path, anchor, weight, depth)
         return
-    named = _anchor_key(data, listed)
+    named = naming_key(data, listed)
     prefix = f"{path}." if path and not (named or listed) else ""
     if named:
         anchor = _field(source, named, data[named], anchor, weight)
@@ -194,7 +198,7 @@ def _record(
             yield _field(source, prefix + key, value, anchor, weight)
 
 
-def _anchor_key(data: dict[str, Any], listed: bool = False) -> str:
+def naming_key(data: dict[str, Any], listed: bool = False) -> str:
     """The field that names a record: an id, or else the first field of one record among many."""
     short = [
         key
@@ -206,7 +210,7 @@ def _anchor_key(data: dict[str, Any], listed: bool = False) -> str:
 
 
 def _field(source: Source, key: str, value: Any, anchor: Note | None, weight: float) -> Note:
-    shown = str(value).lower() if isinstance(value, bool) else brief(str(value))
+    shown = str(value).lower() if isinstance(value, bool) else " ".join(str(value).split())
     text = f"{key}: {shown}"
     if isinstance(value, str) and len(shown) > 2:
         values = frozenset(identifiers(shown) or (shown,)) if " " in shown else frozenset((shown,))

@@ -3,14 +3,13 @@
 import re
 from typing import Literal
 
-from memory.transcript import Message, ToolCall, Turn
+from memory.findings.prose import excerpt, has_any
+from memory.transcript import ToolCall
 from memory.values import leaves
 
 Statement = Literal["diagnosis", "ruled_out", "doubt", "lead"]
 
 MAX_SENTENCE = 320
-MAX_READ = 20_000
-"""How much of one message the rules read. Pages keep, and recalls search, all of it."""
 
 _BOUNDARY = re.compile(r"(?<=[.!?])(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|(?<=[。！？])")
 _NUMBER_END = re.compile(r"(?<=\w\w\d[.!?])\s+(?=[A-Z])")
@@ -38,15 +37,12 @@ _KINDS: dict[Statement, re.Pattern[str]] = {
         r"(?:might|may|could) be (?:the|in|a)\b|perhaps|candidate|come back to)|可能"
     ),
 }
-_ANY_KIND = re.compile(
-    "rule|cause|problem|issue|culprit|bug|answer|right one|be the|be in|be a|dead end|eliminat|"
-    "confirm|verif|establish|still|todo|remains|worth|suspect|perhaps|candidate|come back|排|原因|确认|可能"
-)
-_ERROR_LINE = re.compile(
-    r"^.*(?:error|exception|fatal|denied|not found|no such|failed|cannot|refused|invalid|"
-    r"timed out|read-only|unable).*$",
-    re.IGNORECASE | re.MULTILINE,
-)
+_HINTS = (
+    "ruled out", "rule out", "rules out", "cause", "the problem", "the issue is", "the issue was",
+    "t the ", "culprit", "the bug", "be the", "be in", "be a", "dead end", "eliminat", "t confirm",
+    "o confirm", "onfirmed", "verif", "establish", "still", "todo", "remains", "worth", "suspect",
+    "perhaps", "candidate", "come back", "排除", "原因", "确认", "可能",
+)  # fmt: skip
 
 
 def split_sentences(line: str) -> list[str]:
@@ -64,48 +60,19 @@ def sentences(text: str) -> list[str]:
 
 def statement_kind(sentence: str) -> Statement | None:
     lowered = sentence.lower()
-    if sentence.endswith(("?", "？")) or not _ANY_KIND.search(lowered):
+    if sentence.endswith(("?", "？")) or not has_any(lowered, _HINTS):
         return None
     return next((kind for kind, pattern in _KINDS.items() if pattern.search(lowered)), None)
 
 
-def brief(text: str, length: int = MAX_SENTENCE) -> str:
-    """A text on one line, cut at a word if it is too long."""
-    text = " ".join(text[: length * 4].split())
-    if len(text) <= length:
-        return text
-    return (
-        text[:length].rpartition(" ")[0] if " " in text[length // 2 : length] else text[:length]
-    ) + "…"
+def stated(text: str) -> list[tuple[Statement, str]]:
+    """The sentences of a text that conclude, rule out or doubt something."""
+    if not has_any(text, _HINTS):
+        return []
+    return [(kind, each) for each in sentences(text) if (kind := statement_kind(each))]
 
 
 def call_label(call: ToolCall, length: int = 80) -> str:
     """A call as a person would mention it: its tool, and the arguments that tell it apart."""
     shown = [text for _, text in leaves(call.arguments) if text not in ("", "true", "false")]
-    return f"{call.name}({brief(', '.join(text[: length * 4] for text in shown[:6]), length)})"
-
-
-def error_line(output: str, length: int = 200) -> str:
-    """The line that says what went wrong. A traceback says it last, and most others first."""
-    text = output if len(output) < 4_000 else output[:1_000] + "\n" + output[-3_000:]
-    lines = [line for line in _ERROR_LINE.findall(text) if not line.startswith(("==", "  ", "\t"))]
-    if lines:
-        return brief(lines[-1] if "Traceback (most" in text else lines[0], length)
-    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("<")]
-    return brief(lines[-1], length) if lines else "no output"
-
-
-def answered_calls(turn: Turn) -> list[tuple[ToolCall, Message | None]]:
-    """Each of the agent's calls, with its result."""
-    results = [message for message in turn.messages if message.role == "tool"]
-    pairs = []
-    for call in turn.tool_calls:
-        result = next((message for message in results if message.call_id == call.id), None)
-        if result:
-            results.remove(result)
-        pairs.append((call, result))
-    return pairs
-
-
-def from_person(message: Message) -> bool:
-    return message.role == "user" and not message.from_harness
+    return f"{call.name}({excerpt(', '.join(text[: length * 4] for text in shown[:6]), length)})"

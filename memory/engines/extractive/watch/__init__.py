@@ -1,0 +1,103 @@
+"""The extractive memory agent. Each module watches for one kind of forgetting: `remember` keeps the
+bank, and `remind` speaks only when the latest turn shows that an entry is about to matter."""
+
+from memory.engines.base import (
+    BankAnswer,
+    BankRequest,
+    InterventionAnswer,
+    InterventionRequest,
+    Watch,
+)
+from memory.engines.extractive.turn_cache import TurnCache
+from memory.engines.extractive.watch import (
+    diagnoses,
+    entities,
+    facts,
+    repeats,
+    requirements,
+    rules,
+)
+from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, cited
+from memory.events import BankOperation, BankUpdate, Intervention
+from memory.findings.prose import excerpt, quoted
+from memory.proactive.bank import Bank
+from memory.relevance import best_matches
+
+CONCERNS = (entities, facts, diagnoses, repeats, rules, requirements)
+"""When several have something to say, the earliest is heard."""
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self._read = TurnCache(Reading)
+
+    def update_bank(self, request: BankRequest) -> BankAnswer:
+        return BankAnswer(_remember(self._scene(request)))
+
+    def intervene(self, request: InterventionRequest) -> InterventionAnswer:
+        scene = self._scene(request)
+        if not request.bank.status:
+            scene = Scene(scene.opening, scene.recent, _scratch_bank(scene))
+        found = (reminder for concern in CONCERNS for reminder in concern.remind(scene))
+        reminder = next((each for each in found if _is_due(each, request)), None)
+        if reminder is None and request.must_remind:
+            reminder = _nearest_entry(scene)
+        if reminder is None:
+            return InterventionAnswer()
+        return InterventionAnswer(
+            reminder.text,
+            reminder.forgetting,
+            tuple(entry.id for entry in reminder.grounds),
+            cites=tuple(turn for entry in reminder.grounds for turn in entry.cites) or (0,),
+        )
+
+    def _scene(self, watch: Watch) -> Scene:
+        return Scene(self._read(watch.opening), list(map(self._read, watch.recent)), watch.bank)
+
+
+def _remember(scene: Scene) -> tuple[BankOperation, ...]:
+    for concern in CONCERNS:
+        concern.remember(scene)
+    if (scene.operations or not scene.bank.status) and (now := _status(scene)) != scene.bank.status:
+        scene.operations.append(BankOperation("update_status", now, cites=(scene.latest.number,)))
+    return tuple(scene.operations)
+
+
+def _status(scene: Scene) -> str:
+    requests = (reading for reading in reversed(scene.recent) if len(reading.heard) > 40)
+    if request := next(requests, None):
+        asked = f"Last asked, at turn {request.number}: {excerpt(request.heard, 200)}"
+    else:
+        asked = scene.bank.status.partition("\n")[0] or f"Task: {excerpt(scene.opening.heard, 200)}"
+    failures = [step for step in scene.latest.steps if step.failed]
+    return asked + "".join(f"\nStuck at turn {step.turn} on {step.label}." for step in failures[:1])
+
+
+def _scratch_bank(scene: Scene) -> Bank:
+    """What the window alone would put in a bank, for when none is kept."""
+    bank = Bank()
+    for seen in range(len(scene.recent) + 1):
+        earlier = Scene(scene.opening, scene.recent[:seen], bank)
+        turn = earlier.latest.number + 1
+        bank = bank.after(BankUpdate(turn=turn, operations=bank.settle(_remember(earlier), turn)))
+    return bank
+
+
+def _is_due(reminder: Reminder, request: InterventionRequest) -> bool:
+    def is_same(said: Intervention) -> bool:
+        return said.text == reminder.text or said.entries[:1] == (reminder.grounds[0].id,)
+
+    earlier = [said.turn for said in request.said if is_same(said)]
+    if len(earlier) == 1 and reminder.again_after:
+        return request.turn - earlier[0] >= reminder.again_after
+    return not earlier
+
+
+def _nearest_entry(scene: Scene) -> Reminder:
+    entries = scene.bank.entries
+    if not entries:
+        return Reminder("requirement", f"The task is {quoted(scene.opening.heard, 300)}", ())
+    query = scene.latest.turn.text[:4_000]
+    entry = entries[best_matches(query, [entry.content for entry in entries])[0]]
+    kind = "fact" if entry.layer == "knowledge" else "repeat"
+    return Reminder(kind, f"{entry.content} {cited(entry)}", (entry,))

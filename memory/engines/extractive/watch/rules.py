@@ -1,0 +1,144 @@
+"""Standing rules in the system prompt, brought up when a person asks for what one restricts."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from memory.engines.extractive.statements import sentences
+from memory.engines.extractive.watch.records import Record, in_focus
+from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body
+from memory.findings.prose import excerpt, quoted
+from memory.relevance import words
+
+MAX_INSTRUCTIONS = 40_000
+SAME_ACTION = {
+    word: words(group)[0]
+    for group in ("modify change reschedule switch edit", "remove drop delete", "add buy purchase")
+    for word in words(group)
+}
+
+_PASSIVE = re.compile(
+    r"(?i)([\w -]+?) (?:cannot|can't|can only|can|must not|may not) be (\w+)( only\b)?"
+)
+_ACTIVE = re.compile(r"(?i)\b(?:cannot|can't|must not|may not|but not) (?!be )(\w+) ([\w -]+)")
+_AT_MOST_ONE = re.compile(r"(?i)\b(?:at most|only) one (?:\w+ )?(\w+)")
+_OBJECT_END = re.compile(r" (?:after|before|and|or|if|unless|when|to|for|in|with)\b.*")
+_REQUEST = re.compile(
+    r"(?i)\b(?:like|want|need|please|can|could|would|hoping|looking|let's|trying|possible|help)\b"
+)
+
+
+class Restriction(NamedTuple):
+    action: str
+    """The stem of what may not be done. Empty for a limit on number."""
+    subject: frozenset[str]
+    only: bool = False
+    """The action is allowed for this subject alone, and not forbidden for it."""
+
+
+def remember(scene: Scene) -> None:
+    if scene.latest.number:
+        return
+    instructions = (m.content for m in scene.opening.turn.messages if m.role == "system")
+    for rule in _rules_in("\n".join(instructions)[:MAX_INSTRUCTIONS]):
+        scene.save("Rule", rule)
+
+
+def remind(scene: Scene) -> Iterator[Reminder]:
+    latest = scene.latest
+    just_read = any(not scene.age(entry) for entry in scene.entries("Record"))
+    if not latest.number or not (latest.heard or just_read):
+        return
+    focus = in_focus(scene)
+    for entry in scene.entries("Rule"):
+        rule = f"The rule is {quoted(body(entry), 300)} [turn 0]"
+        for restriction in _restrictions(body(entry)):
+            if asked := _asks_outright(latest, restriction):
+                yield Reminder(
+                    "requirement", f"The user asks {quoted(asked, 160)} {rule}", (entry,)
+                )
+            for record in focus if restriction.action else ():
+                keys = _fields_at_odds(record, restriction, body(entry))
+                if keys and _wants(scene, record, restriction.action):
+                    text = f"{record.showing(keys)}. {rule}"
+                    yield Reminder("requirement", text, (entry, record.entry))
+
+
+@lru_cache(maxsize=32)
+def _rules_in(instructions: str) -> list[str]:
+    return [excerpt(line, 300) for line in sentences(instructions) if _restrictions(line)]
+
+
+@lru_cache(maxsize=1_024)
+def _restrictions(rule: str) -> tuple[Restriction, ...]:
+    rule = rule[:400]
+    found = []
+    for match in _PASSIVE.finditer(rule):
+        only = match[1].lower().startswith("only ")
+        if only or match[3] or " can be " not in match[0]:
+            found.append(Restriction(_action(match[2]), frozenset(words(match[1])), only))
+    for match in _ACTIVE.finditer(rule):
+        found.append(
+            Restriction(_action(match[1]), frozenset(words(_OBJECT_END.sub("", match[2]))))
+        )
+    found += (Restriction("", frozenset((noun.lower(),))) for noun in _AT_MOST_ONE.findall(rule))
+    return tuple(restriction for restriction in found if restriction.subject)
+
+
+def _action(verb: str) -> str:
+    stem = "".join(words(verb)) or verb
+    return SAME_ACTION.get(stem, stem)
+
+
+@lru_cache(maxsize=256)
+def _request_words(sentence: str) -> list[str]:
+    found = words(sentence) if _REQUEST.search(sentence) else []
+    return [SAME_ACTION.get(word, word) for word in found]
+
+
+def _asks_outright(reading: Reading, restriction: Restriction) -> str:
+    """The sentence in which the person asks for the very thing that is restricted."""
+    action, subject, only = restriction
+    for sentence in reading.heard_sentences if not only else ():
+        asked = _request_words(sentence)
+        if action in asked:
+            following = asked[asked.index(action) + 1 :][: len(subject) + 1]
+            if subject <= set(following):
+                return sentence
+        elif (
+            asked and not action and re.search(rf"\b(?:use|using) .*\b{min(subject)}s\b", sentence)
+        ):
+            return sentence
+    return ""
+
+
+def _fields_at_odds(record: Record, restriction: Restriction, rule: str) -> list[str]:
+    """The record's fields that put it under the restriction."""
+    values = {key: set(words(value)) for key, value in record.fields.items() if value.islower()}
+    named = [key for key, value in values.items() if value and value <= restriction.subject]
+    if restriction.only:
+        is_about = set(words(record.kind)) <= restriction.subject
+        return [key for key in ("status", "state") if key in values and is_about and not named]
+    # `Basic economy flights` are not all economy flights: the value must be the whole qualifier.
+    whole = [key for key in named if _qualifies(record.fields[key], rule)]
+    conditions = [key for key in values if set(words(key)) <= set(words(rule)) and key not in whole]
+    if not whole or any(record.fields[key] in ("yes", "true") for key in conditions):
+        return []
+    return whole + [key for key in conditions if record.fields[key] in ("no", "false")]
+
+
+def _qualifies(value: str, rule: str) -> bool:
+    phrase = re.escape(value.replace("_", " "))
+    return bool(re.search(rf"(?:^|[,:] |\b(?:or|and|a|an|the) ){phrase}\b", rule.lower()))
+
+
+def _wants(scene: Scene, record: Record, action: str) -> bool:
+    """Whether the action was asked for just now or, for a record just read, not long before."""
+    earlier = [each for each in (scene.opening, *scene.recent) if each.heard]
+    fresh = not scene.age(record.entry) and not any(step.changes for step in scene.latest.steps)
+    return any(
+        action in _request_words(sentence)
+        for reading in (earlier[-3:] if fresh else [scene.latest])
+        for sentence in reading.heard_sentences
+    )

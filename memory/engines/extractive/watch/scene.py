@@ -1,0 +1,121 @@
+"""What the rules look at: the recent turns, each read once, and the bank sorted by topic."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from memory.engines.extractive.statements import Statement, sentences, stated
+from memory.events import BankOperation, Forgetting
+from memory.findings import prose
+from memory.findings.steps import Step, steps_of
+from memory.proactive.bank import Bank, Entry
+from memory.relevance import words
+from memory.transcript import Turn
+
+TOPICS = {
+    # An entry opens with its topic. Each has its layer, and how many of it the bank keeps.
+    "Rule": ("knowledge", 16),
+    "Requirement": ("knowledge", 10),
+    "Deliverable": ("knowledge", 3),
+    "Record": ("knowledge", 10),
+    "Named": ("knowledge", 3),
+    "Correction": ("knowledge", 3),
+    "Environment": ("knowledge", 6),
+    "Failed": ("procedural", 8),
+    "Worked": ("procedural", 3),
+    "Repeated": ("procedural", 3),
+    "Diagnosis": ("procedural", 1),
+    "Acted on": ("procedural", 1),
+    "Ruled out": ("procedural", 5),
+    "Unconfirmed": ("procedural", 3),
+}
+
+
+class Reading:
+    """One turn, taken apart as far as the rules ask."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.number = turn.number
+        self.said = prose.said(turn)
+        self.spoken = f"{prose.thought(turn)}\n{self.said}".strip()
+        self.heard = prose.heard(turn)
+        self.steps: list[Step] = list(steps_of(turn))
+        self.speaker = turn.messages[0].speaker if turn.messages else ""
+
+    @cached_property
+    def acted(self) -> str:
+        """The calls' arguments."""
+        return "\n".join(step.command or step.call.arguments_text for step in self.steps)
+
+    @cached_property
+    def heard_sentences(self) -> list[str]:
+        return sentences(self.heard)
+
+    @cached_property
+    def statements(self) -> list[tuple[Statement, str]]:
+        return stated(self.spoken)
+
+    @cached_property
+    def spoken_words(self) -> frozenset[str]:
+        return frozenset(words(self.spoken[:1_500]))
+
+    @cached_property
+    def heard_words(self) -> frozenset[str]:
+        return frozenset(words(self.heard))
+
+
+class Reminder(NamedTuple):
+    forgetting: Forgetting
+    text: str
+    grounds: tuple[Entry, ...]
+    """The first entry is what the reminder is about. It is not brought up again soon."""
+    again_after: int | None = None
+    """The turns after which it may be given once more. By default it is given only once."""
+
+
+@dataclass
+class Scene:
+    opening: Reading
+    recent: list[Reading]
+    bank: Bank
+
+    def __post_init__(self) -> None:
+        self.latest = self.recent[-1] if self.recent else self.opening
+        self.operations: list[BankOperation] = []
+        self._topics: dict[str, list[Entry]] = {}
+        for entry in self.bank.entries:
+            self._topics.setdefault(entry.content.partition(": ")[0], []).append(entry)
+
+    def entries(self, topic: str) -> list[Entry]:
+        """Oldest first."""
+        return self._topics.get(topic, [])
+
+    def save(self, topic: str, text: str, cites: tuple[int, ...] = ()) -> None:
+        """Save an entry, unless it is there already. A full topic loses its oldest."""
+        content, (layer, capacity) = f"{topic}: {text}", TOPICS[topic]
+        new = [each.content for each in self.operations if each.content.startswith(f"{topic}: ")]
+        kept = self.entries(topic)
+        if content in new or len(new) == capacity or any(e.content == content for e in kept):
+            return
+        if len(kept) + len(new) >= capacity:
+            self.delete(kept[0])
+        action = "save_knowledge" if layer == "knowledge" else "save_procedural"
+        self.operations.append(BankOperation(action, content, cites=cites or (self.latest.number,)))
+
+    def delete(self, entry: Entry) -> None:
+        topic = entry.content.partition(": ")[0]
+        self._topics[topic] = [kept for kept in self._topics[topic] if kept is not entry]
+        self.operations.append(BankOperation("delete", entry_id=entry.id))
+
+    def age(self, entry: Entry) -> int:
+        """How many turns have passed since the last one that an entry came from."""
+        return self.latest.number - max(entry.cites, default=entry.turn - 1)
+
+
+def body(entry: Entry) -> str:
+    return entry.content.partition(": ")[2]
+
+
+def cited(entry: Entry) -> str:
+    return f"[turn {entry.cites[-1]}]" if entry.cites else ""
