@@ -1,3 +1,5 @@
+from annotation.models.guidelines import Category, Guidelines
 from annotation.models.label import Label, LabelVersion
+from annotation.models.queue import Claim, Item, Queue
 
-__all__ = ["Label", "LabelVersion"]
+__all__ = ["Category", "Claim", "Guidelines", "Item", "Label", "LabelVersion", "Queue"]

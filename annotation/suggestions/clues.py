@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from annotation.suggestions import divergence, signals
 from annotation.suggestions.reading import Clue, Reading
 from memory.findings import Finding, find_all
-from memory.findings.prose import quoted, sentence_at
+from memory.prose import quoted, sentence_at
 from memory.transcript import Turn
 
 Clues = list[dict[str, Clue]]

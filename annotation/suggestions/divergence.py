@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from annotation.suggestions.changes import Change
 from annotation.suggestions.reading import Clue, Reading
-from memory.findings.prose import excerpt
+from memory.prose import excerpt
 from memory.values import leaves
 
 Values = frozenset[tuple[str, str]]

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from annotation.suggestions.changes import Change, lasting_changes
-from memory.findings.prose import has_any
 from memory.findings.run import Run, pieces
+from memory.prose import has_any
 from memory.transcript import Turn
 
 SHORTEST_MESSAGE = 60

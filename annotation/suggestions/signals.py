@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from math import log
 
 from annotation.suggestions.reading import Clue, Reading
-from memory.findings.prose import has_any, listed, quoted, sentence_at
 from memory.findings.run import pieces
+from memory.prose import has_any, listed, quoted, sentence_at
 from memory.relevance import STOP_WORDS
 
 _ASSUMING_HINTS = ("assum", "hypothetic", "simulat", "placeholder", "synthetic", "dummy")

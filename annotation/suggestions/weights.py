@@ -63,17 +63,20 @@ class Example(NamedTuple):
 def learn(examples: Sequence[Example], start: Weights = DEFAULT) -> Weights:
     """Conditional logistic regression over each run's turns, held towards `start`."""
     usable = [e for e in examples if e.pivots and all(0 < p <= len(e.turns) for p in e.pivots)]
-    if not usable:
+    if not any(turn for example in usable for turn in example.turns):
         return start
 
     import numpy as np
     from scipy.optimize import minimize
-    from sklearn.feature_extraction import DictVectorizer
+    from scipy.sparse import csr_array
 
     rows = [turn for example in usable for turn in example.turns]
-    vectorizer = DictVectorizer()
-    features = vectorizer.fit_transform([{"": 0.0}, *rows])[1:]
-    names = vectorizer.feature_names_
+    names = {name: at for at, name in enumerate(sorted({name for row in rows for name in row}))}
+    values = [value for row in rows for value in row.values()]
+    columns = [names[name] for row in rows for name in row]
+    features = csr_array(
+        (values, columns, np.cumsum([0, *map(len, rows)])), (len(rows), len(names))
+    )
     lengths = [len(example.turns) for example in usable]
     firsts = np.cumsum([0, *lengths[:-1]])
     marked = np.zeros(len(rows))

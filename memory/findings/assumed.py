@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.prose import has_any, quoted, sentence_at
 from memory.findings.run import Run
+from memory.prose import has_any, quoted, sentence_at
 
 _HINTS = ("assum", "hypothetical", "simulat", "synthetic", "made-up")
 _STAND_IN = re.compile(

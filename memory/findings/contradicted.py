@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.identifiers import identifiers, mentioned, plain
-from memory.findings.prose import quoted, sentence_at
 from memory.findings.run import Run
-from memory.findings.steps import Step
+from memory.prose import quoted, sentence_at
+from memory.steps import Step
 
 _WITHDRAWN = re.compile(
     r"(?:instead of|rather than|, not|(?:don't|do not) use)"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.prose import quoted, sentence_at
 from memory.findings.run import Run
-from memory.findings.steps import Step
+from memory.prose import quoted, sentence_at
+from memory.steps import Step
 
 _CLAIM = re.compile(
     r"\b(?:(?:has|have|was|were|is|are|'ve) (?:now |been |all )*successfully"

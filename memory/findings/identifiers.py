@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memory.findings.steps import Step
+from memory.steps import Step
 from memory.values import leaves
 
 _IDENTIFIER = re.compile(r"(?=\D{0,60}\d)#?\w[\w-]{3,60}|[\w.+-]{1,60}@[\w.-]{3,60}", re.ASCII)

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Hashable, Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.prose import quoted, turn_list
 from memory.findings.run import Run
+from memory.prose import quoted, turn_list
 
 TIMES = 3
 WITHIN_TURNS = 12
@@ -23,7 +23,8 @@ def find(run: Run) -> Iterator[Finding]:
         text = f"Goes in circles: {step.label} gives the same result at {turn_list(turns)}."
         yield _finding(text, turns)
     for turns in _rounds(_messages(run)):
-        text = f"Goes in circles: much the same message at {turn_list(turns)}: {quoted(run.said[turns[0]])}"
+        said = quoted(run.said[turns[0]])
+        text = f"Goes in circles, with much the same message at {turn_list(turns)}: {said}"
         yield _finding(text, turns)
 
 

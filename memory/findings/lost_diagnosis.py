@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from memory.events import Compaction
 from memory.findings.finding import Finding
-from memory.findings.prose import quoted, sentence_at, thought
 from memory.findings.run import Run
+from memory.prose import quoted, sentence_at, thought
 from memory.relevance import words
 
 KEPT_SHARE = 0.5

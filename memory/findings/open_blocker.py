@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from memory.events import Blocker
 from memory.findings.finding import Finding
-from memory.findings.prose import quoted, sentence_at, thought
 from memory.findings.run import Run
+from memory.prose import quoted, sentence_at, thought
 from memory.relevance import words
 
 LOOK_BACK_TURNS = 8

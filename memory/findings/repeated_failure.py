@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.prose import quoted, turn_list
 from memory.findings.run import Run
-from memory.findings.steps import Step
+from memory.prose import quoted, turn_list
+from memory.steps import Step
 
 _NO_EDIT_CAN_MEND = re.compile(r"read-only|permission denied|not permitted|command not found", re.I)
 

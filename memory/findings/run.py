@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from memory.events import AnyEvent
-from memory.findings.prose import heard, said
-from memory.findings.steps import Step, code_step, steps_of
+from memory.prose import heard, said
+from memory.steps import Step, code_step, steps_of
 from memory.transcript import Turn
 
 _PROGRAM = re.compile("terminal|executor", re.I)

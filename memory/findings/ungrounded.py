@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.identifiers import identifiers
-from memory.findings.prose import excerpt, quoted
 from memory.findings.run import Run, pieces
-from memory.findings.steps import READ_CHARS, Step
+from memory.prose import excerpt, quoted
+from memory.steps import READ_CHARS, Step
 from memory.values import leaves
 
 _PLACEHOLDER = re.compile(

@@ -40,9 +40,12 @@ def sentence_at(text: str, position: int) -> str:
 
 
 def excerpt(text: str, limit: int = 140) -> str:
-    """The start of a text, on one line."""
+    """The start of a text, on one line, cut between words where it has any."""
     line = " ".join(text[: limit * 4].split())
-    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+    if len(line) <= limit:
+        return line
+    whole_words = line[:limit].rpartition(" ")[0]
+    return (whole_words if len(whole_words) > limit // 2 else line[: limit - 1]) + "…"
 
 
 def quoted(text: str, limit: int = 140) -> str:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from memory.findings.prose import excerpt
+from memory.prose import excerpt
 from memory.transcript import ToolCall, Turn
 
 READ_CHARS = 4_000
@@ -91,6 +91,12 @@ def code_step(turn: Turn, output: Turn) -> Iterator[Step]:
     if code := "\n".join(block.partition("\n")[2] for block in blocks).strip():
         call = ToolCall("", "code", code)
         yield Step(turn.number, call, output.text, output.has_error, code, code, changes=False)
+
+
+def changing_part(command: str) -> str:
+    """Of several shell commands joined together, the first that changes something."""
+    parts = re.split(r"&&|\n|; ", command[:READ_CHARS])
+    return next(filter(_CHANGING_COMMAND.search, parts), "")
 
 
 def _command(call: ToolCall) -> str:

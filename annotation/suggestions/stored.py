@@ -1,0 +1,59 @@
+"""Keeps each run's clues, so that neither a page nor learning has to read the run again."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from annotation.models.clues import StoredClues
+from annotation.suggestions.clues import Clues, gather
+from memory.store.findings import findings_of
+from memory.store.models import Run
+from memory.store.turns import load_turns
+
+SIGNALS_VERSION = 1
+"""Raise this when a signal changes, and stored clues are worked out afresh."""
+MAX_SUCCESSES = 4
+
+
+class ClueStore:
+    """The clues of some runs of one project."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.runs = runs
+        self._successes = _successes_by_task(runs)
+        self.bases = {run.pk: self._basis(run) for run in runs}
+
+    def load(self) -> dict[int, Clues]:
+        rows = StoredClues.objects.filter(run__in=self.bases)
+        fresh = {row.pk: row.clues for row in rows if row.basis == self.bases[row.pk]}
+        new = [
+            StoredClues(run=run, basis=self.bases[run.pk], clues=self._gather(run))
+            for run in self.runs
+            if run.pk not in fresh
+        ]
+        StoredClues.objects.bulk_create(
+            new, update_conflicts=True, unique_fields=["run"], update_fields=["basis", "clues"]
+        )
+        return fresh | {row.pk: row.clues for row in new}
+
+    def _compared_with(self, run: Run) -> list[Run]:
+        return [] if run.outcome == "success" else self._successes[run.task_key][:MAX_SUCCESSES]
+
+    def _basis(self, run: Run) -> str:
+        sizes = (f"{read.pk}:{read.message_count}" for read in (run, *self._compared_with(run)))
+        return f"{SIGNALS_VERSION} {' '.join(sizes)}"
+
+    def _gather(self, run: Run) -> Clues:
+        successes = [load_turns(success) for success in self._compared_with(run)]
+        return gather(load_turns(run), findings_of(run), successes)
+
+
+def _successes_by_task(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    successes = Run.objects.filter(
+        project__in={run.project_id for run in runs},
+        task_key__in={run.task_key for run in runs},
+        outcome="success",
+    )
+    by_task = defaultdict(list)
+    for success in successes.only("task_key", "message_count").order_by("pk"):
+        by_task[success.task_key].append(success)
+    return by_task
