@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 
 from memory.engines.extractive.notes import Note
 from memory.events import Caveat
-from memory.findings.prose import quoted
+from memory.prose import quoted
 from memory.relevance import words
 from memory.values import identifiers
 

@@ -5,9 +5,9 @@ from collections import Counter
 from memory.engines.base import CueRequest, TextAnswer
 from memory.engines.extractive.choosing import most_telling
 from memory.engines.extractive.notes import Note, render
-from memory.findings.prose import excerpt
-from memory.findings.steps import steps_of
 from memory.paging.pages import RawPage
+from memory.prose import excerpt
+from memory.steps import steps_of
 from memory.tokens import estimate_tokens
 from memory.values import used_values
 

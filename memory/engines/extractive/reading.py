@@ -9,8 +9,8 @@ from typing import Any
 from memory.engines.extractive import statements
 from memory.engines.extractive.notes import Kind, Note, Source
 from memory.engines.extractive.statements import MAX_SENTENCE, call_label, sentences
-from memory.findings.prose import excerpt
-from memory.findings.steps import Step, steps_of
+from memory.prose import excerpt
+from memory.steps import Step, steps_of
 from memory.transcript import Message, ToolCall, Turn
 from memory.values import MAX_DEPTH, identifiers, is_identifier, leaves, parse_json
 

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from memory.findings.prose import excerpt, has_any
+from memory.prose import excerpt, has_any
 from memory.transcript import ToolCall
 from memory.values import leaves
 

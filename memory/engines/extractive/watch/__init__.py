@@ -19,8 +19,8 @@ from memory.engines.extractive.watch import (
 )
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, cited
 from memory.events import BankOperation, BankUpdate, Intervention
-from memory.findings.prose import excerpt, quoted
 from memory.proactive.bank import Bank
+from memory.prose import excerpt, quoted
 from memory.relevance import best_matches
 
 CONCERNS = (entities, facts, diagnoses, repeats, rules, requirements)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from memory.engines.base import WINDOW_TURNS
 from memory.engines.extractive.watch.scene import Reminder, Scene, body, cited
-from memory.findings.prose import excerpt, quoted
 from memory.proactive.bank import Entry
+from memory.prose import excerpt, quoted
 from memory.relevance import words
 
 SETTLING_TURNS = 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memory.engines.extractive.watch.records import records, save_records
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body, cited
-from memory.findings.prose import excerpt, quoted
+from memory.prose import excerpt, quoted
 from memory.values import holds, identifiers
 
 _AGREEMENT = re.compile(r"(?i)\b(?:yes|go ahead|proceed|please do|i confirm)\b|好的|确认")

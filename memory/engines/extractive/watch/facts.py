@@ -7,7 +7,7 @@ from functools import lru_cache
 from memory.engines.extractive.watch.entities import agrees
 from memory.engines.extractive.watch.records import Record, in_focus
 from memory.engines.extractive.watch.scene import Reminder, Scene, body, cited
-from memory.findings.prose import excerpt, has_any, quoted, sentence_at
+from memory.prose import excerpt, has_any, quoted, sentence_at
 from memory.values import holds, identifiers
 
 EDGE = 2_000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from memory.engines.extractive.reading import naming_key
 from memory.engines.extractive.watch.scene import Scene, body
-from memory.findings.steps import Step
 from memory.proactive.bank import Entry
+from memory.steps import Step
 from memory.values import holds, parse_json
 
 MAX_FIELDS = 12

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from memory.engines.extractive.statements import call_label
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body, cited
-from memory.findings.prose import excerpt, quoted, turn_list
-from memory.findings.steps import Step
 from memory.proactive.bank import Entry
+from memory.prose import excerpt, quoted, turn_list
+from memory.steps import Step
 
 ARROW = " → "
 SPEAK_AT = (2, 4, 8, 16, 32)

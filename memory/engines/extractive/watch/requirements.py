@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body, cited
-from memory.findings.prose import excerpt, has_any, quoted
-from memory.findings.steps import Step
 from memory.proactive.bank import Entry
+from memory.prose import excerpt, has_any, quoted
+from memory.steps import Step
 from memory.values import identifiers, leaves
 
 FADING_TURNS = 6

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memory.engines.extractive.statements import sentences
 from memory.engines.extractive.watch.records import Record, in_focus
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body
-from memory.findings.prose import excerpt, quoted
+from memory.prose import excerpt, quoted
 from memory.relevance import words
 
 MAX_INSTRUCTIONS = 40_000

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from memory import prose
 from memory.engines.extractive.statements import Statement, sentences, stated
 from memory.events import BankOperation, Forgetting
-from memory.findings import prose
-from memory.findings.steps import Step, steps_of
 from memory.proactive.bank import Bank, Entry
 from memory.relevance import words
+from memory.steps import Step, steps_of
 from memory.transcript import Turn
 
 TOPICS = {
