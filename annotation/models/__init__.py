@@ -1,5 +1,15 @@
+from annotation.models.clues import StoredClues
 from annotation.models.guidelines import Category, Guidelines
 from annotation.models.label import Label, LabelVersion
 from annotation.models.queue import Claim, Item, Queue
 
-__all__ = ["Category", "Claim", "Guidelines", "Item", "Label", "LabelVersion", "Queue"]
+__all__ = [
+    "Category",
+    "Claim",
+    "Guidelines",
+    "Item",
+    "Label",
+    "LabelVersion",
+    "Queue",
+    "StoredClues",
+]
