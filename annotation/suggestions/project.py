@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 
 from annotation.door import suggestions_hidden
 from annotation.suggestions.lessons import (
-    fold_of,
     add_verdicts,
+    fold_of,
     lessons,
     marked_pivots,
     model_verdicts,

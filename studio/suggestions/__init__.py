@@ -1,0 +1,1 @@
+"""How the suggested pivots are doing, and asking a model for its own."""

@@ -1,0 +1,87 @@
+"""Having a model judge a project's runs. Its choices are model labels, which the ranker weighs."""
+
+from collections import Counter
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from annotation.checks import Place
+from annotation.door import labels_for
+from annotation.kinds import Pivot
+from annotation.labels import save_credited_label
+from annotation.suggestions.judge import estimate_judging, judge
+from memory.engines.model.client import ModelError
+from memory.engines.model.outage import ImpatientClient
+from memory.errors import Refused
+from memory.progress import Progress
+from memory.store.access import require_role, runs_for
+from memory.store.models import Project, Role, Run
+from memory.store.turns import load_turns
+from studio.jobs.models import Job
+from studio.jobs.queue import create_job
+from studio.model_specs import model_spec
+from studio.replays.spending import JobCap, StoredReplies
+from studio.replays.starting import counted, set_cap
+from studio.replays.together import work_through
+
+KIND = "suggestions.judge_runs"
+
+
+def unjudged_runs(user: User, project: Project, model: str) -> QuerySet[Run]:
+    """The runs that are not known to have succeeded, and that this model has yet to judge."""
+    credit = model_spec(model).model
+    judged = labels_for(user).filter(
+        project=project, kind=Pivot.kind, origin="model", credit=credit
+    )
+    runs = runs_for(user).filter(project=project, turn_count__gt=0).exclude(outcome="success")
+    return runs.exclude(pk__in=judged.values("run")).order_by("pk")
+
+
+def estimate(runs: QuerySet[Run], model: str) -> int:
+    sizes = runs.values_list("opening_tokens", "tokens")
+    return estimate_judging(model_spec(model), list(map(sum, sizes)))
+
+
+@transaction.atomic
+def judging_job(user: User, project: Project, model: str, cap: int | None = None) -> Job:
+    require_role(user, project, Role.OWNER)
+    name = model_spec(model).model
+    run_ids = list(unjudged_runs(user, project, model).values_list("pk", flat=True))
+    if not run_ids:
+        raise Refused(f"{project.name} has no failed or ungraded run that {name} has yet to judge.")
+    title = f"Find the pivots of {counted(len(run_ids), 'run')} with {name}"
+    link = reverse("suggestions", args=[project.slug])
+    job = create_job(user, project, KIND, title, {"runs": run_ids, "model": model}, link)
+    set_cap(job, cap)
+    return job
+
+
+def judge_runs(job: Job, progress: Progress) -> dict[str, Any]:
+    model, asked = job.parameters["model"], set(job.parameters["runs"])
+    client = ImpatientClient(model_spec(model), StoredReplies(job.project), JobCap(job))
+    runs = [run for run in unjudged_runs(job.user, job.project, model) if run.pk in asked]
+    errors: list[str] = []
+    judged: list[int] = []
+
+    def judge_one(run: Run, check: Progress) -> None:
+        try:
+            turn, pivot = judge(client, load_turns(run))
+        except ModelError as error:
+            if error.lasting or client.outage:
+                raise
+            errors.append(str(error))
+        else:
+            save_credited_label(pivot, Place(run, turn), "model", client.spec.model)
+            judged.append(run.pk)
+
+    def report() -> None:
+        progress(len(judged) + len(errors), len(runs), f"{len(judged):,} judged")
+
+    work_through(runs, judge_one, client.spec.concurrency, report)
+    reason = Counter(errors).most_common(1)[0][0] if errors else ""
+    if errors and not judged:
+        raise Refused(f"No run could be judged. {reason}")
+    return {"judged": len(judged), "unjudged": len(errors), "reason": reason}
