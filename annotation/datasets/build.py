@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from annotation.datasets import label_rows, reward
 from annotation.datasets.card import card_of
+from annotation.datasets.describing import manifest_of
 from annotation.datasets.files import ROW_FILES, RowFile
-from annotation.datasets.kinds import AGENT_NEEDS, KINDS, LABELS, checked
-from annotation.datasets.manifest import FileEntry, Manifest, manifest_of
+from annotation.datasets.kinds import LABELS, checked, what_it_needs
+from annotation.datasets.manifest import MANIFEST, FileEntry, Manifest
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.rows import Finished, Material, rows_of
 from annotation.datasets.split import SPLITS
@@ -20,7 +21,12 @@ from annotation.datasets.tally import Tally
 from annotation.datasets.trainers import TRAINERS
 from memory.errors import Refused
 
-MANIFEST = "manifest.json"
+FILE_NAMES = (
+    *(f"{split}.{suffix}" for split in SPLITS for suffix in ("jsonl", "parquet")),
+    *(f"{LABELS}.{suffix}" for suffix in ROW_FILES),
+    *("sources.csv", "dataset_info.json", "reward.py", "README.md", MANIFEST),
+)
+"""Every name that a dataset of any kind can have in its folder."""
 
 
 class Empty(Refused):
@@ -29,7 +35,7 @@ class Empty(Refused):
         super().__init__(
             f"The {recipe.kind} dataset would have no rows, so nothing was written. "
             + (f"Left out: {reasons}. " if reasons else "")
-            + AGENT_NEEDS.get(recipe.rows, KINDS[recipe.kind].needs)
+            + what_it_needs(recipe)
         )
         self.dropped = dropped
 
@@ -97,7 +103,10 @@ def _companions(manifest: Manifest) -> dict[str, str]:
 
 
 def _entry(path: Path, tally: Tally) -> FileEntry:
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
     rows = tally.rows[path.stem] if path.stem in (*SPLITS, LABELS) else None
-    return FileEntry(path.name, path.stat().st_size, digest, rows)
+    return FileEntry(path.name, path.stat().st_size, hash_of(path), rows)
+
+
+def hash_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

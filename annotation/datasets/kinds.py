@@ -74,6 +74,10 @@ AGENT_NEEDS = {
 }
 
 
+def what_it_needs(recipe: Recipe) -> str:
+    return AGENT_NEEDS.get(recipe.rows, KINDS[recipe.kind].needs)
+
+
 def formats_of(kind: str) -> list[str]:
     if kind == LABELS:
         return list(ROW_FILES)

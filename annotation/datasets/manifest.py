@@ -1,19 +1,10 @@
 """What a dataset holds and how it was made. It has no date, so equal inputs give equal bytes."""
 
-from collections import Counter
-from collections.abc import Iterator
-
 from msgspec import Struct
 
-from annotation.datasets.examples import UNGROUNDED
-from annotation.datasets.kinds import LABELS
-from annotation.datasets.merge import MERGE_RULE
 from annotation.datasets.recipe import Recipe
-from annotation.datasets.split import SPLIT_RULE, SPLITS
-from annotation.datasets.tally import Tally
-from annotation.datasets.trainers import TRAINERS
 
-LOPSIDED = 3
+MANIFEST = "manifest.json"
 
 
 class FileEntry(Struct, frozen=True):
@@ -47,57 +38,3 @@ class Manifest(Struct, frozen=True, kw_only=True):
     split_rule: str
     label_versions: dict[int, int]
     """The version of every label that was read, by the label's id."""
-
-
-def manifest_of(project: str, synthetic: bool, recipe: Recipe, tally: Tally) -> Manifest:
-    trainer = TRAINERS.get(recipe.format)
-    splits = [split for split in SPLITS if tally.rows[split]]
-    return Manifest(
-        project=project,
-        synthetic=synthetic,
-        recipe=recipe,
-        rows=tally.rows.total(),
-        splits={split: tally.rows[split] for split in SPLITS} if trainer else {},
-        tasks={split: len(tally.tasks[split]) for split in SPLITS} if trainer else {},
-        calls=_largest_first(tally.calls),
-        authors=_largest_first(tally.authors),
-        flags=_largest_first(tally.flags),
-        dropped=_largest_first(tally.dropped),
-        scrubbed=tally.scrubbed,
-        lengths=dict(sorted(tally.lengths.items())),
-        longest_row_tokens=tally.longest.row,
-        max_length=tally.limits.row if trainer else 0,
-        command=trainer.command(recipe, tally.limits, splits) if trainer else "",
-        warnings=tuple(_warnings(recipe, tally)) if recipe.kind != LABELS and splits else (),
-        merge_rule=MERGE_RULE if trainer else "Nothing is merged: each label is a row.",
-        split_rule=SPLIT_RULE,
-        label_versions={label.id: label.version for label in sorted(tally.labels)},
-    )
-
-
-def _largest_first(counts: Counter[str]) -> dict[str, int]:
-    return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
-
-
-def _warnings(recipe: Recipe, tally: Tally) -> Iterator[str]:
-    for split in SPLITS:
-        if not tally.rows[split]:
-            yield f"The {split} file is empty: none of these tasks falls in it. Label more tasks."
-    if flagged := tally.flags[UNGROUNDED]:
-        yield (
-            f"{flagged:,} of {tally.rows.total():,} targets may rest on something that is not in "
-            "their prompt, which teaches invention. They are flagged, and can be left out."
-        )
-    reminders, silences = tally.calls["reminder"], tally.calls["silence"]
-    if recipe.kind != "oat" and reminders > LOPSIDED * silences:
-        yield (
-            f"Reminders outnumber silences by {reminders:,} to {silences:,}, so a model may learn "
-            "to speak at every turn."
-        )
-    if recipe.kind == "kto" and tally.undesirable in (0, tally.rows.total()):
-        yield "All rows have the same label. KTO needs both good and bad replies."
-    if recipe.rows != "memory" and recipe.tool_calls == "native" and recipe.format == "trl":
-        yield (
-            "Some chat templates, such as SmolLM2's, Gemma 3's and Phi-3's, drop tool calls "
-            "without a word. For those models, write the calls as text."
-        )

@@ -19,6 +19,8 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: str = ""
     rows: Rows = "memory"
     """What the rows teach: a memory model's calls, or the acting agent."""
+    runs: Annotated[str, Meta(max_length=2000)] = ""
+    """Which runs to read, as the run list's query string. Empty means all of them."""
     calls: Annotated[tuple[Call, ...], Meta(min_length=1)] = CALLS
     min_rating: Annotated[float, Meta(ge=0, le=10)] = 7.0
     """A recall is approved when the mean of its three criteria reaches this."""

@@ -1,0 +1,112 @@
+"""The recipe as a form. It lives in the page's address, so that a recipe can be linked to."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import QueryDict
+
+from annotation.datasets.kinds import KINDS, LABELS, formats_of
+from annotation.datasets.recipe import CALLS, Recipe, read_recipe, recipe_fields
+from annotation.datasets.trainers import TRAINERS
+from memory.errors import Refused
+
+FORMAT_TITLES = {"jsonl": "JSON Lines", "parquet": "Parquet", "csv": "CSV"} | {
+    name: trainer.title for name, trainer in TRAINERS.items()
+}
+ROWS_TITLES = {
+    "memory": "A memory model",
+    "successful-runs": "The agent, from successful runs",
+    "corrected-actions": "The agent, from corrected actions",
+}
+CHOICES = ("kind", "format", "rows")
+FOR_MEMORY = ("calls", "min_rating", "silence_ratio", "include_extractive")
+FOR_RUNS = ("successful_only", "min_turns", "include_incomplete", "grounded_only")
+
+
+def _check(label: str, hint: str = "") -> forms.BooleanField:
+    return forms.BooleanField(label=label, help_text=hint)
+
+
+class RecipeForm(forms.Form):
+    kind = forms.ChoiceField(choices=[(name, f"{name}: {k.title}") for name, k in KINDS.items()])
+    format = forms.ChoiceField(label="For")
+    rows = forms.ChoiceField(label="To train")
+    calls = forms.MultipleChoiceField(
+        label="Memory calls",
+        choices=[(call, call) for call in CALLS],
+        widget=forms.CheckboxSelectMultiple,
+    )
+    min_rating = forms.FloatField(label="Lowest mean rating to approve", min_value=0, max_value=10)
+    silence_ratio = forms.FloatField(label="Silences per reminder", min_value=0, max_value=1000)
+    outcome_weight = forms.FloatField(label="Weight of the outcome", min_value=0, max_value=1)
+    min_turns = forms.IntegerField(label="Fewest turns in a run", min_value=0, max_value=10**6)
+    max_tokens = forms.IntegerField(
+        label="Most tokens in a row (0: any)", min_value=0, max_value=10**8
+    )
+    runs = forms.CharField(
+        label="Run filter",
+        max_length=2000,
+        widget=forms.TextInput({"placeholder": "As in the run list: outcome=failure&q=refund"}),
+    )
+    tool_calls = forms.ChoiceField(
+        choices=[("native", "As calls"), ("text", "As text, for any chat template")]
+    )
+    successful_only = _check("Only runs that succeeded")
+    grounded_only = _check("Only rows with their evidence in the prompt")
+    include_extractive = _check("Add unreviewed extractive text", "It teaches only our heuristics.")
+    include_incomplete = _check("Add runs with parts missing")
+    scrub_emails = _check("Remove e-mail addresses")
+    keep_credentials = _check("Keep credentials")
+
+    def __init__(self, query: QueryDict) -> None:
+        defaults = recipe_fields(Recipe(kind="sft"))
+        data: dict[str, Any] = defaults | {k: v for k, v in query.dict().items() if v}
+        data["calls"] = query.getlist("calls") or CALLS
+        super().__init__(data, label_suffix="")
+        for field in self.fields.values():
+            field.required = False
+        if data["kind"] in KINDS:
+            self._fit_to_kind(data)
+
+    def _fit_to_kind(self, data: dict[str, Any]) -> None:
+        """Offer only what applies, and move a choice that no longer does to one that does."""
+        kind = data["kind"]
+        self.fields["kind"].help_text = KINDS[kind].summary
+        offers = {
+            "format": {name: FORMAT_TITLES[name] for name in formats_of(kind)},
+            "rows": {name: ROWS_TITLES[name] for name in KINDS[kind].builders or ["memory"]},
+        }
+        for name, offered in offers.items():
+            self.fields[name].choices = offered.items()  # type: ignore[attr-defined]
+            if data[name] not in offered:
+                data[name] = next(iter(offered))
+        unused = {"tool_calls"} if data["rows"] == "memory" else set(FOR_MEMORY)
+        unused |= {*FOR_MEMORY, *FOR_RUNS, "rows"} if kind in (LABELS, "oat") else set()
+        unused |= {LABELS: {"max_tokens"}, "oat": {"runs"}}.get(kind, set())
+        unused |= {"silence_ratio", "include_extractive"} if kind == "dpo" else set()
+        unused |= {"include_extractive"} if kind == "kto" else set()
+        unused |= set() if kind == "oat" else {"outcome_weight"}
+        for name in unused:
+            del self.fields[name]
+
+    @property
+    def choices(self) -> dict[str, list[forms.BoundField]]:
+        return {"visible_fields": [field for field in self if field.name in CHOICES]}
+
+    @property
+    def filters(self) -> dict[str, list[forms.BoundField]]:
+        return {"visible_fields": [field for field in self if field.name not in CHOICES]}
+
+    @staticmethod
+    def query_for(recipe: Recipe) -> str:
+        fields = recipe_fields(recipe) | {"keep_credentials": not recipe.scrub_credentials}
+        return urlencode(fields, doseq=True)
+
+    def recipe(self) -> Recipe:
+        if not self.is_valid():
+            name, (problem, *_) = next(iter(self.errors.items()))
+            raise Refused(f"{self[name].label}: {problem}")
+        fields = dict(self.cleaned_data)
+        fields["scrub_credentials"] = not fields.pop("keep_credentials")
+        return read_recipe(fields)

@@ -1,0 +1,58 @@
+"""The job that builds a dataset."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.urls import reverse
+
+from annotation.datasets.build import build as write_dataset
+from annotation.datasets.kinds import checked
+from annotation.datasets.recipe import Recipe, read_recipe, recipe_fields
+from annotation.datasets.rows import Material
+from memory.progress import Progress
+from memory.store.access import require_role
+from memory.store.models import Project, Role
+from studio.datasets.materials import Materials, materials_for
+from studio.datasets.models import Dataset
+from studio.datasets.reading import chosen_runs
+from studio.datasets.versions import save_version
+from studio.jobs.models import Job
+from studio.jobs.queue import create_job
+
+BUILD = "datasets.build"
+
+
+def export_job(user: User, project: Project, recipe: Recipe) -> Job:
+    """A recipe that cannot work is refused here, and never becomes a job."""
+    require_role(user, project, Role.REVIEWER)
+    recipe = checked(recipe)
+    chosen_runs(user, project, recipe)
+    title, link = (
+        f"Export {recipe.kind} ({recipe.format})",
+        reverse("datasets", args=[project.slug]),
+    )
+    return create_job(user, project, BUILD, title, recipe_fields(recipe), link)
+
+
+def build(job: Job, progress: Progress) -> dict[str, Any]:
+    dataset = Dataset.objects.filter(job=job).first() or _build_version(job, progress)
+    return {"dataset": dataset.pk, "version": dataset.version}
+
+
+def _build_version(job: Job, progress: Progress) -> Dataset:
+    project, recipe = job.project, read_recipe(job.parameters)
+    items = _reported(materials_for(job.user, project, recipe), progress)
+    with tempfile.TemporaryDirectory(prefix="cuebook-export-") as scratch:
+        folder = Path(scratch)
+        manifest = write_dataset(items, recipe, folder, project.slug, synthetic=project.synthetic)
+        return save_version(job, manifest, folder)
+
+
+def _reported(materials: Materials, progress: Progress) -> Iterator[Material]:
+    for done, material in enumerate(materials.items):
+        progress(done, materials.total, f"{done:,} {materials.unit} read")
+        yield material
+    progress(materials.total or 0, materials.total, "Storing the files")

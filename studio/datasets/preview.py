@@ -1,0 +1,59 @@
+"""What a recipe would give, from the code that builds it, without writing anything."""
+
+import time
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+
+from annotation.datasets.describing import manifest_of
+from annotation.datasets.kinds import checked
+from annotation.datasets.manifest import Manifest
+from annotation.datasets.recipe import Recipe
+from annotation.datasets.rows import Finished, rows_of
+from annotation.datasets.tally import Tally
+from memory.store.models import Project
+from studio.datasets.materials import materials_for
+
+SECONDS = 2.0
+SAMPLES = 5
+
+
+class Preview(NamedTuple):
+    manifest: Manifest
+    samples: list[Finished]
+    read: int
+    total: int | None
+    unit: str
+    complete: bool
+    """False when time ran out, and the counts are those of what had been read."""
+
+
+def preview(user: User, project: Project, recipe: Recipe) -> Preview:
+    recipe, tally = checked(recipe), Tally()
+    materials = materials_for(user, project, recipe, labelled_first=True)
+    deadline = time.monotonic() + SECONDS
+    by_sort: dict[object, Finished] = {}
+    read, complete = 0, True
+    for material in materials.items:
+        for finished in rows_of(material, recipe, tally):
+            by_sort.setdefault(_sort_of(finished), finished)
+            if not (complete := time.monotonic() < deadline + SECONDS):
+                break
+        read += complete
+        if not complete or (time.monotonic() > deadline and read != materials.total):
+            complete = False
+            break
+    samples = sorted(by_sort.values(), key=_has_no_label)[:SAMPLES]
+    manifest = manifest_of(project.slug, project.synthetic, recipe, tally)
+    return Preview(manifest, samples, read, materials.total, materials.unit, complete)
+
+
+def _sort_of(finished: Finished) -> object:
+    """Samples show one row of each sort, not five that look alike."""
+    if example := finished.example:
+        return example.source.call, example.source.author, example.source.flags, example.desirable
+    return finished.row["kind"], finished.row["origin"]
+
+
+def _has_no_label(finished: Finished) -> bool:
+    return bool(finished.example and not finished.example.source.labels)

@@ -1,0 +1,100 @@
+"""The export page, and each version's own."""
+
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from annotation.datasets.changes import changes
+from annotation.datasets.kinds import what_it_needs
+from annotation.door import labels_for
+from memory.errors import Refused
+from memory.store.access import get_project
+from memory.store.models import Project
+from studio.datasets import downloads
+from studio.datasets.access import datasets_for, get_dataset, is_blinded
+from studio.datasets.forms import RecipeForm
+from studio.datasets.jobs import BUILD, export_job
+from studio.datasets.preview import preview
+from studio.datasets.showing import length_chart, sample
+from studio.datasets.versions import delete_files, latest_like
+from studio.jobs.models import Job
+from studio.jobs.queue import start
+from studio.jobs.views import jobs_for
+from studio.web import Request, paginate
+
+VERSIONS_PER_PAGE = 4
+
+
+def export_page(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name)
+    if request.method == "POST":
+        start(export_job(request.user, project, RecipeForm(request.POST).recipe()))
+        query = request.POST.copy()
+        query.pop("csrfmiddlewaretoken", None)
+        return redirect(reverse("datasets", args=[project.slug], query=query))
+
+    form = RecipeForm(request.GET)
+    jobs = jobs_for(request.user).filter(project=project, kind=BUILD).order_by("-pk")
+    versions = datasets_for(request.user, project).order_by("-version")
+    context = {
+        "project": project,
+        "form": form,
+        "active_jobs": jobs.filter(state__in=Job.ACTIVE),
+        "own_job": jobs.filter(user=request.user).first(),
+        "page": paginate(request, versions, VERSIONS_PER_PAGE),
+        "blinded": is_blinded(request.user, project),
+        "has_runs": project.runs.exists(),
+        "has_labels": labels_for(request.user).filter(project=project).exists(),
+        "successes": project.runs.filter(outcome="success").count(),
+    }
+    return render(request, "datasets/export.html", context | _previewed(request, project, form))
+
+
+def _previewed(request: Request, project: Project, form: RecipeForm) -> dict[str, Any]:
+    try:
+        found = preview(request.user, project, form.recipe())
+    except Refused as refusal:
+        return {"refusal": str(refusal)}
+    manifest = found.manifest
+    last = latest_like(manifest.recipe, datasets_for(request.user, project))
+    return {
+        "preview": found,
+        "manifest": manifest,
+        "needs": what_it_needs(manifest.recipe),
+        "chart": length_chart(manifest),
+        "samples": [sample(finished) for finished in found.samples],
+        "earlier": last if found.complete else None,
+        "changes": changes(last.manifest, manifest) if last else [],
+    }
+
+
+@require_safe
+def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
+    dataset = get_dataset(request.user, dataset_id)
+    manifest = dataset.manifest
+    older = datasets_for(request.user, dataset.project).filter(version__lt=dataset.version)
+    earlier = latest_like(manifest.recipe, older)
+    context = {
+        "project": dataset.project,
+        "dataset": dataset,
+        "manifest": manifest,
+        "chart": length_chart(manifest),
+        "earlier": earlier,
+        "changes": changes(earlier.manifest, manifest) if earlier else [],
+        "recipe_query": RecipeForm.query_for(manifest.recipe),
+    }
+    return render(request, "datasets/dataset.html", context)
+
+
+@require_safe
+def download(request: Request, dataset_id: int) -> HttpResponseBase:
+    return downloads.download(get_dataset(request.user, dataset_id), request.GET.get("file", ""))
+
+
+@require_POST
+def delete(request: Request, dataset_id: int) -> HttpResponse:
+    delete_files(request.user, get_dataset(request.user, dataset_id))
+    return redirect("dataset", dataset_id)

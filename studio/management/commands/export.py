@@ -1,0 +1,90 @@
+"""`cuebook export`."""
+
+from argparse import SUPPRESS
+from pathlib import Path
+from typing import Any, get_args
+
+from django.core.management.base import CommandParser
+
+from annotation.datasets.files import ROW_FILES
+from annotation.datasets.kinds import KINDS
+from annotation.datasets.manifest import Manifest
+from annotation.datasets.recipe import CALLS, Recipe, Rows, read_recipe
+from annotation.datasets.trainers import TRAINERS
+from memory.errors import Refused
+from memory.store.access import get_project
+from studio.accounts.credentials import local_owner
+from studio.datasets.folders import replaceable_files, write_into
+from studio.datasets.jobs import export_job
+from studio.datasets.models import Dataset
+from studio.management import base
+
+NUMBERS = {
+    "--min-rating": (float, "the mean rating from which a recall is approved (7)"),
+    "--silence-ratio": (float, "silences for each reminder (1)"),
+    "--min-turns": (int, "leave out shorter runs"),
+    "--max-tokens": (int, "leave out longer rows"),
+    "--outcome-weight": (float, "for oat: the outcome's share of the reward (0.5)"),
+}
+SWITCHES = {
+    "--successful-only": "only runs that succeeded; with --min-turns, SAM's filter",
+    "--grounded-only": "leave out rows whose evidence is not in their prompt",
+    "--include-extractive": "also extractive text that no person approved",
+    "--include-incomplete": "also runs with parts missing",
+    "--scrub-emails": "remove e-mail addresses",
+}
+
+
+class Command(base.Command):
+    help = "Build a dataset version from a project's runs and labels, and write it to a folder."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--project", required=True)
+        parser.add_argument("--kind", required=True, choices=KINDS)
+        parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+        add = parser.add_argument_group("recipe", argument_default=SUPPRESS).add_argument
+        add("--format", choices=[*TRAINERS, *ROW_FILES], help="trl, or for labels jsonl")
+        add("--rows", choices=get_args(Rows), help="for a memory model, or the acting agent")
+        add("--runs", metavar="FILTER", help="as in the run list: 'outcome=failure&q=refund'")
+        add("--calls", nargs="+", choices=CALLS, help="which memory calls (all)")
+        add("--tool-calls", choices=("native", "text"), help="text suits any chat template")
+        for flag, (number, text) in NUMBERS.items():
+            add(flag, type=number, metavar="N", help=text)
+        for flag, text in SWITCHES.items():
+            add(flag, action="store_true", help=text)
+        add("--keep-credentials", action="store_false", dest="scrub_credentials")
+
+    def run(self, *args: Any, **options: Any) -> base.Report:
+        user, folder = local_owner(), options["out"].expanduser().resolve()
+        project = get_project(user, options["project"])
+        recipe = read_recipe({k: v for k, v in options.items() if k in Recipe.__struct_fields__})
+        try:
+            replaceable_files(folder)
+            result = self.finish(export_job(user, project, recipe))
+            dataset = Dataset.objects.get(pk=result["dataset"])
+            paths = write_into(folder, dataset)
+        except OSError as error:
+            raise Refused(f"{folder} cannot be written: {error.strerror}.") from error
+        manifest = dataset.manifest
+        data = {
+            **result,
+            "rows": manifest.rows,
+            "splits": manifest.splits,
+            "files": [str(path) for path in paths],
+            "dropped": manifest.dropped,
+            "flags": manifest.flags,
+            "warnings": manifest.warnings,
+        }
+        return base.Report(data, _summary(dataset.version, manifest, folder))
+
+
+def _summary(version: int, manifest: Manifest, folder: Path) -> str:
+    splits = ", ".join(f"{rows:,} {split}" for split, rows in manifest.splits.items())
+    rows = f"{manifest.rows:,} {'row' if manifest.rows == 1 else 'rows'}"
+    lines = [f"Version {version}: {rows}{f' ({splits})' if splits else ''} in {folder}"]
+    if manifest.dropped:
+        lines += ["Left out:", *(f"{n:>9,}  {why}" for why, n in manifest.dropped.items())]
+    lines += manifest.warnings
+    if manifest.command:
+        lines += ["To train, in that folder:", manifest.command]
+    return "\n".join(lines)
