@@ -1,13 +1,47 @@
-"""The one door to labels."""
+"""The one door to labels. It keeps reviewers blind to each other until they have submitted."""
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 
-from annotation.models import Label
+from annotation.models import Claim, Item, Label, Queue
 from memory.store.access import projects_for
+from memory.store.models import Member, Project, Role, Run
 
 
 def labels_for(user: User, *, withdrawn_too: bool = False) -> QuerySet[Label]:
-    """The labels that `user` may read."""
-    labels = Label.objects.filter(project__in=projects_for(user))
+    """The labels that `user` may read: on an item that they owe a review, only their own."""
+    owed = owed_items(user)
+    runs = owed.filter(event=None).values("run")
+    recalls = owed.exclude(event=None).values("event")
+    on_owed_item = Q(run__in=runs) | Q(event__in=recalls) | Q(other_event__in=recalls)
+    labels = Label.objects.filter(Q(author=user) | ~on_owed_item, project__in=projects_for(user))
     return labels if withdrawn_too else labels.filter(body__isnull=False)
+
+
+def queues_reviewed_by(user: User) -> QuerySet[Queue]:
+    """The open queues that `user` takes part in."""
+    named_in = Queue.reviewers.through.objects.filter(user=user).values("queue")
+    reviewer_in = Member.objects.filter(user=user, role=Role.REVIEWER).values("project")
+    takes_part = Q(pk__in=named_in) | Q(all_reviewers=True, project__in=reviewer_in)
+    return Queue.objects.filter(takes_part, closed=False)
+
+
+def owed_items(user: User) -> QuerySet[Item]:
+    """The items that could still come to `user`. A skipped one can, so skipping shows nothing."""
+    submitted = Claim.objects.filter(user=user, state=Claim.State.SUBMITTED).values("item")
+    items = Item.objects.filter(queue__in=queues_reviewed_by(user))
+    return items.filter(reviews__lt=F("queue__reviews_per_item")).exclude(pk__in=submitted)
+
+
+def owed_count(user: User, project: Project) -> int:
+    """On how many items labels are hidden, so that totals and exports can say they are partial."""
+    return owed_items(user).filter(queue__project=project).count()
+
+
+def is_blind(user: User, run: Run) -> bool:
+    """Whether others' labels on this run, or on one of its recalls, are hidden from `user`."""
+    return owed_items(user).filter(run=run).exists()
+
+
+def suggestions_hidden(user: User, run: Run) -> bool:
+    return owed_items(user).filter(run=run, queue__hide_suggestions=True).exists()

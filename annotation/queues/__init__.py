@@ -1,0 +1,1 @@
+"""Queues hand each run or recall to a set number of reviewers."""

@@ -1,0 +1,75 @@
+"""How far queues have come. These count reviews, and say nothing of what is in them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.db.models import Count, F, Q, Sum
+from django.db.models.functions import Least
+
+from annotation.door import owed_items
+from annotation.models import Claim, Item, Queue
+from memory.store.models import Role
+
+
+class QueueProgress(NamedTuple):
+    items: int = 0
+    finished: int = 0
+    """Items that have all their reviews."""
+    reviews: int = 0
+    reviews_wanted: int = 0
+    mine: int = 0
+    """Reviews that the reader has submitted."""
+    owed: int = 0
+    """Items that could still come to the reader."""
+
+
+class Share(NamedTuple):
+    """One person's part in a queue."""
+
+    name: str
+    takes_part: bool
+    submitted: int
+    skipped: int
+
+
+def progress_of(user: User, queues: Sequence[Queue]) -> dict[int, QueueProgress]:
+    """By the queue's id."""
+    wanted = F("queue__reviews_per_item")
+    totals = (
+        Item.objects.filter(queue__in=queues)
+        .values_list("queue")
+        .annotate(
+            count=Count("pk"),
+            finished=Count("pk", filter=Q(reviews__gte=wanted)),
+            given=Sum(Least("reviews", wanted)),
+            wanted=Sum(wanted),
+        )
+    )
+    submitted = Claim.objects.filter(user=user, item__queue__in=queues, state=Claim.State.SUBMITTED)
+    mine = dict(submitted.values_list("item__queue").annotate(Count("pk")))
+    owed = dict(
+        owed_items(user).filter(queue__in=queues).values_list("queue").annotate(Count("pk"))
+    )
+    return {queue.pk: QueueProgress() for queue in queues} | {
+        queue: QueueProgress(count, finished, given, wanted, mine.get(queue, 0), owed.get(queue, 0))
+        for queue, count, finished, given, wanted in totals
+    }
+
+
+def shares_of(queue: Queue) -> list[Share]:
+    """For everyone who takes part, or once did."""
+    names = set(queue.reviewers.values_list("username", flat=True))
+    if queue.all_reviewers:
+        members = queue.project.members.filter(role=Role.REVIEWER)
+        names.update(members.values_list("user__username", flat=True))
+    claims = Claim.objects.filter(item__queue=queue).exclude(state=Claim.State.HELD)
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    for name, state, count in claims.values_list("user__username", "state").annotate(Count("pk")):
+        counts[name][state] = count
+    states = (Claim.State.SUBMITTED, Claim.State.SKIPPED)
+    return [
+        Share(name, name in names, *(counts[name].get(state, 0) for state in states))
+        for name in sorted(names | counts.keys())
+    ]

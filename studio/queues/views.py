@@ -1,0 +1,117 @@
+"""The pages on which queues are made and followed."""
+
+from django.contrib import messages
+from django.db.models import Prefetch
+from django.forms.models import model_to_dict
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.door import queues_reviewed_by
+from annotation.models import Claim, Queue
+from annotation.queues import making
+from annotation.queues.claims import live_claims, look_ahead
+from annotation.queues.progress import progress_of, shares_of
+from memory.errors import NotFound, Refused
+from memory.store.access import get_project
+from memory.store.models import Role
+from studio.people.guidelines import guidelines_html
+from studio.projects.run_list import Listing
+from studio.queues.forms import NewQueueForm, QueueForm
+from studio.web import Request, paginate
+
+
+def queue_list(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name)
+    queues = list(project.queues.order_by("closed", "-pk"))
+    progress = progress_of(request.user, queues)
+    context = {
+        "project": project,
+        "rows": [(queue, progress[queue.pk]) for queue in queues],
+        "has_failures": project.runs.filter(outcome="failure").exists(),
+    }
+    return render(request, "queues/list.html", context)
+
+
+def new_queue(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name, Role.OWNER)
+    listing = Listing(request.user, project, request.GET)
+    name = "Failed runs" if listing.chosen == {"outcome": "failure"} else ""
+    initial = {"name": name, "reviewers": [request.user]}
+    form = NewQueueForm(request.user, project, request.POST or None, initial=initial)
+    if form.is_valid():
+        fields = dict(form.cleaned_data, source=listing.query_string)
+        try:
+            subjects = making.subjects_of(listing.runs, fields["kind"], fields.pop("sample"))
+            queue = making.create_queue(request.user, project, subjects, **fields)
+            return redirect("queue", project.slug, queue.pk)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+    context = {
+        "project": project,
+        "form": form,
+        "listing": listing,
+        "filters": [(listing.filter.filters[n].label, v) for n, v in listing.chosen.items()],
+        "run_count": listing.runs.count(),
+        "recall_count": making.recalls_of(listing.runs).count(),
+    }
+    return render(request, "queues/new.html", context, status=400 if form.errors else 200)
+
+
+def queue_page(request: Request, project_name: str, queue_id: int) -> HttpResponse:
+    queue = _queue_in(request, project_name, queue_id, Role.VIEWER)
+    takes_part = queues_reviewed_by(request.user).filter(pk=queue.pk).exists()
+    claims = Claim.objects.exclude(state=Claim.State.HELD) | live_claims()
+    items = queue.items.select_related("run", "event").prefetch_related(
+        Prefetch("claims", claims.select_related("user").order_by("pk"))
+    )
+    shares = shares_of(queue)
+    context = {
+        "project": queue.project,
+        "queue": queue,
+        "progress": progress_of(request.user, [queue])[queue.pk],
+        "next": look_ahead(request.user, queue) if takes_part else None,
+        "shares": shares,
+        "people_count": sum(share.takes_part for share in shares),
+        "page": paginate(request, items.order_by("pk"), 25),
+        "guidelines": guidelines_html(queue.project),
+    }
+    return render(request, "queues/queue.html", context)
+
+
+def edit_queue(request: Request, project_name: str, queue_id: int) -> HttpResponse:
+    queue = _queue_in(request, project_name, queue_id, Role.OWNER)
+    form = QueueForm(
+        request.user, queue.project, request.POST or None, initial=model_to_dict(queue)
+    )
+    if form.is_valid():
+        making.change_queue(request.user, queue, **form.cleaned_data)
+        return _to_queue(queue)
+    context = {"project": queue.project, "queue": queue, "form": form}
+    return render(request, "queues/edit.html", context, status=400 if form.errors else 200)
+
+
+@require_POST
+def set_closed(request: Request, queue_id: int, closed: bool) -> HttpResponse:
+    queue = making.get_queue(request.user, queue_id)
+    making.change_queue(request.user, queue, closed=closed)
+    return _to_queue(queue)
+
+
+@require_POST
+def delete_queue(request: Request, queue_id: int) -> HttpResponse:
+    queue = making.get_queue(request.user, queue_id)
+    making.delete_queue(request.user, queue)
+    messages.success(request, f"The queue {queue} was deleted. Its labels are kept.")
+    return redirect("queues", queue.project.slug)
+
+
+def _to_queue(queue: Queue) -> HttpResponse:
+    return redirect("queue", queue.project.slug, queue.pk)
+
+
+def _queue_in(request: Request, project_name: str, queue_id: int, role: Role) -> Queue:
+    queue = making.get_queue(request.user, queue_id, role)
+    if queue.project != get_project(request.user, project_name):
+        raise NotFound(f"There is no queue {queue_id} in {project_name}.")
+    return queue
