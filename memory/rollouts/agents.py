@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from memory.engines.model.client import ChatClient, Reply, to_wire
+from memory.engines.model.client import ChatClient, ModelError, Reply, to_wire
+from memory.errors import Refused
 from memory.transcript import Message
 
 REPLY_TOKENS = 4_096
@@ -34,3 +35,16 @@ class ModelAgent:
             max_tokens=REPLY_TOKENS,
             seed=seed,
         )
+
+
+class StrictClient(ChatClient):
+    """Stops the work when the server fails. Memory would carry on without the call, and the
+    experiment would then measure the outage."""
+
+    def complete(self, *arguments: Any, **options: Any) -> Reply:
+        try:
+            return super().complete(*arguments, **options)
+        except ModelError as error:
+            if error.is_outage:
+                raise Refused(str(error)) from error
+            raise

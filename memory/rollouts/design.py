@@ -1,10 +1,14 @@
 """What an experiment runs. Designs are stored, so fields only get added."""
 
+from pathlib import PurePath
+from typing import Any
+
 from msgspec import Struct
 
 from memory.errors import Refused
 from memory.settings import MemorySettings
 
+MULTIHOP = "multihop"
 SCRIPTED = "scripted"
 EXTRACTIVE = "extractive"
 MAX_ROLLOUTS = 20_000
@@ -46,7 +50,9 @@ class Design(Struct, frozen=True, kw_only=True):
 
     arms: tuple[Arm, ...]
     preset: str = ""
-    environment: str = "multihop"
+    environment: str = MULTIHOP
+    environment_options: dict[str, Any] = {}
+    """From the command line, and never from a form."""
     agent: str = SCRIPTED
     engine: str = EXTRACTIVE
     tasks: int = 20
@@ -68,6 +74,20 @@ class Design(Struct, frozen=True, kw_only=True):
     @property
     def most_rollouts(self) -> int:
         return len(self.arms) * self.tasks * self.attempts * self.leaves
+
+    @property
+    def benchmark(self) -> str:
+        """What task ids are unique within."""
+        questions = PurePath(self.environment_options.get("questions", "")).stem
+        return f"{self.environment}/{questions}" if questions else self.environment
+
+    @property
+    def models(self) -> list[str]:
+        """The names of the models that it calls."""
+        names = [self.agent, self.engine]
+        if self.tree:
+            names += [self.tree.model, *self.tree.committee, self.tree.assessor]
+        return [name for name in dict.fromkeys(names) if name not in ("", SCRIPTED, EXTRACTIVE)]
 
     def arm(self, name: str) -> Arm:
         return next(arm for arm in self.arms if arm.name == name)
@@ -98,7 +118,7 @@ class Design(Struct, frozen=True, kw_only=True):
                 f"Such a tree has up to {self.leaves:,} leaves, and the limit is {MAX_LEAVES}. "
                 "Lower the branching or the depth."
             )
+        if tree.model in ("", EXTRACTIVE):
+            raise Refused("Trees need a model to sample recalls from. Name the one being trained.")
         if bool(tree.committee) != bool(tree.assessor):
             raise Refused("Recoverability needs both a committee and an assessor. Name both.")
-        if any((arm.settings.policy, arm.settings.recall) != ("sam", "fold") for arm in self.arms):
-            raise Refused("Trees branch at recalls, so they need the sam policy. Use it alone.")

@@ -15,7 +15,7 @@ from memory.engines.model.client import ModelError
 from memory.errors import Refused
 from memory.events import Failure
 from memory.paging import tool as memory_tool
-from memory.proactive.agent import REMINDER_FRAME
+from memory.policies.plans import resurfaces_plan
 from memory.progress import Progress, no_progress
 from memory.rollouts.agents import Agent
 from memory.rollouts.design import Design
@@ -25,7 +25,9 @@ from memory.settings import MemorySettings
 from memory.tokens import estimate_tokens
 from memory.transcript import Message, ToolCall, Turn
 
-GUARD = "Before you go on, write your whole plan as numbered steps. Call no tool in this message."
+GUARD = (
+    "Before you go on, state your complete plan as numbered steps. Call no tool in this message."
+)
 GO_ON = "Now carry on with the task."
 # The agent's own doing. Other faults are the server's, and must not be scored as failed tasks.
 AGENT_FAULTS: dict[str, Ending] = {
@@ -65,7 +67,7 @@ class Rollout:
         self.answer = self.fault = ""
         self.context_sizes: tuple[int, ...] = (0,)
         self.triggered = False
-        self.agent_tokens = 0
+        self.agent_tokens = self.resurfacings = 0
         self.agent_ms = self.memory_ms = 0.0
         self._tool_tokens = estimate_tokens(json.dumps(self.tools))
         self._observe(
@@ -83,15 +85,15 @@ class Rollout:
         calls = (call for event in self.memory.history.events for call in event.calls)
         return sum(call.prompt_tokens + call.completion_tokens for call in calls)
 
-    def play(self, progress: Progress = no_progress, reminder: str = "") -> "Rollout":
+    def play(self, progress: Progress = no_progress, reminder: str | None = None) -> "Rollout":
         """Go on to the end. A reviewer's `reminder` is shown once, before the next turn."""
         while message := self.next_message(reminder):
             self.carry_out(message)
             progress(self.memory.history.next_turn - 1, self.setup.design.max_turns)
-            reminder = ""
+            reminder = None
         return self
 
-    def next_message(self, reminder: str = "") -> Message | None:
+    def next_message(self, reminder: str | None = None) -> Message | None:
         """What the agent does next, or None once the rollout has ended."""
         design, settings, turn = self.setup.design, self.memory.settings, self._turn
         if turn > design.max_turns:
@@ -99,15 +101,16 @@ class Rollout:
         if self.ending:
             return None
         with self._timing_memory():
-            context = self.memory.prepare()
+            context = self.memory.prepare(reminder)
         self.triggered = self.memory.history.tokens(1) > settings.trigger_tokens
         prompt_tokens = self.memory.history.tokens(0, 1) + context.tokens + self._tool_tokens
         if context.tokens > settings.window_tokens:
             self.ending = "overflow"
         elif self.agent_tokens + self.memory_tokens + prompt_tokens > design.max_tokens:
             self.ending = "token_cap"
-        elif message := self._ask([*context.messages, *_framed(reminder)]):
+        elif message := self._ask(context.messages):
             self.context_sizes += (context.tokens,)
+            self.resurfacings += resurfaces_plan(context.view)
             return message
         return None
 
@@ -176,7 +179,3 @@ class Rollout:
         calls = (call for event in self.memory.history.events[seen:] for call in event.calls)
         self.memory_ms += (perf_counter() - started) * 1000
         self.memory_ms += sum(call.latency_ms for call in calls if call.cached)
-
-
-def _framed(reminder: str) -> list[Message]:
-    return [Message("user", REMINDER_FRAME.format(reminder), from_harness=True)] if reminder else []

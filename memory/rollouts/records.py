@@ -10,6 +10,8 @@ from memory.rollouts.results import ENDINGS, Result
 from memory.transcript import Transcript, Usage
 
 FORMAT = "rollout"
+BRANCH_FORMAT = "pivot-test"
+"""A reviewer's hindsight shaped such a run, so it must give no prompt to train on."""
 
 
 def result_of(rollout: Rollout) -> Result:
@@ -27,6 +29,7 @@ def result_of(rollout: Rollout) -> Result:
         tool_calls=len(calls) - recalls,
         recalls=recalls,
         reminders=sum(isinstance(e, Intervention) and bool(e.text) for e in history.events),
+        resurfacings=rollout.resurfacings,
         memory_failures=sum(isinstance(event, Failure) for event in history.events),
         triggered=rollout.triggered,
         confidence=stated_confidence(rollout.answer),
@@ -48,7 +51,7 @@ def transcript_of(rollout: Rollout, result: Result, attempt: str, **metadata: An
         turns=turns,
         task_id=rollout.task.id,
         attempt=attempt,
-        benchmark=rollout.setup.design.environment,
+        benchmark=rollout.setup.design.benchmark,
         model=rollout.setup.agent.name,
         outcome="success" if result.succeeded else "failure",
         reward=result.reward,

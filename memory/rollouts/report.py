@@ -33,6 +33,7 @@ class Cost(Struct, frozen=True):
     turns: float
     recalls: float
     reminders: float
+    resurfacings: float
     largest_context: float
     agent_tokens: float
     memory_tokens: float

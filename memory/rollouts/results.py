@@ -3,6 +3,9 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from memory.transcript import Outcome
 
 Ending = Literal["answered", "turn_cap", "token_cap", "overflow", "no_reply"]
 ENDINGS: dict[Ending, str] = {
@@ -27,6 +30,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """Calls to the environment. Calls to the memory tool count as recalls."""
     recalls: int = 0
     reminders: int = 0
+    resurfacings: int = 0
+    """Turns before which a policy restated the plan."""
     memory_failures: int = 0
     triggered: bool = False
     """The turns outgrew the trigger before the agent's last message."""
@@ -40,3 +45,9 @@ class Result(Struct, frozen=True, kw_only=True):
     @property
     def succeeded(self) -> bool:
         return self.reward >= 1
+
+    def regraded(self, outcome: Outcome) -> "Result":
+        """Exact match can be wrong, so a person's correction of the run's outcome wins."""
+        if outcome == "unknown" or self.succeeded == (outcome == "success"):
+            return self
+        return replace(self, reward=float(outcome == "success"))

@@ -10,6 +10,11 @@ Path = tuple[int, ...]
 """The sibling taken at each branching, from the root."""
 
 
+def path_name(path: Path) -> str:
+    """As people count: `2.1` is the first recall below the second."""
+    return ".".join(str(sibling + 1) for sibling in path)
+
+
 class Credit(Struct, frozen=True, kw_only=True):
     outcome_reward: float
     """The mean reward of the leaves below the node."""
@@ -23,7 +28,7 @@ class Credit(Struct, frozen=True, kw_only=True):
 
 
 def credit(
-    leaves: Mapping[Path, float], recoverability: Mapping[Path, float], outcome_weight: float
+    leaves: Mapping[Path, float], recoverability: Mapping[Path, float | None], outcome_weight: float
 ) -> dict[Path, Credit]:
     """Each node's credit, from the leaves' rewards and the nodes' scores from the assessor."""
     below: dict[Path, list[float]] = defaultdict(list)
@@ -37,7 +42,7 @@ def credit(
     credits = {}
     for siblings in families.values():
         outcomes = rewards = [fmean(below[path]) for path in siblings]
-        scores = [recoverability[path] for path in siblings if path in recoverability]
+        scores = [score for path in siblings if (score := recoverability.get(path)) is not None]
         # Counting a missing score as zero would punish a recall for the assessor's failure.
         if scored := len(scores) == len(siblings):
             rewards = [

@@ -10,6 +10,17 @@ from memory.rollouts.statistics import Estimate
 
 MISSING = "–"
 MAX_GROUPS = 12
+COSTS = {
+    "turns": ("Turns", ".1f"),
+    "recalls": ("Recalls", ".1f"),
+    "reminders": ("Reminders", ".1f"),
+    "resurfacings": ("Plan resurfacings", ".1f"),
+    "largest_context": ("Largest context", ",.0f"),
+    "agent_tokens": ("Agent tokens", ",.0f"),
+    "memory_tokens": ("Memory tokens", ",.0f"),
+    "agent_ms": ("Agent ms", ",.0f"),
+    "memory_ms": ("Memory ms", ",.0f"),
+}
 
 
 class Table(Struct, frozen=True):
@@ -121,19 +132,14 @@ def _at_trigger(reports: Sequence[ArmReport]) -> Table:
 
 
 def _cost(reports: Sequence[ArmReport]) -> Table:
+    spent = [name for name in COSTS if any(getattr(r.cost, name) for r in reports)]
     return Table(
         "Cost of a rollout",
-        "Means. Tokens are prompts and replies together. A cached reply counts at its first cost.",
-        ["Arm", "Turns", "Recalls", "Reminders", "Largest context", "Agent tokens",
-         "Memory tokens", "Agent s", "Memory s"],
-        [
-            [r.arm, f"{c.turns:.1f}", f"{c.recalls:.1f}", f"{c.reminders:.1f}",
-             f"{c.largest_context:,.0f}", f"{c.agent_tokens:,.0f}", f"{c.memory_tokens:,.0f}",
-             f"{c.agent_ms / 1000:.2f}", f"{c.memory_ms / 1000:.2f}"]
-            for r in reports
-            for c in [r.cost]
-        ],
-    )  # fmt: skip
+        "Means, without what is zero throughout. Tokens are prompts and replies together. A cached "
+        "reply counts at its first cost.",
+        ["Arm", *(COSTS[name][0] for name in spent)],
+        [[r.arm, *(format(getattr(r.cost, n), COSTS[n][1]) for n in spent)] for r in reports],
+    )
 
 
 def _endings(reports: Sequence[ArmReport]) -> Table:

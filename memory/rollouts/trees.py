@@ -46,8 +46,6 @@ class Oracle:
                 verdict = assess(self.assessor, intent, pages, references, result_text(recall))
                 scores.append((verdict.reward, verdict.reason))
             except ModelError as error:
-                if error.lasting:
-                    raise
                 scores.append((None, str(error)))
         return scores
 

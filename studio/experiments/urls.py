@@ -1,4 +1,13 @@
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-routes: list[URLPattern] = []
+from studio.experiments import api, pivot_view, tree_view, views
+
+pages = [
+    path("projects/<str:project_name>/experiments/", views.experiment_list, name="experiments"),
+    path("experiments/<int:thing_id>/", views.experiment_page, name="experiment"),
+    path("experiments/<int:thing_id>/stop/", views.stop_experiment, name="experiment-stop"),
+    path("experiments/<int:thing_id>/resume/", views.resume_experiment, name="experiment-resume"),
+    path("trees/<int:thing_id>/", tree_view.tree_page, name="tree"),
+    path("runs/<int:run_id>/pivot-tests/", pivot_view.pivot_tests, name="pivot-tests"),
+]
+routes = [path("experiments/<int:thing_id>/", api.ExperimentView.as_view(), name="api-experiment")]

@@ -73,5 +73,5 @@ def test_the_tables_of_a_small_experiment():
     assert last_rows["By group of tasks"] == ["sam", "100.0%", "0.0%", "50.0%", "66.7%"]
     assert last_rows["By run length"] == ["sam", "100.0% (1)", "100.0% (1)", "0.0% (1)"]
     assert last_rows["Rollouts that reached the trigger"][1:] == ["2", "50.0%", "80.0% (1)", "5.5"]
-    assert last_rows["Cost of a rollout"][5] == "1,000"
+    assert last_rows["Cost of a rollout"] == ["sam", "40.7", "1,000"]
     assert last_rows["How rollouts ended"] == ["sam", "2", "1", "0"]

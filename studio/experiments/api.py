@@ -1,0 +1,29 @@
+"""An experiment's figures, for a program."""
+
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from studio.api.base import ApiRequest, ApiView
+from studio.experiments.reading import get_experiment, summary_of
+
+
+class ExperimentSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    title = serializers.CharField()
+    caveat = serializers.CharField(allow_blank=True)
+    planned = serializers.IntegerField()
+    finished = serializers.IntegerField()
+    design = serializers.DictField()
+    arms = serializers.ListField(child=serializers.DictField())
+    varies = serializers.BooleanField(required=False, help_text="For a pivot test.")
+    difference = serializers.FloatField(required=False, help_text="For a pivot test.")
+    p = serializers.FloatField(required=False, help_text="For a pivot test.")
+
+
+class ExperimentView(ApiView):
+    serializer_class = ExperimentSerializer
+
+    def get(self, request: ApiRequest, thing_id: int) -> Response:
+        """An experiment's design and its figures so far, as `cuebook experiment --json` gives."""
+        summary = summary_of(get_experiment(request.user, thing_id))
+        return Response({name: value for name, value in summary.items() if value is not None})

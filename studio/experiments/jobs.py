@@ -1,0 +1,90 @@
+"""An experiment as a job: a part for every few tasks that still have attempts to make."""
+
+import random
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+from itertools import product
+from math import ceil
+from typing import Any
+
+import msgspec
+from django.utils import timezone
+
+from memory.errors import Refused
+from memory.progress import Progress
+from memory.rollouts.design import Design
+from memory.text import storable
+from studio.experiments.models import Experiment
+from studio.experiments.playing import Player, World
+from studio.experiments.reading import get_experiment
+from studio.experiments.saving import Attempt, finished_attempts, save_attempt
+from studio.jobs.models import Job
+from studio.jobs.running import Parts
+from studio.replays.together import work_through
+
+
+def run(job: Job, progress: Progress) -> Parts:
+    experiment = get_experiment(job.user, job.parameters["experiment"])
+    design, world = experiment.design, World(experiment.design)
+    if not experiment.tasks:
+        ids = list(world.tasks)
+        chosen = random.Random(design.seed).sample(range(len(ids)), min(design.tasks, len(ids)))
+        experiment.tasks = tuple(ids[position] for position in sorted(chosen))
+        experiment.save(update_fields=["tasks"])
+    left = list(dict.fromkeys(each.task for each in _left(experiment, experiment.tasks)))
+    size = ceil(world.concurrency / design.attempts)
+    parts = [
+        {"experiment": experiment.pk, "tasks": left[start : start + size]}
+        for start in range(0, len(left), size)
+    ]
+    return Parts("experiments.play", parts)
+
+
+def play(job: Job, progress: Progress) -> dict[str, Any]:
+    try:
+        return {"attempts": _play(job, progress)}
+    except Refused as refusal:
+        # A dead server or a spent cap would stop each of the other parts in turn, and slowly.
+        waiting = Job.objects.filter(parent=job.parent_id, state=Job.State.QUEUED)
+        error = storable(str(refusal))
+        waiting.update(state=Job.State.FAILED, error=error, finished_at=timezone.now())
+        raise
+
+
+def _play(job: Job, progress: Progress) -> int:
+    experiment = get_experiment(job.user, job.parameters["experiment"])
+    assert job.parent is not None
+    world = _world_of_job(job.parent.created_at, msgspec.json.encode(experiment.design))
+    player, left = Player(experiment, world, job), _left(experiment, job.parameters["tasks"])
+    done: list[Attempt] = []
+
+    def play_arms(pair: tuple[str, int], check: Progress) -> None:
+        """One after another, so that later arms find the turns that they share in the cache."""
+        for attempt in (each for each in left if (each.task, each.attempt) == pair):
+            save_attempt(experiment, attempt, player.play(attempt, check))
+            done.append(attempt)
+
+    def report(*step: Any, **details: Any) -> None:
+        progress(len(done), len(left))
+
+    pairs = list(dict.fromkeys((each.task, each.attempt) for each in left))
+    if world.concurrency > 1:
+        work_through(pairs, play_arms, world.concurrency, report)
+    else:
+        for pair in pairs:
+            play_arms(pair, report)
+    return len(done)
+
+
+@lru_cache(maxsize=1)
+def _world_of_job(started: datetime, design: bytes) -> World:
+    """Indexing a folder is slow, so the parts of one job share the result within a process."""
+    return World(msgspec.json.decode(design, type=Design))
+
+
+def _left(experiment: Experiment, tasks: Sequence[str]) -> list[Attempt]:
+    design, finished = experiment.design, finished_attempts(experiment, tasks)
+    every = product(tasks, range(1, design.attempts + 1), design.arms)
+    attempts = (Attempt(arm.name, task, number) for task, number, arm in every)
+    return [attempt for attempt in attempts if attempt not in finished]

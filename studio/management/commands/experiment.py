@@ -1,0 +1,150 @@
+from argparse import ArgumentParser
+from io import StringIO
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+from memory.errors import Refused
+from memory.policies import POLICIES
+from memory.rollouts.design import Design
+from memory.rollouts.presets import PRESETS, TREES, TRIGGER_TOKENS, make_design
+from memory.rollouts.tables import Table, tables
+from memory.settings import REMINDER_MODES
+from memory.store.access import get_project
+from memory.store.projects import ensure_project
+from studio.accounts.credentials import local_owner
+from studio.experiments import reading, starting
+from studio.experiments.environments import DOCUMENTS
+from studio.experiments.forms import USUAL, tree_shape
+from studio.experiments.models import Experiment
+from studio.experiments.playing import World
+from studio.management import base
+
+NUMBERS = {
+    "tasks": f"how many, drawn by the seed (default {USUAL.tasks})",
+    "attempts": f"the k of avg@k (default {USUAL.attempts})",
+    "max_turns": f"the turn cap of a rollout (default {USUAL.max_turns})",
+    "max_tokens": f"the token cap of a rollout (default {USUAL.max_tokens:,})",
+    "plan_step": "the turn at which a guard message has the agent state its plan",
+    "trigger_tokens": f"the window is twice this (default {TRIGGER_TOKENS:,})",
+    "page_tokens": "by default half the trigger",
+    "keep_turns": "the k of recent-k; by default as many as fit",
+}
+CHOICES = (*NUMBERS, "agent", "engine", "seed", "temperature", "reminders", "environment")
+OTHERS = ("preset", "policy", "documents", "questions", "hops", "trees", "branching", "depth")
+
+
+class Command(base.Command):
+    help = "Run an agent on tasks under several memory policies, and report the papers' tables."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--project", required=True, metavar="P", help="created if need be")
+        parser.add_argument("--resume", type=base.positive, metavar="ID", help="finish and report")
+        parser.add_argument(
+            "--token-cap", type=base.positive, metavar="N", help="stop before spending more in all"
+        )
+        add = parser.add_argument_group("what to compare").add_argument
+        add("--preset", choices=PRESETS, help="default: policies")
+        add("--policy", nargs="+", choices=POLICIES, metavar="NAME", help="each against the first")
+        add("--agent", metavar="MODEL", help="a configured model, or scripted (the default)")
+        add("--engine", metavar="MODEL", help="a configured model, or extractive (the default)")
+        add("--reminders", choices=REMINDER_MODES, help="default: off")
+
+        add = parser.add_argument_group("where").add_argument
+        add("--environment", metavar="NAME", help="from settings.toml, or multihop (the default)")
+        add("--hops", nargs=2, type=int, metavar=("MIN", "MAX"), help="of generated tasks")
+        add("--documents", type=Path, metavar="FOLDER", help="text files to search and visit")
+        add("--questions", type=Path, metavar="FILE", help="JSON Lines or CSV, with answers")
+
+        add = parser.add_argument_group("how much").add_argument
+        for name, meaning in NUMBERS.items():
+            add(f"--{name.replace('_', '-')}", type=base.positive, metavar="N", help=meaning)
+        add("--seed", type=int, metavar="N")
+        add("--temperature", type=float, help=f"the agent's (default {USUAL.temperature})")
+
+        add = parser.add_argument_group("OAT-GRPO trees").add_argument
+        add("--trees", metavar="MODEL", help="grow trees, with recalls sampled from this model")
+        add("--branching", type=base.positive, metavar="N", help="siblings (default 3)")
+        add("--depth", type=base.positive, metavar="N", help="recalls in a row (default 2)")
+        add("--assess", action="store_true", help="score with the committee and assessor")
+
+    def run(self, project: str, **options: Any) -> base.Report:
+        owner, cap = local_owner(), options["token_cap"]
+        if options["resume"]:
+            if given := [name for name in (*CHOICES, *OTHERS) if options[name] is not None]:
+                flag = given[0].replace("_", "-")
+                raise Refused(f"An experiment goes on as it was designed. Leave out --{flag}.")
+            experiment = reading.get_experiment(owner, options["resume"])
+            if experiment.project != get_project(owner, project):
+                raise Refused(f"{experiment} is in the project {experiment.project.name}.")
+            starting.resume(owner, experiment, cap)
+        else:
+            design = _design(options)
+            World(design)
+            found, _ = ensure_project(project, owner)
+            experiment = starting.create_experiment(owner, found, design, cap)
+        assert experiment.job
+        go_on = f"To go on, use --resume {experiment.pk}."
+        try:
+            self.finish(experiment.job)
+        except Refused as refusal:
+            raise Refused(f"{refusal} {go_on}") from refusal
+        except KeyboardInterrupt:
+            self.stderr.write(go_on)
+            raise
+        experiment.refresh_from_db()
+        return base.Report(reading.summary_of(experiment), _text(experiment))
+
+
+def _design(options: dict[str, Any]) -> Design:
+    choices = {name: options[name] for name in CHOICES}
+    folder, questions, hops = options["documents"], options["questions"], options["hops"]
+    if folder or questions:
+        if not (folder and questions) or options["environment"] or hops:
+            raise Refused("Give --documents and --questions together, and no other environment.")
+        paths = {"folder": str(folder.resolve()), "questions": str(questions.resolve())}
+        choices |= {"environment": DOCUMENTS, "environment_options": paths}
+    elif hops:
+        choices["environment_options"] = {"min_hops": hops[0], "max_hops": hops[1]}
+    shape = [options[name] for name in ("branching", "depth", "assess")]
+    if options["trees"]:
+        choices["tree"] = tree_shape(options["trees"], *shape)
+    elif any(shape):
+        raise Refused("--branching, --depth and --assess are for trees. Add --trees MODEL.")
+    preset = options["preset"] or (TREES if options["trees"] else "policies")
+    return make_design(preset, options["policy"] or (), **choices)
+
+
+def _text(experiment: Experiment) -> str:
+    parts = [str(experiment), reading.caveat_of(experiment)]
+    if experiment.pivot_id:
+        arms = reading.branches_of(experiment).arms
+        parts += (f"{arm.arm}: {arm.successes} of {arm.attempts} succeeded" for arm in arms)
+    elif experiment.grows_trees:
+        trees = list(experiment.trees.all())
+        parts.append(
+            f"Trees: {len(trees)}, of which {sum(bool(tree.nodes) for tree in trees)} branched. "
+            f"Sampled recalls: {sum(len(tree.nodes) for tree in trees)}, and "
+            f"{sum(tree.failed_samples for tree in trees)} more that failed. "
+            f"Leaves: {experiment.rollouts.count()}. Export them with `cuebook export --kind oat`."
+        )
+    else:
+        parts += map(_drawn, tables(reading.report_of(experiment), experiment.design.attempts))
+    return "\n\n".join(filter(None, parts))
+
+
+def _drawn(table: Table) -> str:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column
+    from rich.table import Table as RichTable
+
+    columns = (
+        Column(title, justify="right" if n else "left") for n, title in enumerate(table.columns)
+    )
+    drawing = RichTable(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in table.rows:
+        drawing.add_row(*row)
+    console = Console(file=(text := StringIO()), width=400, markup=False, emoji=False)
+    console.print(drawing)
+    return f"{fill(f'{table.title}. {table.note}', 100)}\n\n{text.getvalue().rstrip()}"
