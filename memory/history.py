@@ -20,6 +20,7 @@ from memory.tokens import counter, turn_tokens
 from memory.transcript import Turn
 
 REMEMBERED_REMINDERS = 8
+MIN_CUE_TOKENS = 120
 MAX_CUE_TOKENS = 600
 MAX_SUMMARY_TOKENS = 4_000
 
@@ -109,8 +110,8 @@ class History:
         return twin
 
     def cue_request(self, page: RawPage, page_tokens: int) -> CueRequest:
-        allowed = min(page_tokens // 4, self.settings.trigger_tokens // 4, MAX_CUE_TOKENS)
-        return CueRequest(page, max(allowed, 80))
+        allowed = min(page_tokens // 5, self.settings.trigger_tokens // 4, MAX_CUE_TOKENS)
+        return CueRequest(page, max(allowed, MIN_CUE_TOKENS))
 
     def summary_request(self, stop: int | None = None) -> SummaryRequest:
         """Summarise the turns before `stop`: by default, all but the tail."""

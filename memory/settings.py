@@ -1,6 +1,7 @@
 """The settings of a memory. A replay keeps a frozen copy, so fields only get added."""
 
 from collections.abc import Sequence
+from statistics import median_low
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -109,7 +110,7 @@ def for_trigger(
         page_tokens=max(tokens // 2, 1_000) if page_tokens is None else page_tokens,
         window_tokens=tokens * 2,
         tail_tokens=tokens // 3,
-        recall_tokens=min(max(tokens // 8, 250), PAPER.recall_tokens),
+        recall_tokens=min(max(tokens // 16, 250), 600),
     )
     settings.check()
     return settings
@@ -119,6 +120,8 @@ def propose(run_tokens: Sequence[int]) -> MemorySettings:
     """A round budget under which most of these runs get pages, given their lengths after turn 0."""
     if not run_tokens:
         return PAPER
-    short_run = sorted(run_tokens)[len(run_tokens) // 4]
+    usual = median_low(run_tokens)
     triggers = (64_000, 32_000, 16_000, 8_000, 4_000, 2_000, 1_500, 1_000)
-    return for_trigger(next((size for size in triggers if size <= short_run * 0.75), 500))
+    trigger = next((size for size in triggers if size <= usual * 0.6), 500)
+    # Small pages would cut a long run among short ones into hundreds of pieces.
+    return for_trigger(trigger, max(trigger // 2, min(max(run_tokens) // 40_000, 8) * 1_000, 1_000))

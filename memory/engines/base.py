@@ -43,6 +43,8 @@ class RecallRequest:
     """The whole answer that `draft` came from. A hint, never in a prompt and not rebuilt."""
     in_view: Set[str] | None = field(default=None, compare=False)
     """For a generated intent, the values that the agent can still see. A hint as well."""
+    fill: bool = field(default=False, compare=False)
+    """The room has no other use, so it is better to hold many values than to be brief."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Intents for a recorded agent, which never had the memory tool to call."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from math import log
 
 from memory.events import Recall
@@ -9,14 +10,21 @@ from memory.history import History
 from memory.paging.pages import RawPage
 from memory.paging.recall import Question
 from memory.paging.tool import MAX_PAGES
+from memory.prose import excerpt, heard, listed, said, thought
 from memory.relevance import words
-from memory.transcript import Turn
-from memory.values import identifiers, plain_text
+from memory.transcript import Message, Turn
+from memory.values import identifiers, leaves, parse_json
 
-MAX_NAMED_VALUES = 6
+MAX_NAMED_VALUES = 3
+LOOK_BACK_TURNS = 4
+MIN_REQUEST_WORDS = 4
+SHORT_TASK = 1_000
 REQUEST_LENGTH = 160
 LATEST_HOLDERS = 12
 """A term leads to this many pages at most, so that a lookup costs the same in any run."""
+
+
+_UNNAMEABLE = re.compile(r"^[^a-zA-Z]*$|^\d+[a-z]+$|^[^/]{40}|.{70}|\.(?:com|org|net)\b")
 
 
 class Intents:
@@ -33,7 +41,8 @@ class Intents:
         whole = turn is self._history.turns[turn.number]
         if whole and turn.number in self._values:
             return self._values[turn.number]
-        values = dict.fromkeys(identifiers("\n".join(map(plain_text, turn.messages))))
+        texts = (text for message in turn.messages for text in _texts(message))
+        values = dict.fromkeys(identifiers("\n".join(texts)))
         if whole:
             self._values[turn.number] = values
         return values
@@ -54,10 +63,12 @@ class Intents:
         history = self._history
         in_view = set(identifiers(cues)).union(*map(self.values_of, (history.turns[0], *kept)))
         latest = self.values_of(history.turns[-1])
-        named = [value for value in latest if value in self._holders]
-        named.sort(key=lambda value: (value.isdigit(), len(self._holders[value])))
+        named = [
+            value for value in latest if value in self._holders and not _UNNAMEABLE.search(value)
+        ]
+        named.sort(key=lambda value: (value.isalpha(), len(self._holders[value])))
         request = self._latest_request()
-        scores = self._scores((*named[:50], *words(request)))
+        scores = self._scores((*named[:50], *words(request.partition("“")[2])))
         total = len(history.pages)
         for age in range(min(total, LATEST_HOLDERS)):
             scores[total - age] += 2 / (1 + age)
@@ -90,22 +101,28 @@ class Intents:
                 self._holders[term].append(page.number)
 
     def _latest_request(self) -> str:
-        """What a person last asked for, or else what the agent last said that it was doing."""
-        for turn in self._history.turns[:-4:-1]:
-            for message in reversed(turn.messages):
-                if message.role == "user" and not message.from_harness:
-                    return _shortened(message.content)
-            if turn.number and turn.messages and (said := turn.messages[0].content.strip()):
-                return _shortened(said)
-        asked = [m.content for m in self._history.turns[0].messages if m.role == "user"]
-        return _shortened(asked[-1]) if asked else ""
+        """What a person last asked for, or the agent last set out to do, in more than a word."""
+        turns = self._history.turns
+        for turn in turns[: max(len(turns) - 1 - LOOK_BACK_TURNS, 0) : -1]:
+            who = "user" if heard(turn) else "agent"
+            text = heard(turn) or said(turn) or thought(turn)
+            last = excerpt(text.strip().rpartition("\n\n")[2], REQUEST_LENGTH)
+            if len(words(last)) >= MIN_REQUEST_WORDS and '": ' not in last:
+                return f"The {who} said “{last}”"
+        task = heard(turns[0]).strip()
+        return (
+            f"The task is “{excerpt(task, REQUEST_LENGTH)}”" if 0 < len(task) < SHORT_TASK else ""
+        )
 
 
-def _shortened(text: str) -> str:
-    text = " ".join(text[: REQUEST_LENGTH * 4].split())
-    return text if len(text) <= REQUEST_LENGTH else text[:REQUEST_LENGTH].rpartition(" ")[0] + "…"
+def _texts(message: Message) -> Iterator[str]:
+    """A message's words without JSON's keys, which every record of a kind shares."""
+    yield message.reasoning
+    content = parse_json(message.content) or message.content
+    for data in (content, *(call.arguments for call in message.tool_calls)):
+        yield from (text for _, text in leaves(data))
 
 
 def _worded(named: list[str], request: str) -> str:
-    about = f" about {', '.join(named)}" if named else ""
-    return f"What is known{about}" + (f" that bears on: “{request}”" if request else "?")
+    wanted = f"What is known about {listed(named)}?" if named else "What is needed from earlier?"
+    return f"{wanted} {request}".strip()

@@ -51,13 +51,14 @@ def fold(history: History, engine: Engine, question: Question) -> Recall | Failu
         generated=in_view is not None,
         max_tokens=max_tokens,
     )
+    fill = history.settings.fill_window
     steps: list[RecallAnswer] = []
     calls: tuple[ModelCall, ...] = ()
     for number, page in enumerate(pages, 1):
         earlier = steps[-1] if steps else None
         draft = earlier.text if earlier else ""
         request = RecallRequest(
-            intent, page, draft, number, len(pages), max_tokens, earlier, in_view
+            intent, page, draft, number, len(pages), max_tokens, earlier, in_view, fill
         )
         try:
             steps.append(engine.recall(request))

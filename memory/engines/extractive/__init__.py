@@ -46,7 +46,7 @@ class ExtractiveEngine:
 
     def summary(self, request: SummaryRequest) -> TextAnswer:
         fresh = [note for turn in reversed(request.turns) for note in self._notes(turn)]
-        chosen = most_telling([*fresh, *read_back(request.summary)], request.max_tokens)
+        chosen = most_telling([*fresh, *read_back(request.summary)], request.max_tokens, terse=True)
         text = render(chosen) or f"Nothing of note up to turn {request.turns[-1].number}."
         return TextAnswer(text, cites=tuple(note.source.turn for note in chosen))
 

@@ -13,7 +13,8 @@ MAX_OF_A_KIND = 2
 ASKING = frozenset(
     words(
         "recall remember find found tell say said give gave given get got show know known earlier "
-        "previous first detail information exact value mention provide use user customer agent"
+        "previous first detail information exact value mention provide use user customer agent "
+        "help assist ahead proceed good sound check look make sure"
     )
 )
 

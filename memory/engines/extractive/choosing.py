@@ -3,21 +3,27 @@
 from collections.abc import Iterable, Set
 
 from memory.engines.extractive.notes import Note, Source, worth
-from memory.tokens import estimate_tokens
 
 MISFITS = 12
 """How many notes may fail to fit before the room counts as full."""
+TERSE_SLACK = 12
+READABLE_SLACK = 70
 
 
-def gain(note: Note, known: Set[str]) -> float:
-    """What a note adds for its length. A line of many values is not worth their sum."""
-    new = note.values - known
-    if not new:
-        return 0.0
-    return note.weight * sum(map(worth, new)) ** 0.75 / (len(note.text) + 12)
+def gain(note: Note, known: Set[str], terse: bool) -> float:
+    """What a note adds for its length. A line of many values is not worth their sum.
+
+    Length counts for less in what people read, or scraps would push out whole sentences.
+    """
+    slack = TERSE_SLACK if terse else READABLE_SLACK
+    if not terse and note.record.anchor:
+        slack *= 3  # An item within a record brings that record's fields along.
+    return note.weight * sum(map(worth, note.values - known)) ** 0.75 / (len(note.text) + slack)
 
 
-def fit(ranked: Iterable[Note], tokens: int, known: Set[str] | None = None) -> list[Note]:
+def fit(
+    ranked: Iterable[Note], tokens: int, known: Set[str] | None = None, terse: bool = False
+) -> list[Note]:
     """Take notes in this order while they fit. Given `known`, skip those that add no value."""
     chosen: dict[Note, None] = {}
     sources: set[Source] = set()
@@ -26,26 +32,34 @@ def fit(ranked: Iterable[Note], tokens: int, known: Set[str] | None = None) -> l
     for note in ranked:
         if note in chosen or (known is not None and note.values - covered <= known):
             continue
-        needed, cost = [], 0
-        link: Note | None = note
-        while link and link not in chosen:
-            needed.append(link)
-            cost += link.tokens
-            link = link.anchor
-        if note.source not in sources:
-            cost += estimate_tokens(note.source.heading) + 2
+        needed = [each for each in _with_its_record(note, terse) if each not in chosen]
+        cost = sum(each.tokens for each in needed)
+        cost += 0 if note.source in sources else note.source.tokens
         if cost > tokens:
             if (misfits := misfits + 1) > MISFITS:
                 break
             continue
         tokens -= cost
         sources.add(note.source)
-        for link in needed:
-            chosen[link] = None
-            covered |= link.values
+        for each in needed:
+            chosen[each] = None
+            covered |= each.values
     return list(chosen)
 
 
-def most_telling(notes: Iterable[Note], tokens: int, known: Set[str] = frozenset()) -> list[Note]:
-    useful = (note for note in notes if note.weight)
-    return fit(sorted(useful, key=lambda note: -gain(note, known)), tokens, known)
+def most_telling(notes: Iterable[Note], tokens: int, terse: bool = False) -> list[Note]:
+    nothing: frozenset[str] = frozenset()
+    ranked = sorted((n for n in notes if n.weight), key=lambda n: -gain(n, nothing, terse))
+    return fit(ranked, tokens, nothing, terse)
+
+
+def _with_its_record(note: Note, terse: bool) -> Iterable[Note]:
+    if note.shape != "field":
+        return (note,)
+    needed: dict[Note, None] = {}
+    link: Note | None = note
+    while link:
+        needed[link] = None
+        needed.update(dict.fromkeys(() if terse else link.companions))
+        link = link.anchor
+    return needed

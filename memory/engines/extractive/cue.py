@@ -5,6 +5,7 @@ from collections import Counter
 from memory.engines.base import CueRequest, TextAnswer
 from memory.engines.extractive.choosing import most_telling
 from memory.engines.extractive.notes import Note, render
+from memory.engines.extractive.statements import call_label
 from memory.paging.pages import RawPage
 from memory.prose import excerpt
 from memory.steps import steps_of
@@ -14,7 +15,8 @@ from memory.values import used_values
 SECTIONS = {
     "Asked": ("request",),
     "Confirmed": ("fact",),
-    "Concluded": ("diagnosis", "said"),
+    "Reported": ("said",),
+    "Concluded": ("diagnosis",),
     "Ruled out": ("ruled_out",),
     "Open": ("blocker", "doubt"),
     "Leads": ("lead",),
@@ -49,6 +51,8 @@ def _headline(page: RawPage) -> str:
             m.speaker for turn in page.turns for m in turn.messages if m.speaker
         )
         return f"{where}: " + (excerpt(", ".join(speakers), 80) or "conversation")
+    if len(calls) == 1:
+        return f"{where}: {call_label(calls[0], 50)}"
     tools = Counter(call.name for call in calls).most_common(NAMED_TOOLS)
     done = ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in tools)
     subjects = Counter(

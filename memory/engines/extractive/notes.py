@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Literal
 
@@ -17,7 +17,7 @@ _HEADING = re.compile(r"(?:- )?\[turn (\d+)\] ?(.*)")
 _TIME = re.compile(r"\d-\d\dT\d\d|^\d\d:\d\d|^0x|^[\da-f]{20,}$")
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Source:
     """A message, as a heading over the notes that were taken from it."""
 
@@ -27,6 +27,10 @@ class Source:
     """Who spoke, or the call that was answered."""
     by_agent: bool = False
     tool: str = ""
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(self.heading) + 2
 
     @property
     def heading(self) -> str:
@@ -49,6 +53,8 @@ class Note:
     anchor: "Note | None" = None
     """The field that says which record this one belongs to. It is always shown too."""
     opens_record: bool = False
+    companions: "tuple[Note, ...]" = ()
+    """On the field that opens a record: the few others that a reader needs beside it."""
     under: str = ""
     """For a field: the key of the list or object that holds its record."""
     _tokens: int = 0
@@ -72,6 +78,8 @@ def worth(value: str) -> float:
         return 1.0 if value.count("-") == 2 else 0.25
     if " " in value or value.isalpha():
         return 0.5 if value.islower() or " " in value else 0.8
+    if len(value) > 70 or value.startswith("www."):
+        return 0.4
     return 1.5 if "/" in value or any(character.isdigit() for character in value) else 1.0
 
 
@@ -93,7 +101,10 @@ def _joined(notes: list[Note]) -> str:
         return " " + "; ".join(", ".join(texts) for texts in records.values())
     if len(notes) > 1 and any(note.shape == "line" for note in notes):
         return "".join(f"\n  {note.text}" for note in notes)
-    return "".join(f" {note.text}" for note in notes)
+    *earlier, last = (note.text for note in notes)
+    return (
+        " " + "".join(f"{text}{' ' if text[-1] in '.!?:。' else '; '}" for text in earlier) + last
+    )
 
 
 def read_back(text: str) -> Iterator[Note]:

@@ -23,6 +23,7 @@ from memory.proactive.bank import Bank
 from memory.prose import excerpt, quoted
 from memory.relevance import best_matches
 
+QUIET_TURNS = 24
 CONCERNS = (entities, facts, diagnoses, repeats, rules, requirements)
 """When several have something to say, the earliest is heard."""
 
@@ -87,6 +88,10 @@ def _is_due(reminder: Reminder, request: InterventionRequest) -> bool:
     def is_same(said: Intervention) -> bool:
         return said.text == reminder.text or said.entries[:1] == (reminder.grounds[0].id,)
 
+    # An agent that has ignored three reminders of one kind will not hear a fourth just yet.
+    alike = [said.turn for said in request.said if said.forgetting == reminder.forgetting]
+    if len(alike) >= 3 and request.turn - alike[-3] < QUIET_TURNS:
+        return False
     earlier = [said.turn for said in request.said if is_same(said)]
     if len(earlier) == 1 and reminder.again_after:
         return request.turn - earlier[0] >= reminder.again_after

@@ -38,11 +38,13 @@ def remember(scene: Scene) -> None:
     )
     diagnosis = ""
     for kind, sentence in latest.statements:
+        if '": ' in sentence:
+            continue  # A field of a form that the agent fills in at every turn.
         if kind == "diagnosis":
             diagnosis = excerpt(sentence, 300)
         elif kind == "ruled_out" and not _CONDITIONAL.search(sentence):
             scene.save("Ruled out", excerpt(sentence, 240))
-        elif kind == "doubt" and not _CONDITIONAL.search(sentence):
+        elif kind == "doubt" and not _CONDITIONAL.search(sentence) and not latest.heard:
             scene.save("Unconfirmed", excerpt(sentence, 240))
     if diagnosis:
         scene.save("Diagnosis", diagnosis)

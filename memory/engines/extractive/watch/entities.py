@@ -15,6 +15,12 @@ _SEVERAL = re.compile(r"(?i)\b(?:all|both|each|these|those|other|another|them)\b
 
 def remember(scene: Scene) -> None:
     save_records(scene)
+    done = "\n".join(s.signature for s in scene.latest.steps if s.changes and not s.failed)
+    for entry in scene.entries("Named") if done else ():
+        if any(
+            holds(done, value) for value in identifiers(entry.content) if _CODE.fullmatch(value)
+        ):
+            scene.delete(entry)
     if len(scene.latest.heard) > 1_500:
         return  # A long brief names many things, and none of them as the one in hand.
     for sentence in scene.latest.heard_sentences:

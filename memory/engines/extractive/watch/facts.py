@@ -23,7 +23,9 @@ _LIMITS = (
 _MOVED = re.compile(
     r"(?i)\b(?:has|have) (?:been )?moved to [^\n]{0,60}?(https?://\S*[\w/]|/[\w./-]*\w)"
 )
-_HAVING = r"\b(?:have|had|has|bought|purchased|got|added|paid for)\b(?: \w+){0,2} "
+_HAVING = (
+    r"\b(?:i|we)\b[\w' ]{0,20}\b(?:have|had|bought|purchased?|got|added|paid for)\b(?: \w+){0,2} "
+)
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|without|if)\b|n['’]t")
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from memory.engines.extractive.reading import naming_key
+from memory.engines.extractive.fields import naming_key
 from memory.engines.extractive.watch.scene import Scene, body
 from memory.proactive.bank import Entry
 from memory.steps import Step

@@ -18,6 +18,8 @@ KEPT_CITES = 32
 
 _MISSING = re.compile(r"No module named|command not found|Cannot find module|not installed")
 _INSTALL = re.compile(r"\b(?:pip3?|apt(?:-get)?|npm|conda|cargo|uv|yarn) (?:install|add)\b")
+_PROGRAM = re.compile(r"(?i)terminal|executor")
+_SPECIFIC = re.compile(r"'(?!NoneType)\w+'|/\w|not found|\d{3}|::|denied")
 _BARE_STATUS = re.compile(r"(?i)\W*(?:exit ?(?:code|status)|<?returncode)")
 
 
@@ -33,8 +35,8 @@ def remember(scene: Scene) -> None:
     if not latest.steps and latest.turn.has_error:
         _count_failure(scene, "The code", _last_line(latest))
     elif not latest.steps and (turns := _same_messages(scene)):
-        said = quoted(latest.said, 120)
-        _count_repeat(scene, f"{latest.speaker or 'The agent'} said {said}", turns)
+        who = latest.speaker.partition(" (")[0] or "The agent"
+        _count_repeat(scene, f"{who} said {quoted(latest.said, 140)}", turns)
 
 
 def remind(scene: Scene) -> Iterator[Reminder]:
@@ -77,14 +79,17 @@ def _count_failure(scene: Scene, call: str, error: str) -> None:
         return
     turns: tuple[int, ...] = ()
     for entry in scene.entries("Failed"):
-        if body(entry).partition(ARROW)[2] == error:
-            turns = entry.cites[-KEPT_CITES:]
+        earlier_call, _, earlier_error = body(entry).partition(ARROW)
+        if earlier_error == error:
+            # `SyntaxError: invalid syntax` from another call, long after, is another mistake.
+            related = earlier_call == call or scene.age(entry) <= 3 or _SPECIFIC.search(error)
+            turns = entry.cites[-KEPT_CITES:] if related else ()
             scene.delete(entry)
     scene.save("Failed", f"{call}{ARROW}{error}", (*turns, scene.latest.number))
 
 
 def _note_success(scene: Scene, step: Step) -> None:
-    """A call that now works has not failed. One that did the same job another way is worth keeping."""
+    """Forget the failure of a call that now works, and keep one that did its job another way."""
     label = _label(step)
     for entry in scene.entries("Failed"):
         call = body(entry).partition(ARROW)[0]
@@ -114,9 +119,15 @@ def _same_answers(scene: Scene, step: Step) -> list[int]:
 def _same_messages(scene: Scene) -> list[int]:
     """The earlier turn in which this speaker said, in prose, what it has just said again."""
     latest = scene.latest
-    if len(latest.said) < MIN_MESSAGE_LENGTH or '": ' in latest.said:
+    if (
+        len(latest.said) < MIN_MESSAGE_LENGTH
+        or '": ' in latest.said
+        or _PROGRAM.search(latest.speaker)
+    ):
         return []
     for reading in reversed(scene.recent[:-1]):
+        if reading.heard:
+            break
         if reading.speaker == latest.speaker and not reading.steps:
             if not SAME_WORDS < (len(reading.said) + 1) / len(latest.said) < 1 / SAME_WORDS:
                 continue

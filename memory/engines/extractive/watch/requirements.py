@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memory.engines.base import WINDOW_TURNS
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body, cited
 from memory.proactive.bank import Entry
 from memory.prose import excerpt, has_any, quoted
@@ -32,10 +33,11 @@ _DELIVERING = re.compile(
 _FINISHING = re.compile(
     r"(?i)\b(?:ready to (?:submit|answer)|task is (?:now )?(?:complete|done|finished)|"
     r"(?:provide|give|present|write) (?:the|my|a) final answer|now I can answer|"
+    r"^request (?:is )?satisfied|"
     r"(?:have|has) (?:all|enough) (?:the )?(?:\w+ )?information)"
 )
-_FINISHING_HINTS = ("ready to", "task is", "final answer", "can answer", "information")
-_IN_PLACE = re.compile(r"(?:sed -i|rm |git rm |>>)[^\n|;&]*")
+_FINISHING_HINTS = ("ready to", "task is", "final answer", "can answer", "information", "satisfied")
+_WRITING = re.compile(r"\b(?:sed -i|rm )[^\n|;&]*|(?<![-=2&])>>? ?[\w./-]+")
 
 
 def remember(scene: Scene) -> None:
@@ -55,9 +57,13 @@ def remember(scene: Scene) -> None:
 def remind(scene: Scene) -> Iterator[Reminder]:
     latest = scene.latest
     finishing = has_any(latest.spoken, _FINISHING_HINTS) and _FINISHING.search(latest.spoken)
+    # Reading a protected file is harmless, until it is read in search of a way past a failure.
+    tempted = latest.number >= FADING_TURNS and any(
+        scene.age(failed) <= WINDOW_TURNS for failed in scene.entries("Failed")
+    )
     for entry in scene.entries("Requirement"):
         asked = f"{quoted(body(entry), 300)} {cited(entry)}"
-        if scene.age(entry) and (touched := _touched(latest, body(entry))):
+        if scene.age(entry) and (touched := _touched(latest, body(entry), tempted)):
             text = f"The last call touched {touched}. The user said {asked}"
             yield Reminder("requirement", text, (entry,), again_after=3)
         elif finishing and scene.age(entry) >= FADING_TURNS and _FORM.search(entry.content):
@@ -78,23 +84,24 @@ def _delivered_file(entry: Entry) -> str:
     return match[1] if match else ""
 
 
-def _touched(reading: Reading, requirement: str) -> str:
+def _touched(reading: Reading, requirement: str, tempted: bool) -> str:
     """What the turn's calls went near that a requirement says to leave alone."""
     if not reading.steps or not (forbidden := _FORBIDDING.search(requirement)):
         return ""
     protected = requirement[forbidden.end() :]
-    for path in identifiers(protected):
-        if ("/" in path or "." in path) and path in reading.acted:
+    changing = (step for step in reading.steps if step.changes)
+    targets = identifiers(" ".join(map(_target, changing)))
+    for path in (value for value in identifiers(protected) if "/" in value or "." in value):
+        was_read = "." in path.rpartition("/")[2] and path in reading.acted
+        if any(path in target for target in targets) or (tempted and was_read):
             return path
     # A folder may be named by a plain word, as in `do not modify tests`. Reading there is usual.
     folders = re.findall(r"\b[a-z]{4,}s\b", protected.lower()[:40])[:1]
-    for step in (step for step in reading.steps if step.changes):
-        target = " ".join(_IN_PLACE.findall(step.command)) or _path_argument(step)
-        for path in identifiers(target):
-            if any(folder in path.split("/")[:-1] for folder in folders):
-                return path
-    return ""
+    return next((path for path in targets if set(folders) & set(path.split("/")[:-1])), "")
 
 
-def _path_argument(step: Step) -> str:
+def _target(step: Step) -> str:
+    """The part of a call that names the files it changes."""
+    if step.command:
+        return " ".join(_WRITING.findall(step.command[:4_000]))
     return " ".join(text for key, text in leaves(step.call.arguments) if key.endswith("path"))

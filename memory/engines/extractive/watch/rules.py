@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from memory.engines.extractive.statements import sentences
@@ -22,7 +23,10 @@ _PASSIVE = re.compile(
     r"(?i)([\w -]+?) (?:cannot|can't|can only|can|must not|may not) be (\w+)( only\b)?"
 )
 _ACTIVE = re.compile(r"(?i)\b(?:cannot|can't|must not|may not|but not) (?!be )(\w+) ([\w -]+)")
-_AT_MOST_ONE = re.compile(r"(?i)\b(?:at most|only) one (?:\w+ )?(\w+)")
+_AT_MOST_ONE = re.compile(r"(?i)\b(?:at most|only) one ((?:\w+ )?\w+)")
+_CONDITION = re.compile(r" if (?:its|the) (\w+) is ['\"](\w+)")
+_ONE_OF = re.compile(r"\bone of\b")
+_PAST = re.compile(r"\b(?:did \w+|\w{2,}ed)\b")
 _OBJECT_END = re.compile(r" (?:after|before|and|or|if|unless|when|to|for|in|with)\b.*")
 _REQUEST = re.compile(
     r"(?i)\b(?:like|want|need|please|can|could|would|hoping|looking|let's|trying|possible|help)\b"
@@ -35,6 +39,8 @@ class Restriction(NamedTuple):
     subject: frozenset[str]
     only: bool = False
     """The action is allowed for this subject alone, and not forbidden for it."""
+    needs: tuple[str, str] | None = None
+    """A field, and the value that it must have for the action to be allowed."""
 
 
 def remember(scene: Scene) -> None:
@@ -52,11 +58,11 @@ def remind(scene: Scene) -> Iterator[Reminder]:
         return
     focus = in_focus(scene)
     for entry in scene.entries("Rule"):
-        rule = f"The rule is {quoted(body(entry), 300)} [turn 0]"
+        rule = f"The rule is {quoted(body(entry), 400)} [turn 0]"
         for restriction in _restrictions(body(entry)):
             if asked := _asks_outright(latest, restriction):
                 yield Reminder(
-                    "requirement", f"The user asks {quoted(asked, 160)} {rule}", (entry,)
+                    "requirement", f"The user said {quoted(asked, 160)} {rule}", (entry,)
                 )
             for record in focus if restriction.action else ():
                 keys = _fields_at_odds(record, restriction, body(entry))
@@ -67,7 +73,9 @@ def remind(scene: Scene) -> Iterator[Reminder]:
 
 @lru_cache(maxsize=32)
 def _rules_in(instructions: str) -> list[str]:
-    return [excerpt(line, 300) for line in sentences(instructions) if _restrictions(line)]
+    pairs = pairwise(["", *sentences(instructions)])
+    rules = (f"{a} {b}" if b.startswith("Otherwise") else b for a, b in pairs if _restrictions(b))
+    return [excerpt(rule, 400) for rule in rules]
 
 
 @lru_cache(maxsize=1_024)
@@ -76,7 +84,10 @@ def _restrictions(rule: str) -> tuple[Restriction, ...]:
     found = []
     for match in _PASSIVE.finditer(rule):
         only = match[1].lower().startswith("only ")
-        if only or match[3] or " can be " not in match[0]:
+        if needs := _CONDITION.match(rule, match.end()):
+            subject = frozenset(words(match[1]))
+            found.append(Restriction(_action(match[2]), subject, True, (needs[1], needs[2])))
+        elif only or match[3] or " can be " not in match[0]:
             found.append(Restriction(_action(match[2]), frozenset(words(match[1])), only))
     for match in _ACTIVE.finditer(rule):
         found.append(
@@ -93,24 +104,29 @@ def _action(verb: str) -> str:
 
 @lru_cache(maxsize=256)
 def _request_words(sentence: str) -> list[str]:
-    found = words(sentence) if _REQUEST.search(sentence) else []
+    found = words(_PAST.sub("", sentence)) if _REQUEST.search(sentence) else []
     return [SAME_ACTION.get(word, word) for word in found]
 
 
 def _asks_outright(reading: Reading, restriction: Restriction) -> str:
     """The sentence in which the person asks for the very thing that is restricted."""
-    action, subject, only = restriction
+    action, subject, only, _ = restriction
     for sentence in reading.heard_sentences if not only else ():
         asked = _request_words(sentence)
         if action in asked:
             following = asked[asked.index(action) + 1 :][: len(subject) + 1]
             if subject <= set(following):
                 return sentence
-        elif (
-            asked and not action and re.search(rf"\b(?:use|using) .*\b{min(subject)}s\b", sentence)
-        ):
+        elif asked and not action and _uses_several(sentence, min(subject)):
             return sentence
     return ""
+
+
+def _uses_several(sentence: str, thing: str) -> bool:
+    """Whether a sentence wants several of a thing, by its whole name or by the last word alone."""
+    noun = thing.rpartition(" ")[2]
+    plural = rf"\b(?:use|using) .*\b(?:{thing}|(?:my|the|both|two|three|all) {noun})s\b"
+    return bool(re.search(plural, sentence)) and not _ONE_OF.search(sentence)
 
 
 def _fields_at_odds(record: Record, restriction: Restriction, rule: str) -> list[str]:
@@ -119,6 +135,9 @@ def _fields_at_odds(record: Record, restriction: Restriction, rule: str) -> list
     named = [key for key, value in values.items() if value and value <= restriction.subject]
     if restriction.only:
         is_about = set(words(record.kind)) <= restriction.subject
+        if restriction.needs:
+            key, value = restriction.needs
+            return [key] if is_about and record.fields.get(key, value) != value else []
         return [key for key in ("status", "state") if key in values and is_about and not named]
     # `Basic economy flights` are not all economy flights: the value must be the whole qualifier.
     whole = [key for key in named if _qualifies(record.fields[key], rule)]

@@ -1,0 +1,120 @@
+"""Notes from JSON: one for each field, tied to the field that names its record."""
+
+import re
+from typing import Any
+
+from memory.engines.extractive.lines import read_lines
+from memory.engines.extractive.notes import Note, Source, worth
+from memory.values import MAX_DEPTH, identifiers, is_identifier
+
+MAX_FIELD_LENGTH = 120
+MAX_NAME_LENGTH = 60
+LISTED_PER_NOTE = 8
+COMPANIONS = 4
+
+_ID_KEY = re.compile(r"(?:^|_)(?:id|number|code|key|name|title|path|url)$|[a-z]Id$")
+
+
+class FieldReader:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._notes: list[Note] = []
+
+    def read(self, data: Any, weight: float) -> list[Note]:
+        self._value(data, "", None, weight, 0)
+        return self._notes
+
+    def _value(self, data: Any, key: str, anchor: Note | None, weight: float, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            return
+        if isinstance(data, dict):
+            self._record(data, key, anchor, weight, depth, listed=False)
+            return
+        scalars = [str(item) for item in data if not isinstance(item, dict | list)]
+        if any(len(item) > MAX_FIELD_LENGTH or "\n" in item for item in scalars):
+            self._notes += read_lines(self._source, "\n".join(scalars), weight)
+            scalars = []
+        for start in range(0, len(scalars), LISTED_PER_NOTE):
+            items = scalars[start : start + LISTED_PER_NOTE]
+            self._add(f"{key or 'items'}: {', '.join(items)}", items, weight, items[0], anchor)
+        for position, item in enumerate(data):
+            fading = weight / (1 + position / 8)
+            if isinstance(item, dict):
+                self._record(item, key, anchor, fading, depth + 1, listed=True)
+            elif isinstance(item, list):
+                self._value(item, key, anchor, fading, depth + 1)
+
+    def _record(
+        self,
+        data: dict[str, Any],
+        under: str,
+        anchor: Note | None,
+        weight: float,
+        depth: int,
+        listed: bool,
+    ) -> None:
+        named = naming_key(data, listed)
+        prefix = f"{under}." if under and not named else ""
+        start = len(self._notes)
+        if named:
+            anchor = self._field(named, data[named], anchor, weight)
+            anchor.opens_record, anchor.under = True, under
+        for key, value in data.items():
+            if isinstance(value, dict) and _is_code(key) and key not in value.values():
+                self._value({"key": key} | value, under, anchor, weight, depth + 1)
+            elif isinstance(value, dict | list):
+                self._value(value, under if _is_code(key) else key, anchor, weight, depth + 1)
+            elif isinstance(value, str) and (len(value) > MAX_FIELD_LENGTH or "\n" in value):
+                self._notes += read_lines(self._source, value, weight)
+            elif key != named and value is not None and value != "":
+                self._field(prefix + key, value, anchor, weight)
+        if named and anchor:
+            own = [note for note in self._notes[start + 1 :] if note.anchor is anchor]
+            anchor.companions = _companions(anchor, own)
+
+    def _field(self, key: str, value: Any, anchor: Note | None, weight: float) -> Note:
+        shown = str(value).lower() if isinstance(value, bool) else str(value)
+        text = f"{key}: {shown}"
+        if not isinstance(value, str) or len(shown) < 3:  # It means something only in its record.
+            return self._add(
+                text, [f"{text} {anchor and anchor.text}"], weight * 0.2, shown, anchor
+            )
+        values = (identifiers(shown) if " " in shown else []) or [shown]
+        return self._add(text, values, weight * (1.5 if _ID_KEY.search(key) else 1), shown, anchor)
+
+    def _add(
+        self, text: str, values: list[str], weight: float, quote: str, anchor: Note | None
+    ) -> Note:
+        note = Note(
+            self._source, 0, "fact", "field", text, frozenset(values), weight, quote, anchor
+        )
+        self._notes.append(note)
+        return note
+
+
+def naming_key(data: dict[str, Any], listed: bool = False) -> str:
+    """The field that names a record: an id, or else the first field of one record among many."""
+    first = ""
+    for key, value in data.items():
+        if isinstance(value, str | int) and 0 < len(text := str(value)) <= MAX_NAME_LENGTH:
+            if is_identifier(text) and _ID_KEY.search(key):
+                return key
+            first = first or (key if "\n" not in text else "")
+    return first if listed else ""
+
+
+def _is_code(key: str) -> bool:
+    """Whether a key is itself data, as in an object of orders by their ids."""
+    return len(key) > 4 and key[-2:].isdigit()
+
+
+def _companions(anchor: Note, fields: list[Note]) -> tuple[Note, ...]:
+    """The first fields that describe the record, rather than repeat its id or point to another."""
+    telling = [
+        note
+        for note in fields
+        if not note.opens_record and note.quote not in anchor.text
+        if 0.1 < worth(note.quote) < 1.5 and ":" not in note.quote
+    ]
+    plain = [note for note in telling if "." not in note.text.partition(":")[0]]
+    return tuple(plain[:COMPANIONS])
