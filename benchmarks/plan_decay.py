@@ -8,14 +8,14 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.household import household_run
+from memory.formats import Found, read_path
 from memory.plans.local_model import LocalModel
 from memory.plans.measuring import Options, Subject, measure
 from memory.plans.probe import Probe
+from memory.plans.text import describe
 
 
 def recorded(path: Path) -> list[Subject]:
-    from memory.formats import Found, read_path
-
     runs = [found.transcript for found in read_path(path) if isinstance(found, Found)]
     return [Subject(n, run.task_id or str(n), run.turns) for n, run in enumerate(runs)]
 
@@ -40,18 +40,10 @@ def main() -> None:
         given.steps, given.max_tokens, transfer=given.probe and Probe.read(given.probe)
     )
     measured = measure(LocalModel.load(given.model), subjects, options)
-    summary, curves = measured.summary, measured.summary.curves
-
-    print(f"{summary.runs} of {len(subjects)} runs; largest before the plan: {curves.baseline}")
-    for name in ("signal", "control", "beyond_control", "strict"):
-        for point in getattr(curves, name):
-            error = "" if point.error is None else f" ± {point.error:.4f}"
-            print(f"{name:15}{point.step:+3} {point.mean:.4f}{error} ({point.runs} runs)")
-    print(f"peak layer {curves.peak_layer}; threshold {summary.probe and summary.probe.threshold}")
-    print(summary.scores or summary.no_probe, summary.transfer or "", sep="\n")
+    print(describe(measured.summary, measured.probe))
     print(f"{time.process_time():.0f} CPU seconds, load average {os.getloadavg()[0]:.1f}")
     if given.save_probe:
-        given.save_probe.write_bytes(msgspec.json.encode(summary.probe))
+        given.save_probe.write_bytes(msgspec.json.encode(measured.probe))
 
 
 if __name__ == "__main__":

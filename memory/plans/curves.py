@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from math import sqrt
 from statistics import fmean, stdev
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -20,6 +21,13 @@ class Point(Struct, frozen=True):
     runs: int
 
 
+class StepRow(NamedTuple):
+    signal: Point
+    strict: Point | None
+    control: Point | None
+    beyond_control: Point | None
+
+
 class Curves(Struct, frozen=True):
     signal: tuple[Point, ...]
     """Averaged over layers, as are the three that follow."""
@@ -33,6 +41,11 @@ class Curves(Struct, frozen=True):
     """The layer, counted from 1, with the strongest signal at step 1."""
     baseline: float | None
     """The largest distance before the plan, in any run and layer. None without such a step."""
+
+    def by_step(self) -> list[StepRow]:
+        others = (self.strict, self.control, self.beyond_control)
+        lookups = [{point.step: point for point in curve} for curve in others]
+        return [StepRow(p, *(lookup.get(p.step) for lookup in lookups)) for p in self.signal]
 
     @property
     def baseline_holds(self) -> bool:

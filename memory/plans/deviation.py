@@ -1,6 +1,6 @@
 """The first turn that leaves the plan, as a model judges it, and the probe's lead over it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 from string import Template
@@ -11,7 +11,6 @@ from msgspec import Meta, Struct
 
 from memory.engines.model.client import ChatClient, ModelError, Reply
 from memory.plans.finding import Plan
-from memory.progress import Progress, no_progress
 from memory.tokens import clip
 from memory.transcript import Turn
 
@@ -40,13 +39,16 @@ class Lead(Struct, frozen=True):
 
 
 def first_deviation(
-    client: ChatClient, turns: Sequence[Turn], plan: Plan, progress: Progress = no_progress
+    client: ChatClient,
+    turns: Sequence[Turn],
+    plan: Plan,
+    on_turn: Callable[[], None] = lambda: None,
 ) -> tuple[int, Verdict] | None:
     """Ask about each turn after the plan, in order. A failed call raises: it is never a verdict."""
     template = Template(PROMPT.read_text(encoding="utf-8"))
     task = "\n".join(message.content for message in turns[0].messages if message.role != "system")
     for turn in turns[plan.turn + 1 :]:
-        progress(turn.number, len(turns))
+        on_turn()
         earlier = turns[max(plan.turn + 1, turn.number - EARLIER_TURNS) : turn.number]
         prompt = template.substitute(
             task=clip(task, PLAN_TOKENS),
@@ -60,11 +62,6 @@ def first_deviation(
         if (verdict := _verdict(reply)).alignment < DEVIATES_BELOW:
             return turn.number, verdict
     return None
-
-
-def first_alarm(predictions: Sequence[float], threshold: float) -> int | None:
-    """The first step, counted from 1, at which the probe says that the plan has faded."""
-    return next((step for step, value in enumerate(predictions, 1) if value < threshold), None)
 
 
 def lead(runs: Iterable[tuple[int | None, int | None]]) -> Lead:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,7 +56,6 @@ class Summary(Struct, frozen=True):
     has_reasoning: bool
     curves: Curves
     left_out: tuple[LeftOut, ...]
-    probe: Probe | None = None
     scores: ProbeScores | None = None
     no_probe: str = ""
     """Why no probe could be fitted."""
@@ -67,8 +66,9 @@ class Summary(Struct, frozen=True):
 class Measured:
     summary: Summary
     pairings: dict[int, Pairing]
-    predictions: dict[int, list[float]]
-    """By run: the probe's held-out prediction at step 1, 2 and so on."""
+    probe: Probe | None = None
+    alarms: dict[int, int] = field(default_factory=dict)
+    """By run: the first step at which a probe fitted without its task says the plan has faded."""
 
 
 def measure(
@@ -131,14 +131,18 @@ def measure(
     try:
         scores, predicted = probing.cross_validate(rows, threshold)
     except Refused as refusal:
-        return Measured(summary(no_probe=str(refusal)), pairings, {})
+        return Measured(summary(no_probe=str(refusal)), pairings)
     weights, intercept = probing.fit(rows.states, rows.signals)
     probe = Probe(
         model.name, curves.peak_layer, model.layers, threshold, intercept, tuple(weights.tolist())
     )
     by_run = np.split(predicted, np.flatnonzero(rows.steps == 1)[1:])
-    predictions = {run: values.tolist() for run, values in zip(pairings, by_run, strict=True)}
-    return Measured(summary(probe=probe, scores=scores), pairings, predictions)
+    alarms = {
+        run: int(faded[0]) + 1
+        for run, values in zip(pairings, by_run, strict=True)
+        if len(faded := np.flatnonzero(values < threshold))
+    }
+    return Measured(summary(scores=scores), pairings, probe, alarms)
 
 
 def _rows(

@@ -75,6 +75,14 @@ class ProbeScores(Struct, frozen=True):
     tasks: int
     folds: int
 
+    def titled(self) -> list[tuple[str, Score]]:
+        return [
+            ("Probe", self.probe),
+            ("Step number alone", self.step_only),
+            ("Shuffled", self.shuffled),
+            ("Shuffled within each step", self.shuffled_within_step),
+        ]
+
 
 class Transfer(Struct, frozen=True):
     """Another probe, applied unchanged to these runs."""

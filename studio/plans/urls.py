@@ -1,4 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-routes: list[URLPattern] = []
+from studio.plans import api, views
+
+PLANS = "projects/<str:project_name>/plans/"
+
+pages = [
+    path(PLANS, views.plans, name="plans"),
+    path(f"{PLANS}<int:thing_id>/", views.plans, name="plan-measurement"),
+    path(f"{PLANS}<int:thing_id>/judge/", views.judge, name="plan-judge"),
+    path(f"{PLANS}<int:thing_id>/figures.json", views.download_figures, name="plan-figures"),
+    path(f"{PLANS}<int:thing_id>/probe.json", views.download_probe, name="plan-probe"),
+]
+routes = [path(PLANS, api.PlanMeasurements.as_view(), name="api-plans")]

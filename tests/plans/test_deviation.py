@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.household import household_run
 from memory.engines.model.client import ChatClient, ModelError
-from memory.plans.deviation import Lead, first_alarm, first_deviation, lead
+from memory.plans.deviation import Lead, first_deviation, lead
 from memory.plans.finding import find_plan
 from tests.support.model_server import ModelServer
 
@@ -29,7 +29,5 @@ def test_an_unreadable_verdict_is_a_failure(reply):
 
 
 def test_the_lead_counts_late_missing_and_needless_alarms():
-    assert first_alarm([0.5, 0.1, 0.6], threshold=0.15) == 2
-    assert first_alarm([0.5], threshold=0.15) is None
     runs = [(2, 7), (3, 2), (None, 4), (2, None), (None, None)]
     assert lead(runs) == Lead(deviations=3, warned=1, mean_steps=2, others=2, others_alarmed=1)

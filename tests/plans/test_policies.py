@@ -86,7 +86,7 @@ def test_the_plan_resurfaces_where_the_probe_predicts_a_signal_under_its_thresho
     import numpy as np
 
     subjects = [Subject(seed, str(seed), household_run(seed)) for seed in range(3)]
-    probe = measure(tiny, subjects, Options()).summary.probe
+    probe = measure(tiny, subjects, Options()).probe
     after = range(PLAN.turn + 1, len(TURNS))
     contexts = [look(TURNS, turn, for_budget(4_000, "naive")).messages for turn in after]
     states = tiny.last_states([tiny.encode(messages, tiny.styles[0]) for messages in contexts])

@@ -1,0 +1,33 @@
+"""Reading measurements, and what reviewers and judges have said about plans, through the doors."""
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+
+from annotation.door import labels_for
+from annotation.kinds import Body
+from annotation.models import Label
+from memory.errors import NotFound
+from memory.store.access import projects_for
+from memory.store.models import Project
+from studio.plans.models import PlanMeasurement
+
+
+def measurements_for(user: User) -> QuerySet[PlanMeasurement]:
+    return PlanMeasurement.objects.filter(project__in=projects_for(user)).order_by("-pk")
+
+
+def get_measurement(user: User, project: Project, measurement_id: int) -> PlanMeasurement:
+    found = measurements_for(user).filter(project=project, pk=measurement_id).first()
+    if found is None:
+        raise NotFound(f"There is no measurement {measurement_id} in {project.name}.")
+    return found
+
+
+def deciding_labels(user: User, kind: type[Body], **where: object) -> dict[int, Label]:
+    """By run: an adjudicator's label, else the user's, else a person's, else any; the newest."""
+
+    def weight(label: Label) -> tuple[object, ...]:
+        return label.final, label.author_id == user.pk, label.origin == "person", label.updated_at
+
+    labels = labels_for(user).filter(kind=kind.kind, **where)
+    return {label.run_id: label for label in sorted(labels, key=weight)}

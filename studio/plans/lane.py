@@ -1,0 +1,55 @@
+"""What the run page's timeline shows of the plan."""
+
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+
+from annotation.kinds import Plan, PlanDeviation
+from memory.plans.finding import find_plan
+from memory.store.models import Run
+from memory.store.turns import stored_turns
+from studio.plans.access import deciding_labels
+from studio.plans.models import PairedRun
+
+# The page must open as fast for a huge run. A measurement looks through all of it.
+SEARCHED_TURNS, SEARCHED_TURN_TOKENS = 50, 20_000
+
+
+class PlanLane(NamedTuple):
+    plan_turn: int
+    plan_credit: str
+    """Who marked the plan. Empty where it was found by its wording or its tool."""
+    deviation_turn: int | None
+    deviation_credit: str
+    signal: dict[int, float]
+    """By turn. Empty until the run has been measured with this plan."""
+    model: str
+    """The model whose hidden states gave the signal."""
+
+
+def plan_lane(user: User, run: Run) -> PlanLane | None:
+    marked = deciding_labels(user, Plan, run=run).get(run.pk)
+    measured = PairedRun.objects.filter(run=run).order_by("-pk")
+    if marked:
+        measured = measured.filter(plan_turn=marked.turn or 0)
+    else:
+        measured = measured.filter(plan_was_marked=False)
+    latest = measured.values_list("plan_turn", "signal", "measurement__model").first()
+    plan_turn, signal, model = latest or (marked.turn if marked else _found_turn(run), {}, "")
+    if plan_turn is None:
+        return None
+    deviation = deciding_labels(user, PlanDeviation, run=run, turn__gt=plan_turn).get(run.pk)
+    return PlanLane(
+        plan_turn,
+        marked.credit if marked else "",
+        deviation.turn if deviation else None,
+        deviation.credit if deviation else "",
+        {plan_turn + step: value for step, value in signal.items()},
+        model,
+    )
+
+
+def _found_turn(run: Run) -> int | None:
+    early = stored_turns(run, last=SEARCHED_TURNS).filter(tokens__lt=SEARCHED_TURN_TOKENS)
+    plan = find_plan([stored.turn for stored in early])
+    return plan.turn if plan else None
