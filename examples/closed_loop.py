@@ -23,6 +23,7 @@ from pathlib import Path
 import httpx
 
 from annotation.datasets.build import build
+from annotation.datasets.describing import Provenance
 from annotation.datasets.material import Review, ReviewedRun
 from annotation.datasets.recipe import Recipe
 from annotation.kinds import Pivot
@@ -67,7 +68,9 @@ def synthetic_run(seed: int) -> ReviewedRun:
 def export(folder: Path) -> dict:
     (folder / "data").mkdir(exist_ok=True)
     runs = map(synthetic_run, TRAINING_TASKS)
-    manifest = build(runs, Recipe(kind="sft"), folder / "data", "closed-loop", synthetic=True)
+    manifest = build(
+        runs, Recipe(kind="sft"), folder / "data", Provenance("closed-loop", synthetic=True)
+    )
     return {"rows": manifest.splits, "max_length": manifest.max_length}
 
 
@@ -84,7 +87,7 @@ def train(folder: Path) -> dict:
         learning_rate=1e-4,
         warmup_steps=5,
         use_cpu=not torch.cuda.is_available(),
-        bf16=False,
+        bf16=torch.cuda.is_available() or torch.cpu.get_capabilities().get("avx512_bf16", False),
         gradient_checkpointing=False,
         save_strategy="no",
         report_to="none",

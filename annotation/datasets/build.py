@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from annotation.datasets import label_rows, reward
 from annotation.datasets.card import card_of
-from annotation.datasets.describing import manifest_of
+from annotation.datasets.describing import Provenance, manifest_of
 from annotation.datasets.files import ROW_FILES, RowFile
 from annotation.datasets.kinds import LABELS, checked, what_it_needs
 from annotation.datasets.manifest import MANIFEST, FileEntry, Manifest
@@ -41,18 +41,13 @@ class Empty(Refused):
 
 
 def build(
-    materials: Iterable[Material],
-    recipe: Recipe,
-    folder: Path,
-    project: str = "",
-    *,
-    synthetic: bool = False,
+    materials: Iterable[Material], recipe: Recipe, folder: Path, provenance: Provenance
 ) -> Manifest:
     """Write into an empty `folder`, holding one run in memory at a time."""
     recipe, tally = checked(recipe), Tally()
     rows = (row for material in materials for row in rows_of(material, recipe, tally))
     _write_rows(rows, recipe, folder)
-    manifest = manifest_of(project, synthetic, recipe, tally)
+    manifest = manifest_of(provenance, recipe, tally)
     if not manifest.rows:
         raise Empty(recipe, manifest.dropped)
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from annotation.datasets.examples import UNGROUNDED
-from annotation.datasets.kinds import LABELS
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.merge import MERGE_RULE
 from annotation.datasets.recipe import Recipe
@@ -15,12 +15,25 @@ from annotation.datasets.trainers import TRAINERS
 LOPSIDED = 3
 
 
-def manifest_of(project: str, synthetic: bool, recipe: Recipe, tally: Tally) -> Manifest:
+class Provenance(NamedTuple):
+    project: str
+    synthetic: bool = False
+    blind_items: int = 0
+    """On how many items the person who exports may not yet see other people's labels."""
+
+
+def manifest_of(provenance: Provenance, recipe: Recipe, tally: Tally) -> Manifest:
     trainer = TRAINERS.get(recipe.format)
     splits = [split for split in SPLITS if tally.rows[split]]
+    warnings = list(_warnings(recipe, tally)) if splits else []
+    if provenance.blind_items:
+        warnings.append(
+            "Other people's labels are missing on the items that the person who exported had "
+            f"still to review blind ({provenance.blind_items:,})."
+        )
     return Manifest(
-        project=project,
-        synthetic=synthetic,
+        project=provenance.project,
+        synthetic=provenance.synthetic,
         recipe=recipe,
         rows=tally.rows.total(),
         splits={split: tally.rows[split] for split in SPLITS} if trainer else {},
@@ -34,7 +47,7 @@ def manifest_of(project: str, synthetic: bool, recipe: Recipe, tally: Tally) -> 
         longest_row_tokens=tally.longest.row,
         max_length=tally.limits.row if trainer else 0,
         command=trainer.command(recipe, tally.limits, splits) if trainer else "",
-        warnings=tuple(_warnings(recipe, tally)) if recipe.kind != LABELS and splits else (),
+        warnings=tuple(warnings),
         merge_rule=MERGE_RULE if trainer else "Nothing is merged: each label is a row.",
         split_rule=SPLIT_RULE,
         label_versions={label.id: label.version for label in sorted(tally.labels)},

@@ -47,7 +47,8 @@ class RecipeForm(forms.Form):
     runs = forms.CharField(
         label="Run filter",
         max_length=2000,
-        widget=forms.TextInput({"placeholder": "As in the run list: outcome=failure&q=refund"}),
+        widget=forms.TextInput({"placeholder": "outcome=failure&q=refund"}),
+        help_text="The part of the run list's address after the question mark.",
     )
     tool_calls = forms.ChoiceField(
         choices=[("native", "As calls"), ("text", "As text, for any chat template")]

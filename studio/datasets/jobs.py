@@ -15,7 +15,7 @@ from annotation.datasets.rows import Material
 from memory.progress import Progress
 from memory.store.access import require_role
 from memory.store.models import Project, Role
-from studio.datasets.materials import Materials, materials_for
+from studio.datasets.materials import Materials, materials_for, provenance
 from studio.datasets.models import Dataset
 from studio.datasets.reading import chosen_runs
 from studio.datasets.versions import save_version
@@ -47,7 +47,7 @@ def _build_version(job: Job, progress: Progress) -> Dataset:
     items = _reported(materials_for(job.user, project, recipe), progress)
     with tempfile.TemporaryDirectory(prefix="cuebook-export-") as scratch:
         folder = Path(scratch)
-        manifest = write_dataset(items, recipe, folder, project.slug, synthetic=project.synthetic)
+        manifest = write_dataset(items, recipe, folder, provenance(job.user, project))
         return save_version(job, manifest, folder)
 
 

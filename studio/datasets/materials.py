@@ -5,10 +5,17 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
+from annotation.datasets.describing import Provenance
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.rows import Material
+from annotation.door import owed_count
 from memory.store.models import Project
 from studio.datasets.reading import chosen_runs, read_runs
+from studio.experiments.reading import trees_for_export
+
+
+def provenance(user: User, project: Project) -> Provenance:
+    return Provenance(project.slug, project.synthetic, owed_count(user, project))
 
 
 class Materials(NamedTuple):
@@ -20,6 +27,8 @@ class Materials(NamedTuple):
 def materials_for(
     user: User, project: Project, recipe: Recipe, *, labelled_first: bool = False
 ) -> Materials:
+    if recipe.kind == "oat":
+        return Materials(trees_for_export(user, project), None, "trees")
     order = ("-labelled", "pk") if labelled_first else ("pk",)
     ids = list(chosen_runs(user, project, recipe).order_by(*order).values_list("pk", flat=True))
     return Materials(read_runs(user, project, recipe, ids), len(ids), "runs")

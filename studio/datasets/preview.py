@@ -6,16 +6,17 @@ from typing import NamedTuple
 from django.contrib.auth.models import User
 
 from annotation.datasets.describing import manifest_of
+from annotation.datasets.examples import UNGROUNDED
 from annotation.datasets.kinds import checked
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.rows import Finished, rows_of
 from annotation.datasets.tally import Tally
 from memory.store.models import Project
-from studio.datasets.materials import materials_for
+from studio.datasets.materials import materials_for, provenance
 
 SECONDS = 2.0
-SAMPLES = 5
+SAMPLES = 6
 
 
 class Preview(NamedTuple):
@@ -44,14 +45,15 @@ def preview(user: User, project: Project, recipe: Recipe) -> Preview:
             complete = False
             break
     samples = sorted(by_sort.values(), key=_has_no_label)[:SAMPLES]
-    manifest = manifest_of(project.slug, project.synthetic, recipe, tally)
+    manifest = manifest_of(provenance(user, project), recipe, tally)
     return Preview(manifest, samples, read, materials.total, materials.unit, complete)
 
 
 def _sort_of(finished: Finished) -> object:
-    """Samples show one row of each sort, not five that look alike."""
+    """Samples show one row of each sort, not several that look alike."""
     if example := finished.example:
-        return example.source.call, example.source.author, example.source.flags, example.desirable
+        source = example.source
+        return source.call, source.author, example.desirable, UNGROUNDED in source.flags
     return finished.row["kind"], finished.row["origin"]
 
 

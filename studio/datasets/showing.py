@@ -9,7 +9,6 @@ from annotation.datasets.rows import Finished
 from memory.tokens import clip
 from memory.transcript import Message
 from studio.charts import Chart
-from studio.templatetags.cuebook import compact
 
 SHOWN_TOKENS = 3_000
 SHOWN_MESSAGES = 12
@@ -22,7 +21,7 @@ def length_chart(manifest: Manifest) -> Chart | None:
     bounds = [1 << power for power in powers]
     bars = {
         "type": "bar",
-        "x": [f"≤ {compact(bound)}" for bound in bounds],
+        "x": [f"≤{bound // 1024}K" if bound >= 1024 else f"≤{bound}" for bound in bounds],
         "y": [manifest.lengths.get(bound, 0) for bound in bounds],
         "hovertemplate": "%{y:,} rows<extra></extra>",
     }

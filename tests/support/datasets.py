@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from annotation.datasets.build import build
+from annotation.datasets.describing import Provenance
 from annotation.datasets.material import KeptEvent, KeptReplay, Review, ReviewedRun
-from annotation.datasets.recipe import Recipe
+from annotation.datasets.recipe import read_recipe
 from annotation.kinds import Rating
 from memory.engines.base import BankAnswer, InterventionAnswer, RecallAnswer, TextAnswer
 from memory.events import BankOperation
@@ -107,10 +108,15 @@ def rows_in(folder):
     return [row for path in paths for row in read_rows(path)]
 
 
+def built(folder, runs, **recipe):
+    folder.mkdir(exist_ok=True)
+    return build(runs, read_recipe(recipe), folder, Provenance("shop"))
+
+
 def export(*runs, kind="sft", **fields):
     """The dataset's rows and its manifest."""
     with tempfile.TemporaryDirectory() as folder:
-        manifest = build(runs, Recipe(kind=kind, **fields), Path(folder), "shop")
+        manifest = built(Path(folder), runs, kind=kind, **fields)
         return rows_in(Path(folder)), manifest
 
 

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from annotation.datasets.build import build
 from annotation.datasets.kinds import formats_of
-from annotation.datasets.recipe import Recipe, read_recipe
 from annotation.datasets.split import split_of
 from annotation.kinds import Pivot
 from memory.errors import Refused
 from tests.support.datasets import (
     PlainEngine,
     asked,
+    built,
     export,
     label,
     rating,
@@ -26,11 +25,6 @@ ENGINE = PlainEngine("extractive")
 PIVOT = label(Pivot(reminder="Never refund\u2028a gift.", note="=1+1"), turn=4, reviewer="a")
 RUN = reviewed(run_of(engine=ENGINE), PIVOT)
 COMBINATIONS = [(k, f) for k in ("sft", "dpo", "kto", "rl", "labels") for f in formats_of(k)]
-
-
-def built(folder, runs, **recipe):
-    folder.mkdir()
-    return build(runs, Recipe(**recipe), folder, "shop")
 
 
 def attempts(tasks):
@@ -84,7 +78,7 @@ def test_about_a_tenth_of_tasks_are_for_validation():
 )
 def test_a_recipe_that_no_trainer_takes_is_refused(tmp_path, recipe, message):
     with pytest.raises(Refused, match=message):
-        build([RUN], read_recipe(recipe), tmp_path)
+        built(tmp_path, [RUN], **recipe)
     assert not list(tmp_path.iterdir())
 
 

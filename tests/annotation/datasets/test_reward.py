@@ -7,13 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotation.datasets.build import build
-from annotation.datasets.recipe import Recipe
 from annotation.datasets.reward import compute_score, memory_reward, read_decision, score
 from annotation.kinds import Pivot
 from memory.engines.model.calls import SILENCE, read_intervention, write_intervention
 from memory.engines.model.faults import ModelError
-from tests.support.datasets import PlainEngine, asked, export, label, rating, reviewed, run_of
+from tests.support.datasets import (
+    PlainEngine,
+    asked,
+    built,
+    export,
+    label,
+    rating,
+    reviewed,
+    run_of,
+)
 from tests.support.model_server import ModelServer, error
 
 PROMPT = "Never refund a gift. Order A1001 is a gift, shipped to depot 4."
@@ -86,7 +93,7 @@ def test_verl_rows_carry_what_the_reward_needs():
 
 
 def test_the_exported_file_runs_without_cuebook(tmp_path):
-    build([labelled_run()], Recipe(kind="rl"), tmp_path)
+    built(tmp_path, [labelled_run()], kind="rl")
     code = "import reward; print(reward.score('a gift', 'a gift', 'a gift', 'recall'))"
 
     printed = subprocess.check_output([sys.executable, "-SE", "-c", code], cwd=tmp_path, text=True)

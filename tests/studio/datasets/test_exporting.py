@@ -1,0 +1,288 @@
+import hashlib
+import io
+import json
+from zipfile import ZipFile
+
+import pytest
+from django.core.management import call_command
+
+from annotation.checks import Place
+from annotation.datasets.recipe import Recipe
+from annotation.kinds import Pivot
+from annotation.labels import save_label, withdraw_label
+from memory.engines.extractive import ExtractiveEngine
+from memory.engines.model import ModelEngine
+from memory.engines.model.calls import SILENCE
+from memory.engines.model.client import ChatClient
+from memory.replay import ask
+from memory.settings import for_trigger
+from memory.store.replaying import replay_run
+from memory.store.replays import append_events, events_of, newest_replay, save_replay
+from memory.transcript import Transcript
+from studio.datasets.jobs import export_job
+from studio.datasets.models import Dataset
+from studio.jobs.models import Job
+from tests.support.datasets import rating, rows_for, rows_in, shop_turns, target
+from tests.support.model_server import ModelServer
+from tests.support.studio import api_as, finish_jobs, signed_in
+
+PAGE = "/projects/airline/datasets/"
+API = "/api/v1/projects/airline/datasets/"
+REMINDER = "Never refund a <b>gift</b>."
+
+
+def shop(task="1", **fields):
+    return Transcript(format="openai-chat", turns=shop_turns(), task_id=task, **fields)
+
+
+@pytest.fixture
+def run(add_run, reviewer):
+    run = add_run(shop(answer_key={"answer": "SECRET-ANSWER"}, outcome="failure"), replay=True)
+    save_label(reviewer, Pivot(reminder=REMINDER, note="SECRET-NOTE"), Place(run, 9))
+    return run
+
+
+@pytest.fixture
+def export(capsys, tmp_path):
+    """The command's exit status, its JSON and its rows."""
+
+    def run_command(*flags, kind="sft", out=tmp_path / "out"):
+        status = 0
+        try:
+            call_command(
+                "export", "--project=airline", f"--kind={kind}", f"--out={out}", "--json", *flags
+            )
+        except SystemExit as stop:
+            status = stop.code
+        return status, json.loads(capsys.readouterr().out), rows_in(out) if out.is_dir() else []
+
+    return run_command
+
+
+def built(user, project, **recipe):
+    export_job(user, project, Recipe(**{"kind": "sft"} | recipe))
+    [job] = finish_jobs()
+    return Dataset.objects.get(pk=job.result["dataset"])
+
+
+def body(response):
+    assert response.status_code == 200
+    return b"".join(response.streaming_content)
+
+
+@pytest.mark.parametrize("replayed", [True, False])
+@pytest.mark.parametrize("kind", ["sft", "rl"])
+def test_the_command_exports_a_pivot_and_an_asked_recall(add_run, reviewer, export, kind, replayed):
+    run, settings = add_run(shop(), replay=replayed), for_trigger(400)
+    replay = newest_replay(run) or save_replay(run, settings, "extractive", ())
+    recall = ask(shop_turns(), settings, events_of(replay), 5, "order A1002", ExtractiveEngine())
+    [event] = append_events(replay, [recall], origin="asked")
+    save_label(reviewer, rating(2, "It went to depot 2."), Place.of_event(event))
+    save_label(reviewer, Pivot(reminder=REMINDER), Place(run, 9))
+
+    status, printed, rows = export("--format=trl", kind=kind)
+
+    assert (status, printed["rows"]) == (0, 3)
+    assert sorted(row["call"] for row in rows) == ["recall", "reminder", "silence"]
+    assert "It went to depot 2." in json.dumps(rows)
+    assert REMINDER in json.dumps(rows)
+    names = {path.rpartition("/")[2] for path in printed["files"]}
+    assert names >= {"train.jsonl", "validation.jsonl", "manifest.json"}
+
+
+def test_rows_hold_the_very_prompts_that_a_model_was_sent(add_run, export):
+    def answer(request):
+        asked_to = request["messages"][-1]["content"].splitlines()[-1]
+        if "Remind" in asked_to:
+            return (
+                "<context_for_action>A gift.</context_for_action>" if "7" in asked_to else SILENCE
+            )
+        return '<knowledge turns="0">No refunds.</knowledge>' if "bank" in asked_to else "Orders."
+
+    with ModelServer(then=answer) as server:
+        replay_run(add_run(shop()), for_trigger(200), ModelEngine(ChatClient(server.spec())))
+
+    _, _, rows = export("--silence-ratio=100")
+
+    assert {row["call"] for row in rows} >= {"cue", "bank", "reminder", "silence"}
+    assert {json.dumps(row["prompt"]) for row in rows} == {
+        json.dumps(request["messages"]) for request in server.requests
+    }
+
+
+def test_a_label_on_an_older_replay_is_still_exported(run, reviewer, export):
+    replay = newest_replay(run)
+    recall = ask(shop_turns(), replay.settings, events_of(replay), 9, "A1002", ExtractiveEngine())
+    [event] = append_events(replay, [recall], origin="asked")
+    save_label(reviewer, rating(9), Place.of_event(event))
+    replay_run(run, for_trigger(300), ExtractiveEngine())
+
+    _, _, rows = export()
+
+    assert [target(row)[: len(recall.text)] for row in rows_for("recall", rows)] == [recall.text]
+    assert "SECRET" not in json.dumps(rows)
+
+
+def test_an_empty_export_fails_and_leaves_nothing(add_run, export, tmp_path):
+    add_run(shop(), replay=True)
+
+    status, printed, _ = export()
+
+    assert status == 1
+    assert "no rows" in printed["error"]
+    assert not Dataset.objects.exists()
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_run_filter_chooses_runs_and_a_mistyped_one_is_refused(run, add_run, reviewer, export):
+    save_label(reviewer, Pivot(reminder="Other."), Place(add_run(shop("2")), 3))
+
+    assert {row["run"] for row in export("--runs=outcome=failure")[2]} == {run.pk}
+    assert "no run filter 'outcom'" in export("--runs=outcom=failure")[1]["error"]
+
+
+def test_an_earlier_export_is_replaced_but_a_users_own_file_never_is(run, export, tmp_path):
+    out = tmp_path / "out"
+    export(kind="rl")
+    (out / "notes.txt").write_text("mine")
+
+    assert export()[0] == 0
+    assert not (out / "reward.py").exists()
+    assert (out / "notes.txt").exists()
+
+    (out / "README.md").write_text("edited")
+    status, printed, _ = export()
+    assert (status, (out / "README.md").read_text()) == (1, "edited")
+    assert "README.md is in the way" in printed["error"]
+
+
+def test_two_exports_in_one_second_are_two_versions_that_never_change(run, project, reviewer):
+    api = api_as(reviewer)
+    assert [api.post(API, {"kind": "sft"}, format="json").status_code for _ in "ab"] == [202, 202]
+    finish_jobs()
+    versions = api.get(API).json()["results"]
+    addresses = [f"/api/v1/datasets/{version['id']}/download/" for version in versions]
+    archives = [body(api.get(address)) for address in addresses]
+
+    save_label(reviewer, Pivot(reminder="Changed."), Place(run, 9))
+
+    assert [version["version"] for version in versions] == [1, 2]
+    assert archives[0] == archives[1] == body(api.get(addresses[0]))
+    for file in versions[1]["manifest"]["files"]:
+        data = body(api.get(addresses[1], {"file": file["name"]}))
+        assert hashlib.sha256(data).hexdigest() == file["sha256"]
+        assert file["rows"] in (None, data.count(b"\n"))
+    assert api.get(addresses[0], {"file": "../db"}).status_code == 404
+
+
+def test_a_job_delivered_twice_makes_one_version(run, project, reviewer):
+    dataset = built(reviewer, project)
+    Job.objects.filter(pk=dataset.job_id).update(state=Job.State.QUEUED)
+
+    [again] = finish_jobs()
+
+    assert again.result["dataset"] == Dataset.objects.get().pk
+
+
+def test_the_preview_has_the_counts_of_the_dataset(run, project, reviewer):
+    previewed = api_as(reviewer).post(f"{API}preview/", {"kind": "kto"}, format="json").json()
+    manifest = built(reviewer, project, kind="kto").manifest
+
+    assert previewed["complete"]
+    assert (previewed["manifest"]["rows"], previewed["manifest"]["dropped"]) == (
+        3,
+        manifest.dropped,
+    )
+    assert manifest.rows == 3
+
+
+def test_a_preview_that_runs_out_of_time_says_so(run, add_run, reviewer, monkeypatch):
+    add_run(shop("2"))
+    monkeypatch.setattr("studio.datasets.preview.SECONDS", 0)
+    assert "of 2 runs, labelled ones first" in signed_in(reviewer).get(PAGE).text
+
+
+@pytest.mark.parametrize(
+    "recipe", [{"kind": "dpo", "format": "verl"}, {"kind": "sft", "min_rating": 11}, {}, [], "x"]
+)
+def test_a_bad_recipe_is_refused_before_it_becomes_a_job(reviewer, recipe):
+    assert api_as(reviewer).post(API, recipe, format="json").status_code == 400
+    assert not Job.objects.exists()
+
+
+def test_the_page_previews_builds_and_tells_what_changed(run, add_run, reviewer):
+    client = signed_in(reviewer)
+    assert "Never refund a &lt;b&gt;gift" in client.get(PAGE).text
+
+    assert client.post(PAGE, {"kind": "sft", "format": "trl"}).status_code == 302
+    assert "<progress" in client.get(PAGE).text
+    finish_jobs()
+    first = Dataset.objects.get()
+    with ZipFile(io.BytesIO(body(client.get(f"/datasets/{first.pk}/download/")))) as archive:
+        assert REMINDER.encode() in archive.read("train.jsonl") + archive.read("validation.jsonl")
+
+    save_label(reviewer, Pivot(reminder="Changed."), Place(run, 9))
+    save_label(reviewer, Pivot(reminder="Added."), Place(add_run(shop("2")), 3))
+    change = "rows: 2 → 4; reminder rows: 1 → 2; silence rows: 1 → 2; 1 label added; 1 label edited"
+    assert change in client.get(PAGE).text
+    assert change in client.get(f"/datasets/{built(reviewer, run.project).pk}/").text
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "kind=labels&format=verl",
+        "kind=oat",
+        "kind=dpo&rows=successful-runs",
+        "kind=x",
+        "min_rating=x",
+    ],
+)
+def test_any_address_of_the_page_opens(run, reviewer, query):
+    assert signed_in(reviewer).get(f"{PAGE}?{query}").status_code == 200
+
+
+def test_without_labels_the_page_says_what_can_be_exported(add_run, reviewer):
+    client = signed_in(reviewer)
+    assert "Nothing to export yet" in client.get(PAGE).text
+    run = add_run(shop(outcome="success"))
+    withdraw_label(reviewer, save_label(reviewer, Pivot(reminder=REMINDER), Place(run, 2)))
+
+    page = client.get(PAGE).text
+
+    assert "1 successful run</a>" in page
+    assert "What labelling adds" in page
+    assert "Build dataset" not in page
+    assert "Build dataset" in client.get(PAGE, {"rows": "successful-runs"}).text
+
+
+def test_viewers_download_reviewers_build_and_owners_delete(run, project, member, reviewer, owner):
+    address = f"/datasets/{built(reviewer, project).pk}/"
+    viewer, outsider = signed_in(member("bo", "viewer")), signed_in(member("cy", None))
+
+    assert body(viewer.get(f"{address}download/"))
+    assert viewer.post(PAGE).status_code == 403
+    assert {outsider.get(path).status_code for path in (PAGE, address, f"{address}download/")} == {
+        404
+    }
+    assert signed_in(reviewer).post(f"{address}delete/").status_code == 403
+    signed_in(owner).post(f"{address}delete/")
+    assert viewer.get(f"{address}download/").status_code == 404
+    assert built(reviewer, project).version == 2
+
+
+def test_a_blind_reviewer_gets_no_other_label_through_a_dataset(run, project, reviewer, member):
+    from annotation.models import Item, Queue
+
+    theirs = built(reviewer, project)
+    blind = member("ana")
+    queue = Queue.objects.create(project=project, name="Blind", reviews_per_item=2)
+    queue.reviewers.add(blind)
+    Item.objects.create(queue=queue, run=run)
+    api = api_as(blind)
+
+    assert api.get(API).json()["results"] == []
+    assert api.get(f"/api/v1/datasets/{theirs.pk}/download/").status_code == 403
+    assert "Never refund a &lt;" not in signed_in(blind).get(PAGE).text
+    api.post(API, {"kind": "labels"}, format="json")
+    assert "no rows" in finish_jobs()[0].error
