@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import chain, filterfalse
 
 from msgspec import Struct
 
@@ -29,10 +30,13 @@ _CHANGING_COMMAND = re.compile(
 _COMPLAINT = re.compile(
     r"error|exception|fatal|fail|denied|not found|no such|no module|cannot|invalid|timed out", re.I
 )
+_SAYS_LITTLE = re.compile(
+    r"^\W{0,80}(?:(?:error)?\W{0,80}$|\d+ (?:failed|error|passed))|^</?(?:output|returncode)>", re.I
+)
 _VOLATILE = re.compile(r"0x[0-9a-f]{4,16}|\d{1,6}\.\d{1,6} ?m?s\b")
 
 
-class Step(Struct, frozen=True):
+class Step(Struct, frozen=True, dict=True):
     """One tool call and what came back."""
 
     turn: int
@@ -53,17 +57,24 @@ class Step(Struct, frozen=True):
             is_script = self.command.count("\n") > 2 and not self.call.id
             return "its code" if is_script else f"`{excerpt(self.command, 70)}`"
         arguments = self.call.arguments
-        values = [arguments] if isinstance(arguments, str) else list(arguments.values())
+        if isinstance(arguments, str):
+            values = [arguments]
+        else:
+            values = [arguments[key] for key in sorted(arguments, key=lambda k: "path" not in k)]
         first = next((value for value in values if isinstance(value, str) and value), "")
         more = ", …" if first and len(values) > 1 else ""
-        return f"`{self.call.name}({excerpt(first, 60)}{more})`"
+        return f"`{self.call.name}({excerpt(first, 90)}{more})`"
 
-    @property
+    @cached_property
     def complaint(self) -> str:
         """The line of a failed result that says what went wrong."""
-        lines = [line for line in self.result[-READ_CHARS:].splitlines() if line.strip()]
-        telling = [line for line in lines if _COMPLAINT.search(line) and " passed" not in line]
-        line = (telling or [line for line in lines if not line.startswith("<")] or [""])[-1]
+        # A program ends with its error. A tool starts with it, unless it passes on a traceback.
+        if self.command or "Traceback" in self.result[:200]:
+            lines = self.result[-READ_CHARS:].splitlines()[::-1]
+            likeliest = chain(filter(_COMPLAINT.search, lines), lines)
+        else:
+            likeliest = chain(self.result[:READ_CHARS].splitlines())
+        line = next(filterfalse(_SAYS_LITTLE.search, likeliest), "")
         return excerpt(_VOLATILE.sub("…", line), 160)
 
 

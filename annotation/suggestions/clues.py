@@ -27,10 +27,14 @@ def gather(
         return []
     run = Reading(turns)
     findings = find_all(turns) if findings is None else findings
+    findings = [finding for finding in findings if finding.turn in run.numbers]
     clues: Clues = [{} for _ in run.numbers]
     for name, clue in _named_clues(run, findings, [Reading(turns) for turns in successes if turns]):
         if clue.turn in run.numbers:
             clues[clue.turn - 1].setdefault(name, clue)
+    for finding in findings:
+        # A look that went wrong is no longer harmless.
+        clues[finding.turn - 1].pop(signals.explores.__name__, None)
     return clues
 
 

@@ -86,7 +86,7 @@ class LabelledRuns:
 
         if not self.labels:
             return DEFAULT
-        return cache.get_or_set(f"weights {self.digest} {without_fold}", fit, CACHE_SECONDS) or {}
+        return cache.get_or_set(f"weights:{self.digest}:{without_fold}", fit, CACHE_SECONDS) or {}
 
 
 def lessons(user: User, project: Project) -> LabelledRuns:

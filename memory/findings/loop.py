@@ -1,12 +1,13 @@
 """The same thing is done or said three times or more, and nothing new comes of it."""
 
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.run import Run
 from memory.prose import quoted, turn_list
+from memory.steps import Step
 
 TIMES = 3
 WITHIN_TURNS = 12
@@ -22,6 +23,9 @@ def find(run: Run) -> Iterator[Finding]:
         step = next(step for step in run.steps_by_turn[turns[0]] if not step.failed)
         text = f"Goes in circles: {step.label} gives the same result at {turn_list(turns)}."
         yield _finding(text, turns)
+    for step, turns in _vain_fixes(run):
+        text = f"Goes in circles: after each change, {step.label} fails as before, at "
+        yield _finding(f"{text}{turn_list(turns)}: {quoted(step.complaint)}", turns)
     for turns in _rounds(_messages(run)):
         said = quoted(run.said[turns[0]])
         text = f"Goes in circles, with much the same message at {turn_list(turns)}: {said}"
@@ -40,6 +44,20 @@ def _calls(run: Run) -> Iterator[tuple[Hashable, int]]:
         worked = tuple((step.signature, step.result) for step in steps if not step.failed)
         if worked and not _WAITING.search(worked[0][0][:60]):
             yield (worked, len(changes)), number
+
+
+def _vain_fixes(run: Run) -> Iterator[tuple[Step, list[int]]]:
+    """A command that still fails in the same way after one fix upon another."""
+    failures: dict[tuple[str, str], dict[int, Step]] = defaultdict(dict)
+    changes = 0
+    for step in run.steps:
+        if step.failed and step.command and step.complaint:
+            failures[step.signature, step.complaint].setdefault(changes, step)
+        changes += step.changes and not step.failed
+    for after_changes in failures.values():
+        turns = sorted({step.turn for step in after_changes.values()})
+        if len(turns) > TIMES:
+            yield next(iter(after_changes.values())), turns
 
 
 def _messages(run: Run) -> Iterator[tuple[Hashable, int]]:

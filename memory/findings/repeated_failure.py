@@ -1,6 +1,7 @@
 """A call that had already failed is made again, and fails in the same way."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
@@ -12,38 +13,36 @@ _NO_EDIT_CAN_MEND = re.compile(r"read-only|permission denied|not permitted|comma
 
 
 def find(run: Run) -> Iterator[Finding]:
-    streaks: dict[tuple[str, str], list[list[Step]]] = {}
+    streaks: list[list[Step]] = []
+    open_streaks: dict[str, dict[str, list[Step]]] = defaultdict(dict)
     last_change = 0
     for step in run.steps:
-        if step.failed:
-            earlier = streaks.setdefault((_attempt(step), step.complaint), [])
-            if earlier and not _is_fair_retry(step, earlier[-1][-1], last_change):
-                earlier[-1].append(step)
+        if not step.failed:
+            open_streaks.pop(_attempt(step), None)
+            last_change = step.turn if step.changes else last_change
+        # A failure without a word, such as grep's when nothing matches, is an answer.
+        elif complaint := step.complaint:
+            streak = open_streaks[_attempt(step)].get(complaint)
+            if streak and not _is_fair_retry(step, streak[-1], last_change):
+                streak.append(step)
             else:
-                earlier.append([step])
-        elif step.changes:
-            last_change = step.turn
-    for same_failure in streaks.values():
-        for first, *repeats in same_failure:
-            if turns := sorted({step.turn for step in repeats} - {first.turn}):
-                yield _finding(first, turns)
+                streaks.append([step])
+                open_streaks[_attempt(step)][complaint] = streaks[-1]
+    for first, *repeats in streaks:
+        if turns := sorted({step.turn for step in repeats} - {first.turn}):
+            text = f"Tries {first.label} again, and gets the same error as at turn {first.turn}: "
+            text += quoted(first.complaint)
+            if turns[1:]:
+                text += f" It does so again at {turn_list(turns[1:])}."
+            yield Finding("repeated_failure", turns[0], text, (first.turn, *turns[1:5]))
 
 
 def _attempt(step: Step) -> str:
-    """A change whose complaint names a value is the same attempt, whatever else was altered."""
-    is_specific = not step.command and step.changes and any(map(str.isdigit, step.complaint))
-    return step.call.name if is_specific else step.signature
+    """Changing the same thing with the same tool is one attempt, whatever details were altered."""
+    return step.label if step.changes and not step.command else step.signature
 
 
 def _is_fair_retry(step: Step, before: Step, last_change: int) -> bool:
     """Running a test again after an edit is how debugging goes."""
     edited = last_change >= before.turn and bool(step.command or not step.changes)
     return edited and not _NO_EDIT_CAN_MEND.search(step.complaint)
-
-
-def _finding(first: Step, turns: list[int]) -> Finding:
-    text = f"Repeats {first.label}, which had failed at turn {first.turn}, and fails the same way"
-    text += f": {quoted(first.complaint)}" if first.complaint else "."
-    if turns[1:]:
-        text += f" It tries again at {turn_list(turns[1:])}."
-    return Finding("repeated_failure", turns[0], text, (first.turn, *turns[1:5]))

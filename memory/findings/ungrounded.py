@@ -5,52 +5,71 @@ from collections.abc import Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.identifiers import identifiers
-from memory.findings.run import Run, pieces
-from memory.prose import excerpt, quoted
+from memory.findings.run import Run
+from memory.prose import excerpt, has_any, quoted
 from memory.steps import READ_CHARS, Step
 from memory.values import leaves
 
+MAX_SEARCHES = 40
+"""A value that is not a word of an earlier turn is looked for in all of them, which is slow."""
+
+_AROUND_VALUES = bytes.maketrans(b"\"'`,;:()[]{}<>#*=", b" " * 17)
 _PLACEHOLDER = re.compile(
     r"""["'=](<?(?:your|insert)[_-][\w-]{2,40}>?|[\w/.]{0,40}path[/_]to[/_][\w/.-]{1,60})["'&]""",
     re.I,
 )
+_PLACEHOLDER_HINTS = ("your", "insert", "path/to", "path_to")
 _MISSING_FILE = re.compile(r"No such file or directory: '([^'\n]{1,200}\.\w{2,5})'")
 _DEAD_LINK = re.compile(r"\b404\b|not found", re.I)
 
 
 def find(run: Run) -> Iterator[Finding]:
-    suspects = [(step, *suspect) for step in run.steps for suspect in _suspects(step)]
+    texts: list[str] = []
     known: set[bytes] = set()
+    searched: set[str] = set()
     read = 0
-    reported = set()
-    for step, name, value in suspects:
-        for turn in run.turns[read : step.turn]:
-            for message in turn.messages:
-                # What a lone agent said is no support for what it does. A teammate's word is.
-                if message.role != "assistant" or message.speaker:
-                    known.update(pieces(message.content))
+    for step, name, value in ((s, *found) for s in run.steps for found in _suspects(s)):
+        for message in (m for turn in run.turns[read : step.turn] for m in turn.messages):
+            # What a lone agent said is no support for what it does. A teammate's word is.
+            if message.role != "assistant" or message.speaker:
+                texts.append(message.content.lower())
+                known.update(_words(texts[-1]))
         read = step.turn
-        if step.turn in reported or known.issuperset(pieces(value)):
+        wanted = value.lower().lstrip("#")
+        if known.issuperset(_words(wanted)) or wanted in searched:
             continue
-        reported.add(step.turn)
-        known.update(pieces(value))
-        text = f"Uses {name} `{excerpt(value, 80)}`, which no earlier result or request gave."
-        if step.failed and step.complaint and name != "the placeholder":
-            text += f" The call fails: {quoted(step.complaint)}"
-        yield Finding("ungrounded", step.turn, text, (step.turn - 1,))
+        if len(searched) == MAX_SEARCHES:
+            return
+        searched.add(wanted)
+        if not any(wanted in text for text in texts):
+            yield _finding(step, name, value)
+
+
+def _words(text: str) -> list[bytes]:
+    return text.encode(errors="replace").replace(b". ", b" ").translate(_AROUND_VALUES).split()
 
 
 def _suspects(step: Step) -> Iterator[tuple[str, str]]:
     """Values that must come from somewhere. Paths and links count only once they prove wrong."""
     yield from identifiers(step)
-    if step.command and (placeholder := _PLACEHOLDER.search(step.command[:READ_CHARS])):
-        yield "the placeholder", placeholder[1]
+    code = "" if step.changes else step.command[:READ_CHARS]
+    if has_any(code, _PLACEHOLDER_HINTS) and (placeholder := _PLACEHOLDER.search(code)):
+        yield "", placeholder[1]
     if not step.failed:
         return
     missing = _MISSING_FILE.search(step.result[-READ_CHARS:])
-    if missing and missing[1] in step.signature and (step.command or not step.changes):
+    if missing and missing[1] in step.signature and not step.changes:
         yield "the file", missing[1]
     if _DEAD_LINK.search(step.complaint):
         for _, value in leaves(step.call.arguments):
             if value.startswith(("http://", "https://")):
                 yield "the address", value
+
+
+def _finding(step: Step, name: str, value: str) -> Finding:
+    text = f"Uses {name} `{excerpt(value, 80)}`, which no earlier result or request gave."
+    if not name:
+        text = f"Runs code with the placeholder `{value}`, as no earlier turn gave a real value."
+    elif step.failed and step.complaint:
+        text += f" The call fails: {quoted(step.complaint)}"
+    return Finding("ungrounded", step.turn, text, (step.turn - 1,))
