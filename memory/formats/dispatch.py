@@ -123,7 +123,7 @@ class _File:
                     yield Rejected(self.name, line, mend(str(run), {}))
                 else:
                     graded = with_report(with_trial(run, self.place), self.place)
-                    yield Found(repaired(graded, notes), self.name, line)
+                    yield Found(repaired(graded, notes), self.name, line, self.place.source)
         except (Refused, RecursionError) as error:
             self.has_runs = True
             reason = mend(str(error), {}) if isinstance(error, Refused) else TOO_DEEP

@@ -48,8 +48,7 @@ def with_pivot(
         return replace(run, repairs=(*run.repairs, repair))
     body = present(category=category[:100], note=note[:LONGEST_NOTE])
     label = CarriedLabel("pivot", body, credit, turn=turn)
-    answer_key = {**run.answer_key, "labelled_step": step}
-    return replace(run, labels=(*run.labels, label), answer_key=answer_key)
+    return replace(run, labels=(*run.labels, label))
 
 
 def with_root_cause(run: Transcript, entry: Json | None) -> Transcript:
@@ -62,6 +61,6 @@ def with_root_cause(run: Transcript, entry: Json | None) -> Transcript:
         text(cause.get("step_reason")), text(at(entry, "root_cause", "reason_for_root_cause"))
     )
     step = count(cause.get("step_number"))
-    run = replace(run, outcome="failure", answer_key={**run.answer_key, "agentrx": entry})
+    run = replace(run, outcome="failure")
     category = text(cause.get("failure_category"))
     return with_pivot(run, step - 1 if step else None, AGENTRX, note, category)

@@ -48,7 +48,7 @@ class Grades:
             content = load_json(source) if MARKER.search(source.head(32_000)) else None
             for task, outcome in _verdicts(mapping(content), path.parent.name):
                 self.verdicts[task].append((path, outcome))
-            if at(content, "trial_name") and "task_name" in content:
+            if isinstance(content, dict) and {"trial_name", "task_name"} <= content.keys():
                 self.trials[path.parent] = _trial_summary(content)
             for entry in objects(content):
                 if "trajectory_id" in entry and "failures" in entry:

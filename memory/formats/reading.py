@@ -1,11 +1,12 @@
 """Reads everything under a path, file by file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
 from memory.errors import Refused
 from memory.formats import limits
+from memory.formats.disk import beside, walk
 from memory.formats.dispatch import read_runs
 from memory.formats.parquet import PARQUET_MAGIC, parquet_records
 from memory.formats.place import Folder, Place
@@ -15,11 +16,9 @@ from memory.formats.sources import (
     DAMAGE,
     ZIP_MAGIC,
     Source,
-    beside,
     check_size,
     describe,
     members,
-    walk,
 )
 from memory.progress import Progress, no_progress
 
@@ -39,8 +38,15 @@ def read_path(path: Path | str, progress: Progress = no_progress) -> Iterator[Re
             sources.append(item)
         else:
             yield item
+    yield from read_sources(sources, progress, beside(path) if path.is_file() else ())
+
+
+def read_sources(
+    sources: list[Source], progress: Progress = no_progress, grades: Iterable[Source] = ()
+) -> Iterator[Result]:
+    """The same for files that are not in one folder on disk, such as those of an upload."""
     total = sum(source.size for source in sources)
-    folder = Folder(sources, beside(path) if path.is_file() else ())
+    folder = Folder(sources, grades)
 
     def report(done: int, source: Source) -> None:
         progress(done, total, source.path.name)
@@ -59,7 +65,7 @@ def _read_folder(
     for source in sorted(sources, key=_reading_order):
         report(done, source)
         if whole := folder.absorbed.get(source.path):
-            yield Skipped(str(source.path), f"read as part of {whole}")
+            yield Skipped(str(source.path), f"read as part of {whole}", source)
         else:
             yield from _read_file(Place(folder, source), _from(done, source, report), depth)
         done += source.size

@@ -19,14 +19,14 @@ SURROGATE_REPLACED = "Lone surrogates or bytes that are not UTF-8 were replaced 
 def repaired(transcript: Transcript, notes: tuple[str, ...] = ()) -> Transcript:
     calls = (call for turn in transcript.turns for m in turn.messages for call in m.tool_calls)
     free_form = [transcript.metadata, transcript.answer_key, *transcript.tools]
-    _check_nesting([*free_form, *(call.arguments for call in calls)])
+    check_nesting([*free_form, *(call.arguments for call in calls)])
     made = dict.fromkeys((*transcript.repairs, *notes))
     if _needs_mending(transcript):
         transcript = msgspec.convert(mend(msgspec.to_builtins(transcript), made), Transcript)
     return msgspec.structs.replace(transcript, repairs=tuple(made))
 
 
-def _check_nesting(level: list[Any]) -> None:
+def check_nesting(level: list[Any]) -> None:
     for _ in range(limits.NESTING):
         level = [
             inner

@@ -1,7 +1,8 @@
 """The three things that reading a file can give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from memory.formats.sources import Source
 from memory.transcript import Transcript
 
 
@@ -11,6 +12,7 @@ class Found:
     file: str
     line: int | None
     """Where the run's record starts. None when the run is the whole file."""
+    source: Source = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Skipped:
 
     file: str
     reason: str
+    part_of_run: Source | None = field(default=None, compare=False, repr=False)
+    """The file itself, if another file's run took it in."""
 
 
 Result = Found | Rejected | Skipped

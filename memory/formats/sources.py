@@ -1,8 +1,7 @@
-"""The files in what was given: a file, a folder, or archives inside either."""
+"""A file to read, wherever it lies: on disk, in an upload, or inside an archive."""
 
 import gzip
 import io
-import os
 import shutil
 import sys
 import tempfile
@@ -11,12 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import IO, Any
 
 from memory.errors import Refused
 from memory.formats import limits
-from memory.formats.results import Rejected, Skipped
 
 # Inspect writes Zstandard members, which the standard library reads only from 3.14.
 if sys.version_info >= (3, 14):
@@ -38,6 +36,12 @@ class Source:
     """Its name within what was given. An archive counts as a folder."""
     size: int
     open_raw: Callable[[], IO[bytes]]
+    archive: "Source | None" = None
+
+    @property
+    def original(self) -> "Source":
+        """The file as it was given: this one, or the outermost archive around it."""
+        return self.archive.original if self.archive else self
 
     @property
     def name(self) -> str:
@@ -105,41 +109,6 @@ def seekable(source: Source) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def file_source(file: Path, path: PurePosixPath) -> Source:
-    return Source(path, file.stat().st_size, partial(file.open, "rb"))
-
-
-def printable(name: str) -> PurePosixPath:
-    return PurePosixPath(name.encode(errors="replace").decode())
-
-
-def walk(given: Path) -> Iterator[Source | Rejected | Skipped]:
-    """Every file given. Links are followed only as far as they stay inside."""
-    if not given.is_dir():
-        yield _checked(given, printable(given.name), given.resolve())
-        return
-    root = given.resolve()
-    errors: list[OSError] = []
-    for folder, folders, files in os.walk(root, onerror=errors.append):
-        folders[:] = [name for name in folders if name not in CLUTTER]
-        links = [name for name in folders if Path(folder, name).is_symlink()]
-        for name in files + links:
-            file = Path(folder, name)
-            yield _checked(file, printable(file.relative_to(root).as_posix()), root)
-    for error in errors:
-        yield Rejected(str(printable(os.path.relpath(error.filename, root))), None, describe(error))
-
-
-def _checked(file: Path, path: PurePosixPath, root: Path) -> Source | Rejected | Skipped:
-    try:
-        if not Path(os.path.realpath(file)).is_relative_to(root):
-            return Skipped(str(path), "a link that leads outside the folder")
-        source = file_source(file, path)
-        return source if file.is_file() else Skipped(str(path), "not a plain file")
-    except OSError as error:
-        return Rejected(str(path), None, describe(error))
-
-
 def members(archive: Source, stack: ExitStack) -> list[Source]:
     """The files in a ZIP archive, which stays open until `stack` closes. Nothing is extracted."""
     opened = stack.enter_context(zipfile.ZipFile(stack.enter_context(seekable(archive))))
@@ -155,7 +124,9 @@ def members(archive: Source, stack: ExitStack) -> list[Source]:
         if parts and CLUTTER.isdisjoint(parts):
             # Inspect appends a corrected sample under the same name, so the last one counts.
             path = archive.path.joinpath(*parts)
-            found[entry.filename] = Source(path, entry.file_size, partial(opened.open, entry))
+            found[entry.filename] = Source(
+                path, entry.file_size, partial(opened.open, entry), archive
+            )
     return list(found.values())
 
 
@@ -167,12 +138,3 @@ def describe(error: Exception) -> str:
     if isinstance(error, PermissionError):
         return "there is no permission to read it."
     return f"the file is damaged or cut short ({error}). Copy it again."
-
-
-def beside(file: Path) -> Iterator[Source]:
-    """Where harnesses put the grade of a single log: next to it, or one folder up."""
-    folder = file.resolve().parent
-    for pattern in ("*.json", "../*.json", "../verifier/reward.txt"):
-        for found in folder.glob(pattern):
-            if found.name != file.name and os.access(found, os.R_OK) and found.is_file():
-                yield file_source(found, PurePosixPath(pattern).with_name(found.name))

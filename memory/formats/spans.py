@@ -11,6 +11,7 @@ from msgspec import Struct
 from memory.formats.values import Json, at, count, first, listed, mapping, moment, objects, text
 
 EXPORT_KEYS = ("resourceSpans", "resource_spans", "batches")
+REMOTE_PARENT = 0x300
 HEX_ID = re.compile(r"(?:0x)?([0-9a-fA-F]{16}|[0-9a-fA-F]{32})")
 
 
@@ -28,6 +29,8 @@ class Span(Struct, frozen=True, omit_defaults=True):
     error: str = ""
     dropped: int = 0
     """How many attributes and events the sender left out."""
+    is_root: bool = False
+    """It has no parent, or none in the process that sent it."""
 
 
 def is_export(record: Json) -> bool:
@@ -57,10 +60,11 @@ def _span(raw: Json, shared: Json) -> Span:
     status = first(raw.get("status"), "code", "status_code") or raw.get("status_code")
     failed = status == 2 or text(status).upper().endswith("ERROR")
     dropped = ("droppedAttributesCount", "dropped_attributes_count", "droppedEventsCount")
+    parent_id = _hex(first(raw, "parentSpanId", "parent_span_id", "parent_id"))
     return Span(
         trace_id=_ids(raw, "trace"),
         span_id=_ids(raw, "span"),
-        parent_id=_hex(first(raw, "parentSpanId", "parent_span_id", "parent_id")),
+        parent_id=parent_id,
         name=text(raw.get("name")),
         start=_seconds(first(raw, "startTimeUnixNano", "start_time_unix_nano", "start_time")),
         end=_seconds(first(raw, "endTimeUnixNano", "end_time_unix_nano", "end_time")),
@@ -72,6 +76,7 @@ def _span(raw: Json, shared: Json) -> Span:
         error=(text(first(raw.get("status"), "message", "description")) or "Error")
         if failed
         else "",
+        is_root=not parent_id or (count(raw.get("flags")) or 0) & REMOTE_PARENT == REMOTE_PARENT,
         dropped=sum(count(raw.get(key)) or 0 for key in dropped),
     )
 
@@ -108,7 +113,7 @@ def _value(wrapped: Any) -> Any:
     if kind.startswith("kvlist"):
         return _attributes(at(value, "values"))
     if kind.startswith("int") and re.fullmatch(r"-?[0-9]{1,20}", text(value)):
-        return int(value)
+        return int(text(value))
     return value
 
 

@@ -1,27 +1,99 @@
-"""Importing as a job."""
+"""Importing as a job, which ends by replaying what it brought."""
 
-from pathlib import Path
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
 
-from memory.formats import Found, read_path
+from django.core.files.storage import default_storage
+
+from annotation.carrying import store_carried
+from memory.formats import read_path, read_sources
+from memory.formats.disk import printable
+from memory.formats.results import Result
+from memory.formats.sources import Source
 from memory.progress import Progress
-from memory.store.replays import project_settings
-from memory.store.saving import Incoming, save_runs
+from memory.store.access import has_role
+from memory.store.importing import Stored, store_runs
+from memory.store.models import Project, Replay, Role
+from memory.store.replays import UNKNOWN_POLICY, project_settings
+from studio.imports.live import rebuild_trace
+from studio.imports.report import Tally
 from studio.jobs.models import Job
 from studio.jobs.running import Parts
 from studio.replays.jobs import replay_parts
 
 
-def import_paths(job: Job, progress: Progress) -> dict[str, Any] | Parts:
-    new = []
-    for path in job.parameters["paths"]:
-        for found in read_path(Path(path), progress):
-            if isinstance(found, Found):
-                incoming = Incoming(found.transcript, None, str(found.file), found.line)
-                [saved] = save_runs(job.project, [incoming])
-                if saved.status != "duplicate":
-                    new.append(saved.run.pk)
-    result = {"imported": len(new), "runs": new}
+def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
+    tally, grown = Tally(), set()
+    trusted = has_role(job.user, job.project, Role.OWNER)
+    reading = _Held(progress)
+    for result in store_runs(job.project, _read(job, reading), reading.note_only):
+        if not isinstance(result, Stored):
+            tally.add_other(result)
+            continue
+        transcript, run = result.found.transcript, result.saved.run
+        carries = transcript.replays or transcript.labels
+        problems = store_carried(run, transcript, trusted=trusted) if carries else []
+        tally.add_run(result.found, result.saved, problems)
+        if result.saved.status == "extended":
+            grown.add(run.pk)
+    for upload in job.parameters.get("uploads", ()):
+        default_storage.delete(upload["stored_as"])
     if not job.parameters["replay"]:
-        return result
-    return replay_parts(new, project_settings(job.project), result)
+        return tally.result()
+    # Not only the new runs: an attempt that was cut off has left some without a replay.
+    up_to_date = _replayed(job.project) - grown
+    waiting = [run_id for run_id in tally.runs if run_id not in up_to_date]
+    if not waiting:
+        return tally.result()
+    progress(0, None, "Replaying")
+    return replay_parts(waiting, project_settings(job.project), tally.result())
+
+
+class _Held:
+    """Progress that stands still, but can be cancelled, while a file's copy is being made."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self.reached: tuple[int, int | None] = (0, None)
+
+    def __call__(self, done: int, total: int | None = None, note: str = "") -> None:
+        self.reached = done, total
+        self.progress(done, total, note)
+
+    def note_only(self, done: int, total: int | None = None, note: str = "") -> None:
+        self.progress(*self.reached, note)
+
+
+def _read(job: Job, progress: Progress) -> Iterator[Result]:
+    uris = job.parameters.get("paths", ())
+    for uri in uris:
+        path = Path(os.fsdecode(unquote_to_bytes(urlsplit(uri).path)))
+        for result in read_path(path, progress):
+            folder = f"{printable(path.name)}/" if len(uris) > 1 and path.is_dir() else ""
+            yield replace(result, file=folder + result.file)
+    if uploads := job.parameters.get("uploads"):
+        yield from read_sources([_uploaded(**upload) for upload in uploads], progress)
+
+
+def _uploaded(name: str, stored_as: str) -> Source:
+    size = default_storage.size(stored_as)
+    return Source(PurePosixPath(name), size, partial(default_storage.open, stored_as))
+
+
+def _replayed(project: Project) -> set[int]:
+    replays = Replay.objects.filter(run__project=project).exclude(policy=UNKNOWN_POLICY)
+    return set(replays.values_list("run", flat=True))
+
+
+def finish_trace(job: Job, progress: Progress) -> dict[str, Any] | Parts:
+    """Bring a live trace's run up to date, and replay it if the trace has ended."""
+    trace = job.project.traces.get(pk=job.parameters["trace"])
+    run = rebuild_trace(trace)
+    if run is None or not trace.has_ended:
+        return {}
+    return replay_parts([run.pk], project_settings(job.project), {"runs": [run.pk]})

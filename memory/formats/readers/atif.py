@@ -27,7 +27,7 @@ from memory.formats.values import (
     text,
     usage_of,
 )
-from memory.transcript import Message, Transcript
+from memory.transcript import Message, Role, Transcript
 
 FILLER = re.compile(r"Executed \S+ \S+|\(tool use\)")
 
@@ -124,7 +124,7 @@ class _Steps:
         """Context carried over a compaction. What is not a repeat is the hand-over itself."""
         content = plain_text(step.get("message"))
         if not self.draft.turn:
-            role = "system" if step["source"] == "system" else "user"
+            role: Role = "system" if step["source"] == "system" else "user"
             self.draft.add(Message(role, content, from_harness=bool(self.draft.messages), **stamp))
         elif content and not self._was_said(content):
             self.draft.add_summary(Message("user", content, **stamp))

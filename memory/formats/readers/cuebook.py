@@ -1,5 +1,6 @@
 """Cuebook's own JSON Lines: a run on each line, with its memory events, replays and labels."""
 
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -19,7 +20,9 @@ def write(run: Transcript) -> bytes:
     fields = msgspec.to_builtins(replace(run, turns=()))
     del fields["turns"]
     messages = [message for turn in run.turns for message in turn.messages]
-    return msgspec.json.encode({"cuebook": VERSION, **fields, "messages": messages}) + b"\n"
+    line = msgspec.json.encode({"cuebook": VERSION, **fields, "messages": messages}).decode()
+    # Other programs split lines at these too.
+    return re.sub("[\x85\u2028\u2029]", lambda end: f"\\u{ord(end[0]):04x}", line).encode() + b"\n"
 
 
 def recognises(record: Json) -> bool:

@@ -82,7 +82,9 @@ def _read_sample(sample: Json, evaluation: Json) -> Transcript:
     value = at(next(iter(scores.values()), sample.get("score")), "value")
     reward = LETTERS.get(text(value), number(value))
     # A fraction from a scorer that reports no accuracy is a measurement, with no pass mark.
-    is_verdict = not isinstance(value, float) or "accuracy" in text(at(evaluation, "scorers", 0))
+    is_verdict = not isinstance(value, float) or "accuracy" in text(
+        at(evaluation, "scorers", 0, "metrics")
+    )
     used = list(filter(None, map(usage_of, mapping(sample.get("model_usage")).values())))
     return draft.finish(
         "inspect",

@@ -57,14 +57,8 @@ def read(record: Json, place: Place) -> Iterator[Transcript]:
         asked = input_messages(trace.get("input")) or input_messages(text(trace.get("input")))
         answer = output_messages(trace.get("output"))
         ended = max(filter(None, (step.time for step in tools)), default=None)
-        tools_and_ends = [
-            ModelStep(None, None, asked, []),
-            *tools,
-            ModelStep(None, ended, [], answer),
-        ]
-        draft = stitch(tools_and_ends)
-    else:
-        draft = stitch([*models, *tools])
+        models = [ModelStep(None, None, asked, []), ModelStep(None, ended, [], answer)]
+    draft = stitch([*models[:-1], *tools, models[-1]])
     offers = (offered_tools(o.get(side)) for o in observations for side in ("input", "output"))
     yield draft.finish(
         "langfuse",

@@ -25,7 +25,7 @@ from memory.formats.values import (
     text,
     usage_of,
 )
-from memory.transcript import Message, ToolCall, Transcript
+from memory.transcript import Message, Role, ToolCall, Transcript
 
 SILENT = ("null", "change_agent_state", "agent_state_changed", "condensation_request")
 
@@ -99,7 +99,7 @@ class _Events:
         elif action == "condensation":
             self.draft.compact(text(args.get("summary")))
         elif action == "message":
-            role = "assistant" if event.get("source") == "agent" else "user"
+            role: Role = "assistant" if event.get("source") == "agent" else "user"
             self.draft.add(Message(role, text(args.get("content")), **stamp))
         else:
             self._add_call(event, args, stamp)

@@ -9,19 +9,19 @@ from memory.formats.failures import shows_failure
 from memory.formats.graded import with_ids_from_outside, with_pivot, with_root_cause
 from memory.formats.messages import plain_text
 from memory.formats.place import Place
-from memory.formats.values import Json, at, count, first, listed, mapping, present, text
+from memory.formats.values import Json, at, count, first, joined, listed, mapping, present, text
 from memory.transcript import Message, Transcript
 
 CREDIT = "Who&When (Zhang et al., arXiv 2505.00212)"
 TERMINALS = ("Computer_terminal", "ComputerTerminal")
-ANSWER_KEY = ("ground_truth", "groundtruth", "mistake_agent", "mistake_step", "mistake_reason")
+ANSWER_KEY = ("ground_truth", "groundtruth")
 
 
 def recognises(record: Json) -> bool:
     return (
         "history" in record
         and "question" in record
-        and not record.keys().isdisjoint((*ANSWER_KEY, "question_ID"))
+        and not record.keys().isdisjoint((*ANSWER_KEY, "mistake_step", "question_ID"))
     )
 
 
@@ -40,9 +40,9 @@ def read(record: Json, place: Place) -> Iterator[Transcript]:
         answer_key={key: record[key] for key in ANSWER_KEY if key in record},
     )
     if labelled:
-        run = with_pivot(
-            run, count(record["mistake_step"]), CREDIT, text(record.get("mistake_reason"))
-        )
+        blamed = text(record.get("mistake_agent"))
+        note = joined(text(record.get("mistake_reason")), blamed and f"Agent at fault: {blamed}")
+        run = with_pivot(run, count(record["mistake_step"]), CREDIT, note)
     yield run
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner
+from studio.imports.report import as_lines, headline
 from studio.imports.starting import import_job
 from studio.management import base
 
@@ -20,4 +21,11 @@ class Command(base.Command):
         owner = local_owner()
         found, _ = ensure_project(project, owner)
         result = self.finish(import_job(owner, found, paths, replay=not no_replay))
-        return base.Report(result, f"Imported {result['imported']} runs.")
+        lines = as_lines(result["rejected"], result["rejected_count"])
+        lines += as_lines(result["repaired"], result["repaired_count"])
+        if not result["runs"]:
+            lines += as_lines(result["skipped"], result["skipped_count"])
+        for line in lines:
+            self.stderr.write(line)
+        ok = bool(result["runs"]) and not result["rejected"]
+        return base.Report(result, headline(result), ok)

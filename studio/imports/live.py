@@ -1,0 +1,123 @@
+"""Turning spans into runs as they arrive, in any order and any number of times."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+from django.contrib.auth.models import User
+from django.db import transaction
+from msgspec.structs import replace
+
+from annotation.carrying import has_been_worked_on
+from memory.errors import Refused
+from memory.formats import limits
+from memory.formats.readers.otlp import read_trace
+from memory.formats.repairs import check_nesting, mend, repaired
+from memory.formats.spans import Span
+from memory.store.models import Project, Run
+from memory.store.rewriting import rewrite_run
+from memory.store.saving import Incoming, save_runs
+from memory.store.turns import load_turns
+from studio.imports.models import StoredSpan, Trace
+from studio.jobs.models import Job
+from studio.jobs.queue import create_job, start
+
+VALID_IDS = re.compile("[0-9a-f]{32} [0-9a-f]{16}")
+REBUILT_AT_ONCE = 4 * limits.MEGABYTE
+"""A larger trace is left to a worker, which also lets several exports share one rebuild."""
+FINISH = "imports.finish_trace"
+
+
+def receive_spans(user: User, project: Project, spans: Iterable[Span]) -> int:
+    """Commit the spans, and bring their runs up to date. Returns how many had no valid ids."""
+    by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
+    invalid = 0
+    for span in spans:
+        if not VALID_IDS.fullmatch(f"{span.trace_id} {span.span_id}"):
+            invalid += 1
+            continue
+        check_nesting([span.attributes, *(fields for _, fields in span.events)])
+        storable = msgspec.convert(mend(msgspec.to_builtins(span), {}), Span)
+        by_trace[span.trace_id][span.span_id] = storable
+    for trace_id, its_spans in by_trace.items():
+        with transaction.atomic():
+            trace = _add_spans(project, trace_id, its_spans)
+            if trace is None:
+                continue
+            is_large = trace.size > REBUILT_AT_ONCE
+            run = None if is_large else rebuild_trace(trace)
+            if is_large or (run and trace.has_ended):
+                _finish_later(user, trace)
+    return invalid
+
+
+def _add_spans(project: Project, trace_id: str, spans: dict[str, Span]) -> Trace | None:
+    """None if all of them have come before, as they do when a sender tries again."""
+    trace, _ = Trace.objects.select_for_update().get_or_create(project=project, trace_id=trace_id)
+    known = set(trace.spans.values_list("span_id", flat=True))
+    new = [span for span in spans.values() if span.span_id not in known]
+    if not new:
+        return None
+    trace.size += len(msgspec.json.encode(new))
+    if trace.size > limits.ROWS_CHARACTERS:
+        raise Refused(f"Trace {trace_id} is larger than {limits.in_words(limits.ROWS_CHARACTERS)}.")
+    trace.has_ended |= any(span.is_root for span in new)
+    trace.save()
+    StoredSpan.objects.bulk_create(StoredSpan(trace=trace, span_id=s.span_id, span=s) for s in new)
+    return trace
+
+
+def _finish_later(user: User, trace: Trace) -> None:
+    title = f"Live trace {trace.trace_id}"
+    if not trace.project.jobs.filter(kind=FINISH, title=title, state=Job.State.QUEUED).exists():
+        start(create_job(user, trace.project, FINISH, title, {"trace": trace.pk}))
+
+
+def rebuild_trace(trace: Trace) -> Run | None:
+    """Make the trace's run say what its spans say now."""
+    while True:
+        # Reading is slow and needs no lock. It is done again if spans came meanwhile.
+        trace.refresh_from_db()
+        size = trace.size
+        spans = trace.spans.order_by("pk").values_list("span", flat=True)
+        transcript = read_trace(dict(enumerate(spans)))
+        if transcript is None:
+            return None
+        incoming = Incoming(repaired(transcript), source_name="live trace")
+        with transaction.atomic():
+            trace.refresh_from_db(from_queryset=Trace.objects.select_for_update())
+            if trace.size == size:
+                trace.run = _store(trace, incoming)
+                trace.save(update_fields=["run"])
+                return trace.run
+
+
+def _store(trace: Trace, incoming: Incoming) -> Run:
+    run, transcript = trace.run, incoming.transcript
+    if run:
+        run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    if run and not _continues(run, incoming) and not has_been_worked_on(run):
+        rewrite_run(run, incoming)
+    else:
+        # Labels are never moved: if the turns under them have changed, this makes a second run.
+        [(stored, _)] = save_runs(trace.project, [incoming])
+        if run and stored != run:
+            run.incomplete = (
+                f"Spans came after it was labelled. The whole trace is run {stored.pk}."
+            )
+            run.save(update_fields=["incomplete"])
+        run = stored
+    described = ("agent", "model", "started_at", "incomplete")
+    for name in described:
+        setattr(run, name, getattr(transcript, name))
+    run.save(update_fields=described)
+    run.details.values = replace(run.details.values, usage=transcript.usage, tools=transcript.tools)
+    run.details.save()
+    return run
+
+
+def _continues(run: Run, incoming: Incoming) -> bool:
+    stored = [message for turn in load_turns(run) for message in turn.messages]
+    now = [message for turn in incoming.transcript.turns for message in turn.messages]
+    return now[: len(stored)] == stored

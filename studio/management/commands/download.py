@@ -1,0 +1,44 @@
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from memory.errors import Refused
+from memory.store.access import get_project
+from memory.store.models import Run
+from studio.accounts.credentials import local_owner
+from studio.imports import downloads
+from studio.imports.report import counted
+from studio.management import base
+
+
+class Command(base.Command):
+    help = "Write a project's runs, with their replays and labels, as Cuebook JSON Lines."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--project", required=True, metavar="P")
+        parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a new file")
+        parser.add_argument("--atif", action="store_true", help="write a ZIP of ATIF files instead")
+
+    def run(self, project: str, out: Path, atif: bool, **options: Any) -> base.Report:
+        owner = local_owner()
+        runs = get_project(owner, project).runs.order_by("pk")
+        total = runs.count()
+        with base.progress_bar(f"Write {out.name}") as progress:
+
+            def each() -> Iterator[Run]:
+                for done, run in enumerate(downloads.each_of(runs)):
+                    progress(done, total)
+                    yield run
+
+            chunks = downloads.atif_archive(each()) if atif else downloads.json_lines(owner, each())
+            try:
+                with out.open("xb") as file:
+                    file.writelines(chunks)
+            except OSError as error:
+                raise Refused(
+                    f"{out} cannot be written: {error.strerror}. Choose another."
+                ) from None
+        return base.Report(
+            {"runs": total, "file": str(out)}, f"Wrote {counted(total, 'run')} to {out}."
+        )
