@@ -16,7 +16,7 @@ from annotation.kinds import (
 )
 from memory.errors import Refused
 from memory.store.models import Run, StoredEvent
-from memory.store.turns import check_turn, load_turns
+from memory.store.turns import check_turn, load_turn
 from memory.text import storable_value
 
 
@@ -63,6 +63,8 @@ def _check_target(body: Body, place: Place) -> None:
     found = place.event.kind if place.event else "run" if place.turn is None else "turn"
     if found != body.target:
         raise Refused(f"A {name} belongs on a {body.target}, and this is a {found}.")
+    if place.other_event and not isinstance(body, Preference):
+        raise Refused(f"A {name} points at one event. Only a preference has another.")
     if found == "turn":
         check_turn(place.run, place.turn or 0)
 
@@ -73,7 +75,7 @@ def _check_evidence(pivot: Pivot, run: Run) -> None:
     if quote := pivot.quote:
         if pivot.evidence_turn is None:
             raise Refused("A quote needs the evidence turn that it comes from.")
-        [turn] = load_turns(run, pivot.evidence_turn, pivot.evidence_turn)
+        turn = load_turn(run, pivot.evidence_turn)
         contents = [message.content for message in turn.messages[quote.message :]] or [""]
         if not quote.text or contents[0][quote.start : quote.end] != quote.text:
             raise Refused(f"The quote is not at that place in turn {turn.number}. Select it again.")

@@ -12,11 +12,12 @@ from django.utils import timezone
 
 from annotation.categories import categories_of
 from annotation.checks import Place, check_label
+from annotation.door import labels_for
 from annotation.kinds import Body, NoPivot, Pivot, Plan, PlanDeviation
 from annotation.models import Label, LabelVersion
-from memory.errors import Conflict, Forbidden, Refused
+from memory.errors import Conflict, Forbidden, NotFound, Refused
 from memory.store.access import require_role
-from memory.store.models import Role, Run
+from memory.store.models import Role, Run, StoredEvent
 from memory.transcript import LabelOrigin
 
 CONTRADICTS = {
@@ -25,6 +26,23 @@ CONTRADICTS = {
     Plan.kind: Plan.kind,
     PlanDeviation.kind: PlanDeviation.kind,
 }
+
+
+def get_label(user: User, label_id: int) -> Label:
+    label = labels_for(user).select_related("run", "project").filter(pk=label_id).first()
+    if label is None:
+        raise NotFound(f"There is no label {label_id} that you can see.")
+    return label
+
+
+def place_in(
+    run: Run, turn: int | None = None, event_id: int | None = None, other_id: int | None = None
+) -> Place:
+    """The place that a form or a request names by numbers."""
+    if event_id is None:
+        return Place(run, turn)
+    other = None if other_id is None else _event_in(run, other_id)
+    return Place.of_event(_event_in(run, event_id), other)
 
 
 @transaction.atomic
@@ -95,6 +113,13 @@ def undo(user: User, run: Run) -> list[Label]:
         _write(version.label, earlier.body if earlier else None, None)
     own.filter(change=latest.change).update(change=None)
     return [version.label for version in versions]
+
+
+def _event_in(run: Run, event_id: int) -> StoredEvent:
+    event = StoredEvent.objects.filter(replay__run=run, pk=event_id).first()
+    if event is None:
+        raise NotFound(f"There is no event {event_id} in {run}.")
+    return event
 
 
 def _lock(run: Run) -> None:

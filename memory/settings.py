@@ -88,10 +88,10 @@ def for_budget(tokens: int, policy: str = "sam") -> MemorySettings:
     window = tokens * 95 // 100  # The count is an estimate, and may fall a little short.
     return MemorySettings(
         policy=policy,
-        trigger_tokens=window * 3 // 4,
+        trigger_tokens=window * 7 // 10,
         page_tokens=min(max(window, 2_000), PAPER.page_tokens),
         window_tokens=window,
-        tail_tokens=window // 3,
+        tail_tokens=window // 6,
         recall_tokens=window,
         fill_window=True,
         reminders="off",

@@ -62,7 +62,8 @@ def plain_text(message: Message) -> str:
 
 
 def _listed(data: Any) -> str:
-    return "\n".join(f"{key}: {value}" if key else value for key, value in leaves(data))
+    pairs = leaves(data)
+    return "\n".join(f"{key}: {text}" if key and " " not in text else text for key, text in pairs)
 
 
 class Use(NamedTuple):
@@ -99,6 +100,10 @@ def occurrences(value: str, text: str) -> Iterator[int]:
 
 def holds(text: str, value: str) -> bool:
     return next(occurrences(value, text), None) is not None
+
+
+def _plain_line(line: str) -> str:
+    return " ".join(line.replace("**", "").split()).removeprefix("- ")
 
 
 class Source(NamedTuple):
@@ -146,7 +151,7 @@ class Sources:
         for start in starts:
             before = text[max(start - LINE_REACH, 0) : start].rpartition("\n")[2]
             after = text[start : start + len(value) + LINE_REACH].partition("\n")[0]
-            yield Source(turn, message.role, key, " ".join((before + after).split()))
+            yield Source(turn, message.role, key, _plain_line(before + after))
 
 
 class Sight:
@@ -166,7 +171,7 @@ class Sight:
         for start in occurrences(value, self._text):
             before = self._text[max(start - KEY_REACH, 0) : start].rpartition("\n")[2]
             after = self._text[start : start + len(value) + KEY_REACH].partition("\n")[0]
-            around = " ".join((before + after).split())
+            around = _plain_line(before + after)
             if any(holds(before, key) for key in keys) or any(line in around for line in lines):
                 return True
         return False

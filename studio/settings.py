@@ -90,6 +90,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
                 "studio.templatetags.cuebook",
+                "studio.templatetags.transcript",
             ],
             "context_processors": [
                 "django.template.context_processors.request",

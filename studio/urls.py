@@ -19,6 +19,7 @@ FEATURES = (
     "queues",
     "agreement",
     "dashboard",
+    "suggestions",
     "compare",
     "retention",
     "experiments",

@@ -3,4 +3,5 @@ pytest_plugins = [
     "tests.support.studio",
     "tests.support.installation",
     "tests.support.browser",
+    "tests.support.real_model",
 ]

@@ -82,8 +82,9 @@ def _layout(recipe: Recipe, first: Finished) -> list[tuple[str, str, dict]]:
 
 
 def _source_row(finished: Finished) -> dict:
-    assert finished.example
-    return {"split": finished.split, "line": finished.line, **finished.example.source.columns()}
+    example = finished.example
+    assert example
+    return {"split": finished.split, "line": example.index + 1, **example.source.columns()}
 
 
 def _companions(manifest: Manifest) -> dict[str, str]:

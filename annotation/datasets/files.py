@@ -9,7 +9,7 @@ import msgspec
 
 from annotation.datasets.trainers.base import Row
 
-PARQUET_GROUP_BYTES = 8_000_000
+PARQUET_GROUP_BYTES = 2_000_000
 LINE_SEPARATORS = {
     separator.encode(): f"\\u{ord(separator):04x}".encode() for separator in "\x85\u2028\u2029"
 }

@@ -30,8 +30,6 @@ class Material(Protocol):
 class Finished(NamedTuple):
     split: str
     row: Row
-    line: int
-    """Its place in its split's file, from 1."""
     example: Example | None = None
 
 
@@ -57,7 +55,7 @@ def _label_rows(run: ReviewedRun, scrubber: Scrubber, tally: Tally) -> Iterator[
         tally.add_label(row["kind"], row["origin"])
         # Reviewers may be named by their addresses, and must still be told apart.
         cleaned = scrubber.clean(row) | {"reviewer": row["reviewer"]}
-        yield Finished(LABELS, cleaned, tally.rows[LABELS])
+        yield Finished(LABELS, cleaned)
 
 
 def _training_rows(
@@ -118,9 +116,10 @@ def _finish(example: Example, recipe: Recipe, tally: Tally) -> Finished:
     size = measure(example)
     if recipe.max_tokens and size.row > recipe.max_tokens:
         raise Unfit(f"longer than {recipe.max_tokens:,} tokens")
+    split = split_of(example.source.task)
+    example = replace(example, index=tally.rows[split])
     row = trainer.shapes[recipe.kind](example)
     if trainer.extra_columns:
         row |= example.columns | example.source.columns()
-    split = split_of(example.source.task)
     tally.add(split, example, size)
-    return Finished(split, row, tally.rows[split], example)
+    return Finished(split, row, example)

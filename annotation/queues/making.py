@@ -110,10 +110,8 @@ def change_queue(
     queue.refresh_from_db()
     if reviewers is not None:
         _name_reviewers(queue, reviewers)
-    held = Claim.objects.filter(item__queue=queue, state=Claim.State.HELD)
-    for claim in held.select_related("user"):
-        if not queues_reviewed_by(claim.user).filter(pk=queue.pk).exists():
-            claim.delete()
+    for holder in User.objects.filter(pk__in=_held().filter(item__queue=queue).values("user")):
+        _release(holder)
 
 
 def delete_queue(user: User, queue: Queue) -> None:
@@ -122,10 +120,19 @@ def delete_queue(user: User, queue: Queue) -> None:
     queue.delete()
 
 
-def leave_queues(user: User, project: Project) -> None:
-    """Free what somebody holds when they stop reviewing. What they submitted still counts."""
-    Queue.reviewers.through.objects.filter(queue__project=project, user=user).delete()
-    Claim.objects.filter(item__queue__project=project, user=user, state=Claim.State.HELD).delete()
+def follow_role(user: User, project: Project) -> None:
+    """Free what a new role, or none, keeps somebody from reviewing. What they submitted counts."""
+    if not has_role(user, project, Role.REVIEWER):
+        Queue.reviewers.through.objects.filter(queue__project=project, user=user).delete()
+    _release(user)
+
+
+def _release(user: User) -> None:
+    _held().filter(user=user).exclude(item__queue__in=queues_reviewed_by(user)).delete()
+
+
+def _held() -> QuerySet[Claim]:
+    return Claim.objects.filter(state=Claim.State.HELD)
 
 
 def _name_reviewers(queue: Queue, reviewers: Sequence[User]) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from math import log
 
 from memory.events import Recall
@@ -18,13 +19,16 @@ from memory.values import identifiers, leaves, parse_json
 MAX_NAMED_VALUES = 3
 LOOK_BACK_TURNS = 4
 MIN_REQUEST_WORDS = 4
+MAX_FIELD_LENGTH = 120
 SHORT_TASK = 1_000
 REQUEST_LENGTH = 160
 LATEST_HOLDERS = 12
 """A term leads to this many pages at most, so that a lookup costs the same in any run."""
 
 
-_UNNAMEABLE = re.compile(r"^[^a-zA-Z]*$|^\d+[a-z]+$|^[^/]{40}|.{70}|\.(?:com|org|net)\b")
+_HEADLINE = re.compile(r"(?m)^Page \d.*")
+"""It names values without saying what they are, so they do not count as in view."""
+_UNNAMEABLE = re.compile(r": |^[^a-zA-Z]*$|^\d+[a-z]+$|^[^/]{40}|.{70}|\.(?:com|org|net)\b")
 
 
 class Intents:
@@ -37,12 +41,11 @@ class Intents:
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
 
     def values_of(self, turn: Turn) -> dict[str, None]:
-        """A turn's distinct identifiers, in order."""
+        """A turn's distinct values, in order."""
         whole = turn is self._history.turns[turn.number]
         if whole and turn.number in self._values:
             return self._values[turn.number]
-        texts = (text for message in turn.messages for text in _texts(message))
-        values = dict.fromkeys(identifiers("\n".join(texts)))
+        values = dict.fromkeys(chain.from_iterable(map(_values_in, turn.messages)))
         if whole:
             self._values[turn.number] = values
         return values
@@ -55,13 +58,14 @@ class Intents:
         if any(message.role == "user" and not message.from_harness for message in latest.messages):
             return True
         fresh = self.values_of(latest).keys() & self._holders.keys()
+        fresh = {value for value in fresh if not _UNNAMEABLE.search(value)}
         return bool(fresh.difference(identifiers(standing.text), *map(self.values_of, earlier[1:])))
 
     def question(self, kept: Iterable[Turn], cues: str, max_tokens: int) -> Question | None:
         """What to recall now, or None if no page has anything that is out of view."""
         self._index()
         history = self._history
-        in_view = set(identifiers(cues)).union(*map(self.values_of, (history.turns[0], *kept)))
+        in_view = set(identifiers(_HEADLINE.sub("", cues))).union(*map(self.values_of, (history.turns[0], *kept)))
         latest = self.values_of(history.turns[-1])
         named = [
             value for value in latest if value in self._holders and not _UNNAMEABLE.search(value)
@@ -115,12 +119,12 @@ class Intents:
         )
 
 
-def _texts(message: Message) -> Iterator[str]:
-    """A message's words without JSON's keys, which every record of a kind shares."""
-    yield message.reasoning
+def _values_in(message: Message) -> list[str]:
+    """A message's identifiers, without JSON's keys, and its short fields as `key: value`."""
     content = parse_json(message.content) or message.content
-    for data in (content, *(call.arguments for call in message.tool_calls)):
-        yield from (text for _, text in leaves(data))
+    pairs = [*leaves([message.reasoning, content, *(c.arguments for c in message.tool_calls)])]
+    fields = [f"{key}: {text}" for key, text in pairs if key and len(text) <= MAX_FIELD_LENGTH]
+    return identifiers("\n".join(text for _, text in pairs)) + fields
 
 
 def _worded(named: list[str], request: str) -> str:

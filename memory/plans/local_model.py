@@ -130,8 +130,10 @@ class LocalModel:
             if (cache := getattr(output, "cache", None)) is None:
                 raise Refused(f"{self.name} keeps no key-value cache. Use a decoder-only model.")
         # The first entry is the token's embedding, which no context can change.
-        layers = [layer[0, -1].float().cpu() for layer in output.hidden_states[1:]]
-        return torch.stack(layers).numpy(), cache
+        state = torch.stack([layer[0, -1].float().cpu() for layer in output.hidden_states[1:]])
+        if not state.isfinite().all():
+            raise Refused(f"The states of {self.name} overflowed. Use a CPU, for full precision.")
+        return state.numpy(), cache
 
 
 def _common_length(first: ndarray, second: ndarray) -> int:

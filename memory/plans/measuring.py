@@ -21,6 +21,8 @@ from memory.plans.probe import Probe, ProbeScores, Rows, Transfer
 from memory.progress import Progress, no_progress
 from memory.transcript import Turn
 
+NO_PLAN = "No plan was found that has a turn after it."
+
 
 class Options(Struct, frozen=True, omit_defaults=True):
     steps: int | None = None
@@ -92,8 +94,9 @@ def measure(
             report()
             try:
                 turns, chosen = subject.turns, subject.plan_turn
-                if not (plan := find_plan(turns) if chosen is None else plan_at(turns, chosen)):
-                    left_out.append(LeftOut(subject.run, "no_plan", "No plan was found."))
+                plan = find_plan(turns) if chosen is None else plan_at(turns, chosen)
+                if not plan or plan.turn == len(turns) - 1:
+                    left_out.append(LeftOut(subject.run, "no_plan", NO_PLAN))
                     continue
                 pairings[subject.run], states = pair(
                     model,
@@ -165,6 +168,6 @@ def _why_nothing(left_out: Sequence[LeftOut]) -> str:
         return "There are no runs to measure. Import some first."
     refused = [entry for entry in left_out if entry.cause != "no_plan"]
     if not refused:
-        return "No plan was found in any run. Open a run and mark the turn that holds its plan."
+        return f"{NO_PLAN} Open a run and mark the turn that holds its plan."
     examples = " ".join(f"Run {entry.run}: {entry.reason}" for entry in refused[:3])
     return f"No run with a plan could be measured ({len(refused)} tried). {examples}"

@@ -69,10 +69,8 @@ def pair(
     max_tokens: int | None = None,
     on_chunk: Callable[[], None] = lambda: None,
 ) -> tuple[Pairing, ndarray]:
-    """Measure a run up to `steps` after its plan. Also gives the whole run's state per reading."""
+    """Measure a run that goes on after its plan. Also gives its state at each reading."""
     last = len(turns) - 1 if steps is None else min(len(turns) - 1, plan.turn + steps)
-    if last <= plan.turn:
-        raise Refused(f"The plan is at turn {plan.turn}, and no turn follows it.")
     window = min(model.window, max_tokens or model.window)
     return in_best_style(
         model.styles,

@@ -16,7 +16,8 @@ _QUALITY = (
 _NAMES_PLAN = re.compile(
     rf"\b(?:my|our)\s+{_QUALITY}plan\b|\bhere(?:'s|’s| is)\s+(?:a|the)\s+{_QUALITY}plan\b"
     rf"|\b(?:I|we)\s+plan\s+to\b|\bthe\s+plan\s+is\b|\bplan\s+(?:to follow|of action|for solving)\b"
-    rf"|^[\s#*<]{{0,8}}(?:the\s+)?{_QUALITY}plan[*\s]{{0,4}}(?:[:>]|$)|计划(?:如下|是|[:：])",
+    rf"|^[\s#*<]{{0,8}}(?:the\s+)?{_QUALITY}plan(?: (?:for|to) .{{1,60}}?)?[*\s]{{0,4}}(?:[:>]|$)"
+    r"|计划(?:如下|是|[:：])",
     re.I,
 )
 _ANNOUNCES_STEPS = re.compile(
@@ -26,6 +27,7 @@ _ANNOUNCES_STEPS = re.compile(
     re.I,
 )
 SEQUENCE = re.compile(r"\b(?:then|next|after that|finally)\b|->|→|然后", re.I)
+_CLAUSES = re.compile(r"(?:(?<=:)|(?: is)?:| is to)(?:[^,;.]{6,120}[,;.] ){2}\S")
 _REQUEST = re.compile(
     r"\b(?:state|restate|write|give|outline|describe|list|lay out|spell out|make|share|tell|provide"
     r"|explain|create|draft|produce|output|come up with|what is|what's|what’s)"
@@ -49,8 +51,10 @@ def find_passage(text: str, *, requested: bool = False) -> Range | None:
             count, length = _steps(lines, index)
             if count >= 2:
                 return start, start + length
-            if _INLINE_STEPS.search(line) or (named and SEQUENCE.search(line, named.end())):
+            if _INLINE_STEPS.search(line):
                 return start, start + len(line.rstrip())
+            if named and (length := _prose(lines, index, named.end())):
+                return start, start + length
         start += len(line)
     return None
 
@@ -88,6 +92,18 @@ def _steps(lines: list[str], first: int) -> tuple[int, int]:
                 break
         read += len(line)
     return count, length
+
+
+def _prose(lines: list[str], first: int, announced_at: int) -> int:
+    """The length of a plan in running text, on the line that announces it or on the next."""
+    line = lines[first]
+    if SEQUENCE.search(line, announced_at) or _CLAUSES.match(line, announced_at):
+        return len(line.rstrip())
+    if line.rstrip("*\r\n ").endswith(":"):
+        for last in range(first + 1, min(first + 3, len(lines))):
+            if SEQUENCE.search(lines[last]):
+                return len("".join(lines[first : last + 1]).rstrip())
+    return 0
 
 
 def _blank_asides(text: str) -> str:

@@ -28,7 +28,7 @@ def store_findings(run: Run, turns: Sequence[Turn]) -> None:
 
 
 def findings_of(run: Run) -> list[Finding]:
-    """A replay stores the findings. Before one, or once the run has grown, the first reader does."""
+    """Replays store findings. Before one, or once the run has grown, the first reader does."""
     if run.findings_cover < run.message_count:
         store_findings(run, load_turns(run))
     return list(run.findings.order_by("pk").values_list("finding", flat=True))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 
+from memory.errors import NotFound
 from memory.events import AnyEvent, Intervention, Origin
 from memory.settings import PAPER, MemorySettings, propose
 from memory.store.models import Project, Replay, Run, StoredEvent
@@ -93,6 +94,21 @@ def newest_replay(run: Run) -> Replay | None:
     """The replay that is shown unless another is chosen. A log's own record is the last resort."""
     replays = run.replays.order_by("-pk")
     return replays.exclude(policy=UNKNOWN_POLICY).first() or replays.first()
+
+
+def chosen_replay(run: Run, replay_id: int | None) -> Replay | None:
+    if replay_id is None:
+        return newest_replay(run)
+    replay = run.replays.filter(pk=replay_id).first()
+    if replay is None:
+        raise NotFound(f"There is no replay {replay_id} of {run}.")
+    return replay
+
+
+def shown_events(run: Run, replay: Replay | None) -> QuerySet[StoredEvent]:
+    """A replay's events, beside those that the agent really had."""
+    shown = run.replays.filter(Q(pk=replay.pk if replay else None) | Q(origin="recorded"))
+    return StoredEvent.objects.filter(replay__in=shown).order_by("turn", "pk")
 
 
 def events_of(replay: Replay) -> list[AnyEvent]:

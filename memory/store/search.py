@@ -16,7 +16,7 @@ from memory.store.words import WORD_CHARACTER, words_of
 from memory.transcript import Turn
 
 MAX_QUERY_LENGTH = 1_000
-SNIPPET_MARGIN = 70
+SNIPPET_MARGIN = 40
 
 Query = list[list[str]]
 """Phrases that must all be in one turn."""
@@ -30,7 +30,6 @@ class Snippet(NamedTuple):
 
 class Hit(NamedTuple):
     turn: int
-    """The first turn that matches."""
     turn_count: int
     snippet: Snippet
 
@@ -41,15 +40,20 @@ def search(runs: QuerySet[Run], text: str) -> tuple[QuerySet[Run], Query]:
     The text is a phrase. Where no run has the phrase, and it was not put in quotes, its words may
     stand anywhere in one turn. Nothing else in it is syntax.
     """
-    if len(text) > MAX_QUERY_LENGTH:
-        raise Refused(f"A search can be at most {MAX_QUERY_LENGTH:,} characters. Shorten it.")
-    query = [words_of(text)]
-    if not query[0]:
+    query = read_query(text)
+    if not query:
         return runs.none(), []
     parts = [words for part in text.split() if (words := words_of(part))]
     if len(parts) > 1 and '"' not in text and not _holding(runs, query).exists():
         query = parts
     return _holding(runs, query), query
+
+
+def read_query(text: str) -> Query:
+    """The text as one phrase, or as nothing if it has no words."""
+    if len(text) > MAX_QUERY_LENGTH:
+        raise Refused(f"A search can be at most {MAX_QUERY_LENGTH:,} characters. Shorten it.")
+    return [words] if (words := words_of(text)) else []
 
 
 def matching_turns(run: Run, query: Query) -> list[int]:
@@ -67,10 +71,12 @@ def matching_turns(run: Run, query: Query) -> list[int]:
 def first_hits(runs: Sequence[Run], query: Query) -> dict[int, Hit]:
     """Where each of these runs first matches, by run id."""
     found = {run: turns for run in runs if (turns := matching_turns(run, query))}
-    stored = StoredTurn.objects.in_bulk([run.turn_key(turns[0]) for run, turns in found.items()])
+    # Runs often share their opening, so a hit there is shown only when it is the only one.
+    first = {run: next(filter(None, turns), 0) for run, turns in found.items()}
+    stored = StoredTurn.objects.in_bulk([run.turn_key(turn) for run, turn in first.items()])
     return {
-        run.pk: Hit(turns[0], len(turns), snippet_of(stored[run.turn_key(turns[0])].turn, query))
-        for run, turns in found.items()
+        run.pk: Hit(turn, len(found[run]), snippet_of(stored[run.turn_key(turn)].turn, query))
+        for run, turn in first.items()
     }
 
 

@@ -14,7 +14,7 @@ from memory.transcript import Message, Turn, split_turns
 
 
 def stored_turns(run: Run, first: int = 0, last: int = MAX_TURN) -> QuerySet[StoredTurn]:
-    span = (run.turn_key(max(first, 0)), run.turn_key(min(last, MAX_TURN)))
+    span = (run.turn_key(0) + max(first, 0), run.turn_key(min(last, MAX_TURN)))
     return StoredTurn.objects.filter(pk__range=span).order_by("pk")
 
 
@@ -22,10 +22,14 @@ def load_turns(run: Run, first: int = 0, last: int = MAX_TURN) -> list[Turn]:
     return [Turn(*row) for row in stored_turns(run, first, last).values_list("number", "messages")]
 
 
-def check_turn(run: Run, number: int, *, may_follow_last: bool = False) -> None:
-    last = run.turn_count + may_follow_last
-    if not 0 <= number <= last:
-        raise Refused(f"There is no turn {number} in {run}. Choose one from 0 to {last}.")
+def load_turn(run: Run, number: int) -> Turn:
+    check_turn(run, number)
+    return load_turns(run, number, number)[0]
+
+
+def check_turn(run: Run, number: int) -> None:
+    if not 0 <= number <= run.turn_count:
+        raise Refused(f"There is no turn {number} in {run}. Choose from 0 to {run.turn_count}.")
 
 
 class NewTurn:
@@ -77,7 +81,7 @@ def insert_turns(run: Run, turns: Sequence[NewTurn]) -> None:
 def append_messages(run: Run, messages: Sequence[Message]) -> None:
     """Continue a run, and refresh `run`. Results and replies join its last turn."""
     run.refresh_from_db(from_queryset=Run.objects.select_for_update())
-    [last] = load_turns(run, run.turn_count)
+    last = load_turn(run, run.turn_count)
     joining, *following = split_turns(messages)
     turns = [NewTurn(Turn(last.number + turn.number, turn.messages)) for turn in following]
     if joining.messages:

@@ -2,11 +2,12 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import F
 from django.urls import reverse
 from msgspec.structs import replace
 
 from annotation.kinds import Pivot
-from annotation.models import Label
+from annotation.models import Item, Label
 from memory.errors import Refused
 from memory.rollouts.branches import WITH, WITHOUT
 from memory.rollouts.design import Arm, Design
@@ -15,7 +16,7 @@ from memory.store.models import Project, Role
 from studio.experiments.models import Experiment, StoredRollout
 from studio.jobs import queue
 from studio.jobs.models import Job
-from studio.replays.models import Allowance
+from studio.replays.starting import set_cap
 
 
 @transaction.atomic
@@ -38,6 +39,12 @@ def create_pivot_test(user: User, pivot: Label, attempts: int) -> Experiment:
         )
     if not pivot.turn:
         raise Refused("Turn 0 is the task, and the agent did nothing there. Test a later pivot.")
+    waiting = Item.objects.filter(queue__closed=False, reviews__lt=F("queue__reviews_per_item"))
+    if waiting.filter(run=pivot.run, event=None).exists():
+        raise Refused(
+            "This run is still in a review queue, and the branches would show your pivot to the "
+            "other reviewers. Test it once its reviews are in."
+        )
     says, design = pivot.says, source.experiment.design
     assert isinstance(says, Pivot)
     settings, reminder = design.arm(source.arm).settings, says.reminder.strip()
@@ -70,7 +77,7 @@ def resume(user: User, experiment: Experiment, token_cap: int | None = None) -> 
     job = queue.create_job(
         user, experiment.project, "experiments.run", str(experiment), parameters, link
     )
-    Allowance.objects.create(job=job, limit=token_cap)
+    set_cap(job, token_cap)
     experiment.job = job
     experiment.save(update_fields=["job"])
     return job

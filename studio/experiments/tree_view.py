@@ -46,13 +46,15 @@ def tree_page(request: Request, thing_id: int) -> HttpResponse:
     weight = Recipe(kind="oat").outcome_weight if weight is None else weight
     leaves = {leaf.path: leaf for leaf in tree.leaves.select_related("run").order_by("pk")}
     is_whole = tree.is_whole(leaves)
+    branches = _branches(tree, leaves, weight) if is_whole else []
     context = {
         "project": tree.experiment.project,
         "tree": tree,
         "weight": weight,
         "is_whole": is_whole,
         "leaves": list(leaves.values()),
-        "branches": _branches(tree, leaves, weight) if is_whole else [],
+        "branches": branches,
+        "all_alike": len({branch.recall.event.text for branch in branches}) == 1,
     }
     return render(request, "experiments/tree.html", context)
 

@@ -29,7 +29,7 @@ from studio.gateway.protocol.relay import Relay
 from studio.gateway.protocol.streams import as_stream
 from studio.gateway.protocol.upstream import UpstreamError
 from studio.gateway.recording import Recording, find_live_run
-from studio.replays.catalog import model_spec
+from studio.model_specs import model_spec
 from studio.serving.web import THREADS
 from studio.web import public_url
 

@@ -20,6 +20,7 @@ from memory.settings import PAPER, MemorySettings
 from memory.store import identity
 from memory.store.models import Project, Replay, Run
 from memory.store.replays import (
+    UNKNOWN_POLICY,
     append_events,
     events_of,
     project_settings,
@@ -35,7 +36,7 @@ from studio.gateway.protocol.chat import ChatRequest, Json
 from studio.gateway.protocol.history import Held, Ledger, follow, meaning_of
 from studio.gateway.protocol.relay import reply_of
 from studio.gateway.protocol.steering import Recorder, Steerer
-from studio.replays.engines import engine_for
+from studio.model_specs import engine_named
 
 ATTEMPTS = 5
 REMEMBERED_REQUESTS = 20
@@ -74,7 +75,7 @@ class Recording:
             return Recorder(*arguments)
 
         def restore() -> Memory:
-            engine = engine_for(project, live.memory_model)
+            engine = engine_named(live.memory_model, project)
             return Memory.resume(replay.settings, engine, self._turns, events_of(replay))
 
         return Steerer(*arguments, restore)
@@ -111,8 +112,7 @@ class Recording:
                 return False
             append_messages(live.run, followed.added)
             if followed.compaction:
-                # Apart from memory's own events, or a policy would take it for its own summary.
-                append_events(recorded_replay(live.run), [followed.compaction])
+                append_events(_agents_own_record(live.run), [followed.compaction])
         return True
 
     def _advance(self, **changes: Any) -> bool:
@@ -129,8 +129,14 @@ class Recording:
         self.live = live
         if self._digest not in live.answered:
             failure = Failure(turn=live.run.turn_count + 1, stage="gateway", reason=OVERTAKEN)
-            append_events(live.replay or recorded_replay(live.run), [failure])
+            append_events(live.replay or _agents_own_record(live.run), [failure])
         return self.known_answer
+
+
+def _agents_own_record(run: Run) -> Replay:
+    """Kept apart from memory's events, or a policy would take a compaction for its own summary."""
+    settings = MemorySettings(policy=UNKNOWN_POLICY)
+    return save_replay(run, settings, "", (), origin="recorded", batch="agent")
 
 
 def _start(gateway: GatewaySettings, name: str, chat: ChatRequest, spec: ModelSpec) -> LiveRun:
@@ -147,7 +153,7 @@ def _start(gateway: GatewaySettings, name: str, chat: ChatRequest, spec: ModelSp
         tools=tool_schemas(storable_value(chat.tools)),
     )
     settings = _memory_settings(gateway)
-    engine = engine_for(project, gateway.memory_model).name if settings else ""
+    engine = engine_named(gateway.memory_model).name if settings else ""
     with suppress(IntegrityError), transaction.atomic():
         run = save_run(project, transcript).run
         # A name tells attempts apart, so it is the opening request that must group them by task.
@@ -157,7 +163,7 @@ def _start(gateway: GatewaySettings, name: str, chat: ChatRequest, spec: ModelSp
             project=project,
             name=name,
             run=run,
-            replay=save_replay(run, settings, engine, (), origin="recorded") if settings else None,
+            replay=recorded_replay(run, settings, engine) if settings else None,
             memory_model=gateway.memory_model,
             ledger=opening.ledger,
         )

@@ -19,7 +19,7 @@ def celery_app() -> "Celery":
 
     app = Celery("cuebook", fixups=[])
     app.conf.update(
-        broker_url=settings.BROKER_URL or "filesystem://",
+        broker_url=settings.BROKER_URL or "filesystem://localhost",
         broker_transport_options=_transport_options(),
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,

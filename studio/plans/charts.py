@@ -28,7 +28,7 @@ def decay_chart(summary: Summary) -> Chart:
             "hovermode": "x unified",
             "showlegend": True,
         },
-        "The mean over layers and runs, in a band of one standard error.",
+        "The mean over layers and runs, ± one standard error.",
         height=320,
     )
 

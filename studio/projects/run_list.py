@@ -10,6 +10,7 @@ from django.db.models import Count, QuerySet, Sum
 from django.forms import BoundField
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from annotation.door import labels_for
 from annotation.kinds import NoPivot, Pivot
@@ -19,20 +20,11 @@ from memory.store.models import Project, Run, StoredFinding
 from memory.store.search import Hit, first_hits
 from studio.jobs.models import Job
 from studio.jobs.views import jobs_for
-from studio.projects.filters import RunFilter
+from studio.projects.listing import Listing
 from studio.web import Request, paginate
 
-ORDERS = {
-    "": ("pk",),
-    "newest": ("-pk",),
-    "turns": ("-turn_count", "pk"),
-    "tokens": ("-tokens", "pk"),
-    "errors": ("-error_count", "pk"),
-}
 SORT_COLUMNS = (("turns", "Turns"), ("tokens", "Tokens"), ("errors", "Errors"))
 TABS = (("failure", "Failed"), ("success", "Succeeded"), ("unknown", "Unknown"))
-ON_THE_BAR = ("q", "outcome", "review", "finding")
-"""Filters with a control of their own. The others show as chips."""
 
 
 class Row(NamedTuple):
@@ -40,37 +32,6 @@ class Row(NamedTuple):
     hit: Hit | None
     finding_count: int
     verdicts: list[Label]
-
-
-class Listing:
-    """The runs that a query string picks, in its order. The run page walks the same list."""
-
-    def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:
-        self.filter = RunFilter(user, parameters, project)
-        self.sort = parameters.get("sort", "") if parameters.get("sort") in ORDERS else ""
-        self.runs: QuerySet[Run] = self.filter.qs.order_by(*ORDERS[self.sort])
-        self.chosen = {
-            name: parameters[name] for name in self.filter.filters if parameters.get(name)
-        }
-
-    @property
-    def query_string(self) -> str:
-        return urlencode(self.chosen | ({"sort": self.sort} if self.sort else {}))
-
-    def selects(self) -> list[BoundField]:
-        return [self.filter.form["review"], self.filter.form["finding"]]
-
-    def chips(self) -> list[tuple[str, str, str]]:
-        """Each other filter's title and value, and the query string without it."""
-        return [
-            (
-                self.filter.filters[name].label,
-                value,
-                urlencode({other: kept for other, kept in self.chosen.items() if other != name}),
-            )
-            for name, value in self.chosen.items()
-            if name not in ON_THE_BAR
-        ]
 
 
 def run_list(request: Request, project_name: str) -> HttpResponse:
@@ -92,10 +53,19 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "tool_call_count": sum(calls for _, _, calls in totals),
         "outcome_tabs": [(key, title, outcomes[key]) for key, title in TABS if key in outcomes],
         "sort_columns": SORT_COLUMNS,
+        "review_url": _review_url(request.user, project, listing, outcomes),
         "jobs": list(jobs.filter(state__in=Job.ACTIVE).order_by("pk")[:3]),
         "last_job": newest if newest and not newest.is_active else None,
     }
     return render(request, "projects/runs.html", context)
+
+
+def _review_url(user: User, project: Project, listing: Listing, outcomes: Mapping[str, int]) -> str:
+    """The first listed run that the user has not reviewed. With no filter, the first failure."""
+    if not listing.chosen and "failure" in outcomes:
+        listing = Listing(user, project, {"outcome": "failure", "sort": listing.sort})
+    first = listing.filter.by_review(listing.runs, "review", "todo").first()
+    return f"{reverse('run', args=[first.pk])}?{listing.query_string}" if first else ""
 
 
 def _rows(user: User, runs: Sequence[Run], listing: Listing) -> list[Row]:

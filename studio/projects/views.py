@@ -18,7 +18,7 @@ DEMO_NAME = "Demo"
 
 def home(request: Request) -> HttpResponse:
     projects = projects_for(request.user).annotate(
-        run_count=Count("runs"), failure_count=Count("runs", Q(runs__outcome="failure"))
+        run_count=Count("runs"), failure_count=Count("runs", filter=Q(runs__outcome="failure"))
     )
     return render(request, "projects/home.html", {"projects": projects.order_by("name", "pk")})
 

@@ -34,7 +34,7 @@ def submit(request: Request, item_id: int) -> HttpResponse:
         claims.submit(request.user, item)
     except Conflict as conflict:
         messages.warning(request, str(conflict))
-        return _go(request, _queue_url(item.queue))
+        return go_to(request, _queue_url(item.queue))
     return _open_next(request, item.queue)
 
 
@@ -47,12 +47,12 @@ def skip(request: Request, item_id: int) -> HttpResponse:
 
 def _open_next(request: Request, queue: Queue) -> HttpResponse:
     item = claims.claim_next(request.user, queue).item
-    return _go(request, item_url(item) if item else _queue_url(queue))
+    return go_to(request, item_url(item) if item else _queue_url(queue))
 
 
 def _queue_url(queue: Queue) -> str:
     return reverse("queue", args=[queue.project.slug, queue.pk])
 
 
-def _go(request: Request, url: str) -> HttpResponse:
+def go_to(request: Request, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)

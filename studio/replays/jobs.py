@@ -1,4 +1,4 @@
-"""Replaying runs as a job, spread over workers."""
+"""Replaying runs and scoring recalls as jobs, spread over workers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,10 +9,25 @@ from memory.engines.extractive import ExtractiveEngine
 from memory.progress import Progress
 from memory.settings import MemorySettings
 from memory.store.replaying import replay_run
-from studio.jobs.models import Job
+from studio.jobs.models import Job, Worker
 from studio.jobs.running import Parts
+from studio.model_specs import EXTRACTIVE, Panel
+from studio.replays.assessing import score_recalls
+from studio.replays.model_replays import replay_with_model
 
 RUNS_PER_PART = 25
+
+
+def replay(job: Job, progress: Progress) -> dict[str, Any] | Parts:
+    run_ids, engine = job.parameters["runs"], job.parameters["engine"]
+    if engine == EXTRACTIVE:
+        return replay_parts(run_ids, _settings_of(job), {"replayed": 0})
+    # A part can take hours and keeps several calls going, so each worker gets only one.
+    workers = min(Worker.alive().count(), len(run_ids)) if job.parameters["spread"] else 1
+    if workers <= 1:
+        return replay_with_model(job, run_ids, _settings_of(job), engine, progress)
+    shares = (run_ids[index::workers] for index in range(workers))
+    return Parts(job.kind, [job.parameters | {"runs": ids, "spread": False} for ids in shares])
 
 
 def replay_parts(run_ids: Sequence[int], settings: MemorySettings, result: dict[str, Any]) -> Parts:
@@ -26,9 +41,18 @@ def replay_parts(run_ids: Sequence[int], settings: MemorySettings, result: dict[
 
 
 def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
-    settings = msgspec.convert(job.parameters["settings"], MemorySettings)
+    settings = _settings_of(job)
     runs = list(job.project.runs.filter(pk__in=job.parameters["runs"]).order_by("pk"))
     for done, run in enumerate(runs):
         progress(done, len(runs))
         replay_run(run, settings, ExtractiveEngine(), batch=f"job {job.pk}")
     return {"replayed": len(runs)}
+
+
+def score(job: Job, progress: Progress) -> dict[str, Any]:
+    panel = msgspec.convert(job.parameters["panel"], Panel)
+    return score_recalls(job, job.parameters["events"], panel, progress)
+
+
+def _settings_of(job: Job) -> MemorySettings:
+    return msgspec.convert(job.parameters["settings"], MemorySettings)

@@ -25,6 +25,9 @@ def texts(turns):
         "PLAN: 1) find the mug 2) wash it",
         "Here is my step-by-step plan:\n- find the mug\n- wash it",
         "My plan is to find the mug, then wash it.",
+        "Plan: find the mug, wash it at the sink, and shelve it.",
+        "Here is my plan:\n\nFirst I find the mug, and then I wash it.",
+        f"Plan for this task:\n{STEPS}",
         "To do this, I will:\nStep 1: find the mug\nStep 2: wash it",
         "计划如下：\n1、find the mug\n2、洗干净",
         STEPS,
@@ -45,6 +48,7 @@ def test_a_plan_message_is_found_however_it_is_written(words):
         f"```\n# Plan:\n{STEPS}\n```",
         f"<think>Plan:\n{STEPS}</think>go to sink",
         "I have no plan yet.",
+        "Plan: Unlimited, 50 GB",
     ],
 )
 def test_other_lists_and_other_plans_are_not_the_plan(words):

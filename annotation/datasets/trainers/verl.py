@@ -23,6 +23,7 @@ def rl(example: Example) -> Row:
         "reward_model": {"style": "rule", "ground_truth": example.reply[0].content},
         "extra_info": {
             "split": split_of(source.task),
+            "index": example.index,
             "call": source.call,
             # verl does not pass the prompt to a reward, and ours checks grounding against it.
             "prompt_text": example.prompt[-1].content,

@@ -52,7 +52,7 @@ def _headline(page: RawPage) -> str:
         )
         return f"{where}: " + (excerpt(", ".join(speakers), 80) or "conversation")
     if len(calls) == 1:
-        return f"{where}: {call_label(calls[0], 50)}"
+        return f"{where}: {call_label(calls[0], 70)}"
     tools = Counter(call.name for call in calls).most_common(NAMED_TOOLS)
     done = ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in tools)
     subjects = Counter(

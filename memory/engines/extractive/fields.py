@@ -65,7 +65,7 @@ class FieldReader:
             elif isinstance(value, dict | list):
                 self._value(value, under if _is_code(key) else key, anchor, weight, depth + 1)
             elif isinstance(value, str) and (len(value) > MAX_FIELD_LENGTH or "\n" in value):
-                self._notes += read_lines(self._source, value, weight)
+                self._notes += read_lines(self._source, value, 1.0)
             elif key != named and value is not None and value != "":
                 self._field(prefix + key, value, anchor, weight)
         if named and anchor:
@@ -79,7 +79,7 @@ class FieldReader:
             return self._add(
                 text, [f"{text} {anchor and anchor.text}"], weight * 0.2, shown, anchor
             )
-        values = (identifiers(shown) if " " in shown else []) or [shown]
+        values = [text, *identifiers(shown)]
         return self._add(text, values, weight * (1.5 if _ID_KEY.search(key) else 1), shown, anchor)
 
     def _add(

@@ -82,7 +82,7 @@ def _arguments(source: Source, call: ToolCall) -> Iterator[Note]:
 
 def _result(turn: int, order: int, message: Message, step: Step | None) -> list[Note]:
     call = step.call if step else None
-    label = call_label(call, 50) if call else message.tool_name or message.speaker or "result"
+    label = call_label(call, 70) if call else message.tool_name or message.speaker or "result"
     source = Source(turn, order, label, tool=call.name if call else "")
     if message.is_error:
         line = (step.complaint if step else excerpt(message.content)) or "no output"

@@ -1,6 +1,7 @@
 """Sentences, and what kind of statement each one makes."""
 
 import re
+from itertools import islice
 from typing import Literal
 
 from memory.prose import excerpt, has_any
@@ -74,5 +75,6 @@ def stated(text: str) -> list[tuple[Statement, str]]:
 
 def call_label(call: ToolCall, length: int = 80) -> str:
     """A call as a person would mention it: its tool, and the arguments that tell it apart."""
-    shown = [text for _, text in leaves(call.arguments) if text not in ("", "true", "false")]
-    return f"{call.name}({excerpt(', '.join(text[: length * 4] for text in shown[:6]), length)})"
+    given = [(key, text[: length * 4]) for key, text in islice(leaves(call.arguments), 6) if text]
+    shown = (f"{key}={text}" if key and " " not in text else text for key, text in given)
+    return f"{call.name}({excerpt(', '.join(shown), length)})"

@@ -22,7 +22,7 @@ from memory.engines.model.replies import (
 )
 from memory.engines.model.wire import ChatMessage
 from memory.events import AnyEvent, ModelCall, Page
-from memory.rebuild import Exchange, intervention_request, walk
+from memory.rebuild import failed_requests, intervention_request, walk
 from memory.settings import MemorySettings
 from memory.transcript import Turn
 
@@ -80,16 +80,24 @@ class Calls:
         if exchanges is None:
             pages = [page for page in self._events if isinstance(page, Page)]
             *_, (_, exchanges) = walk(self._turns, self._settings, [*pages, event])
-        return [_call(exchange) for exchange in exchanges]
+        return [
+            _call(request, write_reply(answer), next(iter(answer.calls), None))
+            for request, answer in exchanges
+        ]
+
+    def of_failure(self, position: int) -> list[Call]:
+        """The calls behind the failure at this position in the events. They have no `reply`."""
+        requests = failed_requests(self._turns, self._settings, self._events, position)
+        made = self._events[position].calls
+        return [_call(request, "", call) for request, call in zip(requests, made, strict=False)]
 
     def intervention_prompt(self, turn: int) -> list[ChatMessage]:
         """The prompt that asks for a reminder or silence before `turn`, which is 1 or later."""
         return prompt_for(intervention_request(self._turns, self._settings, self._events, turn))
 
 
-def _call(exchange: Exchange) -> Call:
+def _call(request: Request, reply: str, made: ModelCall | None) -> Call:
     # A request caches its texts, so the one that is kept for the whole replay stays unread.
-    request = replace(exchange.request)
-    made = next(iter(exchange.answer.calls), None)
+    request = replace(request)
     template = made.template if made else template_for(request)
-    return Call(request, template, render(template, request), write_reply(exchange.answer), made)
+    return Call(request, template, render(template, request), reply, made)

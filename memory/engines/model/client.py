@@ -58,10 +58,7 @@ class TokenCap:
     def reserve(self, tokens: int) -> None:
         with self._lock:
             if self.limit is not None and self.spent + tokens > self.limit:
-                raise CapReached(
-                    f"The next call could pass the cap of {self.limit:,} tokens. "
-                    "Raise the cap to go on."
-                )
+                raise CapReached(self.limit)
             self.spent += tokens
 
     def settle(self, reserved: int, spent: int) -> None:

@@ -11,14 +11,17 @@ from msgspec import Meta, Struct
 from memory.engines.base import EngineError, RecallAnswer, RecallRequest
 from memory.engines.model.client import ChatClient, ModelError, Reply
 from memory.engines.model.engine import ModelEngine
+from memory.engines.model.estimate import Estimate
 from memory.engines.model.prompts import render
 from memory.engines.model.replies import write_recall
 from memory.paging.pages import RawPage
-from memory.tokens import clip
+from memory.tokens import clip, estimate_tokens
 
 TEMPLATE = "assessor/1"
 REFERENCE_TOKENS = 500
 PAGES_TOKENS = 24_000
+INSTRUCTION_TOKENS = 250
+VERDICT_TOKENS = 400
 Score = Annotated[float, Meta(ge=0, le=10)]
 
 
@@ -82,7 +85,19 @@ def assess(
     texts = [clip(page.text, room // len(pages)) for page in pages]
     case = _Case(intent, texts, [reference.text for reference in references], candidate)
     prompt = render(TEMPLATE, case)
-    return _read(assessor.complete(prompt, temperature=0, max_tokens=400, check=_read))
+    return _read(assessor.complete(prompt, temperature=0, max_tokens=VERDICT_TOKENS, check=_read))
+
+
+def estimate(cases: Sequence[Sequence[RawPage]], members: int) -> Estimate:
+    """The cost of scoring one recall for each set of pages, with references at their longest."""
+    total = Estimate()
+    for pages in cases:
+        sizes = [estimate_tokens(page.text) for page in pages]
+        for size in sizes * members:
+            total.add(size + INSTRUCTION_TOKENS + REFERENCE_TOKENS, REFERENCE_TOKENS)
+        texts = (members + 1) * REFERENCE_TOKENS
+        total.add(min(sum(sizes), PAGES_TOKENS) + INSTRUCTION_TOKENS + texts, VERDICT_TOKENS)
+    return total
 
 
 def _read(reply: Reply) -> Assessment:

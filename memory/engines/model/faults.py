@@ -39,9 +39,19 @@ class ModelError(Refused):
         """Every other call would fail the same way, so a job may as well stop."""
         return self.fault in ("unreachable", "denied")
 
+    @property
+    def is_outage(self) -> bool:
+        """The fault lies with the server, and not with this prompt or reply."""
+        return self.lasting or self.fault in ("server", "timeout")
+
 
 class CapReached(Refused):
     """The next call could spend more tokens than are left. It stops the work, not just one call."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            f"The next call could pass the cap of {limit:,} tokens. Raise the cap to go on."
+        )
 
 
 def forbid_hopeless_retry(response: Any) -> None:

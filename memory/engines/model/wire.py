@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from memory.engines.model.faults import ModelError
 from memory.engines.model.reply import Reply
+from memory.text import storable
 from memory.tokens import estimate_tokens
 from memory.transcript import Message, ToolCall
 
@@ -88,7 +89,7 @@ def first_reply(completion: Completion) -> Reply:
     if not completion.choices:
         return Reply("")
     said = completion.choices[0].message
-    thought, text = split_thinking(said.content or "")
+    thought, text = split_thinking(storable(said.content or ""))
     calls = tuple(_tool_call(call, index) for index, call in enumerate(said.tool_calls or ()))
     return Reply(text, said.reasoning or said.reasoning_content or thought, calls)
 

@@ -79,8 +79,8 @@ class Command(base.Command):
 def _problems_of(measurement: PlanMeasurement) -> Iterator[str]:
     summary = measurement.summary
     # With --max-tokens, leaving long runs out is what was asked for.
-    if not measurement.options.max_tokens:
-        yield from (f"Run {e.run}: {e.reason}" for e in summary.left_out if e.cause == "too_long")
+    expected = ("no_plan", "too_long") if measurement.options.max_tokens else ("no_plan",)
+    yield from (f"Run {e.run}: {e.reason}" for e in summary.left_out if e.cause not in expected)
     if not summary.curves.baseline_holds:
         yield (
             f"The signal reaches {summary.curves.baseline:.2g} before the plan, where it must be "

@@ -1,21 +1,28 @@
 """The models that the operator configured. Everything else refers to them by name."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from django.conf import settings
 from msgspec import Struct
 
-from memory.engines.model.spec import ModelSpec
+from memory.engines.base import Engine
+from memory.engines.extractive import ExtractiveEngine
+from memory.engines.model import ModelEngine
+from memory.engines.model.client import Cap, ChatClient, ModelSpec
 from memory.errors import Refused
+from memory.store.models import Project
+from studio.replays.spending import StoredReplies
 
 DEFAULT = "default"
+EXTRACTIVE = "extractive"
 VARIABLES = {"url": "CUEBOOK_MODEL_URL", "model": "CUEBOOK_MODEL", "key": "CUEBOOK_MODEL_KEY"}
 
 
 class Panel(Struct, frozen=True, forbid_unknown_fields=True):
-    """The models that score recalls, unless others are chosen."""
+    """The names of the models that score recalls."""
 
     committee: tuple[str, ...] = ()
     assessor: str = ""
@@ -23,6 +30,8 @@ class Panel(Struct, frozen=True, forbid_unknown_fields=True):
 
 def _tables() -> dict[str, dict[str, Any]]:
     tables = _read(settings.OPERATOR.get("models", {}), dict[str, dict[str, Any]], "[models]")
+    if EXTRACTIVE in tables:
+        raise Refused(f"[models.{EXTRACTIVE}] takes the name of an engine. Call it something else.")
     given = {field: os.environ.get(name, "").strip() for field, name in VARIABLES.items()}
     default = tables.get(DEFAULT, {}) | {field: value for field, value in given.items() if value}
     others = {name: table for name, table in tables.items() if name != DEFAULT}
@@ -55,14 +64,33 @@ def model_spec(name: str = "") -> ModelSpec:
     return _read(table, ModelSpec, f"The model {name!r}")
 
 
+def client_for(
+    name: str = "", project: Project | None = None, cap: Cap | None = None
+) -> ChatClient:
+    """With a project, replies are kept in its cache."""
+    return ChatClient(model_spec(name), StoredReplies(project) if project else None, cap)
+
+
+def engine_named(name: str, project: Project | None = None) -> Engine:
+    """The extractive engine for `extractive` or no name, and otherwise the model of that name."""
+    if name in ("", EXTRACTIVE):
+        return ExtractiveEngine()
+    return ModelEngine(client_for(name, project))
+
+
 def model_choices() -> list[tuple[str, str]]:
     """For a form. People see each model's name, never its address."""
     titles = ((name, str(table.get("model", name))) for name, table in _tables().items())
     return [(name, name if name == title else f"{name} ({title})") for name, title in titles]
 
 
-def panel() -> Panel:
-    return _read(settings.OPERATOR.get("assessment", {}), Panel, "[assessment]")
+def panel(committee: Sequence[str] | None = None, assessor: str | None = None) -> Panel:
+    """The models given, or else the operator's choice, or else the first model in both parts."""
+    usual = _read(settings.OPERATOR.get("assessment", {}), Panel, "[assessment]")
+    first = next(iter(model_names()), "")
+    return Panel(
+        tuple(committee or usual.committee or [first]), assessor or usual.assessor or first
+    )
 
 
 def _read(value: Any, kind: Any, what: str) -> Any:

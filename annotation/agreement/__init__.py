@@ -1,0 +1,1 @@
+"""How far reviewers agree. Only `reading` touches the database."""

@@ -1,0 +1,49 @@
+"""Who said what, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Speaker(NamedTuple):
+    origin: str
+    name: str
+
+    @property
+    def is_person(self) -> bool:
+        return self.origin == "person"
+
+
+class Verdict(NamedTuple):
+    """Of several pivots by one speaker only the earliest counts, so marking many wins nothing."""
+
+    turn: int | None
+    category: str = ""
+    from_suggestion: bool = False
+
+
+Scores = tuple[float, ...]
+"""One for each of `CRITERIA`."""
+
+
+@dataclass
+class Opinions:
+    verdicts: dict[int, dict[Speaker, Verdict]] = field(default_factory=dict)
+    """By run."""
+    turn_counts: dict[int, int] = field(default_factory=dict)
+    ratings: dict[int, dict[Speaker, Scores]] = field(default_factory=dict)
+    """By recall."""
+
+    def add_verdict(self, run: int, turn_count: int, speaker: Speaker, verdict: Verdict) -> None:
+        self.turn_counts[run] = turn_count
+        said = self.verdicts.setdefault(run, {})
+        earlier = said.setdefault(speaker, verdict)
+        if verdict.turn is not None and (earlier.turn is None or verdict.turn < earlier.turn):
+            said[speaker] = verdict
+
+    def add_rating(self, recall: int, speaker: Speaker, scores: Scores) -> None:
+        self.ratings.setdefault(recall, {})[speaker] = scores
+
+    @property
+    def speakers(self) -> list[Speaker]:
+        things = (*self.verdicts.values(), *self.ratings.values())
+        return sorted({speaker for said in things for speaker in said})

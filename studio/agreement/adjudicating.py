@@ -1,0 +1,109 @@
+"""The screen on which an owner settles a disagreement."""
+
+from typing import Any, NamedTuple
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.views.decorators.http import require_POST
+
+from annotation import adjudication
+from annotation.adjudication import Case
+from annotation.categories import category_titles
+from annotation.checks import Place
+from annotation.labels import get_label, place_in
+from annotation.models import Label
+from memory.errors import Refused
+from memory.store.access import get_run
+from memory.store.models import Role
+from memory.store.turns import load_turns
+from memory.transcript import Turn
+from studio.agreement.forms import decision_form
+from studio.agreement.scope import Scope
+from studio.queues.working import go_to
+from studio.web import Request, number, optional_number
+
+MAX_KEYS = 9
+
+
+class Side(NamedTuple):
+    """One label, with what it takes to judge it."""
+
+    label: Label
+    key: int | None = None
+    category: str = ""
+    turn: Turn | None = None
+
+
+def case_url(case: Case, list_query: str) -> str:
+    query = [list_query, urlencode({"event": case.event_id}) if case.event_id else ""]
+    address = reverse("adjudicate", args=[case.run_id])
+    return f"{address}?{'&'.join(filter(None, query))}".removesuffix("?")
+
+
+def adjudicate(request: Request, run_id: int) -> HttpResponse:
+    place = _place(request, run_id)
+    run, titles = place.run, category_titles(place.run.project)
+    case = adjudication.case_of(request.user, run, place.event)
+    opinions = [label for labels in case.by_speaker for label in labels]
+    turns = {label.turn for label in opinions if not place.event and label.turn is not None}
+    shown = {turn: load_turns(run, turn, turn)[0] for turn in turns}
+
+    def side(label: Label, key: int | None = None) -> Side:
+        category = (label.body or {}).get("category", "")
+        return Side(label, key, titles.get(category, category), shown.get(label.turn or 0))
+
+    context = {
+        "project": run.project,
+        "run": run,
+        "event": place.event,
+        "case": case,
+        "sides": [side(x, n if n <= MAX_KEYS else None) for n, x in enumerate(opinions, 1)],
+        "finals": [side(label) for label in case.finals],
+        "form": decision_form(place, start=next(iter(case.finals or opinions), None)),
+    }
+    return render(request, "agreement/adjudicate.html", context | _way_on(request, place))
+
+
+@require_POST
+def settle(request: Request, run_id: int) -> HttpResponse:
+    """With `label`, take that label as it is. Otherwise the form holds the decision."""
+    place = _place(request, run_id)
+    if "label" in request.POST:
+        label = get_label(request.user, number(request.POST, "label"))
+        if label.pk not in {x.pk for x in _case(request, place).opinions}:
+            raise Refused("That label is about something else. Reload the page.")
+        body, place = label.says, place._replace(turn=label.turn)
+    else:
+        body, place = decision_form(place, request.POST).decision()
+    adjudication.settle(request.user, body, place, request.POST.get("stamp"))
+    return go_to(request, _way_on(request, place)["next_url"])
+
+
+@require_POST
+def reopen(request: Request, run_id: int) -> HttpResponse:
+    place = _place(request, run_id)
+    adjudication.reopen(request.user, place.run, place.event, request.POST.get("stamp"))
+    return go_to(request, f"{reverse('adjudicate', args=[run_id])}?{request.GET.urlencode()}")
+
+
+def _place(request: Request, run_id: int) -> Place:
+    run = get_run(request.user, run_id, Role.OWNER)
+    return place_in(run, event_id=optional_number(request.GET, "event"))
+
+
+def _case(request: Request, place: Place) -> Case:
+    return adjudication.case_of(request.user, place.run, place.event)
+
+
+def _way_on(request: Request, place: Place) -> dict[str, Any]:
+    """The next unsettled disagreement, or else the agreement page."""
+    project = place.run.project
+    scope = Scope(request.user, project, request.GET)
+    query, here = scope.listing.query_string, (place.run.pk, place.event.pk if place.event else 0)
+    left = [c for c in adjudication.disputes_in(scope.labels) if not c.finals and c.key != here]
+    following = min(left, key=lambda case: (case.key < here, case.key), default=None)
+    back_url = f"{reverse('agreement', args=[project.slug])}?{query}".removesuffix("?")
+    next_url = case_url(following, query) if following else back_url
+    return {"left": len(left), "next_url": next_url, "back_url": back_url}

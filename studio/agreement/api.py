@@ -1,0 +1,89 @@
+"""Agreement for programs."""
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from annotation.agreement.reading import opinions_in
+from annotation.agreement.report import DEFAULT_K, against_people, among, anchored_runs
+from annotation.door import owed_count
+from memory.store.access import get_project
+from studio.agreement.scope import Scope
+from studio.api.base import ApiRequest, ApiView
+
+
+def _interval() -> serializers.Field:
+    return serializers.ListField(
+        child=serializers.FloatField(), allow_null=True, help_text="Its low and high end, at 95%."
+    )
+
+
+class AlphaSerializer(serializers.Serializer):
+    alpha = serializers.FloatField(allow_null=True)
+    count = serializers.IntegerField(help_text="Items that were labelled twice or more.")
+    interval = _interval()
+    message = serializers.CharField(help_text="Why the alpha or its interval is missing.")
+
+
+class MatchSerializer(serializers.Serializer):
+    share = serializers.FloatField(allow_null=True)
+    interval = _interval()
+    chance = serializers.FloatField(allow_null=True)
+
+
+class PivotAgreementSerializer(serializers.Serializer):
+    count = serializers.IntegerField(help_text="Runs with two or more verdicts.")
+    k = serializers.IntegerField()
+    exact = MatchSerializer()
+    within_k = MatchSerializer()
+    message = serializers.CharField()
+
+
+class AgreementSerializer(serializers.Serializer):
+    relevance = AlphaSerializer()
+    coverage = AlphaSerializer()
+    consistency = AlphaSerializer()
+    category = AlphaSerializer()
+    pivot = PivotAgreementSerializer()
+
+
+class StandingSerializer(serializers.Serializer):
+    name = serializers.CharField(source="speaker.name")
+    origin = serializers.CharField(source="speaker.origin")
+    runs = serializers.IntegerField()
+    recalls = serializers.IntegerField()
+    offset = serializers.FloatField(allow_null=True)
+    agreement = AgreementSerializer()
+
+
+class ProjectAgreementSerializer(AgreementSerializer):
+    against_people = StandingSerializer(
+        many=True, help_text="Each person, model and imported source against the other people."
+    )
+    among_imports = AgreementSerializer()
+    anchored_runs = serializers.IntegerField(help_text="Runs where people accepted one suggestion.")
+    hidden_items = serializers.IntegerField(help_text="Left out, since you owe them a review.")
+
+
+class AgreementView(ApiView):
+    serializer_class = ProjectAgreementSerializer
+
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("k", int, description="Turns apart that count.", default=DEFAULT_K),
+            OpenApiParameter("queue", int, description="Only the items of this queue."),
+        ]
+    )
+    def get(self, request: ApiRequest, project_name: str) -> Response:
+        """How far people agree: Krippendorff's alpha for ratings and categories, and pivots by
+        run. It takes the filters of a list of runs."""
+        project = get_project(request.user, project_name)
+        scope = Scope(request.user, project, request.GET)
+        opinions = opinions_in(project, scope.labels)
+        report = among(opinions, "person", scope.k)._asdict() | {
+            "against_people": [against_people(opinions, s, scope.k) for s in opinions.speakers],
+            "among_imports": among(opinions, "import", scope.k),
+            "anchored_runs": anchored_runs(opinions),
+            "hidden_items": owed_count(request.user, project),
+        }
+        return Response(ProjectAgreementSerializer(report).data)

@@ -1,0 +1,43 @@
+import sys
+from argparse import ArgumentParser
+from dataclasses import asdict
+from typing import Any
+
+from memory.store.access import get_project
+from studio.accounts.credentials import local_owner
+from studio.management import base
+from studio.model_specs import panel
+from studio.replays import starting
+from studio.replays.assessing import estimate_scoring, unscored_recalls
+from studio.replays.commanding import SpendingCommand
+
+
+class Command(SpendingCommand):
+    help = "Have models score the recalls of each run's newest replay. They count as model labels."
+    kind = starting.SCORING_JOB
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--committee", nargs="+", metavar="NAME", help="who writes references")
+        parser.add_argument("--assessor", metavar="NAME", help="who gives the scores")
+
+    def run(self, **options: Any) -> base.Report:
+        user = local_owner()
+        project = get_project(user, options["project"])
+        if options["resume"]:
+            return _report(self.resume(project, options["resume"], options["max_tokens"]))
+        chosen = panel(options["committee"], options["assessor"])
+        recalls = unscored_recalls(user, project, chosen.assessor)[: options["limit"]]
+        expected = estimate_scoring(recalls, len(chosen.committee))
+        if options["estimate"]:
+            return base.Report(asdict(expected) | {"tokens": expected.tokens}, str(expected))
+        job = starting.scoring_job(user, project, recalls, chosen, options["max_tokens"])
+        print(expected, file=sys.stderr)
+        return _report(self.spend(job))
+
+
+def _report(result: dict[str, Any]) -> base.Report:
+    text = f"Scored {starting.counted(result['scored'], 'recall')}, for {result['spent']:,} tokens."
+    if result["unscored"]:
+        text += f" {result['unscored']:,} could not be scored. {result['reason']}"
+    return base.Report(result, text, ok=not result["unscored"])

@@ -1,0 +1,82 @@
+"""The forms of the settings, account and invitation pages."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import UserCreationForm
+
+from annotation.categories import MAX_CATEGORIES
+from annotation.kinds import MAX_TEXT_LENGTH
+from memory.errors import Refused
+from memory.store.models import Role
+from studio.accounts.credentials import LOCAL_OWNER
+
+PASSWORD_HINT = "At least 8 characters, and not a common password."
+
+
+def cleaned(form: forms.Form) -> dict[str, Any]:
+    """The values of a form that the browser checks first, so that a refusal is enough."""
+    for name, (problem, *_) in form.errors.items():
+        raise Refused(f"Nothing was saved, because of `{name}`. {problem}")
+    return dict(form.cleaned_data)
+
+
+class RoleForm(forms.Form):
+    role = forms.TypedChoiceField(choices=Role.choices, coerce=Role, initial=Role.REVIEWER)
+
+
+class InvitationForm(RoleForm):
+    places = forms.IntegerField(label="People who can use it", min_value=1, max_value=100, initial=1)
+
+
+class GuidelinesForm(forms.Form):
+    text = forms.CharField(
+        label="What reviewers read beside each run",
+        help_text="Markdown, without HTML or images.",
+        required=False,
+        max_length=MAX_TEXT_LENGTH,
+        widget=forms.Textarea({"rows": 7}),
+    )
+
+
+class CategoryForm(forms.Form):
+    key = forms.CharField(required=False, widget=forms.HiddenInput)
+    title = forms.CharField(max_length=60, widget=forms.TextInput({"aria-label": "Title"}))
+    meaning = forms.CharField(
+        max_length=300, required=False, widget=forms.TextInput({"aria-label": "Meaning"})
+    )
+
+
+class _CategoryRows(forms.BaseFormSet):
+    ordering_widget = forms.NumberInput({"aria-label": "Position"})
+    deletion_widget = forms.CheckboxInput({"aria-label": "Remove"})
+
+
+CategoryFormSet = forms.formset_factory(
+    CategoryForm,
+    _CategoryRows,
+    extra=2,
+    can_order=True,
+    can_delete=True,
+    can_delete_extra=False,
+    max_num=MAX_CATEGORIES,
+    absolute_max=2 * MAX_CATEGORIES,
+)
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What it is for", max_length=100, required=False)
+
+
+class JoinForm(UserCreationForm):
+    def __init__(self, data: dict[str, str] | None) -> None:
+        super().__init__(data)
+        self.fields["username"].label = "Name"
+        self.fields["username"].help_text = "Shown beside your labels. Letters, digits and @.+-_"
+        self.fields["password1"].help_text = PASSWORD_HINT
+        self.fields["password2"].help_text = ""
+
+    def clean_username(self) -> str:
+        if self.cleaned_data["username"].casefold() == LOCAL_OWNER:
+            raise forms.ValidationError("That name is reserved. Choose another.")
+        return super().clean_username()  # type: ignore[misc]

@@ -1,0 +1,72 @@
+"""Who belongs to a project: inviting them, changing their role, and removing them."""
+
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from annotation.queues.making import follow_role
+from memory.errors import NotFound, Refused
+from memory.store.access import has_role, require_role
+from memory.store.models import Member, Project, Role
+from memory.store.projects import set_role
+from studio.accounts.credentials import digest_of
+from studio.people.models import Invitation
+
+INVITATION_LIFETIME = timedelta(days=7)
+USED_UP = "This invitation was used already, was revoked, or has expired. Ask for a new one."
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(places__gt=0, expires_at__gt=timezone.now())
+
+
+def invite(user: User, project: Project, role: Role, places: int = 1) -> str:
+    """The secret of a new link."""
+    require_role(user, project, Role.OWNER)
+    secret, expires_at = secrets.token_urlsafe(24), timezone.now() + INVITATION_LIFETIME
+    project.invitations.create(
+        role=role, digest=digest_of(secret), places=places, made_by=user, expires_at=expires_at
+    )
+    return secret
+
+
+def get_invitation(secret: str) -> Invitation:
+    found = open_invitations().select_related("project").filter(digest=digest_of(secret)).first()
+    if found is None:
+        raise NotFound(USED_UP)
+    return found
+
+
+@transaction.atomic
+def accept(user: User, invitation: Invitation) -> None:
+    """An invitation never lowers a role, and one that changes nothing is not used up."""
+    if has_role(user, invitation.project, Role(invitation.role)):
+        return
+    if not open_invitations().filter(pk=invitation.pk).update(places=F("places") - 1):
+        raise NotFound(USED_UP)
+    set_role(invitation.project, user, Role(invitation.role))
+    follow_role(user, invitation.project)
+
+
+@transaction.atomic
+def change_role(user: User, member: Member, role: Role | None) -> None:
+    """A role of None removes the member, which anyone may do to themselves. Their labels stay."""
+    project = Project.objects.select_for_update(no_key=True).get(pk=member.project_id)
+    if role is not None or member.user != user:
+        require_role(user, project, Role.OWNER)
+    owners = project.members.filter(role=Role.OWNER)
+    was_last_owner = list(owners.values_list("pk", flat=True)) == [member.pk]
+    if was_last_owner and role != Role.OWNER and not user.is_superuser:
+        raise Refused(f"{member.user} is the last owner of {project}. Make another owner first.")
+    if role is None:
+        member.delete()
+    else:
+        project.members.filter(pk=member.pk).update(role=role)
+    if role != Role.OWNER:
+        # Otherwise a link of their own making would let them back in.
+        project.invitations.filter(made_by=member.user).delete()
+    follow_role(member.user, project)

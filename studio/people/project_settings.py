@@ -1,0 +1,117 @@
+"""A project's settings page. Every member can read it, and owners change it."""
+
+from typing import Any
+
+import msgspec
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from annotation import categories
+from annotation.models import Category
+from memory.errors import NotFound, Refused
+from memory.store.access import get_project, projects_for, require_role
+from memory.store.models import Member, Project, Role
+from studio.people import members
+from studio.people.forms import CategoryFormSet, GuidelinesForm, InvitationForm, RoleForm, cleaned
+from studio.people.guidelines import guidelines_html
+from studio.web import Request, public_url
+
+
+def settings_page(request: Request, project_name: str) -> HttpResponse:
+    return _page(request, get_project(request.user, project_name))
+
+
+@require_POST
+def set_role(request: Request, member_id: int) -> HttpResponse:
+    member = _member(request, member_id, Role.OWNER)
+    role = cleaned(RoleForm(request.POST))["role"]
+    members.change_role(request.user, member, role)
+    return _back(request, member.project, f"{member.user} now has the {role} role.")
+
+
+@require_POST
+def remove_member(request: Request, member_id: int) -> HttpResponse:
+    member = _member(request, member_id, Role.VIEWER)
+    members.change_role(request.user, member, None)
+    if member.user == request.user:
+        messages.success(request, f"You have left {member.project}. Your labels stay in it.")
+        return redirect("home")
+    return _back(request, member.project, f"{member.user} was removed. Their labels are kept.")
+
+
+@never_cache
+@require_POST
+def invite(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name, Role.OWNER)
+    secret = members.invite(request.user, project, **cleaned(InvitationForm(request.POST)))
+    return _page(request, project, new_link=public_url(request, reverse("join", args=[secret])))
+
+
+@require_POST
+def revoke_invitation(request: Request, project_name: str, invitation_id: int) -> HttpResponse:
+    project = get_project(request.user, project_name, Role.OWNER)
+    project.invitations.filter(pk=invitation_id).delete()
+    return _back(request, project, "The invitation no longer works.")
+
+
+@require_POST
+def save_guidelines(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name, Role.OWNER)
+    form = GuidelinesForm(request.POST)
+    if not form.is_valid():
+        return _page(request, project, 400, guidelines_form=form)
+    categories.set_guidelines(request.user, project, form.cleaned_data["text"])
+    return _back(request, project, "The guidelines are saved.")
+
+
+@require_POST
+def save_categories(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name, Role.OWNER)
+    rows = CategoryFormSet(request.POST)
+    if not rows.is_valid():
+        problem = " ".join(map(str, rows.non_form_errors())) or "Mend the rows marked below."
+    else:
+        wanted = [msgspec.convert(row.cleaned_data, Category) for row in rows.ordered_forms]
+        try:
+            categories.set_categories(request.user, project, wanted)
+            return _back(request, project, "The categories are saved.")
+        except Refused as refusal:
+            problem = str(refusal)
+    messages.error(request, f"The categories were not saved. {problem}")
+    return _page(request, project, 400, category_rows=rows)
+
+
+def _page(request: Request, project: Project, status: int = 200, **shown: Any) -> HttpResponse:
+    known = categories.every_category(project)
+    offered = [category for category in known if not category.removed]
+    context = {
+        "project": project,
+        "members": project.members.select_related("user").order_by("user__username"),
+        "roles": list(Role),
+        "invitations": members.open_invitations().filter(project=project).order_by("pk"),
+        "invitation_form": InvitationForm(),
+        "guidelines": guidelines_html(project),
+        "guidelines_form": GuidelinesForm(initial={"text": categories.guidelines_of(project)}),
+        "categories": offered,
+        "removed": [category for category in known if category.removed],
+        "category_rows": CategoryFormSet(initial=[msgspec.structs.asdict(c) for c in offered]),
+    }
+    return render(request, "people/settings.html", context | shown, status=status)
+
+
+def _member(request: Request, member_id: int, role: Role) -> Member:
+    visible = Member.objects.filter(project__in=projects_for(request.user))
+    member = visible.select_related("project", "user").filter(pk=member_id).first()
+    if member is None:
+        raise NotFound(f"There is no member {member_id} in any project that you are a member of.")
+    require_role(request.user, member.project, role)
+    return member
+
+
+def _back(request: Request, project: Project, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect("project-settings", project.slug)

@@ -1,0 +1,64 @@
+"""The runs that a query string picks, in its order. The run page walks the same list."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib.auth.models import User
+from django.db.models import Count, Q, QuerySet
+from django.forms import BoundField
+
+from memory.store.models import Project, Run
+from studio.projects.filters import RunFilter
+
+SORTS = {"turns": "turn_count", "tokens": "tokens", "errors": "error_count"}
+"""Each puts the largest first. Ties, and an unsorted list, go by id."""
+ON_THE_BAR = ("q", "outcome", "review", "finding")
+"""Filters with a control of their own. The others show as chips."""
+
+
+class Listing:
+    def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:
+        self.filter = RunFilter(user, parameters, project)
+        self.chosen = {name: parameters[name] for name in self.filter.filters if parameters.get(name)}
+        self.sort = parameters["sort"] if parameters.get("sort") in SORTS else ""
+        order = [f"-{SORTS[self.sort]}", "pk"] if self.sort else ["pk"]
+        self.runs: QuerySet[Run] = self.filter.qs.order_by(*order)
+
+    @property
+    def query_string(self) -> str:
+        return urlencode(self.chosen | ({"sort": self.sort} if self.sort else {}))
+
+    def selects(self) -> list[BoundField]:
+        return [self.filter.form["review"], self.filter.form["finding"]]
+
+    def chips(self) -> list[tuple[str, str, str]]:
+        """Each other filter's title and value, and the query string without it."""
+        return [
+            (
+                self.filter.filters[name].label,
+                value,
+                urlencode({other: kept for other, kept in self.chosen.items() if other != name}),
+            )
+            for name, value in self.chosen.items()
+            if name not in ON_THE_BAR
+        ]
+
+    def position(self, run: Run) -> dict[str, int]:
+        """How many listed runs come `before` and `after` this one, which need not be listed."""
+        before = self._before(run)
+        others = self.runs.exclude(pk=run.pk)
+        return others.aggregate(before=Count("pk", filter=before), after=Count("pk", filter=~before))
+
+    def following(self, run: Run) -> Run | None:
+        return self.runs.exclude(self._before(run)).exclude(pk=run.pk).first()
+
+    def preceding(self, run: Run) -> Run | None:
+        return self.runs.filter(self._before(run)).last()
+
+    def _before(self, run: Run) -> Q:
+        if not self.sort:
+            return Q(pk__lt=run.pk)
+        field = SORTS[self.sort]
+        value = getattr(run, field)
+        return Q(**{f"{field}__gt": value}) | Q(**{field: value}, pk__lt=run.pk)

@@ -1,0 +1,107 @@
+"""Having a committee and an assessor score a project's recalls. The scores are model labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Max
+
+from annotation.checks import Place
+from annotation.door import labels_for
+from annotation.kinds import CRITERIA, Rating
+from annotation.labels import save_credited_label
+from memory.engines.model import committee
+from memory.engines.model.client import ModelError
+from memory.engines.model.estimate import Estimate
+from memory.engines.model.outage import ImpatientClient
+from memory.engines.model.replies import write_recall
+from memory.errors import Refused
+from memory.paging.pages import RawPage
+from memory.progress import Progress
+from memory.rebuild import source_pages
+from memory.store.access import events_for, replays_for
+from memory.store.models import Project, StoredEvent
+from memory.store.replays import UNKNOWN_POLICY, events_of
+from memory.store.turns import load_turns
+from studio.jobs.models import Job
+from studio.model_specs import Panel, model_spec
+from studio.replays.models import Grounds
+from studio.replays.spending import JobCap, StoredReplies
+from studio.replays.together import work_through
+
+SAMPLED_RECALLS = 8
+
+
+def unscored_recalls(user: User, project: Project, assessor: str) -> list[int]:
+    """The recalls in each run's newest replay that this assessor has yet to score."""
+    replays = replays_for(user).filter(run__project=project).exclude(policy=UNKNOWN_POLICY)
+    newest = replays.values("run").annotate(newest=Max("pk")).values("newest")
+    credit = model_spec(assessor).model
+    scored = labels_for(user).filter(
+        project=project, kind=Rating.kind, origin="model", credit=credit
+    )
+    recalls = events_for(user).filter(replay__in=newest, kind="recall")
+    unscored = recalls.exclude(pk__in=scored.values("event"))
+    return list(unscored.order_by("pk").values_list("pk", flat=True))
+
+
+def estimate_scoring(event_ids: Sequence[int], members: int) -> Estimate:
+    sample = event_ids[:: len(event_ids) // SAMPLED_RECALLS + 1]
+    cases = [_pages_of(_stored(event_id)) for event_id in sample]
+    return committee.estimate(cases, members).scaled(len(event_ids) / (len(sample) or 1))
+
+
+def score_recalls(
+    job: Job, event_ids: Sequence[int], panel: Panel, progress: Progress
+) -> dict[str, int | str]:
+    cache, cap = StoredReplies(job.project), JobCap(job)
+    assessor, *members = (
+        ImpatientClient(model_spec(name), cache, cap) for name in (panel.assessor, *panel.committee)
+    )
+    errors: list[str] = []
+    scored: list[int] = []
+
+    def score(event_id: int, check: Progress) -> None:
+        stored = _stored(event_id)
+        recall, pages = stored.event, _pages_of(stored)
+        try:
+            if not pages:
+                raise ModelError("rejected", "The recall names no page of its run.")
+            references = committee.write_references(members, recall.intent, pages)
+            candidate = write_recall(recall.text, recall.caveats)
+            assessment = committee.assess(assessor, recall.intent, pages, references, candidate)
+        except ModelError as error:
+            if assessor.outage or all(member.outage for member in members):
+                raise Refused(f"Scoring stopped because a model kept failing. {error}") from error
+            errors.append(str(error))
+            return
+        rating = Rating(**{name: round(getattr(assessment, name)) for name in CRITERIA})
+        with transaction.atomic():
+            label = save_credited_label(
+                rating, Place.of_event(stored), "model", assessor.spec.model
+            )
+            Grounds(label=label, assessment=assessment, references=tuple(references)).save()
+        scored.append(event_id)
+
+    def report() -> None:
+        progress(len(scored) + len(errors), len(event_ids), f"{len(scored):,} scored")
+
+    work_through(event_ids, score, assessor.spec.concurrency, report)
+    reason = Counter(errors).most_common(1)[0][0] if errors else ""
+    if errors and not scored:
+        raise Refused(f"No recall could be scored. {reason}")
+    return {"scored": len(scored), "unscored": len(errors), "reason": reason}
+
+
+def _stored(event_id: int) -> StoredEvent:
+    stored = StoredEvent.objects.select_related("replay__run").filter(pk=event_id).first()
+    if stored is None:
+        raise Refused("A run was deleted while its recalls waited. Start the scoring again.")
+    return stored
+
+
+def _pages_of(stored: StoredEvent) -> list[RawPage]:
+    replay = stored.replay
+    turns = load_turns(replay.run, 0, stored.turn)
+    return source_pages(turns, replay.settings, events_of(replay), stored.event)

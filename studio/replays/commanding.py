@@ -1,0 +1,43 @@
+"""What the commands that spend a model's tokens share: an estimate, a cap, and resuming."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from memory.errors import Refused
+from memory.store.models import Project
+from studio.jobs import queue
+from studio.jobs.models import Job
+from studio.management import base
+from studio.replays.models import Allowance
+from studio.replays.starting import set_cap
+
+
+class SpendingCommand(base.Command):
+    kind: str
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        number: dict[str, Any] = {"type": base.positive, "metavar": "N"}
+        parser.add_argument("--project", required=True, metavar="P")
+        parser.add_argument("--limit", help="do only the first N", **number)
+        parser.add_argument(
+            "--estimate", action="store_true", help="print a model's cost, and stop"
+        )
+        parser.add_argument("--max-tokens", help="stop before spending more than this", **number)
+        parser.add_argument("--resume", help="carry on with job N, which stopped", **number)
+
+    def spend(self, job: Job) -> dict[str, Any]:
+        try:
+            result = self.finish(job)
+        except Refused as refusal:
+            raise Refused(f"{refusal} What is done is kept: add --resume {job.pk}.") from refusal
+        return result | {"job": job.pk, "spent": Allowance.objects.get(job=job).spent}
+
+    def resume(self, project: Project, job_id: int, cap: int | None) -> dict[str, Any]:
+        job = project.jobs.filter(pk=min(job_id, 2**62), kind=self.kind, parent=None).first()
+        if job is None:
+            raise Refused(f"{project.name} has no job {job_id} that this command started.")
+        if cap:
+            set_cap(job, cap)
+        if job.state in (Job.State.FAILED, Job.State.CANCELLED):
+            queue.retry(job)
+        return self.spend(job)

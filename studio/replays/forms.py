@@ -1,0 +1,85 @@
+"""The forms of the page for memory settings and replays."""
+
+from typing import Any
+
+from django import forms
+from msgspec.structs import replace
+
+from memory.errors import Refused
+from memory.policies import POLICIES
+from memory.settings import RECALL_MODES, REMINDER_MODES, MemorySettings
+from studio.model_specs import EXTRACTIVE, model_choices, panel
+from studio.replays.starting import MAX_CAP, check_settings
+
+MAX_LIMIT = 10**9
+
+
+def _number(label: str, hint: str = "", **options: Any) -> forms.IntegerField:
+    return forms.IntegerField(label=label, help_text=hint, **{"min_value": 0, **options})
+
+
+class SettingsForm(forms.Form):
+    policy = forms.ChoiceField(choices=[(name, kind.title) for name, kind in POLICIES.items()])
+    trigger_tokens = _number("Trigger", "Past this, older turns leave the context.")
+    window_tokens = _number("Window", "The context never grows past this.")
+    page_tokens = _number("Page size", "The most that one cue stands for.")
+    tail_tokens = _number("Recent tail", "What stays in view when turns leave.")
+    recall = forms.ChoiceField(label="Recalls", choices=list(RECALL_MODES.items()))
+    reminders = forms.ChoiceField(choices=list(REMINDER_MODES.items()))
+    tokenizer = forms.CharField(
+        required=False,
+        max_length=100,
+        help_text="The name of a tokenizer file that the operator installed. Empty estimates.",
+    )
+
+    def __init__(self, data: Any, current: MemorySettings) -> None:
+        super().__init__(data, initial={name: getattr(current, name) for name in self.base_fields})
+        self.settings = current
+
+    def clean(self) -> None:
+        if not self.errors:
+            self.settings = replace(self.settings, **self.cleaned_data)
+            try:
+                check_settings(self.settings)
+            except Refused as refusal:
+                raise forms.ValidationError("%(why)s", params={"why": refusal}) from refusal
+
+
+class CappedForm(forms.Form):
+    cap = _number("Token cap", required=False, min_value=1, max_value=MAX_CAP)
+
+
+class ReplayForm(CappedForm):
+    engine = forms.ChoiceField()
+    outcome = forms.ChoiceField(
+        label="Runs",
+        required=False,
+        choices=[("", "All"), ("failure", "Failed"), ("success", "Succeeded")],
+    )
+    limit = _number("At most", required=False, min_value=1, max_value=MAX_LIMIT)
+
+    def __init__(self, data: Any = None, *, with_models: bool = True) -> None:
+        super().__init__(data, auto_id="replay_%s")
+        fields: dict[str, Any] = self.fields
+        models = model_choices() if with_models else []
+        fields["engine"].choices = [(EXTRACTIVE, "Extractive (no model)"), *models]
+
+
+class ScoringForm(CappedForm):
+    committee = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
+    assessor = forms.ChoiceField()
+    limit = _number("At most", required=False, min_value=1, max_value=MAX_LIMIT)
+
+    def __init__(self, data: Any = None) -> None:
+        usual = panel()
+        initial = {"committee": usual.committee, "assessor": usual.assessor}
+        super().__init__(data, auto_id="scoring_%s", initial=initial)
+        fields: dict[str, Any] = self.fields
+        fields["committee"].choices = fields["assessor"].choices = model_choices()
+
+
+def cleaned(form: forms.Form) -> dict[str, Any]:
+    if not form.is_valid():
+        name, errors = next(iter(form.errors.items()))
+        raise Refused(f"{form[name].label}: {errors[0]}")
+    return form.cleaned_data

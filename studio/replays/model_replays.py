@@ -1,0 +1,78 @@
+"""Replaying runs with a model."""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from memory.engines.model import ModelEngine
+from memory.engines.model.estimate import Estimate, estimate
+from memory.engines.model.outage import ImpatientClient
+from memory.errors import Refused
+from memory.progress import Progress
+from memory.replay import replay
+from memory.settings import MemorySettings
+from memory.store.findings import store_findings
+from memory.store.models import Replay, Run
+from memory.store.replays import save_replay
+from memory.store.turns import load_turns
+from studio.jobs.models import Job
+from studio.model_specs import model_spec
+from studio.replays.spending import JobCap, StoredReplies
+from studio.replays.together import work_through
+
+SAMPLED_RUNS = 10
+SAMPLED_TURNS = 200
+TOTALS = {"calls": "call_count", "failures": "failure_count", "tokens": "call_tokens"}
+
+
+def estimate_replays(runs: QuerySet[Run], settings: MemorySettings) -> Estimate:
+    """Measured on a few runs, from short to long, and scaled by the number of turns."""
+    sizes = sorted(runs.values_list("tokens", "pk", "turn_count"))
+    count = min(len(sizes), SAMPLED_RUNS)
+    chosen = [sizes[(2 * index + 1) * len(sizes) // (2 * count)][1] for index in range(count)]
+    sample = [load_turns(run, 0, SAMPLED_TURNS) for run in Run.objects.filter(pk__in=chosen)]
+    sampled_turns = sum(len(turns) - 1 for turns in sample)
+    return estimate(sample, settings).scaled(sum(size[2] for size in sizes) / (sampled_turns or 1))
+
+
+def replay_with_model(
+    job: Job, run_ids: Sequence[int], settings: MemorySettings, model: str, progress: Progress
+) -> dict[str, int]:
+    batch = f"job {job.parent_id or job.pk}"
+    client = ImpatientClient(model_spec(model), StoredReplies(job.project), JobCap(job))
+    engine = ModelEngine(client)
+    wanted = set(run_ids)
+    runs = [run for run in job.project.runs.order_by("pk") if run.pk in wanted]
+    made = Replay.objects.filter(run__project=job.project, batch=batch)
+    finished = set(made.values_list("run", flat=True))
+    turns_done = {run.pk: run.turn_count for run in runs if run.pk in finished}
+    turn_count = sum(run.turn_count for run in runs)
+
+    def replay_one(run: Run, check: Progress) -> None:
+        def step(done: int, total: int | None = None, note: str = "") -> None:
+            turns_done[run.pk] = done - 1
+            if not client.outage:
+                check(done)
+
+        if client.outage:
+            return
+        turns = load_turns(run)
+        events, sizes = replay(turns, settings, engine, step)
+        store_findings(run, turns)
+        # An outage is shown on the timeline, but does not count as done when the job resumes.
+        save_replay(
+            run, settings, engine.name, events, sizes, batch=None if client.outage else batch
+        )
+        finished.add(run.pk)
+
+    def report() -> None:
+        done = sum(turns_done.copy().values())
+        progress(done, turn_count, f"{len(finished & wanted):,} of {len(runs):,} runs")
+
+    left = [run for run in runs if run.pk not in finished]
+    work_through(left, replay_one, client.spec.concurrency, report)
+    if client.outage:
+        raise Refused(f"The replay stopped because the model kept failing. {client.outage}")
+    rows = [row for row in made.values("run", *TOTALS.values()) if row["run"] in wanted]
+    totals = {name: sum(row[field] for row in rows) for name, field in TOTALS.items()}
+    return {"replayed": len(rows), **totals}

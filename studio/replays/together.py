@@ -1,0 +1,45 @@
+"""Keeps several model calls going within one job, which still reports and cancels as one."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from django.db import connection
+
+from memory.progress import Cancelled, Progress
+
+Item = TypeVar("Item")
+POLL_SECONDS = 0.2
+
+
+def work_through(
+    items: Sequence[Item],
+    work: Callable[[Item, Progress], object],
+    threads: int,
+    report: Callable[[], None],
+) -> None:
+    """Do every item. After an error, or once `report` raises, the others stop when they can."""
+    stopped = threading.Event()
+
+    def check(done: int = 0, total: int | None = None, note: str = "") -> None:
+        if stopped.is_set():
+            raise Cancelled
+
+    def do(item: Item) -> None:
+        try:
+            check()
+            work(item, check)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            pending = {pool.submit(do, item) for item in items}
+            while pending:
+                report()
+                finished, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
+                for future in finished:
+                    future.result()
+        finally:
+            stopped.set()

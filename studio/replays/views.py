@@ -1,0 +1,140 @@
+"""The page for a project's memory settings, its replays, and scoring its recalls."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import Count, Max, Sum
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from memory.engines.model.estimate import Estimate
+from memory.errors import NotFound
+from memory.settings import PAPER, propose
+from memory.store.access import get_project, has_role, replays_for, require_role
+from memory.store.models import Project, Role
+from memory.store.replays import UNKNOWN_POLICY, project_settings
+from studio.jobs import queue
+from studio.jobs.views import get_job, jobs_for
+from studio.model_specs import EXTRACTIVE, Panel, model_names, model_spec
+from studio.replays import starting
+from studio.replays.assessing import estimate_scoring, unscored_recalls
+from studio.replays.forms import CappedForm, ReplayForm, ScoringForm, SettingsForm, cleaned
+from studio.replays.model_replays import estimate_replays
+from studio.web import Request
+
+SHOWN_JOBS = 3
+SHOWN_GROUPS = 30
+KINDS = (starting.REPLAY_JOB, starting.SCORING_JOB)
+COUNTS = ("page", "recall", "reminder", "failure", "call")
+
+
+def replays(request: Request, project_name: str) -> HttpResponse:
+    user, project = request.user, get_project(request.user, project_name)
+    runs, settings = starting.chosen_runs(user, project), project_settings(project)
+    form = SettingsForm(request.POST if request.method == "POST" else None, settings)
+    if request.method == "POST":
+        require_role(user, project, Role.OWNER)
+        preset = request.POST.get("preset")
+        if preset or form.is_valid():
+            proposed = propose(list(runs.values_list("tokens", flat=True)))
+            project.memory_settings = {"paper": PAPER, "proposed": proposed}.get(
+                preset or "", form.settings
+            )
+            project.save(update_fields=["memory_settings"])
+            messages.success(request, "Saved. Replay the runs to see them under these settings.")
+            return redirect("replays", project.slug)
+    is_owner = has_role(user, project, Role.OWNER)
+    jobs = jobs_for(user).filter(project=project, kind__in=KINDS).select_related("allowance")
+    context = {
+        "project": project,
+        "form": form,
+        "settings": settings,
+        "run_count": runs.count(),
+        "long_count": runs.filter(tokens__gt=settings.trigger_tokens).count(),
+        "is_owner": is_owner,
+        "has_model": bool(model_names()),
+        "replay_form": ReplayForm(with_models=is_owner),
+        "scoring_form": ScoringForm(),
+        "jobs": jobs.defer("parameters").order_by("-pk")[:SHOWN_JOBS],
+        "groups": _groups(request, project),
+    }
+    return render(request, "replays/replays.html", context)
+
+
+def _groups(request: Request, project: Project) -> list[dict[str, Any]]:
+    """Replays that share an engine and settings, added up."""
+    own = replays_for(request.user).filter(run__project=project).exclude(policy=UNKNOWN_POLICY)
+    totals = {f"{name}s": Sum(f"{name}_count") for name in COUNTS}
+    groups = own.values("origin", "engine", "settings").annotate(
+        replays=Count("pk"),
+        newest=Max("pk"),
+        tokens=Sum("call_tokens"),
+        latency=Sum("call_latency_ms"),
+        **totals,
+    )
+    return [
+        {**group, "seconds": group["latency"] / 1000 / (group["calls"] or 1)}
+        for group in groups.order_by("-newest")[:SHOWN_GROUPS]
+    ]
+
+
+@require_GET
+def replay_estimate(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name)
+    chosen = cleaned(ReplayForm(request.GET))
+    if chosen["engine"] == EXTRACTIVE:
+        return render(request, "replays/estimate.html")
+    runs = starting.chosen_runs(request.user, project, chosen["outcome"], chosen["limit"])
+    return _estimate(request, estimate_replays(runs, project_settings(project)), chosen["engine"])
+
+
+@require_POST
+def start_replay(request: Request, project_name: str) -> HttpResponse:
+    user, project = request.user, get_project(request.user, project_name, Role.REVIEWER)
+    chosen, settings = cleaned(ReplayForm(request.POST)), project_settings(project)
+    runs = starting.chosen_runs(user, project, chosen["outcome"], chosen["limit"])
+    queue.start(starting.replay_job(user, project, runs, settings, chosen["engine"], chosen["cap"]))
+    return redirect("replays", project.slug)
+
+
+@require_GET
+def scoring_estimate(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name, Role.OWNER)
+    chosen = cleaned(ScoringForm(request.GET))
+    recalls = unscored_recalls(request.user, project, chosen["assessor"])[: chosen["limit"]]
+    expected = estimate_scoring(recalls, len(chosen["committee"]))
+    return _estimate(request, expected, chosen["assessor"], recalls=len(recalls), scoring=True)
+
+
+@require_POST
+def start_scoring(request: Request, project_name: str) -> HttpResponse:
+    user, project = request.user, get_project(request.user, project_name, Role.OWNER)
+    chosen = cleaned(ScoringForm(request.POST))
+    panel = Panel(tuple(chosen["committee"]), chosen["assessor"])
+    recalls = unscored_recalls(user, project, panel.assessor)[: chosen["limit"]]
+    queue.start(starting.scoring_job(user, project, recalls, panel, chosen["cap"]))
+    return redirect("replays", project.slug)
+
+
+@require_POST
+def resume(request: Request, job_id: int) -> HttpResponse:
+    job = get_job(request.user, job_id)
+    require_role(request.user, job.project, Role.OWNER)
+    if job.kind not in KINDS:
+        raise NotFound(f"Job {job_id} is neither a replay nor a scoring of recalls.")
+    with transaction.atomic():
+        starting.set_cap(job, cleaned(CappedForm(request.POST))["cap"])
+        queue.retry(job)
+    return redirect("replays", job.project.slug)
+
+
+def _estimate(request: Request, expected: Estimate, model: str, **more: Any) -> HttpResponse:
+    context_tokens = model_spec(model).context_tokens
+    context = {
+        "estimate": expected,
+        "cap": round(expected.tokens * 3 // 2 + 15_000, -4),
+        "overflows": context_tokens and expected.longest_prompt > context_tokens,
+    }
+    return render(request, "replays/estimate.html", context | more)

@@ -1,0 +1,96 @@
+"""An event opened beside its sources, with the form that judges it."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from annotation.door import labels_for
+from annotation.kinds import Preference
+from annotation.scales import SCALES
+from memory.events import Compaction, Intervention, Page, Recall
+from memory.lens import look_at_compaction
+from memory.paging.pages import RawPage
+from memory.rebuild import source_pages
+from memory.store.access import events_for, get_event, has_role
+from memory.store.models import Role, StoredEvent
+from memory.store.replays import UNKNOWN_POLICY, events_of
+from memory.store.turns import load_turns
+from memory.transcript import Turn
+from studio.runs.reading import MAX_SHOWN, Block
+from studio.web import Request
+
+SOURCE_TURNS = 6
+RIVALS = 5
+
+
+def event_dialog(request: Request, event_id: int) -> HttpResponse:
+    stored = get_event(request.user, event_id)
+    run = stored.replay.run
+    own = labels_for(request.user).filter(run=run, author=request.user, final=False)
+    label = own.filter(event=stored, other_event=None).first()
+    context = {
+        "run": run,
+        "stored": stored,
+        "event": stored.event,
+        "may_label": has_role(request.user, run.project, Role.REVIEWER),
+        "label": label,
+    }
+    match event := stored.event:
+        case Recall():
+            preferences = own.filter(kind=Preference.kind).values_list("event", "other_event")
+            context |= _recall(stored, event) | {"rivals": _rivals(request, stored, preferences)}
+            context["scales"] = [(scale, label and label.body[scale.name]) for scale in SCALES]
+        case Page():
+            turns = load_turns(run, event.first_turn, event.last_turn)
+            context["sources"] = _sources([RawPage(event.number, tuple(turns), event.span)])
+        case Intervention():
+            numbers = sorted({*event.cites[-SOURCE_TURNS:], event.turn})
+            context["turns"] = [turn for n in numbers for turn in load_turns(run, n, n)]
+        case Compaction():
+            context["lens"] = look_at_compaction(load_turns(run), event)
+        case _:
+            return render(request, "runs/dialogs/other.html", context)
+    return render(request, f"runs/dialogs/{stored.kind}.html", context)
+
+
+def _recall(stored: StoredEvent, recall: Recall) -> dict[str, Any]:
+    replay = stored.replay
+    turns: list[Turn] = load_turns(replay.run, last=recall.turn)
+    events = events_of(replay)
+    if replay.policy == UNKNOWN_POLICY:
+        # The numbers are the agent's own, so they mean only the pages that its log records.
+        recorded = {page.number: page for page in events if isinstance(page, Page)}
+        pages = [RawPage.of(recorded[n], turns) for n in recall.pages if n in recorded]
+    else:
+        pages = source_pages(turns, replay.settings, events, recall)
+    quotes = sorted({passage.quote for passage in recall.passages if passage.quote}, key=len)
+    return {
+        "sources": _sources(pages),
+        "pattern": re.compile("|".join(map(re.escape, reversed(quotes)))) if quotes else None,
+        "scores": range(11),
+    }
+
+
+def _sources(pages: Iterable[RawPage]) -> list[tuple[RawPage, Block]]:
+    return [(page, Block("code", page.text[:MAX_SHOWN])) for page in pages if page.turns]
+
+
+def _rivals(
+    request: Request, stored: StoredEvent, preferences: Iterable[tuple[Any, Any]]
+) -> list[tuple[StoredEvent, bool | None]]:
+    """Other answers to the same intent, each with whether the person preferred it."""
+    here = events_for(request.user).filter(
+        replay__run=stored.replay.run_id, turn=stored.turn, kind="recall"
+    )
+    preferred = {(better, worse): True for better, worse in preferences}
+    return [
+        (
+            rival,
+            False if (stored.pk, rival.pk) in preferred else preferred.get((rival.pk, stored.pk)),
+        )
+        for rival in here.order_by("-pk")
+        if rival.event.intent == stored.event.intent and rival.event.text != stored.event.text
+    ][:RIVALS]

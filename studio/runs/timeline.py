@@ -1,0 +1,42 @@
+"""The whole run at a glance, as the data that static/js/run/timeline.js draws."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from memory.findings import DETECTORS, Finding
+from memory.store.models import Replay, Run
+from memory.store.replays import shown_events
+from memory.store.turns import stored_turns
+from studio.runs._pending import plan_lane
+
+SPANS = ("page", "compaction")
+POINTS = ("recall", "intervention", "failure", "blocker")
+
+
+def timeline(
+    user: User, run: Run, replay: Replay | None, findings: Sequence[Finding]
+) -> dict[str, Any]:
+    turns = list(stored_turns(run).values_list("tokens", "has_error"))
+    events = shown_events(run, replay).filter(silent=False)
+    plan = plan_lane(user, run)
+    return {
+        "tokens": [tokens for tokens, _ in turns],
+        "errors": [number for number, (_, has_error) in enumerate(turns) if has_error],
+        "context": replay.context_sizes if replay else [],
+        "trigger": replay.settings.trigger_tokens if replay and replay.context_sizes else None,
+        "spans": [
+            {"kind": event.kind, "origin": origin, "first": event.first_turn, "last": event.last_turn}
+            | {"number": getattr(event, "number", None)}
+            for event, origin in events.filter(kind__in=SPANS).values_list("event", "origin")
+        ],
+        "points": list(events.filter(kind__in=POINTS).values("id", "kind", "origin", "turn")),
+        "findings": [
+            {"turn": finding.turn, "title": DETECTORS[finding.kind].title}
+            for finding in findings
+            if finding.kind in DETECTORS
+        ],
+        "plan": plan
+        and {"turn": plan.plan_turn, "deviation": plan.deviation_turn, "signal": plan.signal},
+    }

@@ -1,0 +1,113 @@
+"""The stretch of a transcript that is in the page, with the events and findings among its turns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from memory.findings import Finding
+from memory.paging.pages import turn_text
+from memory.store.access import get_run
+from memory.store.findings import findings_of
+from memory.store.models import Replay, Run, StoredEvent
+from memory.store.replays import chosen_replay, shown_events
+from memory.store.search import pattern_of, read_query
+from memory.store.turns import check_turn, load_turn, load_turns
+from memory.transcript import Turn
+from studio.web import Request, number, optional_number
+
+STRETCH = 20
+"""Turns are sent this many at a time. The page keeps three stretches at most."""
+EVENTS_SHOWN = 12
+MESSAGES_SHOWN = 14
+
+
+class Entry(NamedTuple):
+    turn: Turn
+    events: list[StoredEvent]
+    findings: list[Finding]
+    children: list[Run]
+    """The sub-agents that this turn started."""
+    opened: bool
+
+    @property
+    def shown_events(self) -> list[StoredEvent]:
+        return self.events if self.opened else self.events[-EVENTS_SHOWN:]
+
+    @property
+    def shown_messages(self) -> Sequence[Any]:
+        return self.turn.messages if self.opened else self.turn.messages[:MESSAGES_SHOWN]
+
+    @property
+    def is_cut(self) -> bool:
+        shown = len(self.shown_events) + len(self.shown_messages)
+        return shown < len(self.events) + len(self.turn.messages)
+
+
+@dataclass
+class Window:
+    run: Run
+    replay: Replay | None
+    findings: Sequence[Finding]
+    search: str = ""
+
+    def context(self, first: int, last: int, opened: int | None = None) -> dict[str, Any]:
+        last = min(last, self.run.turn_count)
+        is_end = last == self.run.turn_count
+        events, findings, children = defaultdict(list), defaultdict(list), defaultdict(list)
+        visible = shown_events(self.run, self.replay).exclude(kind="bank").filter(silent=False)
+        for event in visible.filter(turn__range=(first, last + is_end)):
+            events[event.turn].append(event)
+        for finding in self.findings:
+            findings[finding.turn].append(finding)
+        for child in self.run.children.exclude(parent_call_id=""):
+            children[child.parent_call_id].append(child)
+        query = read_query(self.search)
+        return {
+            "run": self.run,
+            "entries": [
+                Entry(
+                    turn,
+                    events[turn.number],
+                    findings[turn.number],
+                    [child for call in turn.tool_calls for child in children.get(call.id, ())],
+                    turn.number == opened,
+                )
+                for turn in load_turns(self.run, first, last)
+            ],
+            "is_end": is_end,
+            "closing_events": events[last + 1][-EVENTS_SHOWN:],
+            "pattern": pattern_of(query) if query else None,
+        }
+
+    def stretch(self, turn: int, opened: int | None = None) -> dict[str, Any]:
+        first = turn - turn % STRETCH
+        return self.context(first, first + STRETCH - 1, opened) | {"stretch": turn // STRETCH}
+
+
+def _window(request: Request, run_id: int, turn: int) -> Window:
+    run = get_run(request.user, run_id)
+    check_turn(run, turn)
+    replay = chosen_replay(run, optional_number(request.GET, "replay"))
+    return Window(run, replay, findings_of(run), request.GET.get("q", ""))
+
+
+def stretch(request: Request, run_id: int) -> HttpResponse:
+    turn = number(request.GET, "turn", 0)
+    return render(request, "runs/stretch.html", _window(request, run_id, turn).stretch(turn))
+
+
+def one_turn(request: Request, run_id: int, turn: int) -> HttpResponse:
+    context = _window(request, run_id, turn).context(
+        turn, turn, opened=turn if "opened" in request.GET else None
+    )
+    return render(request, "runs/turn.html", context | {"entry": context["entries"][0]})
+
+
+def turn_as_text(request: Request, run_id: int, turn: int) -> HttpResponse:
+    """All of a turn, however large."""
+    text = turn_text(load_turn(get_run(request.user, run_id), turn))
+    return HttpResponse(text, "text/plain; charset=utf-8")

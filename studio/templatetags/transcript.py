@@ -1,0 +1,57 @@
+"""Filters that show a run's text. Each escapes the text, and adds only markup of its own."""
+
+import re
+from collections.abc import Callable
+from itertools import islice
+
+from django import template
+from django.urls import reverse
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString
+
+from memory.findings import DETECTORS
+from studio.runs import reading
+
+MAX_MARKS = 60
+_CITATION = re.compile(r"\b[Tt]urn (\d{1,7})\b")
+_CHANGED_LINES = re.compile(r"(?P<added>(?:^\+.*\n?)+)|(?:^-.*\n?)+", re.MULTILINE)
+
+register = template.Library()
+register.filter("readable", reading.readable)
+
+
+@register.filter
+def marked(block: reading.Block, pattern: re.Pattern[str] | None = None) -> SafeString:
+    """A block with the pattern's matches highlighted, or else a diff with its changes coloured."""
+    if pattern and pattern.search(block.text):
+        return _wrap(block.text, pattern, lambda match: format_html("<mark>{}</mark>", match[0]))
+    if block.style == "diff":
+        return _wrap(block.text, _CHANGED_LINES, _change)
+    return escape(block.text)
+
+
+@register.filter
+def cited(text: str, run_id: int) -> SafeString:
+    """Text in which each "turn 7" links to that turn."""
+    address = reverse("run", args=[run_id])
+    link = '<a href="{0}?turn={1}" data-goto="{1}">{2}</a>'
+    return _wrap(text, _CITATION, lambda match: format_html(link, address, match[1], match[0]))
+
+
+@register.filter
+def finding_title(kind: str) -> str:
+    return DETECTORS[kind].title if kind in DETECTORS else kind
+
+
+def _change(match: re.Match[str]) -> SafeString:
+    return format_html("<ins>{}</ins>" if match["added"] else "<del>{}</del>", match[0])
+
+
+def _wrap(
+    text: str, pattern: re.Pattern[str], markup: Callable[[re.Match[str]], SafeString]
+) -> SafeString:
+    parts, position = [], 0
+    for match in islice(pattern.finditer(text), MAX_MARKS):
+        parts += [escape(text[position : match.start()]), markup(match)]
+        position = match.end()
+    return SafeString("".join([*parts, escape(text[position:])]))

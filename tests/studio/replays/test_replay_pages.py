@@ -1,0 +1,81 @@
+import html
+
+from memory.settings import PAPER
+from memory.store.models import Replay, StoredEvent
+from studio.jobs.models import Job
+from tests.support.commands import command
+from tests.support.memory_model import memory_model
+from tests.support.model_server import Answer
+from tests.support.studio import finish_jobs, signed_in
+
+PAGE = "/projects/airline/replays/"
+SETTINGS = {
+    "policy": "summary",
+    "trigger_tokens": 500,
+    "window_tokens": 900,
+    "page_tokens": 300,
+    "tail_tokens": 100,
+    "recall": "off",
+    "reminders": "off",
+}
+
+
+def saved(project):
+    project.refresh_from_db()
+    return project.memory_settings
+
+
+def test_empty_project_says_what_to_do(owner, project):
+    assert "no runs to replay" in signed_in(owner).get(PAGE).text
+    assert saved(project) is None
+
+
+def test_only_an_owner_changes_settings_and_only_to_ones_that_work(runs, project, owner, reviewer):
+    before, client = saved(project), signed_in(owner)
+    assert signed_in(reviewer).post(PAGE, SETTINGS).status_code == 403
+    assert "trigger in the window" in client.post(PAGE, SETTINGS | {"window_tokens": 400}).text
+    assert "no tokenizer called" in client.post(PAGE, SETTINGS | {"tokenizer": "../x"}).text
+    assert saved(project) == before
+    client.post(PAGE, SETTINGS)
+    assert (saved(project).policy, saved(project).trigger_tokens) == ("summary", 500)
+    client.post(PAGE, {"preset": "paper"})
+    assert saved(project) == PAPER
+    assert "0 of 2 runs reach" in client.get(PAGE).text
+
+
+def test_only_an_owner_spends_tokens_and_can_raise_the_cap(runs, server, owner, reviewer):
+    chosen, client = {"engine": "judge", "outcome": "failure", "cap": 2_000}, signed_in(owner)
+    assert signed_in(reviewer).post(f"{PAGE}start/", chosen).status_code == 403
+    assert client.post(f"{PAGE}start/", {"engine": server.url}).status_code == 400
+    assert 'name="cap"' in client.get(f"{PAGE}estimate/", chosen).text
+    client.post(f"{PAGE}start/", chosen)
+    [job] = finish_jobs()
+    assert "cap of 2,000" in client.get(PAGE).text
+    assert signed_in(reviewer).post(f"/jobs/{job.pk}/resume/").status_code == 403
+    client.post(f"/jobs/{job.pk}/resume/", {"cap": 100_000})
+    finish_jobs()
+    assert (Job.objects.get().state, Replay.objects.get().run) == ("done", runs[0])
+    assert "model:big" in client.get(PAGE).text
+
+
+def test_every_call_shows_the_prompt_as_sent_and_the_reply(runs, server, reviewer, member):
+    server.then = memory_model(cue=Answer("Half <i>a cue", finish_reason="length"))
+    command("replay", "--project", "airline", "--engine", "model", "--outcome", "success")
+    client, shown = signed_in(reviewer), ""
+    listing = client.get(f"/runs/{runs[1].pk}/calls/").text
+    for stored in StoredEvent.objects.all():
+        url = f"/events/{stored.pk}/calls/"
+        page = client.get(url).text
+        assert url in listing
+        assert page.count("as sent") == len(stored.event.calls)
+        shown += page
+    assert all(html.escape(each["messages"][1]["content"]) in shown for each in server.requests)
+    assert "Half &lt;i&gt;a cue" in shown
+    assert "<b>them" not in shown
+    assert signed_in(member("outsider", None)).get(url).status_code == 404
+
+
+def test_extractive_event_says_that_no_model_was_called(runs, reviewer):
+    command("replay", "--project", "airline")
+    page = StoredEvent.objects.filter(kind="page").first()
+    assert "No model was called" in signed_in(reviewer).get(f"/events/{page.pk}/calls/").text
