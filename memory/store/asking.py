@@ -28,6 +28,8 @@ def ask_recall(
     if replay and replay.policy == UNKNOWN_POLICY:
         replay = None
     settings = replay.settings if replay else project_settings(run.project)
-    answer = ask(load_turns(run), settings, events_of(replay) if replay else (), turn, intent, engine)
+    answer = ask(
+        load_turns(run), settings, events_of(replay) if replay else (), turn, intent, engine
+    )
     replay = replay or save_replay(run, settings, engine.name, (), origin="asked", batch=ASKED)
     return append_events(replay, [answer], origin="asked", engine=engine.name, asked_by=user)[0]

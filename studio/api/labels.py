@@ -37,7 +37,7 @@ class AuthorshipSerializer(serializers.Serializer):
     version = serializers.IntegerField(
         required=False,
         min_value=0,
-        help_text="Send the version that you edited, or 0 for a new label, to get 409 if it is stale.",
+        help_text="The version that you edited, or 0 for a new label. A stale one gives 409.",
     )
     updated_at = serializers.DateTimeField(read_only=True)
 

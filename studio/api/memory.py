@@ -142,7 +142,9 @@ class ContextView(ApiView):
         """What the agent would see before a turn, if all after turn 0 had to fit in `tokens`."""
         run = get_run(request.user, run_id)
         query = validated(ContextQuerySerializer, request.GET)
-        tokens = query["tokens"] if "tokens" in query else project_settings(run.project).window_tokens
+        tokens = (
+            query["tokens"] if "tokens" in query else project_settings(run.project).window_tokens
+        )
         lens = look(load_turns(run), query["turn"], for_budget(tokens, query["policy"]))
         return Response(ContextSerializer(lens).data)
 

@@ -20,7 +20,9 @@ ON_THE_BAR = ("q", "outcome", "review", "finding")
 class Listing:
     def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:
         self.filter = RunFilter(user, parameters, project)
-        self.chosen = {name: parameters[name] for name in self.filter.filters if parameters.get(name)}
+        self.chosen = {
+            name: parameters[name] for name in self.filter.filters if parameters.get(name)
+        }
         self.sort = parameters["sort"] if parameters.get("sort") in SORTS else ""
         order = [f"-{SORTS[self.sort]}", "pk"] if self.sort else ["pk"]
         self.runs: QuerySet[Run] = self.filter.qs.order_by(*order)
@@ -48,7 +50,9 @@ class Listing:
         """How many listed runs come `before` and `after` this one, which need not be listed."""
         before = self._before(run)
         others = self.runs.exclude(pk=run.pk)
-        return others.aggregate(before=Count("pk", filter=before), after=Count("pk", filter=~before))
+        return others.aggregate(
+            before=Count("pk", filter=before), after=Count("pk", filter=~before)
+        )
 
     def following(self, run: Run) -> Run | None:
         return self.runs.exclude(self._before(run)).exclude(pk=run.pk).first()

@@ -85,7 +85,7 @@ def _rivals(
     here = events_for(request.user).filter(
         replay__run=stored.replay.run_id, turn=stored.turn, kind="recall"
     )
-    preferred = {(better, worse): True for better, worse in preferences}
+    preferred = dict.fromkeys(preferences, True)
     return [
         (
             rival,

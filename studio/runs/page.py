@@ -12,7 +12,7 @@ from memory.store.models import Run
 from memory.store.replays import chosen_replay
 from memory.store.search import matching_turns
 from studio.projects.listing import Listing
-from studio.runs._pending import queue_bar
+from studio.queues.bar import queue_bar
 from studio.runs.panels import panel_choices
 from studio.runs.review import Review
 from studio.runs.timeline import timeline

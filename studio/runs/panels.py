@@ -126,7 +126,7 @@ def _own_settings(run: Run, replay: Replay | None) -> MemorySettings:
 
 
 def _lens_settings(request: Request, run: Run, replay: Replay | None) -> MemorySettings:
-    """The replay's own settings, so that the lens agrees with the timeline, unless others are asked."""
+    """By default the replay's own, so that the lens agrees with the timeline."""
     own = _own_settings(run, replay)
     policy = request.GET.get("policy", own.policy)
     tokens = number(request.GET, "tokens", own.window_tokens)

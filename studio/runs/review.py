@@ -5,15 +5,18 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from annotation.categories import categories_of
-from annotation.door import labels_for
+from annotation.categories import every_category
+from annotation.door import is_blind, labels_for
 from annotation.kinds import CRITERIA, KINDS, NoPivot, Pivot
 from annotation.models import Label
+from annotation.suggestions.project import suggestions_for
+from annotation.suggestions.ranking import Suggestion
 from memory.store.access import has_role
 from memory.store.models import Role, Run
-from studio.runs._pending import guidelines_of, suggestions_for
+from studio.people.guidelines import guidelines_html
 
 SUGGESTIONS_SHOWN = 3
+FAINTEST_RUNNER_UP = 0.03
 OTHERS_SHOWN = 40
 
 
@@ -21,8 +24,9 @@ class Review:
     def __init__(self, user: User, run: Run) -> None:
         self.user, self.run = user, run
         self.may_label = has_role(user, run.project, Role.REVIEWER)
-        self.categories = categories_of(run.project)
-        self.titles = {category.key: category.title for category in self.categories}
+        self.every_category = every_category(run.project)
+        self.categories = [category for category in self.every_category if not category.removed]
+        self.titles = {category.key: category.title for category in self.every_category}
         labels = list(labels_for(user).filter(run=run).order_by("-final", "turn", "pk"))
         self.mine = [label for label in labels if label.author_id == user.pk and not label.final]
         self.others = [label for label in labels if label.author_id != user.pk or label.final]
@@ -30,20 +34,26 @@ class Review:
         self.no_pivot = next((label for label in self.mine if label.kind == NoPivot.kind), None)
 
     @cached_property
-    def suggestions(self) -> list[Any]:
-        return suggestions_for(self.user, self.run)[:SUGGESTIONS_SHOWN]
+    def suggestions(self) -> list[Suggestion]:
+        if self.run.outcome == "success":
+            return []
+        best = suggestions_for(self.user, self.run)[:SUGGESTIONS_SHOWN]
+        return best[:1] + [other for other in best[1:] if other.score >= FAINTEST_RUNNER_UP]
+
+    @cached_property
+    def is_blind(self) -> bool:
+        return is_blind(self.user, self.run)
 
     @cached_property
     def guidelines(self) -> str:
-        return guidelines_of(self.run.project)
+        return guidelines_html(self.run.project)
 
     @property
     def landing_turn(self) -> int:
         """Where the page opens: at the person's own pivot, or else at the likeliest one."""
         if self.pivots:
             return self.pivots[0].turn or 0
-        is_open = self.run.outcome != "success" and not self.no_pivot
-        return self.suggestions[0].turn if is_open and self.suggestions else 0
+        return self.suggestions[0].turn if self.suggestions and not self.no_pivot else 0
 
     def judgements(self) -> list[tuple[Label, str]]:
         """The person's labels that have no form in the panel."""

@@ -9,7 +9,7 @@ from memory.findings import DETECTORS, Finding
 from memory.store.models import Replay, Run
 from memory.store.replays import shown_events
 from memory.store.turns import stored_turns
-from studio.runs._pending import plan_lane
+from studio.plans.lane import plan_lane
 
 SPANS = ("page", "compaction")
 POINTS = ("recall", "intervention", "failure", "blocker")
@@ -27,7 +27,12 @@ def timeline(
         "context": replay.context_sizes if replay else [],
         "trigger": replay.settings.trigger_tokens if replay and replay.context_sizes else None,
         "spans": [
-            {"kind": event.kind, "origin": origin, "first": event.first_turn, "last": event.last_turn}
+            {
+                "kind": event.kind,
+                "origin": origin,
+                "first": event.first_turn,
+                "last": event.last_turn,
+            }
             | {"number": getattr(event, "number", None)}
             for event, origin in events.filter(kind__in=SPANS).values_list("event", "origin")
         ],

@@ -13,7 +13,7 @@ from memory.findings import DETECTORS
 from studio.runs import reading
 
 MAX_MARKS = 60
-_CITATION = re.compile(r"\b[Tt]urn (\d{1,7})\b")
+_CITATION_OR_CODE = re.compile(r"\b[Tt]urn (?P<turn>\d{1,7})\b|`(?P<code>[^`\n]{1,200})`")
 _CHANGED_LINES = re.compile(r"(?P<added>(?:^\+.*\n?)+)|(?:^-.*\n?)+", re.MULTILINE)
 
 register = template.Library()
@@ -32,10 +32,16 @@ def marked(block: reading.Block, pattern: re.Pattern[str] | None = None) -> Safe
 
 @register.filter
 def cited(text: str, run_id: int) -> SafeString:
-    """Text in which each "turn 7" links to that turn."""
+    """Memory's own text, in which each "turn 7" links to that turn and `code` is set apart."""
     address = reverse("run", args=[run_id])
-    link = '<a href="{0}?turn={1}" data-goto="{1}">{2}</a>'
-    return _wrap(text, _CITATION, lambda match: format_html(link, address, match[1], match[0]))
+
+    def markup(match: re.Match[str]) -> SafeString:
+        if match["code"]:
+            return format_html("<code>{}</code>", match["code"])
+        link = '<a href="{0}?turn={1}" data-goto="{1}">{2}</a>'
+        return format_html(link, address, match["turn"], match[0])
+
+    return _wrap(text, _CITATION_OR_CODE, markup)
 
 
 @register.filter

@@ -11,6 +11,7 @@ from tests.support.corpus import CORPUS
 
 CHROMIUM = shutil.which(os.environ.get("CUEBOOK_TEST_CHROMIUM", "chromium"))
 POSTGRES_URL = os.environ.get("CUEBOOK_TEST_POSTGRES", "")
+DATABASE_FIXTURES = {"db", "transactional_db", "cuebook"}
 
 REQUIREMENTS = {
     "corpus": (CORPUS.is_dir(), "the sample corpus is missing: set CUEBOOK_CORPUS"),
@@ -30,8 +31,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.get_closest_marker("django_db") or DATABASE_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.database)
         for mark, (present, reason) in REQUIREMENTS.items():
             if not present and item.get_closest_marker(mark):
                 item.add_marker(pytest.mark.skip(reason=reason))

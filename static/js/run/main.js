@@ -125,16 +125,28 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat || key in READING_KEYS) inOrder(() => press(key));
 });
 
-document.addEventListener("click", (event) => {
-  if (event.ctrlKey || event.metaKey || event.shiftKey || mayLeave) return;
+const isPlainClick = (event) => !(event.ctrlKey || event.metaKey || event.shiftKey);
+
+function holdExit(event) {
   const exit = event.target.closest(".leaves :is(a, button)");
+  if (!exit || mayLeave || !isPlainClick(event)) return;
+  event.preventDefault();
+  event.stopPropagation();
+  inOrder(() => leave(exit));
+}
+
+// Capturing, so that htmx does not submit a queue's item before the labels are saved.
+document.addEventListener("click", holdExit, { capture: true });
+
+document.addEventListener("click", (event) => {
+  if (!isPlainClick(event)) return;
   const control = event.target.closest("[data-do], [data-goto], [data-dialog]");
   const turn = event.target.closest(".turn");
   if (turn && !control?.dataset.goto) goTo(Number(turn.dataset.turn), { scroll: false });
-  if (!exit && !control) return;
+  if (!control) return;
   event.preventDefault();
-  control?.closest("details.menu")?.removeAttribute("open");
-  inOrder(() => (exit ? leave(exit) : activate(control)));
+  control.closest("details.menu")?.removeAttribute("open");
+  inOrder(() => activate(control));
 });
 
 let addressTimer;
