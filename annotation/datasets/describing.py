@@ -50,6 +50,7 @@ def manifest_of(provenance: Provenance, recipe: Recipe, tally: Tally) -> Manifes
         warnings=tuple(warnings),
         merge_rule=MERGE_RULE if trainer else "Nothing is merged: each label is a row.",
         split_rule=SPLIT_RULE,
+        runs=tuple(sorted(tally.runs)),
         label_versions={label.id: label.version for label in sorted(tally.labels)},
     )
 

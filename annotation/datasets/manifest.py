@@ -36,5 +36,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
     merge_rule: str
     split_rule: str
+    runs: tuple[int, ...]
+    """The runs that gave a row."""
     label_versions: dict[int, int]
     """The version of every label that was read, by the label's id."""

@@ -52,7 +52,7 @@ def _label_rows(run: ReviewedRun, scrubber: Scrubber, tally: Tally) -> Iterator[
         scrubber.search(run.texts())
         scrubber.search(strings_in(rows))
     for row in rows:
-        tally.add_label(row["kind"], row["origin"])
+        tally.add_label(run.id, row["kind"], row["origin"])
         # Reviewers may be named by their addresses, and must still be told apart.
         cleaned = scrubber.clean(row) | {"reviewer": row["reviewer"]}
         yield Finished(LABELS, cleaned)

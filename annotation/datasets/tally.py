@@ -31,6 +31,7 @@ class Tally:
     rows: Counter[str] = field(default_factory=Counter)
     """By split."""
     tasks: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    runs: set[int] = field(default_factory=set)
     calls: Counter[str] = field(default_factory=Counter)
     authors: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
@@ -46,6 +47,7 @@ class Tally:
         source = example.source
         self.rows[split] += 1
         self.tasks[split].add(source.task)
+        self.runs.add(source.run)
         self.calls[source.call] += 1
         self.authors[source.author] += 1
         self.flags.update(source.flags)
@@ -54,7 +56,8 @@ class Tally:
         self.lengths[max(SHORTEST_BUCKET, 1 << (size.row - 1).bit_length())] += 1
         self.longest = Limits(*map(max, self.longest, size))
 
-    def add_label(self, kind: str, origin: str) -> None:
+    def add_label(self, run: int, kind: str, origin: str) -> None:
+        self.runs.add(run)
         self.rows["labels"] += 1
         self.calls[kind] += 1
         self.authors[origin] += 1

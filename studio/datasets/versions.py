@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -72,6 +72,13 @@ def latest_like(recipe: Recipe, datasets: QuerySet[Dataset]) -> Dataset | None:
     """The newest version that teaches the same thing, for whichever trainer."""
     same_kind = datasets.filter(kind=recipe.kind).order_by("-version")
     return next((d for d in same_kind[:20] if d.manifest.recipe.rows == recipe.rows), None)
+
+
+def datasets_holding(project: Project, run_ids: Iterable[int]) -> list[Dataset]:
+    """The versions whose files hold text from any of these runs, oldest first."""
+    wanted = set(run_ids)
+    kept = Dataset.objects.filter(project=project).exclude(stored_as="").select_related("project")
+    return [d for d in kept.order_by("version").iterator(20) if wanted & set(d.manifest.runs)]
 
 
 def open_archive(dataset: Dataset) -> IO[bytes]:

@@ -21,6 +21,7 @@ from memory.store.replays import append_events, events_of, newest_replay, save_r
 from memory.transcript import Transcript
 from studio.datasets.jobs import export_job
 from studio.datasets.models import Dataset
+from studio.datasets.versions import datasets_holding, delete_files
 from studio.jobs.models import Job
 from tests.support.datasets import rating, rows_for, rows_in, shop_turns, target
 from tests.support.model_server import ModelServer
@@ -173,6 +174,17 @@ def test_two_exports_in_one_second_are_two_versions_that_never_change(run, proje
         assert hashlib.sha256(data).hexdigest() == file["sha256"]
         assert file["rows"] in (None, data.count(b"\n"))
     assert api.get(addresses[0], {"file": "../db"}).status_code == 404
+
+
+def test_a_run_is_known_to_be_in_the_versions_that_hold_its_text(run, project, add_run, owner):
+    unlabelled = add_run(shop("2", outcome="success"))
+    sft, labels = built(owner, project), built(owner, project, kind="labels")
+    successes = built(owner, project, rows="successful-runs")
+
+    assert datasets_holding(project, [run.pk]) == [sft, labels]
+    assert datasets_holding(project, [unlabelled.pk, 0]) == [successes]
+    delete_files(owner, sft)
+    assert datasets_holding(project, [run.pk]) == [labels]
 
 
 def test_a_job_delivered_twice_makes_one_version(run, project, reviewer):
