@@ -1,0 +1,104 @@
+"""Two attempts at one task, aligned."""
+
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.db.models import Case, QuerySet, When
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from annotation.door import labels_for
+from annotation.kinds import Pivot
+from memory.alignment import Move, Pair, align, partings
+from memory.errors import Refused
+from memory.store.access import get_run
+from memory.store.models import Run
+from memory.store.turns import load_turns, stored_turns
+from memory.transcript import Turn
+from studio.compare.window import Window
+from studio.web import Request, optional_number
+
+MAX_TURNS = 20_000
+"""Aligning takes time and memory that grow with the square of the length."""
+ATTEMPTS_OFFERED = 100
+NOTES = {
+    "same": "The same in both",
+    "words": "Other words",
+    "result": "The same call, another result",
+    "arguments": "The same tool, other arguments",
+    "step": "Another step",
+    "alone": "In one run only",
+}
+
+
+class Cell(NamedTuple):
+    run: Run
+    turn: Turn | None
+    is_pivot: bool
+
+
+def other_attempts(run: Run) -> QuerySet[Run]:
+    """The most telling first: with the opposite outcome, and then by the same model."""
+    opposite = "failure" if run.outcome == "success" else "success"
+    others = run.project.runs.filter(task_key=run.task_key).exclude(pk=run.pk)
+    return others.order_by(
+        Case(When(outcome=opposite, then=0), default=1),
+        Case(When(model=run.model, then=0), default=1),
+        "pk",
+    )
+
+
+def compare_attempts(request: Request, run_id: int) -> HttpResponse:
+    run = get_run(request.user, run_id)
+    offered = list(other_attempts(run)[:ATTEMPTS_OFFERED])
+    other = next(iter(offered), None)
+    if (other_id := optional_number(request.GET, "with")) is not None:
+        other = get_run(request.user, other_id)
+    context: dict[str, Any] = {"project": run.project, "run": run, "other": other}
+    if other:
+        context["offered"] = offered if other in offered else [other, *offered]
+        context |= _comparison(request, run, other)
+    return render(request, "compare/attempts.html", context)
+
+
+def _comparison(request: Request, run: Run, other: Run) -> dict[str, Any]:
+    pairs = align(_turns(run), _turns(other))
+    window = Window.at(optional_number(request.GET, "row"), len(pairs), partings(pairs))
+    shown = [pairs[row] for row in window.rows]
+    lefts = _cells(request.user, run, [pair.left for pair in shown])
+    rights = _cells(request.user, other, [pair.right for pair in shown])
+    changes = (row for row in window.differences if pairs[row].changes_differently)
+    return {
+        "window": window,
+        "rows": [
+            (row, pair, NOTES[pair.likeness], cells)
+            for row, pair, *cells in zip(window.rows, shown, lefts, rights, strict=True)
+        ],
+        "parting": _landmark(pairs, next(iter(window.differences), None)),
+        "change": _landmark(pairs, next(changes, None)),
+    }
+
+
+def _turns(run: Run) -> Iterator[Turn]:
+    if run.turn_count > MAX_TURNS:
+        raise Refused(
+            f"Runs of up to {MAX_TURNS:,} turns can be compared, and {run} has "
+            f"{run.turn_count:,}. Open each in a tab of its own."
+        )
+    return starmap(Turn, stored_turns(run).values_list("number", "messages").iterator(200))
+
+
+def _cells(user: User, run: Run, moves: Sequence[Move | None]) -> list[Cell]:
+    numbers = [move.turn for move in moves if move] or [0]
+    turns = {turn.number: turn for turn in load_turns(run, numbers[0], numbers[-1])}
+    pivots = set(labels_for(user).filter(run=run, kind=Pivot.kind).values_list("turn", flat=True))
+    return [
+        Cell(run, turns[move.turn], move.turn in pivots) if move else Cell(run, None, False)
+        for move in moves
+    ]
+
+
+def _landmark(pairs: Sequence[Pair], row: int | None) -> dict[str, Any] | None:
+    return None if row is None else {"row": row, "pair": pairs[row]}
