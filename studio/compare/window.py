@@ -42,7 +42,7 @@ class Window:
         return min((row for row in self.differences if row > self.first), default=None)
 
     def overview(self) -> list[tuple[int, bool, bool]]:
-        """For each stretch of rows: where it leads, whether it differs, and whether we are in it."""
+        """For each stretch of rows: where it leads, whether it differs, and whether it is open."""
         size = ceil(self.count / CELLS) or 1
         firsts = {row // size: row for row in reversed(self.differences)}
         return [
