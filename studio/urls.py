@@ -25,6 +25,7 @@ FEATURES = (
     "experiments",
     "plans",
     "gateway",
+    "deletion",
 )
 _modules = [import_module(f"studio.{feature}.urls") for feature in FEATURES]
 

@@ -5,7 +5,6 @@ from studio.api import labels, memory, runs, schema
 routes = [
     path("schema/", schema.SchemaView.as_view(), name="api-schema"),
     path("projects/", runs.ProjectList.as_view()),
-    path("runs/<int:run_id>/", runs.RunDetail.as_view()),
     path("runs/<int:run_id>/turns/", runs.TurnList.as_view()),
     path("runs/<int:run_id>/memory/", memory.MemoryView.as_view()),
     path("runs/<int:run_id>/context/", memory.ContextView.as_view()),

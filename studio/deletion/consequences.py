@@ -1,0 +1,55 @@
+"""What a deletion would take with it and what it would leave, for whoever has to confirm it."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Q, QuerySet
+
+from annotation.models import Label
+from memory.store.models import Project, Run, SourceFile
+from studio.datasets.models import Dataset
+from studio.datasets.versions import datasets_holding
+from studio.replays.models import CachedReply
+
+
+@dataclass
+class Consequences:
+    runs: int
+    labels: int
+    original_files: int
+    cached_replies: int
+    datasets: list[Dataset]
+    """A run's stay, and still hold its text. A project's go with it."""
+    runs_losing_their_original: int = 0
+    related_runs: list[Run] = field(default_factory=list)
+    """Sub-agents and branches, which stay, and may repeat some of the run's text."""
+
+
+def originals_of(run: Run) -> QuerySet[SourceFile]:
+    holding = SourceFile.also_holds.through.objects.filter(run=run).values("sourcefile")
+    return SourceFile.objects.filter(Q(pk=run.source_file_id or 0) | Q(pk__in=holding))
+
+
+def of_run(run: Run) -> Consequences:
+    originals, others = originals_of(run), run.project.runs.exclude(pk=run.pk)
+    branches = others.filter(rollout__experiment__pivot__run=run)
+    siblings = others.filter(rollout__tree__leaves__run=run)
+    return Consequences(
+        runs=1,
+        labels=Label.objects.filter(run=run, body__isnull=False).count(),
+        original_files=originals.count(),
+        cached_replies=CachedReply.objects.filter(project=run.project).count(),
+        datasets=datasets_holding(run.project, [run.pk]),
+        runs_losing_their_original=others.filter(source_file__in=originals).count(),
+        related_runs=list(run.children.union(branches, siblings).order_by("pk")),
+    )
+
+
+def of_project(project: Project) -> Consequences:
+    datasets = Dataset.objects.filter(project=project).exclude(stored_as="")
+    return Consequences(
+        runs=project.runs.count(),
+        labels=Label.objects.filter(project=project, body__isnull=False).count(),
+        original_files=project.source_files.count(),
+        cached_replies=CachedReply.objects.filter(project=project).count(),
+        datasets=list(datasets.select_related("project").order_by("version")),
+    )

@@ -1,0 +1,128 @@
+"""Deleting. Rows go before files, so an interruption never leaves a row without its file."""
+
+import logging
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.models import StoredClues
+from memory.errors import Conflict
+from memory.store import search_index
+from memory.store.access import require_role
+from memory.store.models import Project, Role, Run
+from memory.store.turns import stored_turns
+from studio import stored_files
+from studio.deletion.consequences import originals_of
+from studio.deletion.scrubbing import scrub_database
+from studio.experiments.models import StoredTree
+from studio.jobs import queue
+from studio.jobs.models import Job
+from studio.replays.models import CachedReply
+
+TURNS_PER_TRANSACTION = 2_000
+ABANDONED_AFTER = timedelta(hours=1)
+"""A file is stored a moment before the row that names it, so a new one is given time."""
+log = logging.getLogger(__name__)
+
+
+def delete_run(user: User, run: Run) -> None:
+    project, run_id = run.project, run.pk
+    require_role(user, project, Role.OWNER)
+    with transaction.atomic():
+        # A running job holds the text in memory, and could store it again.
+        if job := project.jobs.filter(state=Job.State.RUNNING).first():
+            raise Conflict(
+                f"The job “{job.title}” is running, and may be using this run. "
+                "Wait for it, or cancel it on the Jobs page. Then delete the run."
+            )
+        originals = list(originals_of(run))
+        uploads = _forget_in_jobs(run)
+        project.traces.filter(run=run).delete()
+        # A reply is cached under a hash of its request, so nothing tells which run it quotes.
+        CachedReply.objects.filter(project=project).delete()
+        # Clues compare attempts at a task, and an assessor's reasons quote a tree's leaves.
+        StoredClues.objects.filter(run__project=project, run__task_key=run.task_key).delete()
+        StoredTree.objects.filter(leaves__run=run).update(nodes=())
+        _delete_rows([run])
+        project.source_files.filter(pk__in=[original.pk for original in originals]).delete()
+    for name in uploads:
+        default_storage.delete(name)
+    _remove_unused_files(project, [original.sha256 for original in originals])
+    scrub_database()
+    log.info("%s deleted run %s of project %s", user.username, run_id, project.slug)
+
+
+def delete_project(user: User, project: Project) -> None:
+    require_role(user, project, Role.OWNER)
+    for job in project.jobs.filter(parent=None, state__in=Job.ACTIVE):
+        queue.cancel(job)
+    folder = stored_files.project_folder(project.pk)
+    while not _delete_some(project):
+        pass
+    stored_files.remove_folder(folder)
+    scrub_database()
+    log.info("%s deleted project %s", user.username, project.slug)
+
+
+@transaction.atomic
+def _delete_some(project: Project) -> bool:
+    """A short transaction's worth of runs, or once none is left the project. True at the end."""
+    # Whoever saves a run takes this lock too, so none is added behind the last batch.
+    list(Project.objects.select_for_update(no_key=True).filter(pk=project.pk).values("pk"))
+    batch, turns = [], 0
+    for run in project.runs.order_by("pk")[:100]:
+        batch.append(run)
+        turns += run.turn_count
+        if turns >= TURNS_PER_TRANSACTION:
+            break
+    if batch:
+        _delete_rows(batch)
+    else:
+        Project.objects.filter(pk=project.pk).delete()
+    return not batch
+
+
+def _delete_rows(runs: list[Run]) -> None:
+    rows = Run.objects.filter(pk__in=[run.pk for run in runs])
+    # The lock keeps a live run from growing between the index and the rows.
+    for run in rows.select_for_update():
+        turns = stored_turns(run)
+        search_index.remove([(row.pk, search_index.words_of_turn(row.turn)) for row in turns])
+    rows.delete()
+
+
+def _forget_in_jobs(run: Run) -> list[str]:
+    """Clear what jobs wrote about the run. Returns the uploads of imports that never finished."""
+    uploads = []
+    for job in run.project.jobs.exclude(state=Job.State.QUEUED).iterator(100):
+        if job.parameters.get("uploads") and job.state in (Job.State.FAILED, Job.State.CANCELLED):
+            uploads += [upload["stored_as"] for upload in job.parameters["uploads"]]
+            job.delete()
+        elif run.pk in _run_ids(job.result):
+            job.result["runs"].remove(run.pk)
+            if notes := job.result.get("repaired"):
+                job.result["repaired"] = [note for note in notes if note["run"] != run.pk]
+            job.save(update_fields=["result"])
+        elif job.error and run.pk in _run_ids(job.parameters):
+            # A model server's complaint can quote the request.
+            job.error = "Its reason was removed when one of its runs was deleted."
+            job.save(update_fields=["error"])
+    return uploads
+
+
+def _run_ids(values: dict[str, object]) -> list[int]:
+    return ids if isinstance(ids := values.get("runs"), list) else []
+
+
+def _remove_unused_files(project: Project, digests: list[str]) -> None:
+    """The originals with these digests, and whatever a killed worker or server left behind."""
+    in_use = stored_files.files_in_use(project)
+    for name in list(stored_files.files_under(stored_files.project_folder(project.pk))):
+        if name not in in_use and (
+            any(digest in name for digest in digests)
+            or default_storage.get_modified_time(name) < timezone.now() - ABANDONED_AFTER
+        ):
+            default_storage.delete(name)
