@@ -90,9 +90,9 @@ def save_credited_label(
 
 @transaction.atomic
 def withdraw_label(user: User, label: Label) -> None:
-    if label.author_id != user.pk:
+    if label.author_id != user.pk and not label.final:
         raise Forbidden("Only its author can withdraw a label.")
-    require_role(user, label.project, Role.REVIEWER)
+    require_role(user, label.project, Role.OWNER if label.final else Role.REVIEWER)
     _lock(label.run)
     label.refresh_from_db()
     _write(label, None, uuid.uuid4())

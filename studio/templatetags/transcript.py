@@ -1,7 +1,7 @@
 """Filters that show a run's text. Each escapes the text, and adds only markup of its own."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 from django import template
@@ -14,6 +14,7 @@ from studio.runs import reading
 
 MAX_MARKS = 60
 _CITATION_OR_CODE = re.compile(r"\b[Tt]urn (?P<turn>\d{1,7})\b|`(?P<code>[^`\n]{1,200})`")
+_EMPHASIS = re.compile(r"\*\*[^*\n]{1,200}\*\*|^#{1,4} .{1,200}$", re.MULTILINE)
 _CHANGED_LINES = re.compile(r"(?P<added>(?:^\+.*\n?)+)|(?:^-.*\n?)+", re.MULTILINE)
 
 register = template.Library()
@@ -22,11 +23,13 @@ register.filter("readable", reading.readable)
 
 @register.filter
 def marked(block: reading.Block, pattern: re.Pattern[str] | None = None) -> SafeString:
-    """A block with the pattern's matches highlighted, or else a diff with its changes coloured."""
+    """A block with the pattern's matches highlighted, or else its own changes or emphasis."""
     if pattern and pattern.search(block.text):
         return _wrap(block.text, pattern, lambda match: format_html("<mark>{}</mark>", match[0]))
     if block.style == "diff":
         return _wrap(block.text, _CHANGED_LINES, _change)
+    if block.style == "prose":
+        return _wrap(block.text, _EMPHASIS, lambda match: format_html("<b>{}</b>", match[0]))
     return escape(block.text)
 
 
@@ -42,6 +45,13 @@ def cited(text: str, run_id: int) -> SafeString:
         return format_html(link, address, match["turn"], match[0])
 
     return _wrap(text, _CITATION_OR_CODE, markup)
+
+
+@register.filter
+def not_cited_in(turns: Sequence[int], text: str) -> list[int]:
+    """The turns that `cited` leaves without a link."""
+    linked = {match["turn"] for match in _CITATION_OR_CODE.finditer(text)}
+    return [turn for turn in turns if str(turn) not in linked]
 
 
 @register.filter
