@@ -1,4 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-routes: list[URLPattern] = []
+from studio.dashboard import views
+
+pages = [
+    path("projects/<str:project_name>/dashboard/", views.dashboard, name="dashboard"),
+    path("projects/<str:project_name>/dashboard/matches/", views.matches, name="dashboard-matches"),
+]

@@ -1,31 +1,51 @@
 """Filters over runs. The list, the API, queues and charts all read the same query string."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import django_filters as filters
 from django import forms
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Window
 
 from annotation.door import labels_for
-from annotation.kinds import NoPivot, Pivot
+from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVerdict
+from annotation.models import Item, Label
+from annotation.pivots import POSITION, POSITIONS, TOOL, standing_pivots
 from memory.errors import Refused
 from memory.findings import DETECTORS
 from memory.store.access import runs_for
-from memory.store.models import Project, Run, StoredFinding, StoredTurn
+from memory.store.models import Project, Replay, Run, StoredFinding, StoredTurn
+from memory.store.models.replay import ORIGINS
 from memory.store.models.run import OUTCOMES
 from memory.store.search import Query, search
+from memory.transcript import LabelOrigin
 
 REVIEW_STATES = [
     ("todo", "Not reviewed by me"),
     ("mine", "Reviewed by me"),
     ("any", "Reviewed by anyone"),
+    ("none", "Reviewed by nobody"),
 ]
+LABEL_ORIGINS = [(origin, origin) for origin in get_args(LabelOrigin)]
+REMINDER_VERDICTS = {
+    "helpful": Q(kind=ReminderVerdict.kind, body__verdict="helpful"),
+    "unneeded": Q(kind=ReminderVerdict.kind, body__verdict="unneeded"),
+    "harmful": Q(kind=ReminderVerdict.kind, body__verdict="harmful"),
+    "missed": Q(kind=MissedReminder.kind),
+}
+ATTEMPTS_SHARE = ("project", "task_key", "agent", "model")
+NOT_GIVEN = "(none)"
+"""Asks for an empty name, since an empty parameter asks for nothing."""
 
 
 class WholeNumberFilter(filters.Filter):
     field_class = forms.IntegerField
+
+
+class NameFilter(filters.CharFilter):
+    def filter(self, runs: QuerySet[Run], name: str) -> QuerySet[Run]:
+        return runs.filter(**{self.field_name: _name(name)}) if name else runs
 
 
 class RunFilter(filters.FilterSet):
@@ -40,20 +60,40 @@ class RunFilter(filters.FilterSet):
         label="Finding",
         empty_label="Any finding or none",
     )
-    category = filters.CharFilter(method="by_category", label="Pivot category")
+    category = filters.CharFilter(method="by_pivot", label="Pivot category")
+    pivot_tool = filters.CharFilter(method="by_pivot", label="Pivot calls tool")
+    pivot_position = filters.ChoiceFilter(
+        choices=[(p, p) for p in POSITIONS], method="by_pivot", label="Pivot at % of the run"
+    )
+    pivot_origin = filters.ChoiceFilter(choices=LABEL_ORIGINS, method="by_pivot", label="Pivot by")
+    rating_engine = filters.CharFilter(method="by_rating", label="Rated recall from engine")
+    rating_origin = filters.ChoiceFilter(
+        choices=LABEL_ORIGINS, method="by_rating", label="Recall rated by"
+    )
+    reminder = filters.ChoiceFilter(
+        choices=[(v, v) for v in REMINDER_VERDICTS], method="by_reminder", label="Reminder judged"
+    )
+    memory_engine = filters.CharFilter(method="by_memory", label="Memory from engine")
+    memory_origin = filters.ChoiceFilter(choices=ORIGINS, method="by_memory", label="Memory was")
     tool = filters.CharFilter(method="by_tool", label="Calls tool")
+    queue = WholeNumberFilter(method="by_queue", label="Queue")
     task = filters.CharFilter(field_name="task_key", label="Task key")
     task_id = filters.CharFilter(label="Task")
-    agent = filters.CharFilter(label="Agent")
-    model = filters.CharFilter(label="Model")
+    agent = NameFilter(label="Agent")
+    model = NameFilter(label="Model")
     format = filters.CharFilter(label="Format")
     min_turns = WholeNumberFilter("turn_count", "gte", label="Turns, at least")
     max_turns = WholeNumberFilter("turn_count", "lte", label="Turns, at most")
+    min_tokens = WholeNumberFilter("tokens", "gte", label="Tokens after turn 0, at least")
+    max_tokens = WholeNumberFilter("tokens", "lte", label="Tokens after turn 0, at most")
+    min_attempts = WholeNumberFilter(method="by_attempts", label="Graded attempts, at least")
 
     def __init__(self, user: User, data: Mapping[str, Any], project: Project | None) -> None:
         runs = runs_for(user)
         super().__init__(data, runs.filter(project=project) if project else runs)
         self.user = user
+        labels = labels_for(user)
+        self.labels = labels.filter(project=project) if project else labels
         self.query: Query = []
         """How the search text was read, once `qs` has been used."""
         if not self.is_valid():
@@ -65,14 +105,28 @@ class RunFilter(filters.FilterSet):
         return runs
 
     def by_review(self, runs: QuerySet[Run], name: str, state: str) -> QuerySet[Run]:
-        verdicts = self.labels.filter(kind__in=(Pivot.kind, NoPivot.kind))
-        if state == "any":
-            return runs.filter(Exists(verdicts.filter(origin="person")))
-        mine = Exists(verdicts.filter(author=self.user))
-        return runs.filter(mine if state == "mine" else ~mine)
+        whose = Q(origin="person") if state in ("any", "none") else Q(author=self.user)
+        reviewed = Q(pk__in=self.verdicts.filter(whose).values("run"))
+        return runs.filter(reviewed if state in ("any", "mine") else ~reviewed)
 
-    def by_category(self, runs: QuerySet[Run], name: str, key: str) -> QuerySet[Run]:
-        return runs.filter(Exists(self.labels.filter(kind=Pivot.kind, body__category=key)))
+    def by_pivot(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
+        return runs.filter(pk__in=self.pivots.values("run"))
+
+    def by_rating(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
+        return runs.filter(pk__in=self.ratings.values("run"))
+
+    def by_reminder(self, runs: QuerySet[Run], name: str, verdict: str) -> QuerySet[Run]:
+        judged = self.labels.filter(REMINDER_VERDICTS[verdict], origin="person")
+        return runs.filter(pk__in=judged.values("run"))
+
+    def by_memory(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
+        return runs.filter(Exists(self.replays.filter(run=OuterRef("pk"))))
+
+    def by_attempts(self, runs: QuerySet[Run], name: str, least: int) -> QuerySet[Run]:
+        """Attempts are one agent's and model's, and are counted before the other filters."""
+        graded = self.queryset.exclude(outcome="unknown")
+        counted = graded.annotate(attempts=Window(Count("pk"), partition_by=ATTEMPTS_SHARE))
+        return runs.filter(pk__in=counted.filter(attempts__gte=least).values("pk"))
 
     def by_finding(self, runs: QuerySet[Run], name: str, kind: str) -> QuerySet[Run]:
         return runs.filter(Exists(StoredFinding.objects.filter(run=OuterRef("pk"), kind=kind)))
@@ -80,7 +134,34 @@ class RunFilter(filters.FilterSet):
     def by_tool(self, runs: QuerySet[Run], name: str, tool: str) -> QuerySet[Run]:
         return runs.filter(Exists(StoredTurn.objects.filter(run=OuterRef("pk"), tool=tool)))
 
+    def by_queue(self, runs: QuerySet[Run], name: str, queue_id: int) -> QuerySet[Run]:
+        return runs.filter(pk__in=Item.objects.filter(queue=queue_id).values("run"))
+
     @property
-    def labels(self) -> QuerySet[Any]:
-        """The labels on the run that a filter is looking at."""
-        return labels_for(self.user).filter(run=OuterRef("pk"))
+    def verdicts(self) -> QuerySet[Label]:
+        return self.labels.filter(kind__in=(Pivot.kind, NoPivot.kind))
+
+    @property
+    def pivots(self) -> QuerySet[Label]:
+        """Those that meet all the pivot filters at once. Ratings and replays are narrowed alike."""
+        wanted = self._wanted(body__category="category", tool="pivot_tool", origin="pivot_origin")
+        if position := self.form.cleaned_data["pivot_position"]:
+            wanted &= Q(position=POSITIONS.index(position))
+        return standing_pivots(self.labels).alias(tool=TOOL, position=POSITION).filter(wanted)
+
+    @property
+    def ratings(self) -> QuerySet[Label]:
+        wanted = self._wanted(event__engine="rating_engine", origin="rating_origin")
+        return self.labels.filter(wanted, kind=Rating.kind)
+
+    @property
+    def replays(self) -> QuerySet[Replay]:
+        return Replay.objects.filter(self._wanted(engine="memory_engine", origin="memory_origin"))
+
+    def _wanted(self, **filter_names: str) -> Q:
+        given = {field: self.form.cleaned_data[name] for field, name in filter_names.items()}
+        return Q(**{field: _name(value) for field, value in given.items() if value})
+
+
+def _name(asked: str) -> str:
+    return "" if asked == NOT_GIVEN else asked

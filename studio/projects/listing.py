@@ -1,6 +1,6 @@
 """The runs that a query string picks, in its order. The run page walks the same list."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -34,7 +34,7 @@ class Listing:
     def selects(self) -> list[BoundField]:
         return [self.filter.form["review"], self.filter.form["finding"]]
 
-    def chips(self) -> list[tuple[str, str, str]]:
+    def chips(self, besides: Container[str] = ON_THE_BAR) -> list[tuple[str, str, str]]:
         """Each other filter's title and value, and the query string without it."""
         return [
             (
@@ -43,7 +43,7 @@ class Listing:
                 urlencode({other: kept for other, kept in self.chosen.items() if other != name}),
             )
             for name, value in self.chosen.items()
-            if name not in ON_THE_BAR
+            if name not in besides
         ]
 
     def position(self, run: Run) -> dict[str, int]:

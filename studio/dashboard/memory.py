@@ -1,0 +1,120 @@
+"""What memory did and what it cost: recall ratings, reminders, tokens and latency, by engine."""
+
+from typing import NamedTuple
+
+from django.db.models import Avg, Count, Exists, IntegerField, OuterRef, Sum
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+
+from annotation.kinds import CRITERIA, MissedReminder, ReminderVerdict
+from memory.store.models import Replay
+from studio.dashboard.bars import ORIGINS, Bar, Panel, commonest_first
+from studio.dashboard.scope import Scope
+from studio.projects.filters import REMINDER_VERDICTS
+
+NO_CALLS = (
+    "No model has been called for these runs, and the extractive engine spends no tokens. "
+    "Replay with a model under Research, Memory and replays."
+)
+NEWEST = "In each run's newest replay by the engine."
+
+
+class EngineTotals(NamedTuple):
+    engine: str
+    origin: str
+    runs: int
+    decisions: int
+    reminders: int
+    calls: int
+    tokens: int
+    latency_ms: int
+
+    def bar(self, value: float, detail: str) -> Bar:
+        filters = {"memory_engine": self.engine, "memory_origin": self.origin}
+        name = (
+            f"{self.origin.capitalize()}: {self.engine}" if self.engine else "Recorded in the log"
+        )
+        return Bar(name, value, self.runs, filters, detail=detail)
+
+
+def panels(scope: Scope) -> list[Panel]:
+    engines = _engine_totals(scope)
+    rates = [
+        e.bar(100 * e.reminders / e.decisions, f"({e.reminders:,} in {e.decisions:,} turns)")
+        for e in engines
+        if e.decisions
+    ]
+    calling = [engine for engine in engines if engine.calls]
+    tokens = [e.bar(e.tokens / e.runs, f"({e.tokens:,} in all)") for e in calling]
+    waits = [e.bar(e.latency_ms / e.calls, f"ms, over {e.calls:,} calls") for e in calling]
+    return [
+        Panel(
+            "Reminders per 100 turns",
+            rates,
+            f"{NEWEST} A replay cannot tell whether they would have helped.",
+            "No replay here gives reminders. Start one under Research, Memory and replays.",
+            unit="mean",
+        ),
+        _verdicts(scope),
+        _ratings(scope),
+        Panel("Memory's model tokens per run", tokens, NEWEST, NO_CALLS, unit="mean"),
+        Panel("Memory's latency per call", waits, "In milliseconds.", NO_CALLS, unit="mean"),
+    ]
+
+
+def _engine_totals(scope: Scope) -> list[EngineTotals]:
+    alike = {name: OuterRef(name) for name in ("run", "engine", "origin")}
+    newer = Replay.objects.filter(**alike, pk__gt=OuterRef("pk"))
+    replays = scope.within(scope.filter.replays.filter(run__project=scope.project))
+    sums = ("intervention_count", "reminder_count", "call_count", "call_tokens", "call_latency_ms")
+    totals = replays.exclude(Exists(newer)).values_list("engine", "origin")
+    return sorted(map(EngineTotals._make, totals.annotate(Count("pk"), *map(Sum, sums))))
+
+
+def _ratings(scope: Scope) -> Panel:
+    means = {name: Avg(Cast(KT(f"body__{name}"), IntegerField())) for name in CRITERIA}
+    rows = scope.within(scope.filter.ratings).values("event__engine", "origin")
+    bars = (
+        Bar(
+            f"{ORIGINS[row['origin']]}: {row['event__engine'] or 'recorded in the log'}",
+            row[name],
+            row["runs"],
+            {"rating_engine": row["event__engine"], "rating_origin": row["origin"]},
+            name.capitalize(),
+            f"over {row['ratings']:,} rating{'s' * (row['ratings'] != 1)}",
+        )
+        for row in rows.annotate(runs=Count("run", distinct=True), ratings=Count("pk"), **means)
+        for name in CRITERIA
+    )
+    return Panel(
+        "Recall ratings by engine",
+        commonest_first(bars),
+        "The mean, from 0 to 10, by who rated and which engine recalled.",
+        "No recall of these runs is rated. Open a run and press r.",
+        unit="mean",
+        most=10,
+        stacked=False,
+        series=[name.capitalize() for name in CRITERIA],
+    )
+
+
+def _verdicts(scope: Scope) -> Panel:
+    kinds = (ReminderVerdict.kind, MissedReminder.kind)
+    labels = scope.within(scope.filter.labels.filter(kind__in=kinds, origin="person"))
+    counts = labels.aggregate(
+        **{name: Count("pk", filter=is_so) for name, is_so in REMINDER_VERDICTS.items()},
+        **{
+            f"{name}_runs": Count("run", distinct=True, filter=is_so)
+            for name, is_so in REMINDER_VERDICTS.items()
+        },
+    )
+    bars = [
+        Bar(name.capitalize(), counts[name], counts[f"{name}_runs"], {"reminder": name})
+        for name in REMINDER_VERDICTS
+    ]
+    return Panel(
+        "Verdicts on reminders",
+        bars if any(counts.values()) else [],
+        "People's verdicts. A missed reminder is a silence that should have been one.",
+        "No reminder in these runs is judged. Open a run, and judge one where it appears.",
+    )

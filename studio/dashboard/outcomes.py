@@ -1,0 +1,166 @@
+"""How often runs succeed: by agent, model and length, past the trigger, and over attempts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from math import comb
+from typing import NamedTuple
+
+from django.db.models import BooleanField, Case, Count, ExpressionWrapper, Q, Sum, When
+
+from memory.settings import PAPER
+from studio.dashboard.bars import OUTCOMES, Bar, Panel, commonest_first
+from studio.dashboard.scope import Filters, Scope
+from studio.projects.filters import ATTEMPTS_SHARE
+
+LENGTHS: dict[str, Filters] = {
+    "Up to 20 turns": {"max_turns": 20},
+    "21–40": {"min_turns": 21, "max_turns": 40},
+    "41–80": {"min_turns": 41, "max_turns": 80},
+    "Over 80": {"min_turns": 81},
+}
+MAX_K = 8
+MEASURES = ("avg@k", "pass@k", "pass^k")
+NO_OUTCOMES = "None of these runs has an outcome. Add outcomes on the Import page."
+
+
+class Cell(NamedTuple):
+    """The totals of the runs that are alike in all that these charts tell apart."""
+
+    agent: str
+    model: str
+    outcome: str
+    length: int
+    reached: bool
+    runs: int
+    turns: int
+    tool_calls: int
+
+
+Group = Callable[[Cell], tuple[str, Filters]]
+
+
+class Outcomes:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.trigger = (scope.project.memory_settings or PAPER).trigger_tokens
+        limits = [filters["max_turns"] for filters in LENGTHS.values() if "max_turns" in filters]
+        runs = scope.runs.annotate(
+            length=Case(
+                *(When(turn_count__lte=most, then=index) for index, most in enumerate(limits)),
+                default=len(limits),
+            ),
+            reached=ExpressionWrapper(Q(tokens__gt=self.trigger), BooleanField()),
+        )
+        totals = runs.values_list("agent", "model", "outcome", "length", "reached").annotate(
+            Count("pk"), Sum("turn_count"), Sum("tool_call_count")
+        )
+        self.cells = sorted(map(Cell._make, totals), key=lambda cell: (cell.length, cell))
+        self.counts = Counter[str]()
+        for cell in self.cells:
+            self.counts[cell.outcome] += cell.runs
+
+    @property
+    def run_count(self) -> int:
+        return self.counts.total()
+
+    @property
+    def turn_count(self) -> int:
+        return sum(cell.turns for cell in self.cells)
+
+    @property
+    def success_rate(self) -> float | None:
+        graded = self.counts["success"] + self.counts["failure"]
+        return self.counts["success"] / graded if graded else None
+
+    def panels(self) -> list[Panel]:
+        by_agent = self._success(lambda cell: (cell.agent or "Not named", {"agent": cell.agent}))
+        by_model = self._success(lambda cell: (cell.model or "Not named", {"model": cell.model}))
+        by_length = self._success(lambda cell: list(LENGTHS.items())[cell.length])
+        trigger = f"The trigger is {self.trigger:,} tokens: past it, memory starts to page."
+        return [
+            _success_panel("Success by agent", commonest_first(by_agent)),
+            _success_panel("Success by model", commonest_first(by_model)),
+            _success_panel("Success by run length", by_length),
+            self._over_attempts(),
+            _success_panel("Success past the trigger", self._success(self._side), trigger),
+            Panel("Tool calls past the trigger", self._tool_calls(), "Per run.", unit="mean"),
+        ]
+
+    def _side(self, cell: Cell) -> tuple[str, Filters]:
+        if cell.reached:
+            return "Reached it", {"min_tokens": self.trigger + 1}
+        return "Stayed under", {"max_tokens": self.trigger}
+
+    def _success(self, group: Group) -> list[Bar]:
+        bars = []
+        graded = (cell for cell in self.cells if cell.outcome != "unknown")
+        for name, filters, cells in _grouped(graded, group):
+            total = sum(cell.runs for cell in cells)
+            for outcome in ("success", "failure"):
+                if runs := sum(cell.runs for cell in cells if cell.outcome == outcome):
+                    own = {**filters, "outcome": outcome}
+                    label = f"{name} ({total:,})"
+                    bars.append(Bar(label, runs / total, runs, own, OUTCOMES[outcome]))
+        return bars
+
+    def _tool_calls(self) -> list[Bar]:
+        return [
+            Bar(f"{name} ({runs:,})", sum(cell.tool_calls for cell in cells) / runs, runs, filters)
+            for name, filters, cells in _grouped(self.cells, self._side)
+            for runs in [sum(cell.runs for cell in cells)]
+        ]
+
+    def _over_attempts(self) -> Panel:
+        tasks = self._tasks()
+        most = max((attempts for attempts, _, _ in tasks), default=0)
+        bars = [bar for k in range(1, min(most, MAX_K) + 1) for bar in _at_k(tasks, k)]
+        return Panel(
+            "Success over k attempts at a task",
+            bars if most > 1 else [],
+            "The mean success, the chance that one of k succeeds (pass@k), and that all do "
+            "(pass^k). Of the tasks that one agent and model tried at least k times.",
+            "No task here has two graded attempts by one agent and model. Import more attempts.",
+            unit="share",
+            most=1,
+            stacked=False,
+            upright=True,
+            series=MEASURES,
+        )
+
+    def _tasks(self) -> Counter[tuple[int, int, int]]:
+        """How many tasks have so many attempts, successes, and runs among the chosen ones."""
+        scope = self.scope
+        chosen = Q(pk__in=scope.runs.values("pk")) if scope.listing.chosen else None
+        tasks = scope.filter.queryset.exclude(outcome="unknown").values(*ATTEMPTS_SHARE)
+        counted = tasks.annotate(
+            attempts=Count("pk"),
+            successes=Count("pk", filter=Q(outcome="success")),
+            chosen=Count("pk", filter=chosen),
+        )
+        return Counter(counted.filter(chosen__gt=0).values_list("attempts", "successes", "chosen"))
+
+
+def _at_k(every_task: Counter[tuple[int, int, int]], k: int) -> Iterator[Bar]:
+    """Each measure is averaged over every way to choose k of a task's n attempts."""
+    tasks = Counter({task: count for task, count in every_task.items() if task[0] >= k})
+    runs = sum(chosen * count for (_, _, chosen), count in tasks.items())
+    means = (
+        sum(count * wins / n for (n, wins, _), count in tasks.items()),
+        sum(count * (1 - comb(n - wins, k) / comb(n, k)) for (n, wins, _), count in tasks.items()),
+        sum(count * comb(wins, k) / comb(n, k) for (n, wins, _), count in tasks.items()),
+    )
+    detail = f"over {tasks.total():,} task{'s' * (tasks.total() != 1)}"
+    for measure, total in zip(MEASURES, means, strict=True):
+        yield Bar(f"k = {k}", total / tasks.total(), runs, {"min_attempts": k}, measure, detail)
+
+
+def _grouped(cells: Iterable[Cell], group: Group) -> list[tuple[str, Filters, list[Cell]]]:
+    groups = defaultdict(list)
+    for cell in cells:
+        name, filters = group(cell)
+        groups[name, tuple(filters.items())].append(cell)
+    return [(name, dict(filters), own) for (name, filters), own in groups.items()]
+
+
+def _success_panel(title: str, bars: list[Bar], note: str = "") -> Panel:
+    return Panel(title, bars, note, NO_OUTCOMES, unit="share", most=1, series=[*OUTCOMES.values()])

@@ -1,0 +1,44 @@
+"""The runs that a dashboard is about, and the way from a part of them to its list."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from django.contrib.auth.models import User
+from django.db.models import Model, QuerySet
+from django.urls import reverse
+
+from memory.store.models import Project
+from studio.projects.filters import NOT_GIVEN
+from studio.projects.listing import Listing
+
+Row = TypeVar("Row", bound=Model)
+Filters = Mapping[str, str | int]
+
+
+class Scope:
+    """The query string is that of a list of runs."""
+
+    def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:
+        self.project = project
+        self.listing = Listing(user, project, parameters)
+        self.filter = self.listing.filter
+        self.runs = self.filter.qs
+
+    def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
+        """Of the project's labels or items, those on these runs."""
+        return rows.filter(run__in=self.runs.values("pk")) if self.listing.chosen else rows
+
+    def link(self, filters: Filters) -> str | None:
+        """The list of those of these runs that also meet `filters`, if one address can say that."""
+        query = dict(self.listing.chosen)
+        for name, value in filters.items():
+            value = NOT_GIVEN if value == "" else value
+            chosen = self.filter.form.cleaned_data[name]
+            if chosen in (None, "", value):
+                query[name] = value
+            elif name.startswith(("min_", "max_")):
+                query[name] = (max if name.startswith("min_") else min)(chosen, value)
+            else:
+                return None
+        return f"{reverse('project', args=[self.project.slug])}?{urlencode(query)}"

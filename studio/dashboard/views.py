@@ -1,0 +1,71 @@
+"""The dashboard page."""
+
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from annotation.door import owed_count
+from annotation.suggestions.project import hit_rate
+from memory.store.access import get_project
+from studio.dashboard import failures, memory, progress
+from studio.dashboard.bars import OUTCOMES, card_of
+from studio.dashboard.outcomes import Outcomes
+from studio.dashboard.scope import Scope
+from studio.projects.filters import NOT_GIVEN
+from studio.web import Request
+
+MAX_CHOICES = 100
+Choices = list[tuple[str, str]]
+
+
+@require_safe
+def dashboard(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name)
+    scope = Scope(request.user, project, request.GET)
+    outcomes, reviewed = Outcomes(scope), progress.reviewed_runs(scope)
+    sections = {
+        "Outcomes": outcomes.panels(),
+        "What went wrong": failures.panels(scope),
+        "Memory": memory.panels(scope),
+        "Review": progress.panels(scope, outcomes.counts, reviewed),
+    }
+    selects = _selects(scope)
+    context = {
+        "project": project,
+        "listing": scope.listing,
+        "selects": selects,
+        "others": {name: v for name, v in scope.listing.chosen.items() if name not in selects},
+        "chips": scope.listing.chips(besides=selects),
+        "outcomes": outcomes,
+        "reviewed_failures": reviewed["failure"],
+        "hidden_items": owed_count(request.user, project),
+        "sections": {
+            title: [card_of(panel, scope) for panel in panels] for title, panels in sections.items()
+        },
+    }
+    return render(request, "dashboard/dashboard.html", context)
+
+
+@require_safe
+def matches(request: Request, project_name: str) -> HttpResponse:
+    """Loaded after the page, since it may have to fit the ranker once for each fold."""
+    project = get_project(request.user, project_name)
+    scope = Scope(request.user, project, request.GET)
+    hits = hit_rate(request.user, project, scope.runs if scope.listing.chosen else None)
+    return render(request, "dashboard/matches.html", {"project": project, "hits": hits})
+
+
+def _selects(scope: Scope) -> dict[str, tuple[str, str, Choices]]:
+    """For each filter that has a menu: its label, its value and its choices."""
+    pairs = scope.filter.queryset.values("agent", "model").annotate(runs=Count("pk"))
+    commonest = list(pairs.order_by("-runs", "agent", "model")[:MAX_CHOICES])
+    chosen, form = scope.listing.chosen, scope.filter.form
+    choices = {}
+    for name in ("agent", "model"):
+        names = {pair[name] or NOT_GIVEN for pair in commonest} | {chosen.get(name, "")}
+        named = [(value, "Not named" if value == NOT_GIVEN else value) for value in sorted(names)]
+        choices[name] = [("", f"Any {name}"), *(choice for choice in named if choice[0])]
+    choices["outcome"] = [("", "Any outcome"), *OUTCOMES.items()]
+    choices["finding"] = list(form["finding"].field.choices)
+    return {name: (form[name].label, chosen.get(name, ""), own) for name, own in choices.items()}
