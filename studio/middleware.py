@@ -11,11 +11,14 @@ from django.utils.deprecation import MiddlewareMixin
 from memory.errors import Refused
 from studio.errors import error_response, status_of
 
-EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
-"""The hash of the empty style element that plotly.js fills by script."""
+PLOTLY_STYLES = (
+    "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=' "
+    "'sha256-+T/hjl2XrgJTzSRmeB5fsPRFBPiVBrjXputZE8EKXwg='"
+)
+"""plotly.js adds an empty style element, and one for maps. The second changes with its version."""
 POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data: blob:; "
-    f"style-src 'self' {EMPTY_STYLE}; style-src-attr 'unsafe-inline'; "
+    f"style-src 'self' {PLOTLY_STYLES}; style-src-attr 'unsafe-inline'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 

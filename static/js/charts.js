@@ -23,18 +23,24 @@ function theme() {
     colorway: [1, 2, 3, 4, 5, 6, 7, 8].map((n) => colour(`--series-${n}`)),
     margin: { l: 8, r: 8, t: 8, b: 8 },
     legend: { orientation: "h", yanchor: "bottom", y: 1.02, x: 0 },
+    hoverlabel: { bgcolor: colour("--text"), font: { color: colour("--surface") } },
     xaxis: axis,
     yaxis: axis,
   };
 }
 
+const linkOf = ({ points: [point] }) => point.data.meta?.links?.[point.pointNumber];
+
 async function draw(chart) {
   const { data, layout } = JSON.parse(chart.dataset.figure, withColours);
   const options = { displayModeBar: false, responsive: true };
   await Plotly.newPlot(chart, data, { ...layout, template: { layout: theme() } }, options);
-  chart.on("plotly_click", ({ points: [point] }) => {
-    const link = point.data.meta?.links?.[point.pointNumber];
-    if (link) location.assign(link);
+  chart.on("plotly_hover", (event) => chart.classList.toggle("on-link", Boolean(linkOf(event))));
+  chart.on("plotly_unhover", () => chart.classList.remove("on-link"));
+  chart.on("plotly_click", (event) => {
+    const link = linkOf(event);
+    if (link && (event.event.ctrlKey || event.event.metaKey)) open(link);
+    else if (link) location.assign(link);
   });
 }
 
