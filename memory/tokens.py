@@ -37,14 +37,23 @@ WEIGHTS = {
     b".a": 1.92, b".A": 1.6, b"aA": 1.17, b"\na": 0.56,
 }  # fmt: skip
 
+# Counting each pattern in turn took a fifth of an import. So each byte is given its class in
+# three bits and the class before it in three more, and one table prices all 64 pairs.
+_NAMES = b"UuaA0. \n"
+_NUMBERS = _CLASSES.translate(bytes.maketrans(_NAMES, bytes(range(8))))
+_HUNDREDTHS = bytes(
+    round(100 * (WEIGHTS.get(bytes([this]), 0) + WEIGHTS.get(bytes([before, this]), 0)))
+    for before in _NAMES
+    for this in _NAMES
+).ljust(256)
+
 
 def estimate_tokens(text: str) -> int:
     """Estimate from the kinds of character and how they alternate, which is what tokenizers see."""
-    count = text.encode(errors="replace").translate(_CLASSES).count
-    total = 0.0
-    for pattern, weight in WEIGHTS.items():
-        total += count(pattern) * weight
-    return max(ceil(total), 1) if text else 0
+    classes = text.encode(errors="replace").translate(_NUMBERS)
+    bits = int.from_bytes(classes)
+    pairs = (bits | bits >> 5).to_bytes(len(classes))
+    return max(ceil(sum(pairs.translate(_HUNDREDTHS)) / 100), 1) if text else 0
 
 
 def message_tokens(message: Message, count: Count = estimate_tokens) -> int:

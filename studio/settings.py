@@ -129,8 +129,9 @@ if _database.get("ENGINE") == "django.db.backends.sqlite3":
         # A transaction that starts by reading cannot wait for the write lock later: it just fails.
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; "
-        "PRAGMA journal_size_limit=67108864",
+        # A typical turn fills just over half of a 4 KB page, which would waste the rest.
+        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; "
+        "PRAGMA secure_delete=ON; PRAGMA journal_size_limit=67108864",
     }
 elif _database.get("ENGINE") != "django.db.backends.postgresql":
     raise ImproperlyConfigured("DATABASE_URL must start with postgresql://, or be left unset.")

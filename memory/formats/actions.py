@@ -114,7 +114,7 @@ def _answers(message: Message, previous: Message) -> bool:
 
 def with_thoughts(message: Message) -> Message:
     """Move an opening `<think>` block into the reasoning."""
-    if message.role != "assistant":
+    if message.role != "assistant" or "</think" not in message.content:
         return message
     said = message.content
     if "</think>" in said and "<think>" not in said:

@@ -13,10 +13,11 @@ from memory.transcript import Message
 
 def is_item(raw: Any) -> bool:
     """A Responses item other than a message."""
-    kind = text(at(raw, "type"))
-    return "role" not in mapping(raw) and (
-        kind.endswith(("_call", "_call_output", "_search_output"))
-        or (kind == "reasoning" and ("summary" in raw or "content" in raw))
+    if not isinstance(raw, dict) or "role" in raw:
+        return False
+    kind = text(raw.get("type"))
+    return kind.endswith(("_call", "_call_output", "_search_output")) or (
+        kind == "reasoning" and ("summary" in raw or "content" in raw)
     )
 
 

@@ -29,6 +29,7 @@ EDGE = 400
 
 
 def shows_failure(result: str) -> bool:
-    if code := EXIT_CODE.search(f"{result[:EDGE]}\n{result[-EDGE:]}"):
+    edges = f"{result[:EDGE]}\n{result[-EDGE:]}"
+    if " code" in edges and (code := EXIT_CODE.search(edges)):
         return code[1] != "0"
     return OPENING.match(result[:EDGE]) is not None

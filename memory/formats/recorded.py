@@ -18,14 +18,16 @@ SAVING_TOOLS = {
     *("core_memory_append", "core_memory_replace", "archival_memory_insert", "memory_insert"),
     *("memory_replace", "manage_memory"),
 }
+BANK_TOOLS = {"memory_delete", "memory_update_status", "memory_save_procedural"}
+MEMORY_TOOLS = RECALL_TOOLS | SAVING_TOOLS | BANK_TOOLS
 CONTENT_FIELDS = ("content", "file_text", "insert_text", "new_str", "new_content", "text", "fact")
 
 
 def recorded_events(turns: Sequence[Turn]) -> Iterator[AnyEvent]:
     for turn in turns:
-        results = {m.call_id: m for m in turn.messages if m.role == "tool"}
         for call in turn.tool_calls:
-            if event := _memory_call(call, results.get(call.id), turn.number):
+            name = call.name.rpartition("__")[2]  # MCP tools are prefixed with their server.
+            if name in MEMORY_TOOLS and (event := _memory_call(name, call, turn)):
                 yield event
         if reminders := [found for message in turn.messages for found in _reminders(message)]:
             yield Intervention(turn=turn.number + 1, text="\n\n".join(reminders))
@@ -33,7 +35,7 @@ def recorded_events(turns: Sequence[Turn]) -> Iterator[AnyEvent]:
 
 def _reminders(message: Message) -> list[str]:
     """Only a block that starts a line counts: prompts explain these tags, and files quote them."""
-    if message.role == "assistant":
+    if message.role == "assistant" or "<" not in message.content:
         return []
     return [
         found[2].strip()
@@ -46,8 +48,9 @@ def _reminders(message: Message) -> list[str]:
     ]
 
 
-def _memory_call(call: ToolCall, result: Message | None, turn: int) -> AnyEvent | None:
-    name = call.name.rpartition("__")[2]  # MCP tools are prefixed with their server.
+def _memory_call(name: str, call: ToolCall, made_in: Turn) -> AnyEvent | None:
+    answers = (m for m in made_in.messages if m.role == "tool" and m.call_id == call.id)
+    result, turn = next(answers, None), made_in.number
     arguments = mapping(call.arguments)
     error = result.content if result and result.is_error else ""
     if operation := _operation(name, call, error, turn):
@@ -59,7 +62,7 @@ def _memory_call(call: ToolCall, result: Message | None, turn: int) -> AnyEvent 
     return Recall(
         turn=turn + 1,
         cites=(turn,),
-        intent=text(first(arguments, "goal", "intent", "query", "path")) or call.arguments_text,
+        intent=text(first(arguments, "goal", "intent", "query", "path") or call.arguments),
         pages=tuple(page for page in pages if page),
         text=result.content,
     )
@@ -68,7 +71,7 @@ def _memory_call(call: ToolCall, result: Message | None, turn: int) -> AnyEvent 
 def _operation(name: str, call: ToolCall, error: str, turn: int) -> BankOperation | None:
     arguments = mapping(call.arguments)
     command = text(arguments.get("command")) if name == "memory" else ""
-    content = text(first(arguments, *CONTENT_FIELDS)) or call.arguments_text
+    content = text(first(arguments, *CONTENT_FIELDS) or call.arguments)
     entry = text(first(arguments, "memory_id", "path")) or call.id
     if name == "memory_delete" or command == "delete":
         return BankOperation("delete", "", entry, (turn,), error)

@@ -157,9 +157,8 @@ class _Conversation:
             return False
         replies = (reply for reply in self.replies[-5:] if len(reply) >= SHORTEST_ECHO)
         said = message.content
-        return (
-            not message.text or said.startswith(RESTATED_CALLS) or any(r in said for r in replies)
-        )
+        is_empty = not (said or message.reasoning)
+        return is_empty or said.startswith(RESTATED_CALLS) or any(r in said for r in replies)
 
     def _add(self, message: Message, step: ModelStep | ToolStep) -> None:
         if message.role == "user" and message.content.startswith("Observation:"):

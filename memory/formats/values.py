@@ -38,8 +38,11 @@ def at(value: Any, *path: str | int) -> Any:
 
 def first(record: Any, *keys: str) -> Any:
     """The first of these fields that holds something. Zero and false are something."""
-    fields = mapping(record)
-    return next((fields[key] for key in keys if fields.get(key) not in (None, "", [], {})), None)
+    if isinstance(record, dict):
+        for key in keys:
+            if key in record and (record[key] or record[key] == 0):
+                return record[key]
+    return None
 
 
 def present(**fields: Any) -> Json:
@@ -89,6 +92,8 @@ def count(value: Any) -> int | None:
 
 def moment(value: Any) -> datetime | None:
     """A time in UTC, from text or from seconds to nanoseconds since 1970. No zone means UTC."""
+    if value is None:
+        return None
     try:
         if seconds := number(value):
             while seconds > 1e11:
@@ -111,6 +116,8 @@ def _parse_time(value: str) -> datetime:
 
 def usage_of(value: Any) -> Usage | None:
     """Token counts under any provider's names. Anthropic counts cached input separately."""
+    if not value:
+        return None
     prompt = count(first(value, "prompt_tokens", "promptTokens"))
     if prompt is None:
         names = ("input_tokens", "input", "cache_creation_input_tokens", "cache_read_input_tokens")

@@ -6,6 +6,10 @@ import msgspec
 from django.db import models
 
 
+def as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
 class StructField(models.Field):
     """Holds a msgspec value as JSON text.
 
@@ -23,4 +27,4 @@ class StructField(models.Field):
         return None if value is None else self.decoder.decode(value)
 
     def get_prep_value(self, value: Any) -> str | None:
-        return None if value is None else msgspec.json.encode(value).decode()
+        return None if value is None else as_json(value)

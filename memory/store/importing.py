@@ -13,8 +13,8 @@ from memory.store.saving import Incoming, Saved, save_runs
 from memory.text import storable
 
 # About a tenth of a second of writing, which is how long a reviewer's save may have to wait.
-BATCH_TOKENS = 200_000
-BATCH_RUNS = 25
+BATCH_TOKENS = 400_000
+BATCH_RUNS = 100
 
 
 class Stored(NamedTuple):

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from memory.store import identity
 from memory.store.models import Fingerprint, Project, Run, RunDetails, SourceFile
 from memory.store.outcomes import set_outcome
 from memory.store.replays import append_events, events_of, recorded_replay
-from memory.store.turns import NewTurn, append_messages, count_turns, insert_turns
+from memory.store.turns import NewTurn, append_messages, count_turns, insert_turns_of
 from memory.transcript import Transcript, Turn
 
 REQUEST_LENGTH = 240
@@ -48,26 +48,45 @@ def save_runs(project: Project, batch: Sequence[Incoming]) -> list[Saved]:
     """Save a batch whole or not at all. Keep batches small: SQLite has one writer at a time."""
     # Two imports of one file must not both find that it is new.
     Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-    return [_save(project, incoming) for incoming in batch]
+    known = _known_fingerprints(project, [d for incoming in batch for d in incoming.fingerprints])
+    saved = []
+    unsaved: dict[str, tuple[Run, Incoming]] = {}
+    for incoming in batch:
+        # New runs are inserted together, unless this log repeats or continues one of them.
+        if not unsaved.keys().isdisjoint(incoming.fingerprints):
+            _insert(project, list(unsaved.values()))
+            unsaved.clear()
+        one = _match(incoming, known) or Saved(_new_run(project, incoming), "imported")
+        if one.status == "imported":
+            unsaved[one.run.fingerprint] = one.run, incoming
+        known[incoming.fingerprints[-1]] = one.run
+        saved.append(one)
+    _insert(project, list(unsaved.values()))
+    return saved
 
 
-def _save(project: Project, incoming: Incoming) -> Saved:
-    known = _known_fingerprints(project, incoming.fingerprints)
+def _match(incoming: Incoming, known: dict[str, Run]) -> Saved | None:
     if run := known.get(incoming.fingerprints[-1]):
         _fill_gaps(run, incoming)
         return Saved(run, "duplicate")
     for digest in reversed(incoming.fingerprints):
         if (run := known.get(digest)) and run.fingerprint == digest and _may_grow(run):
             return Saved(_extend(run, incoming), "extended")
-    return Saved(_create(project, incoming), "imported")
+    return None
 
 
 def _known_fingerprints(project: Project, digests: Sequence[str]) -> dict[str, Run]:
-    known = {}
-    for start in range(0, len(digests), DIGESTS_PER_QUERY):
-        wanted = digests[start : start + DIGESTS_PER_QUERY]
-        rows = Fingerprint.objects.filter(project=project, digest__in=wanted)
-        known.update(rows.values_list("digest", "run"))
+    known: dict[str, int] = {}
+    # There is a digest for every message, and the ORM spends longer on each than the database.
+    with connection.cursor() as cursor:
+        for start in range(0, len(digests), DIGESTS_PER_QUERY):
+            wanted = digests[start : start + DIGESTS_PER_QUERY]
+            cursor.execute(
+                "SELECT digest, run_id FROM store_fingerprint "
+                f"WHERE project_id = %s AND digest IN ({', '.join(['%s'] * len(wanted))})",
+                [project.pk, *wanted],
+            )
+            known.update(cursor.fetchall())
     runs = Run.objects.in_bulk(known.values()) if known else {}
     return {digest: runs[run_id] for digest, run_id in known.items()}
 
@@ -77,7 +96,7 @@ def _may_grow(run: Run) -> bool:
     return bool(run.task_id or run.attempt or run.source_id) or run.outcome == "unknown"
 
 
-def _create(project: Project, incoming: Incoming) -> Run:
+def _new_run(project: Project, incoming: Incoming) -> Run:
     transcript = incoming.transcript
     request = identity.opening_request(transcript)[: REQUEST_LENGTH * 4]
     run = Run(
@@ -103,14 +122,23 @@ def _create(project: Project, incoming: Incoming) -> Run:
         source_line=incoming.source_line,
     )
     count_turns(run, incoming.turns)
-    run.save()
-    RunDetails.objects.create(run=run, values=_details(transcript))
-    Fingerprint.objects.create(project=project, digest=run.fingerprint, run=run)
-    insert_turns(run, incoming.turns)
-    if transcript.events:
-        append_events(recorded_replay(run), transcript.events)
-    _link_family(run)
     return run
+
+
+def _insert(project: Project, new: Sequence[tuple[Run, Incoming]]) -> None:
+    runs = Run.objects.bulk_create(run for run, _ in new)
+    RunDetails.objects.bulk_create(
+        RunDetails(run=run, values=_details(incoming.transcript)) for run, incoming in new
+    )
+    Fingerprint.objects.bulk_create(
+        Fingerprint(project_id=project.pk, digest=run.fingerprint, run_id=run.pk) for run in runs
+    )
+    for run, incoming in new:
+        if incoming.transcript.events:
+            append_events(recorded_replay(run), incoming.transcript.events)
+    _link_families(project, runs)
+    # Last, since SQLite writes out a small piece of the search index at each other statement.
+    insert_turns_of([(run, turn) for run, incoming in new for turn in incoming.turns])
 
 
 def _extend(run: Run, incoming: Incoming) -> Run:
@@ -148,14 +176,18 @@ def _fill_gaps(run: Run, incoming: Incoming, *, regrade: bool = False) -> None:
         run.save(update_fields=["reward"])
 
 
-def _link_family(run: Run) -> None:
-    """Join a sub-agent to its parent, whichever of them came first."""
-    others = Run.objects.filter(project_id=run.project_id).exclude(pk=run.pk)
-    if run.parent_source_id:
-        run.parent = others.filter(source_id=run.parent_source_id).order_by("pk").last()
-        run.save(update_fields=["parent"])
-    if run.source_id:
-        others.filter(parent_source_id=run.source_id, parent=None).update(parent=run)
+def _link_families(project: Project, runs: Sequence[Run]) -> None:
+    """Join each sub-agent to its parent, whichever of them came first."""
+    for run in runs:
+        if run.parent_source_id:
+            earlier = project.runs.filter(source_id=run.parent_source_id, pk__lt=run.pk)
+            run.parent = earlier.order_by("pk").last()
+            run.save(update_fields=["parent"])
+    if parents := {run.source_id: run for run in reversed(runs) if run.source_id}:
+        children = project.runs.filter(parent_source_id__in=parents)
+        for pk, wanted, parent_id in children.values_list("pk", "parent_source_id", "parent"):
+            if parent_id is None and parents[wanted].pk != pk:
+                Run.objects.filter(pk=pk).update(parent=parents[wanted])
 
 
 def _details(transcript: Transcript) -> RunDetails.Values:

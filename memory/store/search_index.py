@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db import connection
 
-from memory.store.words import words_of
+from memory.store.words import spaced_words
 from memory.transcript import Turn
 
 Phrase = Sequence[str]
@@ -25,11 +25,13 @@ def searchable_texts(turn: Turn) -> Iterator[str]:
 
 
 def words_of_turn(turn: Turn) -> str:
-    return " ".join(words_of("\n".join(searchable_texts(turn))))
+    return spaced_words("\n".join(searchable_texts(turn)))
 
 
 def add(entries: Sequence[Entry]) -> None:
-    key = "rowid" if connection.vendor == "sqlite" else "id"
+    key = "rowid"
+    if connection.vendor != "sqlite":
+        key, entries = "id", [(turn, " ".join(words.split())) for turn, words in entries]
     with connection.cursor() as cursor:
         cursor.executemany(f"INSERT INTO store_search ({key}, words) VALUES (%s, %s)", entries)
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from memory.errors import Refused
 from memory.store import search_index
+from memory.store.fields import as_json
 from memory.store.models import Run, StoredTurn
 from memory.store.models.run import MAX_TURN
 from memory.tokens import turn_tokens
@@ -35,7 +36,7 @@ def check_turn(run: Run, number: int) -> None:
 class NewTurn:
     """A turn with everything worked out that its rows need, so that transactions stay short."""
 
-    __slots__ = ("tokens", "turn", "words")
+    __slots__ = ("row", "tokens", "turn", "words")
 
     def __init__(self, turn: Turn) -> None:
         if turn.number > MAX_TURN:
@@ -43,6 +44,8 @@ class NewTurn:
         self.turn = turn
         self.tokens = turn_tokens(turn)
         self.words = search_index.words_of_turn(turn)
+        tool = turn.tool_calls[0].name if turn.tool_calls else ""
+        self.row = turn.number, self.tokens, turn.has_error, tool, as_json(turn.messages)
 
 
 def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:
@@ -59,22 +62,19 @@ def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:
 
 
 def insert_turns(run: Run, turns: Sequence[NewTurn]) -> None:
-    StoredTurn.objects.bulk_create(
-        (
-            StoredTurn(
-                id=run.turn_key(new.turn.number),
-                run_id=run.pk,
-                number=new.turn.number,
-                tokens=new.tokens,
-                has_error=new.turn.has_error,
-                tool=new.turn.tool_calls[0].name if new.turn.tool_calls else "",
-                messages=new.turn.messages,
-            )
-            for new in turns
-        ),
-        batch_size=500,
-    )
-    search_index.add([(run.turn_key(new.turn.number), new.words) for new in turns])
+    insert_turns_of([(run, new) for new in turns])
+
+
+def insert_turns_of(turns: Sequence[tuple[Run, NewTurn]]) -> None:
+    """In plain SQL: making a model of each row took longer than all the rest of an import."""
+    rows = [(run.turn_key(new.turn.number), run.pk, *new.row) for run, new in turns]
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "INSERT INTO store_storedturn (id, run_id, number, tokens, has_error, tool, messages) "
+            "VALUES (%s, %s, %s, %s, %s, %s, %s)",
+            rows,
+        )
+    search_index.add([(row[0], new.words) for row, (_, new) in zip(rows, turns, strict=True)])
 
 
 @transaction.atomic

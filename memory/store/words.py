@@ -16,13 +16,24 @@ _UNSPACED = (
 )
 WORD_CHARACTER = rf"[^\W_{_UNSPACED}]"
 _WORD = re.compile(rf"[{_UNSPACED}]|{WORD_CHARACTER}{{1,{MAX_WORD_LENGTH}}}")
-_ASCII_TO_WORDS = bytes(c if chr(c).isalnum() else 32 for c in range(128)).lower().ljust(256)
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_PIECE = re.compile(rf"(?P<alone>[{_UNSPACED}])|\W")
+_ASCII_TO_WORDS = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256)).lower()
+_LETTER_OR_SPACE = bytes(32 if c == 32 else 120 for c in range(256))
+_TOO_LONG = b"x" * (MAX_WORD_LENGTH + 1)
 
 
 def words_of(text: str) -> list[str]:
-    if text.isascii():
-        # Four times as fast as the pattern, and nearly all text goes this way.
-        words = text.encode().translate(_ASCII_TO_WORDS).decode().split()
-        if max(map(len, words), default=0) <= MAX_WORD_LENGTH:
-            return words
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return spaced_words(text).split()
+
+
+def spaced_words(text: str) -> str:
+    """The words, with one or more spaces between them."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).casefold()
+        text = _NON_ASCII.sub(lambda found: _PIECE.sub(r" \g<alone> ", found[0]), text)
+    # Many times as fast as the pattern, and nearly all text is ASCII.
+    spaced = text.encode().translate(_ASCII_TO_WORDS)
+    if _TOO_LONG in spaced.translate(_LETTER_OR_SPACE):
+        return " ".join(_WORD.findall(spaced.decode()))
+    return spaced.decode()
