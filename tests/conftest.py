@@ -3,5 +3,6 @@ pytest_plugins = [
     "tests.support.studio",
     "tests.support.installation",
     "tests.support.browser",
+    "tests.support.local_models",
     "tests.support.real_model",
 ]

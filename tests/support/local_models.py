@@ -1,5 +1,9 @@
 """Local models for tests marked `models`."""
 
+import pytest
+
+from memory.plans.local_model import LocalModel
+
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -24,3 +28,13 @@ def save_tiny_model(folder):
     MistralForCausalLM(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    return str(save_tiny_model(tmp_path_factory.mktemp("tiny")))
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_folder):
+    return LocalModel.load(tiny_folder, "cpu")

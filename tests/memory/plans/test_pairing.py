@@ -11,6 +11,7 @@ from memory.plans.local_model import LocalModel
 from memory.plans.pairing import TooLong, cosine_distance, pair
 from memory.plans.rendering import in_best_style, native, render, styles_for
 from memory.transcript import Message, ToolCall
+from tests.support.local_models import SMOLLM
 from tests.support.turns import calls, says, system, turns_of, user
 
 pytestmark = pytest.mark.models
@@ -31,7 +32,8 @@ def full_pass(model, prompt):
     return full_pass(model, prompt)
 
 
-def test_a_pretrained_model_has_no_signal_before_the_plan_and_loses_it_after(smollm):
+def test_a_pretrained_model_has_no_signal_before_the_plan_and_loses_it_after():
+    smollm = LocalModel.load(SMOLLM, "cpu")
     turns = household_run(0)
     pairing, states = paired(smollm, turns, steps=2)
     signal = {reading.step: reading.signal for reading in pairing.readings}
