@@ -156,6 +156,9 @@ def outcome(request: HttpRequest, user: User, project: Project, name: str) -> Ht
 @csrf_exempt
 @login_not_required
 def unsupported(request: HttpRequest, **_: str) -> HttpResponse:
-    reason = "The gateway serves chat/completions, models and outcome, and nothing else."
+    reason = (
+        "The gateway's base URL is /gateway/PROJECT/RUN_NAME/v1. Under it are chat/completions, "
+        "models and outcome, and nothing else."
+    )
     error = UpstreamError.saying(404, reason)
     return HttpResponse(error.body, status=error.status, headers=error.headers)
