@@ -56,19 +56,28 @@ class Memory:
         A `reminder` that is given, or an empty one for silence, stands in for the engine's.
         """
         history, window = self.history, self.settings.window_tokens
-        if not history.turns:
-            raise ValueError("Memory must observe turn 0 before it can prepare a context.")
         if reminder is not None:
             history.record(Intervention(turn=history.next_turn, text=reminder or None))
             self._reminder, self._context = reminder, None
-        elif self._reminder is None:
-            self._reminder = intervene(history, self.engine)
-        note = framed(self._reminder, window // 2 - MESSAGE_OVERHEAD, history.count)
+        note = self._note()
         note_tokens = self._policy.note_tokens(note)
         view = self._context.view if self._context else self._policy.view(window - note_tokens)
         tokens = view.tokens + note_tokens
         self._context = Context(history.turns[0], view, note, tokens, self.new_events())
         return self._context
+
+    def skip(self) -> None:
+        """In place of `prepare`, where the context is not wanted. Later contexts are the same."""
+        self._policy.skip(self.settings.window_tokens - self._policy.note_tokens(self._note()))
+
+    def _note(self) -> str:
+        """The reminder for the next turn, framed. It never takes more than half the window."""
+        if not self.history.turns:
+            raise ValueError("Memory must observe turn 0 before it can prepare a context.")
+        if self._reminder is None:
+            self._reminder = intervene(self.history, self.engine)
+        room = self.settings.window_tokens // 2 - MESSAGE_OVERHEAD
+        return framed(self._reminder, room, self.history.count)
 
     def new_events(self) -> tuple[AnyEvent, ...]:
         """The events that no context or earlier call has carried, recalls and blockers included."""

@@ -8,7 +8,6 @@ from memory.core import Memory
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Compaction, Page, Recall
 from memory.history import History
-from memory.policies import find_policy
 from memory.replay import check_turn
 from memory.settings import MemorySettings
 from memory.tokens import turn_tokens
@@ -66,14 +65,13 @@ def look(turns: Sequence[Turn], turn: int, settings: MemorySettings) -> Lens:
     memory = Memory(settings, ExtractiveEngine())
     if not turn:
         return Lens((), 0, ())
-    replayed = find_policy(settings.policy).records_events or settings.reminders != "off"
     for earlier in turns[:turn]:
-        if earlier.number and replayed:
-            memory.prepare()
+        if earlier.number:
+            memory.skip()
         memory.observe(earlier)
     context, history = memory.prepare(), memory.history
     needs = values_needed(turns[turn], Sources(turns[:turn])) if turn < len(turns) else []
-    recall = history.recall if history.recall and history.recall.text in context.view.foot else None
+    recall = history.recall if context.view.foot else None
     return Lens(
         context.messages,
         context.tokens,

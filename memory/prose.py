@@ -8,6 +8,7 @@ READ_CHARS = 6_000
 SENTENCE_CHARS = 300
 
 _SENTENCE_END = re.compile(r'[.!?](?=\s|$)|[\n。！？]|": "|\.(?=")')
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
 
 
 def said(turn: Turn) -> str:
@@ -23,6 +24,11 @@ def heard(turn: Turn) -> str:
     """What a person said in a turn."""
     people = (m for m in turn.messages if m.role == "user" and not m.from_harness)
     return "\n".join(_ends(message.content) for message in people)
+
+
+def names(text: str) -> list[str]:
+    """Capitalised words within a sentence."""
+    return _NAME.findall(text)
 
 
 def has_any(text: str, hints: tuple[str, ...]) -> bool:

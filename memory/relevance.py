@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from math import log
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]+|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_ASCII_WORDS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256)).lower()
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been before but by can could d did do does
     for from had has have he her here his how i if in into is it its just let like ll m may me more
@@ -17,13 +20,29 @@ STOP_WORDS = frozenset(
 
 def words(text: str) -> list[str]:
     """The words that carry meaning, stemmed. Chinese and Japanese give pairs of characters."""
-    found = []
-    for word in _WORD.findall(text.lower()):
-        if "\u3040" <= word[0] <= "\u9fff":
-            found += [word[start : start + 2] for start in range(max(len(word) - 1, 1))]
-        elif word not in STOP_WORDS:
-            found.append(stem(word))
-    return found
+    return list(chain.from_iterable(map(_terms, _split(text))))
+
+
+def vocabulary(text: str) -> set[str]:
+    return set(chain.from_iterable(map(_terms, set(_split(text)))))
+
+
+def topic_words(request: str) -> list[str]:
+    """The distinct words that say what a request is about, and not how it is put."""
+    return [word for word in dict.fromkeys(words(request)) if word not in _ASKING]
+
+
+def _split(text: str) -> list[str]:
+    if text.isascii():  # Four times as fast as the pattern.
+        return text.encode().translate(_ASCII_WORDS).decode().split()
+    return _WORD.findall(text.lower())
+
+
+@lru_cache(maxsize=32_768)
+def _terms(word: str) -> tuple[str, ...]:
+    if "\u3040" <= word[0] <= "\u9fff":
+        return tuple(word[start : start + 2] for start in range(max(len(word) - 1, 1)))
+    return () if word in STOP_WORDS else (stem(word),)
 
 
 def stem(word: str) -> str:
@@ -32,6 +51,13 @@ def stem(word: str) -> str:
             word = word[: -len(ending)]
             break
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word.isalpha() else word
+
+
+_ASKING = vocabulary(
+    "recall remember find found tell say said give gave given get got show know known earlier "
+    "previous first detail information exact value mention provide use user customer agent "
+    "help assist ahead proceed good sound check look make sure go prefer possible way else"
+)
 
 
 def bm25(query: str, texts: Sequence[str], k1: float = 1.5, b: float = 0.75) -> list[float]:

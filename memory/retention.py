@@ -52,9 +52,7 @@ def budget_for(turns: Sequence[Turn], share: float) -> int:
 
 def contenders(budget: int) -> dict[str, MemorySettings]:
     """Each policy at this budget by its title, and SAM once more without recalls."""
-    found = {
-        POLICIES[name].title: for_budget(budget, name) for name in ("none", *BASELINES, "sam")
-    }
+    found = {POLICIES[name].title: for_budget(budget, name) for name in ("none", *BASELINES, "sam")}
     return found | {"SAM without recalls": replace(for_budget(budget), recall="off")}
 
 

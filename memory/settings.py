@@ -110,7 +110,7 @@ def for_trigger(
         page_tokens=max(tokens // 2, 1_000) if page_tokens is None else page_tokens,
         window_tokens=tokens * 2,
         tail_tokens=tokens // 3,
-        recall_tokens=min(max(tokens // 16, 250), 600),
+        recall_tokens=min(max(tokens // 16, 320), 600),
     )
     settings.check()
     return settings
@@ -121,7 +121,7 @@ def propose(run_tokens: Sequence[int]) -> MemorySettings:
     if not run_tokens:
         return PAPER
     usual = median_low(run_tokens)
-    triggers = (64_000, 32_000, 16_000, 8_000, 4_000, 2_000, 1_500, 1_000)
-    trigger = next((size for size in triggers if size <= usual * 0.6), 500)
-    # Small pages would cut a long run among short ones into hundreds of pieces.
-    return for_trigger(trigger, max(trigger // 2, min(max(run_tokens) // 40_000, 8) * 1_000, 1_000))
+    triggers = (64_000, 32_000, 16_000, 8_000, 4_000, 2_000, 1_500)
+    trigger = next((size for size in triggers if size <= usual * 0.6), 1_000)
+    # Small pages would split ordinary results, and cut a long run among short ones into hundreds.
+    return for_trigger(trigger, max(trigger // 2, min(max(run_tokens) // 40_000, 8) * 1_000, 3_000))

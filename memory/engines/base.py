@@ -41,10 +41,10 @@ class RecallRequest:
     max_tokens: int
     earlier: "RecallAnswer | None" = field(default=None, compare=False)
     """The whole answer that `draft` came from. A hint, never in a prompt and not rebuilt."""
-    in_view: Set[str] | None = field(default=None, compare=False)
-    """For a generated intent, the values that the agent can still see. A hint as well."""
-    fill: bool = field(default=False, compare=False)
-    """The room has no other use, so it is better to hold many values than to be brief."""
+    in_view: str | None = field(default=None, compare=False)
+    """For a generated intent, what the agent can still read. A hint as well."""
+    known: Set[str] | None = field(default=None, compare=False)
+    """For a refill, the values still in view: it should hold as many others as fit. A hint."""
 
 
 @dataclass(frozen=True)

@@ -1,132 +1,159 @@
-"""Intents for a recorded agent, which never had the memory tool to call."""
+"""Intents for a recorded agent, which never had the memory tool to call.
+
+There is one only on an occasion: someone speaks of a thing whose source is on a page, or a person
+asks for something that a page speaks to.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from math import log
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 from memory.events import Recall
 from memory.history import History
 from memory.paging.pages import RawPage
 from memory.paging.recall import Question
-from memory.paging.tool import MAX_PAGES
-from memory.prose import excerpt, heard, listed, said, thought
-from memory.relevance import words
-from memory.transcript import Message, Turn
-from memory.values import identifiers, leaves, parse_json
+from memory.prose import excerpt, heard, listed, names, said, sentence_at, thought
+from memory.relevance import topic_words, vocabulary, words
+from memory.transcript import Turn
+from memory.values import holds, identifiers, occurrences
 
-MAX_NAMED_VALUES = 3
-LOOK_BACK_TURNS = 4
-MIN_REQUEST_WORDS = 4
-MAX_FIELD_LENGTH = 120
-SHORT_TASK = 1_000
-REQUEST_LENGTH = 160
+MAX_NAMED = 2
+MAX_CANDIDATES = 12
+PAGES_READ = 3
+REST_TURNS = 4
+"""How long a recall stands before the agent's own words can bring another. A person's always can."""
+MAX_REMARK = 1_500
+"""A longer message is a report or a web page, and what it names is not the work in hand."""
+QUOTE_LENGTH = 160
 LATEST_HOLDERS = 12
 """A term leads to this many pages at most, so that a lookup costs the same in any run."""
 
+UNNAMEABLE = re.compile(
+    r": |^[^a-zA-Z]*$|^\d+-?[a-z]+$|^0x|^[\da-f]{4,}$|^[^/]{40}|.{70}|\.(?:com|org|net)\b"
+)
+_ABBREVIATION = re.compile(r"[A-Z]{3,5}|\d+ ?[AP]M")
+_ASKING = re.compile(
+    r"(?i)\b(?:like to|want|need|prefer|can (?:you|i|we)|could|please|let's|what|which|how|use)\b"
+    r"|[?？]|请"
+)
+_ID_KEY = re.compile(r'"([a-z_]+)_(?:id|number)": ?"#?$')
+_SENTENCE = re.compile(r"[^.!?\n。！？]{1,300}[.!?。！？]?")
 
-_HEADLINE = re.compile(r"(?m)^Page \d.*")
-"""It names values without saying what they are, so they do not count as in view."""
-_UNNAMEABLE = re.compile(r": |^[^a-zA-Z]*$|^\d+[a-z]+$|^[^/]{40}|.{70}|\.(?:com|org|net)\b")
+
+class Mention(NamedTuple):
+    value: str
+    quote: str
+    """Who spoke of it, and in what sentence."""
+    pages: list[int]
+    """Those that say most of it first."""
+
+
+def quoting(who: str, sentence: str) -> str:
+    return f"{who} said “{excerpt(sentence.replace('**', ''), QUOTE_LENGTH)}”"
 
 
 class Intents:
-    """Forms an intent from the latest turns, and chooses pages for it."""
+    """Forms an intent from the latest turn, and chooses pages for it."""
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self._values: dict[int, dict[str, None]] = {}
-        self._page_values: list[frozenset[str]] = []
+        self._texts: list[str] = []
+        self._speakers: set[str] = set()
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
 
-    def values_of(self, turn: Turn) -> dict[str, None]:
-        """A turn's distinct values, in order."""
-        whole = turn is self._history.turns[turn.number]
-        if whole and turn.number in self._values:
-            return self._values[turn.number]
-        values = dict.fromkeys(chain.from_iterable(map(_values_in, turn.messages)))
-        if whole:
-            self._values[turn.number] = values
-        return values
-
-    def leads_back(self, standing: Recall) -> bool:
-        """Whether the latest turn is a person's request, or is first to name a paged value."""
-        self._index()
+    def question(self, cues: str, max_tokens: int, standing: Recall | None) -> Question | None:
+        """What to recall now, or None if the latest turn gives no occasion."""
         history = self._history
-        *earlier, latest = history.turns[history.first_unpaged - 1 :]
-        if any(message.role == "user" and not message.from_harness for message in latest.messages):
-            return True
-        fresh = self.values_of(latest).keys() & self._holders.keys()
-        fresh = {value for value in fresh if not _UNNAMEABLE.search(value)}
-        return bool(fresh.difference(identifiers(standing.text), *map(self.values_of, earlier[1:])))
-
-    def question(self, kept: Iterable[Turn], cues: str, max_tokens: int) -> Question | None:
-        """What to recall now, or None if no page has anything that is out of view."""
-        self._index()
-        history = self._history
-        in_view = set(identifiers(_HEADLINE.sub("", cues))).union(*map(self.values_of, (history.turns[0], *kept)))
-        latest = self.values_of(history.turns[-1])
-        named = [
-            value for value in latest if value in self._holders and not _UNNAMEABLE.search(value)
-        ]
-        named.sort(key=lambda value: (value.isalpha(), len(self._holders[value])))
-        request = self._latest_request()
-        scores = self._scores((*named[:50], *words(request.partition("“")[2])))
-        total = len(history.pages)
-        for age in range(min(total, LATEST_HOLDERS)):
-            scores[total - age] += 2 / (1 + age)
-        missing = {number: len(self._page_values[number - 1] - in_view) for number in scores}
-        useful = [number for number in scores if missing[number]]
-        useful.sort(key=lambda number: -(scores[number] + 1) * log(1 + missing[number]))
-        if not useful:
+        latest, last_recall = history.turns[-1], history.recall
+        resting = last_recall is not None and history.next_turn - last_recall.turn < REST_TURNS
+        remarks = [("The user", heard(latest)), *([] if resting else _own_remarks(latest))]
+        if not (remarks := [(who, text) for who, text in remarks if 0 < len(text) <= MAX_REMARK]):
             return None
-        pages = [
-            RawPage.of(history.pages[n - 1], history.turns) for n in sorted(useful[:MAX_PAGES])
-        ]
-        return Question(_worded(named[:MAX_NAMED_VALUES], request), pages, max_tokens, in_view)
+        self._index()
+        recalled = f"{standing.intent}\n{standing.text}" if standing else ""
+        sources = [recalled, *self._sources_in_view()]
+        if mentions := self._mentions(remarks, sources):
+            things = listed([self._described(mention) for mention in mentions])
+            intent = f"What do earlier turns say about {things}? {mentions[0].quote}"
+            numbers = list(filter(None, chain(*zip_longest(*(each.pages for each in mentions)))))
+        elif request := self._request(heard(latest)):
+            sentence, numbers = request
+            intent = f"What do earlier turns hold for this request? {quoting('The user', sentence)}"
+        else:
+            return None
+        chosen = sorted(list(dict.fromkeys(numbers))[:PAGES_READ])
+        pages = [RawPage.of(history.pages[number - 1], history.turns) for number in chosen]
+        return Question(intent, pages, max_tokens, in_view="\n".join((cues, *sources)))
 
-    def _scores(self, terms: Iterable[str]) -> defaultdict[int, float]:
-        scores: defaultdict[int, float] = defaultdict(float)
-        for term in terms:
-            holders = self._holders.get(term, ())
-            for number in holders[-LATEST_HOLDERS:]:
-                scores[number] += 1 / len(holders)
-        return scores
+    def _sources_in_view(self) -> Iterator[str]:
+        """The results that are still in the context, latest first, and the opening."""
+        history = self._history
+        for turn in reversed(history.turns[history.first_unpaged :]):
+            yield from (message.content for message in turn.messages if message.role == "tool")
+        yield from (message.content for message in history.turns[0].messages)
+
+    def _mentions(self, remarks: list[tuple[str, str]], sources: list[str]) -> list[Mention]:
+        found: dict[str, Mention] = {}
+        for who, text in remarks:
+            candidates = dict.fromkeys((*identifiers(text), *(n for n in names(text) if " " in n)))
+            for value in list(filter(_is_nameable, candidates))[:MAX_CANDIDATES]:
+                if value in self._speakers or any(value in source for source in sources):
+                    continue
+                if value not in found and (pages := self._pages_holding(value)):
+                    quote = quoting(who, sentence_at(text, text.find(value)))
+                    found[value] = Mention(value, quote, pages)
+                if len(found) == MAX_NAMED:
+                    return list(found.values())
+        return list(found.values())
+
+    def _pages_holding(self, value: str) -> list[int]:
+        rarest = min((self._holders.get(word, []) for word in words(value)), key=len, default=[])
+        likely = dict.fromkeys((*rarest[:1], *rarest[-LATEST_HOLDERS:]))
+        times = {number: self._texts[number - 1].count(value) for number in likely}
+        holding = (n for n in times if times[n] and holds(self._texts[n - 1], value))
+        return sorted(holding, key=lambda number: (-times[number], -number))
+
+    def _described(self, mention: Mention) -> str:
+        """`flight HAT136`, for a value that was given as a `flight_number`."""
+        text = self._texts[mention.pages[0] - 1]
+        for start in islice(occurrences(mention.value, text), MAX_CANDIDATES):
+            key = _ID_KEY.search(text, max(start - 40, 0), start)
+            if key and "_" not in mention.value:
+                return f"{key[1].replace('_', ' ')} {mention.value}"
+        return mention.value
+
+    def _request(self, text: str) -> tuple[str, list[int]] | None:
+        """The person's sentence that the pages have most words for, and those pages."""
+        best, best_score = None, 0.0
+        for sentence in filter(_ASKING.search, _SENTENCE.findall(text[:MAX_REMARK])):
+            held = [self._holders[term] for term in topic_words(sentence) if term in self._holders]
+            scores: Counter[int] = Counter()
+            for holders in held:
+                scores.update(holders[-LATEST_HOLDERS:])
+            numbers = sorted((n for n in scores if scores[n] > 1), key=lambda n: (-scores[n], -n))
+            if numbers and (score := sum(1 / len(holders) for holders in held)) > best_score:
+                best, best_score = (sentence, numbers), score
+        return best
 
     def _index(self) -> None:
         history = self._history
-        for page in history.pages[len(self._page_values) :]:
+        for page in history.pages[len(self._texts) :]:
             raw = RawPage.of(page, history.turns)
-            parts = [identifiers(raw.text)] if page.span else map(self.values_of, raw.turns)
-            values = frozenset().union(*parts)
-            self._page_values.append(values)
-            for term in values.union(words(page.cue)):
-                self._holders[term].append(page.number)
-
-    def _latest_request(self) -> str:
-        """What a person last asked for, or the agent last set out to do, in more than a word."""
-        turns = self._history.turns
-        for turn in turns[: max(len(turns) - 1 - LOOK_BACK_TURNS, 0) : -1]:
-            who = "user" if heard(turn) else "agent"
-            text = heard(turn) or said(turn) or thought(turn)
-            last = excerpt(text.strip().rpartition("\n\n")[2], REQUEST_LENGTH)
-            if len(words(last)) >= MIN_REQUEST_WORDS and '": ' not in last:
-                return f"The {who} said “{last}”"
-        task = heard(turns[0]).strip()
-        return (
-            f"The task is “{excerpt(task, REQUEST_LENGTH)}”" if 0 < len(task) < SHORT_TASK else ""
-        )
+            self._texts.append(raw.text)
+            speakers = {message.speaker for turn in raw.turns for message in turn.messages}
+            self._speakers.update(identifiers(" ".join(speakers)))
+            for word in vocabulary(raw.text):
+                self._holders[word].append(page.number)
 
 
-def _values_in(message: Message) -> list[str]:
-    """A message's identifiers, without JSON's keys, and its short fields as `key: value`."""
-    content = parse_json(message.content) or message.content
-    pairs = [*leaves([message.reasoning, content, *(c.arguments for c in message.tool_calls)])]
-    fields = [f"{key}: {text}" for key, text in pairs if key and len(text) <= MAX_FIELD_LENGTH]
-    return identifiers("\n".join(text for _, text in pairs)) + fields
+def _own_remarks(turn: Turn) -> list[tuple[str, str]]:
+    """What the agent said and thought, without code or the forms that some fill in."""
+    who = turn.messages[0].speaker.partition(" (")[0] or "The agent"
+    prose = (text.partition("```")[0] for text in (said(turn), thought(turn)))
+    return [(who, text) for text in prose if '": ' not in text]
 
 
-def _worded(named: list[str], request: str) -> str:
-    wanted = f"What is known about {listed(named)}?" if named else "What is needed from earlier?"
-    return f"{wanted} {request}".strip()
+def _is_nameable(value: str) -> bool:
+    return not UNNAMEABLE.search(value) and not _ABBREVIATION.fullmatch(value)

@@ -20,8 +20,13 @@ class Question(NamedTuple):
     intent: str
     pages: Sequence[RawPage]
     max_tokens: int
-    in_view: Set[str] | None = None
-    """For a generated intent, the values that the agent can still see."""
+    in_view: str | None = None
+    known: Set[str] | None = None
+    """A generated intent has one of these two hints, which `RecallRequest` describes."""
+
+    @property
+    def generated(self) -> bool:
+        return self.in_view is not None or self.known is not None
 
 
 def answer(history: History, engine: Engine, question: Question) -> Recall | Failure:
@@ -42,23 +47,22 @@ def answer(history: History, engine: Engine, question: Question) -> Recall | Fai
 
 def fold(history: History, engine: Engine, question: Question) -> Recall | Failure:
     """Read the pages in order. Each step sees the intent, the draft so far and one raw page."""
-    intent, pages, max_tokens, in_view = question
+    intent, pages, max_tokens, in_view, known = question
     recall = Recall(
         turn=history.next_turn,
         intent=intent,
         pages=tuple(page.number for page in pages),
         text="",
-        generated=in_view is not None,
+        generated=question.generated,
         max_tokens=max_tokens,
     )
-    fill = history.settings.fill_window
     steps: list[RecallAnswer] = []
     calls: tuple[ModelCall, ...] = ()
     for number, page in enumerate(pages, 1):
         earlier = steps[-1] if steps else None
         draft = earlier.text if earlier else ""
         request = RecallRequest(
-            intent, page, draft, number, len(pages), max_tokens, earlier, in_view, fill
+            intent, page, draft, number, len(pages), max_tokens, earlier, in_view, known
         )
         try:
             steps.append(engine.recall(request))
@@ -91,7 +95,7 @@ def _copied(history: History, question: Question, texts: list[str]) -> Recall:
         intent=question.intent,
         pages=tuple(page.number for page in question.pages),
         text="\n\n".join(clip(*pair, count) for pair in zip(texts, shares, strict=True)),
-        generated=question.in_view is not None,
+        generated=question.generated,
         cites=_turns_of(question.pages),
     )
 

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 from memory.engines.base import Engine
 from memory.history import History
 from memory.policies.shorten import shorten_turn
-from memory.tokens import MESSAGE_OVERHEAD, turn_tokens
+from memory.tokens import MESSAGE_OVERHEAD, first_lines, turn_tokens
 from memory.transcript import Turn
 
 
@@ -28,8 +28,6 @@ class Policy:
     history; a policy's own attributes are only caches."""
 
     title: ClassVar[str]
-    records_events: ClassVar[bool] = False
-    """Its view depends on what it did at earlier turns, so the lens must replay those."""
 
     def __init__(self, history: History, engine: Engine) -> None:
         self.history = history
@@ -39,6 +37,16 @@ class Policy:
     def view(self, room: int) -> View:
         """The view before the next turn, in at most `room` tokens. Called once for each turn."""
         raise NotImplementedError
+
+    def skip(self, room: int) -> None:
+        """In place of `view`, at a turn that nobody looks at: do only what later views rest on."""
+
+    def headed(self, heading: str, text: str, room: int) -> str:
+        """A note of the heading and as many lines as fit. Empty if the heading would be alone."""
+        count = self.history.count
+        lines = first_lines(text, room - MESSAGE_OVERHEAD - count(heading) - 2, count)
+        note = f"{heading}\n{lines}"
+        return note if lines and self.note_tokens(note) <= room else ""
 
     def note_tokens(self, note: str) -> int:
         return self.history.count(note) + MESSAGE_OVERHEAD if note else 0

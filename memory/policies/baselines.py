@@ -7,7 +7,7 @@ from memory.events import Compaction
 from memory.history import History
 from memory.policies.base import Policy, View
 from memory.policies.shorten import shorten_turn
-from memory.tokens import MESSAGE_OVERHEAD, first_lines, turn_tokens
+from memory.tokens import first_lines, turn_tokens
 from memory.transcript import Turn
 
 DISCARDED = "[discarded]"
@@ -78,21 +78,23 @@ def _without_results(turn: Turn) -> Turn:
 
 class RollingSummary(Policy):
     title = "Rolling summary"
-    records_events = True
 
     def view(self, room: int) -> View:
         history = self.history
-        if self._size() > self.settings.trigger_tokens:
-            self._compact()
-        head = first_lines(self._head(), room * 2 // 3 - MESSAGE_OVERHEAD, history.count)
+        self.skip(room)
+        head = self.headed(SUMMARY_HEADING, self._summary(), room * 2 // 3)
         return self.latest(room, self.floor(history.first_unsummarised), head)
 
-    def _head(self) -> str:
-        compaction = self.history.compaction
-        return f"{SUMMARY_HEADING}\n{compaction.summary}" if compaction else ""
+    def skip(self, room: int) -> None:
+        if self._size() > self.settings.trigger_tokens:
+            self._compact()
+
+    def _summary(self) -> str:
+        return self.history.compaction.summary if self.history.compaction else ""
 
     def _size(self) -> int:
-        return self.note_tokens(self._head()) + self.history.tokens(self.history.first_unsummarised)
+        history = self.history
+        return self.note_tokens(self._summary()) + history.tokens(history.first_unsummarised)
 
     def _compact(self) -> None:
         history = self.history

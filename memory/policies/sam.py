@@ -6,9 +6,10 @@ from memory.history import History
 from memory.paging.cues import cue_block, page_out
 from memory.paging.intents import Intents
 from memory.paging.recall import answer
+from memory.paging.refills import Refills
 from memory.paging.tool import result_text
 from memory.policies.base import Policy, View
-from memory.tokens import MESSAGE_OVERHEAD, first_lines
+from memory.tokens import MESSAGE_OVERHEAD
 
 RECALL_HEADING = "## Recalled"
 MIN_RECALL_TOKENS = 20
@@ -16,17 +17,16 @@ MIN_RECALL_TOKENS = 20
 
 class Sam(Policy):
     title = "SAM"
-    records_events = True
 
     def __init__(self, history: History, engine: Engine) -> None:
         super().__init__(history, engine)
         self._intents = Intents(history)
+        self._refills = Refills(history)
         self._cue_cache = (0, "", 0)
 
     def view(self, room: int) -> View:
         history, settings = self.history, self.settings
-        if self._cues()[1] + history.tokens(history.first_unpaged) > settings.trigger_tokens:
-            page_out(history, self.engine, self._first_of_tail())
+        self._page_if_due()
         head, head_tokens = self._cues()
         floor = self.floor(history.first_unpaged)
         if head_tokens > room:
@@ -35,6 +35,17 @@ class Sam(Policy):
             return self.latest(room, floor, head)
         tail_tokens = history.tokens(history.first_unpaged) or settings.tail_tokens // 2
         return self.latest(room, floor, head, self._recalled(room - head_tokens - tail_tokens))
+
+    def skip(self, room: int) -> None:
+        if self.settings.fill_window:  # No refill depends on the one before it.
+            self._page_if_due()
+        else:
+            self.view(room)
+
+    def _page_if_due(self) -> None:
+        history = self.history
+        if self._cues()[1] + history.tokens(history.first_unpaged) > self.settings.trigger_tokens:
+            page_out(history, self.engine, self._first_of_tail())
 
     def _cues(self) -> tuple[str, int]:
         """The cues and their size. They count toward the trigger, so they get only part of it."""
@@ -54,31 +65,32 @@ class Sam(Policy):
         return first
 
     def _recalled(self, room: int) -> str:
-        """The generated recall. It stays until there are new pages, it no longer fits, or the
-        latest turn names something on a page that it did not cover."""
-        history = self.history
-        standing = history.recall if history.recall and history.recall.generated else None
-        if standing and standing.turn >= history.pages[-1].turn:
-            note = _note(standing)
-            fits = self.note_tokens(note) <= room
-            is_new = standing.turn == history.next_turn
-            if fits and (is_new or not self._intents.leads_back(standing)):
-                return note
+        """The generated recall that is in view."""
+        recall = self._standing()
+        if not recall or recall.turn < self.history.next_turn:
+            recall = self._recall(room, recall) or recall
+        text = result_text(recall) if recall and recall.text else ""
+        return self.headed(RECALL_HEADING, text, room)
+
+    def _standing(self) -> Recall | None:
+        """A recall stays until there are new pages, or another recall. A refill lasts one turn."""
+        history, recall = self.history, self.history.recall
+        since = history.next_turn if self.settings.fill_window else history.pages[-1].turn
+        return recall if recall and recall.generated and recall.turn >= since else None
+
+    def _recall(self, room: int, standing: Recall | None) -> Recall | None:
+        history, cues = self.history, self._cues()[0]
         allowed = min(room - self.note_tokens(RECALL_HEADING) - 2, self.settings.recall_tokens)
         if allowed < MIN_RECALL_TOKENS:
-            return ""
-        kept = history.turns[history.first_unpaged :]
-        question = self._intents.question(kept, self._cues()[0], allowed)
+            return None
+        if self.settings.fill_window:
+            question = self._refills.question(cues, allowed)
+        else:
+            question = self._intents.question(cues, allowed, standing)
         if question is None:
-            return ""
-        recall = answer(history, self.engine, question)
-        if not isinstance(recall, Recall):
-            history.record(recall)
-            return ""
-        if recall.text or recall.calls:
-            history.record(recall)
-        return first_lines(_note(recall), room - MESSAGE_OVERHEAD, history.count)
-
-
-def _note(recall: Recall) -> str:
-    return f"{RECALL_HEADING}\n{result_text(recall)}" if recall.text else ""
+            return None
+        outcome = answer(history, self.engine, question)
+        if isinstance(outcome, Recall) and not (outcome.text or outcome.calls):
+            return None
+        history.record(outcome)
+        return outcome if isinstance(outcome, Recall) else None

@@ -6,17 +6,10 @@ from collections.abc import Iterator, Set
 from memory.engines.extractive.notes import Note
 from memory.events import Caveat
 from memory.prose import quoted
-from memory.relevance import words
+from memory.relevance import topic_words, words
 from memory.values import identifiers
 
 MAX_OF_A_KIND = 2
-ASKING = frozenset(
-    words(
-        "recall remember find found tell say said give gave given get got show know known earlier "
-        "previous first detail information exact value mention provide use user customer agent "
-        "help assist ahead proceed good sound check look make sure"
-    )
-)
 
 
 def coverage(intent: str, answered: Set[str], notes: list[Note]) -> Iterator[Caveat]:
@@ -26,9 +19,7 @@ def coverage(intent: str, answered: Set[str], notes: list[Note]) -> Iterator[Cav
     if absent := [value for value in identifiers(intent) if not answered >= set(words(value))]:
         yield Caveat("not_covered", f"The pages that were read do not mention {', '.join(absent)}.")
         return
-    terms = {
-        word: stems for word in re.findall(r"\w+", intent) if (stems := set(words(word)) - ASKING)
-    }
+    terms = {word: stems for word in re.findall(r"\w+", intent) if (stems := {*topic_words(word)})}
     missing = [word for word, stems in terms.items() if len(stems & answered) * 2 < len(stems)]
     if len(missing) * 2 >= len(terms) > 0:
         yield Caveat(

@@ -8,6 +8,9 @@ MISFITS = 12
 """How many notes may fail to fit before the room counts as full."""
 TERSE_SLACK = 12
 READABLE_SLACK = 70
+MOST_READABLE_WORTH = 4
+TAKEN_UP = 2
+NOTHING: frozenset[str] = frozenset()
 
 
 def gain(note: Note, known: Set[str], terse: bool) -> float:
@@ -15,10 +18,12 @@ def gain(note: Note, known: Set[str], terse: bool) -> float:
 
     Length counts for less in what people read, or scraps would push out whole sentences.
     """
-    slack = TERSE_SLACK if terse else READABLE_SLACK
-    if not terse and note.record.anchor:
-        slack *= 3  # An item within a record brings that record's fields along.
-    return note.weight * sum(map(worth, note.values - known)) ** 0.75 / (len(note.text) + slack)
+    adds = sum(map(worth, note.values - known if known else note.values))
+    if terse:
+        return note.weight * adds**0.75 / (len(note.text) + TERSE_SLACK)
+    # An item within a record brings that record's fields along.
+    slack = READABLE_SLACK * (3 if note.record.anchor else 1)
+    return note.weight * min(adds, MOST_READABLE_WORTH) ** 0.75 / (len(note.text) + slack)
 
 
 def fit(
@@ -33,13 +38,13 @@ def fit(
         if note in chosen or (known is not None and note.values - covered <= known):
             continue
         needed = [each for each in _with_its_record(note, terse) if each not in chosen]
-        cost = sum(each.tokens for each in needed)
-        cost += 0 if note.source in sources else note.source.tokens
-        if cost > tokens:
+        size = sum(each.tokens for each in needed)
+        size += 0 if note.source in sources else note.source.tokens
+        if size > tokens:
             if (misfits := misfits + 1) > MISFITS:
                 break
             continue
-        tokens -= cost
+        tokens -= size
         sources.add(note.source)
         for each in needed:
             chosen[each] = None
@@ -47,10 +52,21 @@ def fit(
     return list(chosen)
 
 
-def most_telling(notes: Iterable[Note], tokens: int, terse: bool = False) -> list[Note]:
-    nothing: frozenset[str] = frozenset()
-    ranked = sorted((n for n in notes if n.weight), key=lambda n: -gain(n, nothing, terse))
-    return fit(ranked, tokens, nothing, terse)
+def cost(notes: list[Note]) -> int:
+    """The tokens that these notes take when they are written out, with their headings."""
+    return sum(each.tokens for each in (*notes, *{note.source for note in notes}))
+
+
+def most_telling(
+    notes: Iterable[Note], tokens: int, terse: bool = False, taken_up: Set[str] = NOTHING
+) -> list[Note]:
+    """`taken_up` are values that were seen to matter, so a result that gave one counts for more."""
+
+    def rank(note: Note) -> float:
+        mattered = note.kind == "fact" and not taken_up.isdisjoint(note.values)
+        return -gain(note, NOTHING, terse) * (TAKEN_UP if mattered else 1)
+
+    return fit(sorted((note for note in notes if note.weight), key=rank), tokens, NOTHING, terse)
 
 
 def _with_its_record(note: Note, terse: bool) -> Iterable[Note]:

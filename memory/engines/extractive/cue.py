@@ -1,43 +1,81 @@
 """A page's cue: what was done, then what was asked, confirmed, ruled out and left open."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 from memory.engines.base import CueRequest, TextAnswer
-from memory.engines.extractive.choosing import most_telling
-from memory.engines.extractive.notes import Note, render
+from memory.engines.extractive.choosing import cost, fit, most_telling
+from memory.engines.extractive.notes import READABLE, Kind, Note, Source, render
 from memory.engines.extractive.statements import call_label
 from memory.paging.pages import RawPage
 from memory.prose import excerpt
-from memory.steps import steps_of
+from memory.steps import Step, changing_part, steps_of
 from memory.tokens import estimate_tokens
-from memory.values import used_values
+from memory.transcript import ToolCall
+from memory.values import identifiers, leaves
 
-SECTIONS = {
-    "Asked": ("request",),
-    "Confirmed": ("fact",),
-    "Reported": ("said",),
-    "Concluded": ("diagnosis",),
-    "Ruled out": ("ruled_out",),
-    "Open": ("blocker", "doubt"),
-    "Leads": ("lead",),
+SECTIONS: dict[Kind, str] = {
+    "request": "Asked",
+    "fact": "Confirmed",
+    "done": "Done",
+    "said": "Reported",
+    "diagnosis": "Concluded",
+    "ruled_out": "Ruled out",
+    "blocker": "Open",
+    "doubt": "Open",
+    "lead": "Leads",
 }
 SECTION_TOKENS = 12
 NAMED_TOOLS = 3
 
+_SUBJECT = re.compile(r"^(?=.*[A-Za-z])(?=.*\d)[\w-]{5,40}$|^[A-Z]{6}$|\w\.[a-z]{1,4}$")
+
 
 def write_cue(request: CueRequest, notes: list[Note]) -> TextAnswer:
-    headline = _headline(request.page)
+    page = request.page
+    headline = _headline(page)
     room = request.max_tokens - estimate_tokens(headline) - SECTION_TOKENS
-    # A call's arguments are not facts, and the headline has those that matter.
-    chosen = most_telling((n for n in notes if not (n.source.by_agent and n.kind == "fact")), room)
-    overcome = _overcome(request.page)
-    sections: dict[str, list[Note]] = {title: [] for title in SECTIONS}
+    steps = [step for turn in page.turns for step in steps_of(turn)]
+    candidates = _candidates(notes)
+    # Results always have the most values, so what was done and what was said go first.
+    chosen = [] if page.span and page.span[0] else fit(_changes(steps), room // 4)
+    stated = [note for note in candidates if note.kind not in ("fact", "said")]
+    chosen += most_telling(stated, room * 2 // 5)
+    rest = [note for note in candidates if note not in chosen]
+    chosen += most_telling(rest, room - cost(chosen), taken_up=_taken_up(notes))
+    overcome = _overcome(steps)
+    sections: dict[str, list[Note]] = {title: [] for title in SECTIONS.values()}
     for note in chosen:
         kind = "ruled_out" if note.kind == "blocker" and note.source.turn in overcome else note.kind
-        sections[next(title for title, kinds in SECTIONS.items() if kind in kinds)].append(note)
+        sections[SECTIONS[kind]].append(note)
     lines = [f"{title}:\n{render(group)}" for title, group in sections.items() if group]
     cites = tuple(note.source.turn for note in chosen)
     return TextAnswer("\n".join((headline, *lines)), cites=cites)
+
+
+def _changes(steps: list[Step]) -> Iterator[Note]:
+    """The calls that changed something, latest first."""
+    labels: dict[str, int] = {}
+    for step in steps:
+        if step.changes and not step.failed:
+            command = excerpt(changing_part(step.command).partition("<<")[0], 70)
+            labels[f"`{command}`" if command else call_label(step.call, 70)] = step.turn
+    for label, turn in sorted(labels.items(), key=lambda item: -item[1]):
+        yield Note(Source(turn, 0, ""), 0, "done", "sentence", label, frozenset(), 1.0)
+
+
+def _taken_up(notes: list[Note]) -> set[str]:
+    """The values that someone went on to speak of, or to pass whole to a call."""
+    spoken = (note for note in notes if note.shape == "sentence" or note.source.by_agent)
+    return set().union(*(note.values for note in spoken if note.shape != "line"))
+
+
+def _candidates(notes: list[Note]) -> list[Note]:
+    # A call's arguments are not facts, and the headline has those that matter.
+    given = [note for note in notes if not note.is_argument]
+    return [note for note in given if note.shape == "field" or note.weight >= READABLE] or given
 
 
 def _headline(page: RawPage) -> str:
@@ -56,24 +94,26 @@ def _headline(page: RawPage) -> str:
     tools = Counter(call.name for call in calls).most_common(NAMED_TOOLS)
     done = ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in tools)
     subjects = Counter(
-        use.value.rpartition("/")[2] if use.value.startswith("/") else use.value
-        for call in calls
-        for use in used_values(call)[:4]
-        if len(use.value) < 80 and not use.value.isalpha() and not use.value.isdigit()
+        value.rpartition("/")[2] for call in calls for value in islice(_subjects(call), 3)
     )
     about = ", ".join(value for value, _ in subjects.most_common(2) if value)
     return f"{where}: {done}" + (f" ({about})" if about else "")
 
 
-def _overcome(page: RawPage) -> set[int]:
+def _subjects(call: ToolCall) -> Iterator[str]:
+    """The ids and file names that a call starts with."""
+    for _, text in leaves(call.arguments):
+        yield from filter(_SUBJECT.search, identifiers(text[:200].partition("\n")[0]))
+
+
+def _overcome(steps: list[Step]) -> set[int]:
     """The turns whose failed calls were followed, on this page, by a success with the same tool."""
     worked: set[str] = set()
     turns = set()
-    for turn in reversed(page.turns):
-        for step in reversed(list(steps_of(turn))):
-            subject = step.signature if step.command else step.call.name
-            if not step.failed:
-                worked.add(subject)
-            elif subject in worked:
-                turns.add(turn.number)
+    for step in reversed(steps):
+        subject = step.signature if step.command else step.call.name
+        if not step.failed:
+            worked.add(subject)
+        elif subject in worked:
+            turns.add(step.turn)
     return turns

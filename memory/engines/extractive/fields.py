@@ -13,6 +13,7 @@ LISTED_PER_NOTE = 8
 COMPANIONS = 4
 
 _ID_KEY = re.compile(r"(?:^|_)(?:id|number|code|key|name|title|path|url)$|[a-z]Id$")
+_CLOCK = re.compile(r"\d\d:\d\d[:\d+]{0,5}")
 
 
 class FieldReader:
@@ -109,12 +110,13 @@ def _is_code(key: str) -> bool:
 
 
 def _companions(anchor: Note, fields: list[Note]) -> tuple[Note, ...]:
-    """The first fields that describe the record, rather than repeat its id or point to another."""
+    """The first fields that describe the record, and repeat neither its id nor the call."""
     telling = [
         note
         for note in fields
         if not note.opens_record and note.quote not in anchor.text
-        if 0.1 < worth(note.quote) < 1.5 and ":" not in note.quote
+        if note.text.replace(": ", "=") not in anchor.source.label
+        if 0.1 < worth(note.quote) < 1.5 or _CLOCK.fullmatch(note.quote)
     ]
     plain = [note for note in telling if "." not in note.text.partition(":")[0]]
     return tuple(plain[:COMPANIONS])

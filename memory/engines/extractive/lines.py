@@ -6,21 +6,22 @@ from textwrap import wrap
 
 from memory.engines.extractive.notes import Note, Source
 from memory.engines.extractive.statements import MAX_SENTENCE, split_sentences
+from memory.prose import names
 from memory.values import identifiers
 
-_DEFINITION = re.compile(
-    r"(?:\S*\d[:\s-]\s*)?(?:async |export |pub )?(?:def|class|func|fn|function) "
+LANDMARK = 2.5
+"""The weight of a definition, a test's verdict or an error."""
+
+_LANDMARK = re.compile(
+    r"(?:\S{0,200}\d[:\s-] ?)?(?:async |export |pub )?(?:def|class|func|fn|function) \w+ ?[(:<{]"
+    r"|=* ?\d+ (?:passed|failed)|FAILED |Ran \d+ tests|(?:E )?[\w.]{1,60}(?:Error|Exception): "
 )
+_LISTING = re.compile(r"[-dl][-rwxst]{9}|File \"|[A-Z]+:\w")
 _NOISE = re.compile(
     r"</?\w+>(?:-?\d+</\w+>)?$|(?:Requirement already|Collecting|Downloading|Get:\d|Setting up|"
-    r"Unpacking|Preparing to|Selecting prev|total \d)"
+    r"Unpacking|Preparing to|Selecting prev|total \d|The output of your last command was too long|"
+    r"Please try a different command|If you're using (?:head|grep)|If you really need to see)"
 )
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
-
-
-def names(text: str) -> list[str]:
-    """Capitalised words within a sentence."""
-    return _NAME.findall(text)
 
 
 def read_lines(source: Source, text: str, weight: float) -> Iterator[Note]:
@@ -35,15 +36,18 @@ def read_lines(source: Source, text: str, weight: float) -> Iterator[Note]:
                 del found[0]  # A line number.
             if ", " in line or ". " in line or line[-1] == ".":
                 found += names(line)
-            if "](http" in line:  # A link says where to look, and seldom what is there.
-                yield Note(source, 0, "fact", "line", line, frozenset(found), weight * 0.3, part)
-            elif found:
-                boost = (
-                    2.5 if _DEFINITION.match(line) else 1.0 if " " in line or "." in line else 0.5
-                )
-                yield Note(source, 0, "fact", "line", line, frozenset(found), weight * boost, part)
-            else:
-                yield Note(source, 0, "fact", "line", line, frozenset((line,)), weight * 0.1, part)
+            values = frozenset(found or (line,))
+            yield Note(source, 0, "fact", "line", line, values, weight * _worth(line, found), part)
+
+
+def _worth(line: str, found: list[str]) -> float:
+    if "](http" in line:  # A link says where to look, and seldom what is there.
+        return 0.3
+    if _LANDMARK.match(line):
+        return LANDMARK
+    if not found:
+        return 0.1
+    return 1.0 if (" " in line or "." in line) and not _LISTING.match(line) else 0.6
 
 
 def bounded(texts: list[str]) -> Iterator[str]:

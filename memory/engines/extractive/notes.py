@@ -10,8 +10,13 @@ from typing import Literal
 from memory.tokens import estimate_tokens
 from memory.values import identifiers
 
-Kind = Literal["request", "fact", "said", "diagnosis", "ruled_out", "blocker", "doubt", "lead"]
+Kind = Literal[
+    "request", "fact", "done", "said", "diagnosis", "ruled_out", "blocker", "doubt", "lead"
+]
 Shape = Literal["field", "line", "sentence"]
+
+READABLE = 0.7
+"""A line or a sentence that weighs less is a scrap, and is kept only to fill a budget."""
 
 _HEADING = re.compile(r"(?:- )?\[turn (\d+)\] ?(.*)")
 _TIME = re.compile(r"\d-\d\dT\d\d|^\d\d:\d\d|^0x|^[\da-f]{20,}$")
@@ -63,6 +68,10 @@ class Note:
     def tokens(self) -> int:
         self._tokens = self._tokens or estimate_tokens(self.text) + 1 + (self.shape == "line")
         return self._tokens
+
+    @property
+    def is_argument(self) -> bool:
+        return self.source.by_agent and self.kind == "fact"
 
     @property
     def record(self) -> "Note":

@@ -6,21 +6,31 @@ from itertools import count
 
 from memory.engines.extractive import statements
 from memory.engines.extractive.fields import FieldReader, naming_key
-from memory.engines.extractive.lines import bounded, names, read_lines
-from memory.engines.extractive.notes import Kind, Note, Source
+from memory.engines.extractive.lines import bounded, read_lines
+from memory.engines.extractive.notes import READABLE, Kind, Note, Source
 from memory.engines.extractive.statements import call_label, sentences
-from memory.prose import excerpt
+from memory.prose import excerpt, names
 from memory.relevance import words
 from memory.steps import Step, steps_of
 from memory.transcript import Message, ToolCall, Turn
 from memory.values import identifiers, leaves, parse_json
 
+MIN_WORDS = 4
 STATEMENT_WEIGHTS = {"diagnosis": 8.0, "ruled_out": 6.0, "doubt": 5.0, "lead": 1.5}
 
 _COURTESY = re.compile(
     r"(?i)\b(?:thanks?|appreciate|you're welcome|great day|that's all|goodbye|feel free|sorry)\b"
 )
-_NO_FINDING = re.compile(r"(?i)\b(?:let me|let's|i'll|i will|i need to|please)\b|[?:]$|\": ")
+_SMALL_TALK = re.compile(
+    r"(?i)\b(?:go ahead|proceed|i understand|let me know|help (?:me )?with (?:that|this)|handy"
+    r"|sounds good|i'll (?:try|wait)|(?:don't|do not|can't) (?:remember|recall|have the)|look it up)"
+)
+_WISH = re.compile(r"(?i)\b(?:want|need|prefer|like to|must|never|only|do not|don't)\b|要|必须")
+_NO_FINDING = re.compile(
+    r"\b(?:[Ll]et me|[Ll]et's|I'll|I will|I need to|[Pp]lease)\b|[?:]$|\": |://|\\u[\da-f]{4}"
+)
+_FORM_FIELD = re.compile(r'"[\w:@.-]{1,60}": ?"?')
+"""Agents in a team fill in JSON forms, and pass on the metadata of web pages."""
 
 
 def read_turn(turn: Turn) -> list[Note]:
@@ -47,29 +57,38 @@ def read_turn(turn: Turn) -> list[Note]:
 
 def _said(source: Source, text: str) -> Iterator[Note]:
     for sentence in bounded(sentences(text)):
-        kind = statements.statement_kind(sentence)
-        if kind:
+        if sentence.startswith('"') and (form := _FORM_FIELD.match(sentence)):
+            sentence = sentence[form.end() :].rstrip('",')
+            if sentence.count(" ") < MIN_WORDS:
+                continue
+        if kind := statements.statement_kind(sentence):
             values = frozenset((sentence,))
             yield Note(source, 0, kind, "sentence", sentence, values, STATEMENT_WEIGHTS[kind])
         else:
-            found = identifiers(sentence)
-            weight = (
-                0.0
-                if not found or " " not in sentence
-                else 0.15
-                if _NO_FINDING.search(sentence)
-                else 0.7
-            )
+            found = identifiers(sentence) + (names(sentence) if source.label != "agent" else [])
+            weight = _weight_of_remark(sentence) if found else 0.0
             yield Note(source, 0, "said", "sentence", sentence, frozenset(found), weight)
+
+
+def _weight_of_remark(sentence: str) -> float:
+    if " " not in sentence or sentence.isupper():
+        return 0.0
+    if _NO_FINDING.search(sentence):
+        return 0.15
+    is_scrap = sentence.count(" ") < MIN_WORDS or sentence[-1] not in ".!。]"
+    return READABLE * (0.8 if is_scrap and sentence.isascii() else 1)
 
 
 def _asked(source: Source, text: str) -> Iterator[Note]:
     for sentence in bounded(sentences(text)):
-        found = identifiers(sentence) + names(sentence)
-        empty = not found and (
-            (len(sentence) < 20 and sentence.isascii()) or _COURTESY.search(sentence)
-        )
-        weight = 0.0 if empty else 4.0 if found else 3.0
+        if found := identifiers(sentence) + names(sentence):
+            weight = 4.0
+        elif (len(sentence) < 20 and sentence.isascii()) or _COURTESY.search(sentence):
+            weight = 0.0
+        elif _SMALL_TALK.search(sentence):
+            weight = 0.5
+        else:
+            weight = 6.0 if _WISH.search(sentence) else 2.0
         values = frozenset(found or (sentence,))
         yield Note(source, 0, "request", "sentence", sentence, values, weight)
 

@@ -1,24 +1,21 @@
 """One step of a recall: weigh a page's notes against those kept so far."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from math import log
 
 from memory.engines.base import RecallAnswer, RecallRequest
-from memory.engines.extractive.caveats import ASKING, conflicts, coverage, doubts
-from memory.engines.extractive.choosing import fit, gain
+from memory.engines.extractive.caveats import conflicts, coverage, doubts
+from memory.engines.extractive.choosing import fit
+from memory.engines.extractive.generated import follow_up_scores, refill_scores, to_the_point
 from memory.engines.extractive.notes import Note, read_back, render
 from memory.events import Passage
 from memory.relevance import words
-from memory.values import identifiers
 
 CONTEXT_SHARE = 0.7
 """What a word is worth when it is beside a note, in its record or its heading, and not in it."""
 EARLIER_PAGE = 0.9
-MAX_TERMS = 10
-ALWAYS_OF_USE = ("request", "diagnosis", "ruled_out", "doubt")
 CUTOFF = 0.55
 NOTHING = "These pages say nothing about this."
 SPELLED_OUT = {"dob": "date birth born", "qty": "quantity", "addr": "address", "tel": "phone"}
@@ -46,44 +43,22 @@ def recall_step(request: RecallRequest, notes: list[Note]) -> RecallAnswer:
     if not isinstance(earlier, Draft):
         carried = read_back(request.draft) if request.draft != NOTHING else ()
         earlier, notes = Draft(""), [*carried, *notes]
-    if request.in_view is None:
+    if request.known is not None:
+        scores = dict(refill_scores(request.intent, notes, request.known))
+    elif request.in_view is not None:
+        scores = dict(follow_up_scores(request.intent, notes, request.in_view))
+    else:
         return _answer_question(request, earlier, notes)
-    return _restore(request, earlier, notes, request.in_view)
-
-
-def _restore(request: RecallRequest, earlier: Draft, notes: list[Note], known: Set[str]) -> Draft:
-    """For a generated intent: what is out of view, and most of all what the intent points to."""
-    named, terms = _pointers(request.intent)
-    linked = {note.source for note in notes if not named.isdisjoint(note.values)}
-    scores = {note: score * EARLIER_PAGE for note, score in earlier.scores.items()}
-    for note in notes:
-        if not note.weight or note.values <= known:
-            continue
-        lowered = note.text.lower()
-        pull: float = sum([term in lowered for term in terms])
-        if note.source in linked:
-            pull += 0.5 if named.isdisjoint(note.values | note.record.values) else 2
-        if request.fill or (pull >= 1 and not _is_argument(note)) or note.kind in ALWAYS_OF_USE:
-            scores[note] = gain(note, known, request.fill) * (1 + pull)
+    scores = {note: score * EARLIER_PAGE for note, score in earlier.scores.items()} | scores
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-    chosen = fit(ranked, request.max_tokens, known, request.fill)
-    kept = {note: scores[note] for note in chosen if note in scores}
+    if request.known is not None:
+        chosen = fit(ranked, request.max_tokens, request.known, terse=True)
+    else:
+        chosen = fit(to_the_point(_distinct(ranked), scores), request.max_tokens)
     if request.step < request.steps:
-        return Draft(render(chosen), scores=kept)
+        return Draft(render(chosen), scores={n: scores[n] for n in chosen if n in scores})
     caveats = (*conflicts(chosen, same_tool=True), *doubts(chosen))
     return Draft(render(chosen), caveats, _passages(chosen), cites=_turns(chosen))
-
-
-@lru_cache(maxsize=16)
-def _pointers(intent: str) -> tuple[frozenset[str], list[str]]:
-    """The values that a generated intent names, and the words of the request that it quotes."""
-    terms = dict.fromkeys(word for word in words(intent.partition("“")[2]) if word not in ASKING)
-    telling = [term for term in terms if len(term) > 3 or not term.isascii()]
-    return frozenset(identifiers(intent)), telling[:MAX_TERMS]
-
-
-def _is_argument(note: Note) -> bool:
-    return note.source.by_agent and note.kind == "fact"
 
 
 def _answer_question(request: RecallRequest, earlier: Draft, notes: list[Note]) -> Draft:

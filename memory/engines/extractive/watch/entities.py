@@ -8,6 +8,9 @@ from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body
 from memory.prose import excerpt, quoted
 from memory.values import holds, identifiers
 
+IN_HAND_TURNS = 12
+"""After this long, the talk may well have moved on from a record."""
+
 _AGREEMENT = re.compile(r"(?i)\b(?:yes|go ahead|proceed|please do|i confirm)\b|好的|确认")
 _CODE = re.compile(r"(?=.*[A-Za-z#])(?=.*\d)[\w#-]{5,}|[A-Z]{6,}")
 _SEVERAL = re.compile(r"(?i)\b(?:all|both|each|these|those|other|another|them)\b")
@@ -21,6 +24,7 @@ def remember(scene: Scene) -> None:
             holds(done, value) for value in identifiers(entry.content) if _CODE.fullmatch(value)
         ):
             scene.delete(entry)
+            scene.save("Handled", body(entry), (*entry.cites, scene.latest.number))
     if len(scene.latest.heard) > 1_500:
         return  # A long brief names many things, and none of them as the one in hand.
     for sentence in scene.latest.heard_sentences:
@@ -33,7 +37,8 @@ def remember(scene: Scene) -> None:
 
 def remind(scene: Scene) -> Iterator[Reminder]:
     """The person named one record, and the agent is about to change, or has changed, another."""
-    latest, named = scene.latest, scene.entries("Named")
+    latest = scene.latest
+    named = [entry for entry in scene.entries("Named") if scene.age(entry) <= IN_HAND_TURNS]
     changes = "\n".join(step.call.arguments_text for step in latest.steps if step.changes)
     subject = changes or (latest.said if agrees(latest) else "")
     if not subject or not named:
@@ -41,8 +46,10 @@ def remind(scene: Scene) -> Iterator[Reminder]:
     if any(_SEVERAL.search(reading.heard) for reading in scene.recent):
         return
     known = records(scene)
+    also_named = [body(entry) for topic in ("Named", "Handled") for entry in scene.entries(topic)]
+    also_named += (reading.heard for reading in (scene.opening, *scene.recent))
     for other in known:
-        if not holds(subject, other.id) or any(holds(e.content, other.id) for e in named):
+        if not holds(subject, other.id) or any(holds(text, other.id) for text in also_named):
             continue
         for record in (each for each in known if each.key == other.key):
             entry = next((e for e in named if holds(e.content, record.id)), None)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memory.engines.extractive.fields import naming_key
 from memory.engines.extractive.watch.scene import Scene, body
 from memory.proactive.bank import Entry
+from memory.relevance import vocabulary
 from memory.steps import Step
 from memory.values import holds, parse_json
 
@@ -19,6 +20,8 @@ class Record(NamedTuple):
     key: str
     id: str
     fields: dict[str, str]
+    value_words: dict[str, set[str]]
+    """For each field that holds plain words, such as a status."""
 
     @property
     def kind(self) -> str:
@@ -77,4 +80,6 @@ def _written(step: Step) -> str:
 @lru_cache(maxsize=256)
 def _parsed(entry: Entry) -> Record:
     (key, _, id_), *fields = (field.partition(": ") for field in body(entry).split(", "))
-    return Record(entry, key, id_, {name: value for name, _, value in fields})
+    values = {name: value for name, _, value in fields}
+    plain = {name: vocabulary(value) for name, value in values.items() if value.islower()}
+    return Record(entry, key, id_, values, plain)

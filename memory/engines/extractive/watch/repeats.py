@@ -20,7 +20,8 @@ _MISSING = re.compile(r"No module named|command not found|Cannot find module|not
 _INSTALL = re.compile(r"\b(?:pip3?|apt(?:-get)?|npm|conda|cargo|uv|yarn) (?:install|add)\b")
 _PROGRAM = re.compile(r"(?i)terminal|executor")
 _SPECIFIC = re.compile(r"'(?!NoneType)\w+'|/\w|not found|\d{3}|::|denied")
-_BARE_STATUS = re.compile(r"(?i)\W*(?:exit ?(?:code|status)|<?returncode)")
+_BARE_STATUS = re.compile(r"(?i)\W*(?:exit ?(?:code|status)|<?returncode|File \")")
+_CHANGE_OF_FOLDER = re.compile(r"^cd \S+ && ")
 
 
 def remember(scene: Scene) -> None:
@@ -33,7 +34,7 @@ def remember(scene: Scene) -> None:
                 _count_repeat(scene, f"{_label(step)} gave the same result", turns)
     latest = scene.latest
     if not latest.steps and latest.turn.has_error:
-        _count_failure(scene, "The code", _last_line(latest))
+        _count_failure(scene, "its code", _last_line(latest))
     elif not latest.steps and (turns := _same_messages(scene)):
         who = latest.speaker.partition(" (")[0] or "The agent"
         _count_repeat(scene, f"{who} said {quoted(latest.said, 140)}", turns)
@@ -66,7 +67,8 @@ def _with_way_out(scene: Scene, failed: Entry, text: str) -> Reminder:
 
 
 def _label(step: Step) -> str:
-    return f"`{excerpt(step.command, 110) if step.command else call_label(step.call)}`"
+    command = _CHANGE_OF_FOLDER.sub("", step.command)
+    return f"`{excerpt(command, 110) if command else call_label(step.call)}`"
 
 
 def _last_line(reading: Reading) -> str:
@@ -82,7 +84,7 @@ def _count_failure(scene: Scene, call: str, error: str) -> None:
         earlier_call, _, earlier_error = body(entry).partition(ARROW)
         if earlier_error == error:
             # `SyntaxError: invalid syntax` from another call, long after, is another mistake.
-            related = earlier_call == call or scene.age(entry) <= 3 or _SPECIFIC.search(error)
+            related = earlier_call == call or scene.age(entry) <= 2 or _SPECIFIC.search(error)
             turns = entry.cites[-KEPT_CITES:] if related else ()
             scene.delete(entry)
     scene.save("Failed", f"{call}{ARROW}{error}", (*turns, scene.latest.number))

@@ -10,9 +10,11 @@ from memory.engines.extractive.statements import sentences
 from memory.engines.extractive.watch.records import Record, in_focus
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body
 from memory.prose import excerpt, quoted
-from memory.relevance import words
+from memory.relevance import vocabulary, words
 
 MAX_INSTRUCTIONS = 40_000
+WHOLE_RECORD = "booking trip date purchase plan"
+"""What people call a record, besides its own name."""
 SAME_ACTION = {
     word: words(group)[0]
     for group in ("modify change reschedule switch edit", "remove drop delete", "add buy purchase")
@@ -28,6 +30,7 @@ _CONDITION = re.compile(r" if (?:its|the) (\w+) is ['\"](\w+)")
 _ONE_OF = re.compile(r"\bone of\b")
 _PAST = re.compile(r"\b(?:did \w+|\w{2,}ed)\b")
 _OBJECT_END = re.compile(r" (?:after|before|and|or|if|unless|when|to|for|in|with)\b.*")
+_DECLINING = re.compile(r"(?i)(?:\bnot|n['’]t|\bno) (?:need|want)\b")
 _REQUEST = re.compile(
     r"(?i)\b(?:like|want|need|please|can|could|would|hoping|looking|let's|trying|possible|help)\b"
 )
@@ -66,7 +69,7 @@ def remind(scene: Scene) -> Iterator[Reminder]:
                 )
             for record in focus if restriction.action else ():
                 keys = _fields_at_odds(record, restriction, body(entry))
-                if keys and _wants(scene, record, restriction.action):
+                if keys and _wants(scene, record, restriction):
                     text = f"{record.showing(keys)}. {rule}"
                     yield Reminder("requirement", text, (entry, record.entry))
 
@@ -104,7 +107,8 @@ def _action(verb: str) -> str:
 
 @lru_cache(maxsize=256)
 def _request_words(sentence: str) -> list[str]:
-    found = words(_PAST.sub("", sentence)) if _REQUEST.search(sentence) else []
+    asks = _REQUEST.search(sentence) and not _DECLINING.search(sentence)
+    found = words(_PAST.sub("", sentence)) if asks else []
     return [SAME_ACTION.get(word, word) for word in found]
 
 
@@ -131,7 +135,7 @@ def _uses_several(sentence: str, thing: str) -> bool:
 
 def _fields_at_odds(record: Record, restriction: Restriction, rule: str) -> list[str]:
     """The record's fields that put it under the restriction."""
-    values = {key: set(words(value)) for key, value in record.fields.items() if value.islower()}
+    values = record.value_words
     named = [key for key, value in values.items() if value and value <= restriction.subject]
     if restriction.only:
         is_about = set(words(record.kind)) <= restriction.subject
@@ -141,8 +145,10 @@ def _fields_at_odds(record: Record, restriction: Restriction, rule: str) -> list
         return [key for key in ("status", "state") if key in values and is_about and not named]
     # `Basic economy flights` are not all economy flights: the value must be the whole qualifier.
     whole = [key for key in named if _qualifies(record.fields[key], rule)]
-    conditions = [key for key in values if set(words(key)) <= set(words(rule)) and key not in whole]
-    if not whole or any(record.fields[key] in ("yes", "true") for key in conditions):
+    if not whole:
+        return []
+    conditions = [key for key in values if vocabulary(key) <= vocabulary(rule) and key not in whole]
+    if any(record.fields[key] in ("yes", "true") for key in conditions):
         return []
     return whole + [key for key in conditions if record.fields[key] in ("no", "false")]
 
@@ -152,12 +158,16 @@ def _qualifies(value: str, rule: str) -> bool:
     return bool(re.search(rf"(?:^|[,:] |\b(?:or|and|a|an|the) ){phrase}\b", rule.lower()))
 
 
-def _wants(scene: Scene, record: Record, action: str) -> bool:
+def _wants(scene: Scene, record: Record, restriction: Restriction) -> bool:
     """Whether the action was asked for just now or, for a record just read, not long before."""
     earlier = [each for each in (scene.opening, *scene.recent) if each.heard]
     fresh = not scene.age(record.entry) and not any(step.changes for step in scene.latest.steps)
-    return any(
-        action in _request_words(sentence)
-        for reading in (earlier[-3:] if fresh else [scene.latest])
-        for sentence in reading.heard_sentences
-    )
+    # To change a passenger's name is not to change a flight.
+    objects = restriction.subject | vocabulary(f"{record.kind} {record.id} {WHOLE_RECORD}")
+    for reading in earlier[-3:] if fresh else [scene.latest]:
+        for asked in map(_request_words, reading.heard_sentences):
+            if restriction.action in asked:
+                following = asked[asked.index(restriction.action) + 1 :][:2]
+                if restriction.only or not following or objects.intersection(following):
+                    return True
+    return False

@@ -19,6 +19,7 @@ TOPICS = {
     "Deliverable": ("knowledge", 3),
     "Record": ("knowledge", 10),
     "Named": ("knowledge", 3),
+    "Handled": ("procedural", 4),
     "Correction": ("knowledge", 3),
     "Environment": ("knowledge", 6),
     "Failed": ("procedural", 8),

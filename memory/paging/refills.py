@@ -1,0 +1,104 @@
+"""Recalls for a comparison of policies, where each must spend its whole budget."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain
+from math import log
+
+from memory.history import History
+from memory.paging.intents import LATEST_HOLDERS, UNNAMEABLE, quoting
+from memory.paging.pages import RawPage
+from memory.paging.recall import Question
+from memory.paging.tool import MAX_PAGES
+from memory.prose import heard, listed, said, thought
+from memory.relevance import words
+from memory.transcript import Message, Turn
+from memory.values import identifiers, leaves, parse_json
+
+MAX_NAMED = 3
+MAX_LEADS = 50
+LOOK_BACK_TURNS = 4
+MIN_REQUEST_WORDS = 4
+MAX_FIELD_LENGTH = 120
+
+_HEADLINE = re.compile(r"(?m)^Page \d.*")
+"""It names values without saying what they are, so they do not count as in view."""
+
+
+class Refills:
+    """Before every turn, asks for whatever is out of view, nearest to the work in hand first."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._values: dict[int, dict[str, None]] = {}
+        self._page_values: list[frozenset[str]] = []
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+
+    def question(self, cues: str, max_tokens: int) -> Question | None:
+        """What to recall now, or None if no page has anything that is out of view."""
+        self._index()
+        history = self._history
+        kept = (history.turns[0], *history.turns[history.first_unpaged :])
+        known = set(identifiers(_HEADLINE.sub("", cues))).union(*map(self._values_of, kept))
+        latest = self._values_of(history.turns[-1])
+        named = [each for each in latest if each in self._holders and not UNNAMEABLE.search(each)]
+        named.sort(key=lambda value: (value.isalpha(), len(self._holders[value])))
+        request = self._latest_request()
+        scores = self._scores((*named[:MAX_LEADS], *words(request.partition("“")[2])))
+        missing = {number: len(self._page_values[number - 1] - known) for number in scores}
+        useful = [number for number in scores if missing[number]]
+        useful.sort(key=lambda number: -(scores[number] + 1) * log(1 + missing[number]))
+        if not useful:
+            return None
+        about = f", above all about {listed(named[:MAX_NAMED])}" if named else ""
+        intent = f"What has left the context that may be needed{about}? {request}".strip()
+        chosen = (history.pages[number - 1] for number in sorted(useful[:MAX_PAGES]))
+        pages = [RawPage.of(page, history.turns) for page in chosen]
+        return Question(intent, pages, max_tokens, known=known)
+
+    def _values_of(self, turn: Turn) -> dict[str, None]:
+        """A turn's distinct values, in order."""
+        if turn.number not in self._values:
+            found = chain.from_iterable(map(_values_in, turn.messages))
+            self._values[turn.number] = dict.fromkeys(found)
+        return self._values[turn.number]
+
+    def _scores(self, terms: Iterable[str]) -> defaultdict[int, float]:
+        """Pages score for the rare terms that they hold, and for being recent."""
+        scores: defaultdict[int, float] = defaultdict(float)
+        for term in terms:
+            holders = self._holders.get(term, ())
+            for number in holders[-LATEST_HOLDERS:]:
+                scores[number] += 1 / len(holders)
+        total = len(self._page_values)
+        for age in range(min(total, LATEST_HOLDERS)):
+            scores[total - age] += 2 / (1 + age)
+        return scores
+
+    def _index(self) -> None:
+        history = self._history
+        for page in history.pages[len(self._page_values) :]:
+            raw = RawPage.of(page, history.turns)
+            parts = [identifiers(raw.text)] if page.span else map(self._values_of, raw.turns)
+            values = frozenset().union(*parts)
+            self._page_values.append(values)
+            for term in values.union(words(page.cue)):
+                self._holders[term].append(page.number)
+
+    def _latest_request(self) -> str:
+        """What a person last asked for, or the agent last set out to do, in more than a word."""
+        for turn in reversed(self._history.turns[-LOOK_BACK_TURNS:]):
+            text = heard(turn) or said(turn) or thought(turn)
+            last = text.strip().rpartition("\n\n")[2]
+            if len(words(last)) >= MIN_REQUEST_WORDS and '": ' not in last:
+                return quoting("The user" if heard(turn) else "The agent", last)
+        return ""
+
+
+def _values_in(message: Message) -> list[str]:
+    """A message's identifiers, without JSON's keys, and its short fields as `key: value`."""
+    content = parse_json(message.content) or message.content
+    pairs = [*leaves([message.reasoning, content, *(c.arguments for c in message.tool_calls)])]
+    fields = [f"{key}: {text}" for key, text in pairs if key and len(text) <= MAX_FIELD_LENGTH]
+    return identifiers("\n".join(text for _, text in pairs)) + fields
