@@ -1,5 +1,6 @@
 """Errors as pages, as JSON for programs, and as plain text for a page's own scripts."""
 
+import sys
 from http import HTTPStatus
 
 from django.core.exceptions import DisallowedHost
@@ -7,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from memory.errors import Conflict, Forbidden, NotFound, Refused
+from studio.outages import outage_reason
 
 STATUSES = {NotFound: 404, Forbidden: 403, Conflict: 409}
 
@@ -38,6 +40,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if reason := outage_reason(sys.exception()):
+        return error_response(request, 503, reason)
     message = "Cuebook failed to do this. Try again; the server's log has the cause."
     return error_response(request, 500, message)
 

@@ -1,6 +1,7 @@
 """Django's settings, all derived from the few variables in docs/reference.md."""
 
 import os
+import zlib
 from importlib.machinery import PathFinder
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -61,6 +62,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "studio.logs.log_requests",
     "studio.middleware.CompressPages",
     "studio.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -151,6 +153,8 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 5_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
 BROKER_URL = os.environ.get("CELERY_BROKER_URL", "")
+# Named after the database, since a job's id means nothing to another Cuebook on the same broker.
+BROKER_QUEUE = f"cuebook-{zlib.crc32(os.fsencode(_database['NAME'])):08x}"
 
 # People
 
@@ -199,6 +203,9 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1/",
 }
 
+LOG_LEVEL = os.environ.get("CUEBOOK_LOG_LEVEL", "").strip().upper()
+if LOG_LEVEL not in ("", "DEBUG", "INFO", "WARNING", "ERROR"):
+    raise ImproperlyConfigured("CUEBOOK_LOG_LEVEL must be debug, info, warning or error.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -206,8 +213,10 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "studio": {"level": os.environ.get("CUEBOOK_LOG_LEVEL", "WARNING").upper()},
+        "studio": {"level": LOG_LEVEL or "WARNING"},
         # Django logs each 404 as a warning, with its path, and sign-in links are paths.
         "django.request": {"level": "ERROR"},
+        # While the broker is down it prints a traceback at each try. The heartbeat says it once.
+        "celery.worker.consumer": {"level": "CRITICAL"},
     },
 }

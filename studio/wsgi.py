@@ -17,4 +17,7 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     # Some proxies strip the prefix and others pass it on.
     if f"{environ['PATH_INFO']}/".startswith(f"{settings.PATH_PREFIX}/"):
         environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(settings.PATH_PREFIX)
+    # A load balancer asks each server by an address that nobody could list beforehand.
+    if environ["PATH_INFO"] == "/healthz":
+        environ["HTTP_HOST"] = "localhost"
     return _django(environ, start_response)

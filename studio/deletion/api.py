@@ -51,8 +51,7 @@ class RunDetailAndDeletion(RunDetail):
         found = consequences.of_run(run)
         if request.query_params.get("confirm") != str(run.pk):
             return _question(found, str(run.pk))
-        deleting.delete_run(request.user, run)
-        return _answer(found)
+        return _answer(found, deleting.delete_run(request.user, run))
 
 
 class ProjectDetail(ApiView):
@@ -72,8 +71,7 @@ class ProjectDetail(ApiView):
         found = consequences.of_project(project)
         if slug_of(request.query_params.get("confirm", "")) != project.slug:
             return _question(found, project.slug)
-        deleting.delete_project(request.user, project)
-        return _answer(found)
+        return _answer(found, deleting.delete_project(request.user, project))
 
 
 def _question(found: consequences.Consequences, word: str) -> Response:
@@ -83,5 +81,6 @@ def _question(found: consequences.Consequences, word: str) -> Response:
     )
 
 
-def _answer(found: consequences.Consequences) -> Response:
-    return Response(DeletionSerializer(vars(found) | {"deleted": True, "detail": "Deleted."}).data)
+def _answer(found: consequences.Consequences, warning: str) -> Response:
+    detail = f"Deleted. {warning}".strip()
+    return Response(DeletionSerializer(vars(found) | {"deleted": True, "detail": detail}).data)

@@ -28,7 +28,8 @@ ABANDONED_AFTER = timedelta(hours=1)
 log = logging.getLogger(__name__)
 
 
-def delete_run(user: User, run: Run) -> None:
+def delete_run(user: User, run: Run) -> str:
+    """Returns a warning if traces may be left in the database file, as `delete_project` does."""
     project, run_id = run.project, run.pk
     require_role(user, project, Role.OWNER)
     with transaction.atomic():
@@ -51,11 +52,11 @@ def delete_run(user: User, run: Run) -> None:
     for name in uploads:
         default_storage.delete(name)
     _remove_unused_files(project, [original.sha256 for original in originals])
-    scrub_database()
     log.info("%s deleted run %s of project %s", user.username, run_id, project.slug)
+    return scrub_database()
 
 
-def delete_project(user: User, project: Project) -> None:
+def delete_project(user: User, project: Project) -> str:
     require_role(user, project, Role.OWNER)
     for job in project.jobs.filter(parent=None, state__in=Job.ACTIVE):
         queue.cancel(job)
@@ -63,8 +64,8 @@ def delete_project(user: User, project: Project) -> None:
     while not _delete_some(project):
         pass
     stored_files.remove_folder(folder)
-    scrub_database()
     log.info("%s deleted project %s", user.username, project.slug)
+    return scrub_database()
 
 
 @transaction.atomic

@@ -19,8 +19,7 @@ def delete_run(request: Request, run_id: int) -> HttpResponse:
     if request.method != "POST":
         context = {"project": run.project, "run": run, "consequences": found}
         return render(request, "deletion/run.html", context)
-    deleting.delete_run(request.user, run)
-    messages.success(request, f"Deleted {run}.")
+    _report(request, f"Deleted {run}.", deleting.delete_run(request.user, run))
     if names := ", ".join(dataset.name for dataset in found.datasets):
         messages.warning(
             request, f"Its text is still in {names}. An owner can delete those files under Export."
@@ -33,8 +32,8 @@ def delete_project(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
     is_attempt = request.method == "POST"
     if is_attempt and slug_of(request.POST.get("confirm", "")) == project.slug:
-        deleting.delete_project(request.user, project)
-        messages.success(request, f"Deleted the project {project.name}.")
+        warning = deleting.delete_project(request.user, project)
+        _report(request, f"Deleted the project {project.name}.", warning)
         return redirect("home")
     context = {
         "project": project,
@@ -42,3 +41,8 @@ def delete_project(request: Request, project_name: str) -> HttpResponse:
         "mistyped": is_attempt,
     }
     return render(request, "deletion/project.html", context, status=400 if is_attempt else 200)
+
+
+def _report(request: Request, done: str, warning: str) -> None:
+    level = messages.WARNING if warning else messages.SUCCESS
+    messages.add_message(request, level, f"{done} {warning}".strip())

@@ -16,44 +16,61 @@ log = logging.getLogger(__name__)
 @cache
 def celery_app() -> "Celery":
     from celery import Celery
+    from kombu import Exchange, Queue
 
     app = Celery("cuebook", fixups=[])
     app.conf.update(
-        broker_url=settings.BROKER_URL or "filesystem://localhost",
-        broker_transport_options=_transport_options(),
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        task_default_queue="cuebook",
+        task_default_queue=settings.BROKER_QUEUE,
+        # The nameless exchange needs no bindings, which a broker forgets when it restarts.
+        task_queues=[Queue(settings.BROKER_QUEUE, Exchange(""), settings.BROKER_QUEUE)],
+        task_default_exchange="",
         task_ignore_result=True,
         task_publish_retry=False,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
         worker_prefetch_multiplier=1,
+        **_transport(),
     )
     return app
 
 
 def ring(job_id: int) -> None:
     """Tell a worker about a job. If the broker is down, a worker's next sweep rings again."""
+    try:
+        with celery_app().connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+            celery_app().send_task(TASK, [job_id], connection=connection)
+    except Exception as error:  # Each transport has errors of its own, and none may lose the job.
+        log.warning("Job %s waits until the broker is back: %s", job_id, error)
+
+
+def is_reachable() -> bool:
     from kombu.exceptions import OperationalError
 
     try:
         with celery_app().connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
-            celery_app().send_task(TASK, [job_id], connection=connection)
-    except (OperationalError, OSError) as error:
-        log.warning("Job %s waits until the broker is back: %s", job_id, error)
+    except (OperationalError, OSError):
+        return False
+    return True
 
 
-def _transport_options() -> dict[str, Any]:
+def _transport() -> dict[str, Any]:
     if settings.BROKER_URL:
-        return {"socket_connect_timeout": 2, "socket_timeout": 5}
+        options = {"socket_connect_timeout": 2, "socket_timeout": 5}
+        return {"broker_url": settings.BROKER_URL, "broker_transport_options": options}
     folder = settings.HOME / "broker"
-    (folder / "messages").mkdir(parents=True, exist_ok=True)
+    folder.mkdir(exist_ok=True)
     return {
-        "data_folder_in": str(folder / "messages"),
-        "data_folder_out": str(folder / "messages"),
-        "control_folder": str(folder / "control"),
-        "polling_interval": 0.1,
+        "broker_url": "localhost",
+        "broker_transport": "studio.jobs.folder_transport:Transport",
+        "broker_transport_options": {
+            "data_folder_in": str(folder),
+            "data_folder_out": str(folder),
+            "control_folder": str(folder / "control"),
+            "polling_interval": 0.1,
+        },
     }

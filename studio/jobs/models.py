@@ -61,10 +61,16 @@ class Job(models.Model):
     def percent(self) -> int | None:
         return min(100, 100 * self.done // self.total) if self.total else None
 
+    @property
+    def seconds(self) -> int | None:
+        """From being asked for until it ended."""
+        return self.finished_at and round((self.finished_at - self.created_at).total_seconds())
+
 
 class Worker(models.Model):
     name = models.CharField(max_length=200, primary_key=True)
     heard_at = models.DateTimeField()
+    has_broker = models.BooleanField(default=True)
 
     @classmethod
     def alive(cls) -> "models.QuerySet[Worker]":

@@ -1,5 +1,6 @@
 """Putting jobs in the table, and changing their course from outside."""
 
+import logging
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
@@ -15,11 +16,12 @@ from memory.errors import Refused
 from memory.store.models import Project
 from studio.jobs.broker import ring
 from studio.jobs.ending import end
-from studio.jobs.models import LEASE, Job
+from studio.jobs.models import LEASE, Job, Worker
 
 MAX_INTERRUPTIONS = 3
 RING_AGAIN_AFTER = timedelta(seconds=15)
 RINGS_PER_SWEEP = 50
+log = logging.getLogger(__name__)
 
 
 def create_job(
@@ -64,6 +66,14 @@ def release(worker: str) -> None:
     """Put back the jobs of a worker that was stopped on purpose."""
     held = Job.objects.filter(state=Job.State.RUNNING, worker=worker)
     held.update(state=Job.State.QUEUED, heard_at=timezone.now() - RING_AGAIN_AFTER)
+    Worker.objects.filter(name=worker).delete()
+
+
+def expire(worker: str) -> None:
+    """End the leases of a worker that has died, so that the next sweep takes its jobs back."""
+    held = Job.objects.filter(state=Job.State.RUNNING, worker=worker)
+    held.update(heard_at=timezone.now() - LEASE)
+    Worker.objects.filter(name=worker).delete()
 
 
 def sweep() -> None:
@@ -71,6 +81,7 @@ def sweep() -> None:
     now = timezone.now()
     lapsed = Job.objects.filter(state=Job.State.RUNNING, heard_at__lt=now - LEASE)
     for job in lapsed:
+        log.warning("Job %s (%s) has lost its worker, %s", job.pk, job.kind, job.worker)
         if job.interruptions + 1 < MAX_INTERRUPTIONS:
             same = lapsed.filter(pk=job.pk)
             same.update(state=Job.State.QUEUED, interruptions=F("interruptions") + 1)

@@ -9,17 +9,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from django.db import DatabaseError, connection, transaction
+from django import db
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from memory.errors import Refused
 from memory.progress import Cancelled, Progress, no_progress
+from memory.store.models import Project
 from memory.text import storable
+from studio import stored_files
 from studio.jobs import queue
 from studio.jobs.ending import end, held
 from studio.jobs.models import HEARTBEAT, Job
+from studio.outages import outage_reason
 
 REPORT_SECONDS = 0.4
 log = logging.getLogger(__name__)
@@ -49,7 +53,10 @@ def run_job(job_id: int, watcher: Progress = no_progress, *, ring_parts: bool = 
     job = _claim(job_id)
     if job is None:
         return
-    log.info("Job %s (%s) started, attempt %s", job.pk, job.kind, job.attempt)
+    # An import can have thousands of parts.
+    level, started = logging.DEBUG if job.parent_id else logging.INFO, time.monotonic()
+    name = f"Job {job.pk} ({job.kind}, {job.project.slug})"
+    log.log(level, "%s started, attempt %s", name, job.attempt)
     try:
         with _lease_kept(job):
             outcome = _function_of(job)(job, _reporter(job, watcher))
@@ -57,17 +64,29 @@ def run_job(job_id: int, watcher: Progress = no_progress, *, ring_parts: bool = 
             _hand_over(job, outcome, ring_parts)
         else:
             end(job, Job.State.DONE, outcome)
+        log.log(level, "%s did its work in %.1f s", name, time.monotonic() - started)
     except Cancelled:
-        log.info("Job %s was cancelled, or taken over by another worker", job.pk)
-    except Refused as refusal:
-        end(job, Job.State.FAILED, error=storable(str(refusal)))
+        log.log(level, "%s was cancelled, or taken over by another worker", name)
     except Exception as error:
-        if isinstance(error, DatabaseError) and not connection.is_usable():
-            log.warning("Job %s lost the database, and will be taken up again: %s", job.pk, error)
-            return
-        log.exception("Job %s (%s) failed", job.pk, job.kind)
+        _fail(job, name, error)
+    if connection.is_usable() and not Project.objects.filter(pk=job.project_id).exists():
+        # Its project was deleted under it, and it may have stored a file since.
+        stored_files.remove_folder(stored_files.project_folder(job.project_id))
+
+
+def _fail(job: Job, name: str, error: Exception) -> None:
+    if isinstance(error, db.Error) and not connection.is_usable():
+        log.warning("%s lost the database, and will be taken up again: %s", name, error)
+        return
+    if isinstance(error, Refused):
+        reason = str(error)
+        log.info("%s was refused: %s", name, reason)
+    elif reason := outage_reason(error) or "":
+        log.error("%s failed: %s", name, error)
+    elif held(job).exists():
+        log.error("%s failed", name, exc_info=error)
         reason = f"{type(error).__name__}: {error}. The worker's log has the details."
-        end(job, Job.State.FAILED, error=storable(reason))
+    end(job, Job.State.FAILED, error=storable(reason))
 
 
 def run_here(job: Job, watcher: Progress = no_progress) -> Job:
@@ -127,7 +146,7 @@ def _lease_kept(job: Job) -> Iterator[None]:
 
     def renew() -> None:
         while not finished.wait(HEARTBEAT.total_seconds()):
-            with suppress(DatabaseError):
+            with suppress(db.Error):
                 held(job).update(heard_at=timezone.now())
             connection.close()
 

@@ -2,8 +2,9 @@
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -11,7 +12,7 @@ from memory.errors import NotFound
 from memory.store.access import get_project, projects_for, require_role
 from memory.store.models import Role
 from studio.jobs import queue
-from studio.jobs.models import Job
+from studio.jobs.models import Job, Worker
 from studio.web import Request, paginate
 
 
@@ -30,8 +31,13 @@ def job_list(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
     jobs = jobs_for(request.user).filter(project=project).select_related("user")
     page = paginate(request, jobs.defer("result", "parameters").order_by("-pk"))
-    busy = any(job.is_active for job in page)
-    return render(request, "jobs/list.html", {"project": project, "page": page, "busy": busy})
+    context = {
+        "project": project,
+        "page": page,
+        "busy": any(job.is_active for job in page),
+        "workers": list(Worker.alive().values_list("has_broker", flat=True)),
+    }
+    return render(request, "jobs/list.html", context)
 
 
 def job_progress(request: Request, job_id: int) -> HttpResponse:
@@ -43,19 +49,27 @@ def job_progress(request: Request, job_id: int) -> HttpResponse:
 
 @require_POST
 def cancel_job(request: Request, job_id: int) -> HttpResponse:
-    job = _job_to_steer(request.user, job_id)
+    job = job_to_steer(request.user, job_id)
     queue.cancel(job)
-    return redirect("jobs", job.project.slug)
+    return _back(request, job)
 
 
 @require_POST
 def retry_job(request: Request, job_id: int) -> HttpResponse:
-    job = _job_to_steer(request.user, job_id)
+    job = job_to_steer(request.user, job_id)
     queue.retry(job)
+    return _back(request, job)
+
+
+def _back(request: Request, job: Job) -> HttpResponse:
+    """To the page that `?next=` names, if it is one of ours, and otherwise to the jobs page."""
+    page = request.GET.get("next", "")
+    if page.startswith("/") and url_has_allowed_host_and_scheme(page, allowed_hosts=None):
+        return HttpResponseRedirect(page)
     return redirect("jobs", job.project.slug)
 
 
-def _job_to_steer(user: User, job_id: int) -> Job:
+def job_to_steer(user: User, job_id: int) -> Job:
     job = get_job(user, job_id)
     require_role(user, job.project, Role.REVIEWER if job.user_id == user.pk else Role.OWNER)
     return job

@@ -14,6 +14,7 @@ from memory.progress import Progress
 from studio.database import prepare_database
 from studio.jobs.models import Job
 from studio.jobs.running import run_here
+from studio.outages import outage_reason
 
 DJANGO_OPTIONS = {
     "version",
@@ -43,6 +44,9 @@ class Command(BaseCommand):
     def run(self, *args: Any, **options: Any) -> Report:
         raise NotImplementedError
 
+    def prepare(self) -> None:
+        prepare_database()
+
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
         parser.add_argument("--json", action="store_true", help="print one JSON document")
@@ -53,13 +57,16 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            prepare_database()
+            self.prepare()
             # Libraries print as they please, and with --json only the document may get out.
             with redirect_stdout(sys.stderr):
                 report = self.run(**options)
-        except Refused as refusal:
-            self.stderr.write(str(refusal))
-            report = Report({"error": str(refusal)}, "", ok=False)
+        except Exception as error:
+            reason = str(error) if isinstance(error, Refused) else outage_reason(error)
+            if reason is None:
+                raise
+            self.stderr.write(reason)
+            report = Report({"error": reason}, "", ok=False)
         except KeyboardInterrupt:
             sys.exit("Interrupted. What was finished before this is kept.")
         if options["json"]:

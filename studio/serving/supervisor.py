@@ -18,33 +18,39 @@ STOP_SECONDS = 5
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 log = logging.getLogger(__name__)
 
+Target = Callable[[], None]
+Recovery = Callable[[int], None]
+"""Takes the process id of a child that has died."""
+
 
 class Children:
     def __init__(self) -> None:
-        self.running: dict[BaseProcess, Callable[[], None] | None] = {}
+        self.running: dict[BaseProcess, tuple[Target, Recovery | None]] = {}
 
-    def start(self, name: str, target: Callable[[], None], *, restart: bool = False) -> None:
+    def start(self, name: str, target: Target, recover: Recovery | None = None) -> None:
+        """A child that has a way to `recover` is started again when it dies."""
         connections.close_all()
         # Children share this process's memory until they write to it, as a collection would.
         gc.freeze()
         context = multiprocessing.get_context("fork")
         child = context.Process(target=_run, args=(target, os.getpid()), name=name)
         child.start()
-        self.running[child] = target if restart else None
+        self.running[child] = target, recover
 
     def watch(self) -> str:
         """Wait until a child that is not to be restarted has died, and give its name."""
         while True:
             wait([child.sentinel for child in self.running], timeout=1)
             for child in [child for child in self.running if not child.is_alive()]:
-                target = self.running.pop(child)
-                if target is None:
+                target, recover = self.running.pop(child)
+                if recover is None:
                     return child.name
                 log.warning(
                     "The %s died with status %s. Restarting it.", child.name, child.exitcode
                 )
                 time.sleep(1)
-                self.start(child.name, target, restart=True)
+                recover(child.pid or 0)
+                self.start(child.name, target, recover)
 
     def stop(self) -> None:
         for stop in STOP_SIGNALS:
@@ -70,7 +76,7 @@ def supervised() -> Iterator[Children]:
         children.stop()
 
 
-def _run(target: Callable[[], None], parent: int) -> None:
+def _run(target: Target, parent: int) -> None:
     for stop in STOP_SIGNALS:
         signal.signal(stop, signal.SIG_DFL)
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()

@@ -11,11 +11,10 @@ from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner, sign_in_url
 from studio.imports.starting import import_job
 from studio.jobs.queue import start
+from studio.logs import log_activity
 from studio.management import base
 from studio.serving import address
 from studio.serving.supervisor import supervised
-
-WORKER_CONCURRENCY = 4
 
 
 class Command(base.Command):
@@ -38,8 +37,9 @@ class Command(base.Command):
 
     def run(self, paths: list[Path], host: str, port: int | None, **options: Any) -> base.Report:
         from studio.serving.web import WebServer
-        from studio.serving.worker import work
+        from studio.serving.worker import mourn, work
 
+        log_activity()
         if missing := [str(path) for path in paths if not path.exists()]:
             raise Refused(f"{missing[0]} does not exist. Give a file or a folder of runs.")
         listener = address.listen(host, port)
@@ -54,7 +54,7 @@ class Command(base.Command):
             listener.close()
             self.greet(sign_in_url(owner, address.base_url()), options["json"])
             if not options["no_worker"]:
-                children.start("worker", lambda: work(WORKER_CONCURRENCY), restart=True)
+                children.start("worker", work, mourn)
             for job in jobs:
                 start(job)
             if not options["no_browser"]:

@@ -1,7 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from studio.logs import log_activity
 from studio.management import base
+from studio.serving.worker import DEFAULT_CONCURRENCY, work
 
 
 class Command(base.Command):
@@ -9,11 +11,14 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "--concurrency", type=base.positive, default=4, help="jobs at once (default: 4)"
+            "--concurrency",
+            type=base.positive,
+            default=DEFAULT_CONCURRENCY,
+            help="jobs at once (default: %(default)s)",
         )
 
     def run(self, concurrency: int, **options: Any) -> base.Report:
-        from studio.serving.worker import work
-
+        log_activity()
+        self.stderr.write("The worker is running. Press Ctrl-C to stop.", str)
         work(concurrency)
         return base.Report({}, "The worker stopped. The lines above give the cause.", ok=False)
