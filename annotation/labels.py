@@ -65,7 +65,8 @@ def save_label(
             "You changed this label in another tab, so this edit was not saved. "
             "Copy anything that you want to keep, then reload the page."
         )
-    _check_category(body, label)
+    if not final:  # A decision may adopt an imported label, or one whose category was removed.
+        _check_category(body, label)
     if label.body is None:
         label.from_suggestion = from_suggestion
 
