@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from memory.formats.draft import Draft
 from memory.formats.messages import is_message, plain_text, read_call, read_message, tool_result
-from memory.formats.values import Json, at, first, joined, mapping, objects, present, text, unpacked
+from memory.formats.values import Json, first, joined, mapping, objects, present, text, unpacked
 from memory.transcript import Message
 
 

@@ -1,5 +1,6 @@
 """Hands a file's records to the readers that recognise them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
@@ -17,6 +18,14 @@ from memory.formats.values import Json
 from memory.transcript import Transcript
 
 NOT_A_RUN = "this record is not a run in any format that Cuebook reads."
+WRAPPERS = (
+    *("data", "runs", "results", "records", "rows", "row", "traces", "trajectories"),
+    *("conversations", "examples", "events", "items", "spans", "body"),
+)
+"""Names under which APIs and scripts put what would otherwise be a file of its own."""
+EVENT_FILE = re.compile(r"(\d+|event-\d+-[\w-]+)\.json")
+MAX_WRAPPING = 3
+LONGEST_PREAMBLE = 10
 GAVE_UP = f"the last {limits.USELESS_RECORDS:,} records held no run, so the rest was not read."
 
 
@@ -35,6 +44,8 @@ class _File:
         self.line, self.depth = line, depth
         self.has_runs = False
         self.broken: list[int | None] = []
+        self.preamble: list[Broken] = []
+        """Warnings that a program printed before its session, or else bad records."""
         self.strays: list[int | None] = []
         self.rows: dict[RowReader, dict[int, Json]] = defaultdict(dict)
         self.row_lines: dict[int, int | None] = {}
@@ -52,6 +63,9 @@ class _File:
                     yield Rejected(self.name, record.line, GAVE_UP)
                 break
         has_whole_runs = self.has_runs
+        if has_whole_runs or not self.rows:
+            self.broken += (record.line for record in self.preamble)
+            yield from (Rejected(self.name, bad.line, bad.reason) for bad in self.preamble)
         if self.rows:
             yield from self._read_rows(has_whole_runs)
         if has_whole_runs or (self.broken and not self.has_runs and len(self.broken) > 1):
@@ -59,17 +73,14 @@ class _File:
 
     def _take(self, record: Record | Broken, position: int) -> Iterator[Result]:
         if isinstance(record, Broken):
+            if record.is_prose and position == len(self.preamble) < LONGEST_PREAMBLE:
+                self.preamble.append(record)
+                return
             self.broken.append(record.line)
             yield Rejected(self.name, record.line, record.reason)
             return
         value = record.value
-        if isinstance(value, list) and self.depth < 2:
-            inner = _File(self.place, record.line, self.depth + 1)
-            yield from inner.read(Record(record.line, item, 0, record.repairs) for item in value)
-            self.has_runs |= inner.has_runs
-            if inner.has_runs:
-                return
-        elif isinstance(value, dict):
+        if isinstance(value, dict):
             if reader := next((r for r in RECORD_READERS if r.recognises(value)), None):
                 yield from self._run(
                     lambda: reader.read(value, self.place), record.line, record.repairs
@@ -77,6 +88,15 @@ class _File:
                 return
             if rows := next((r for r in ROW_READERS if r.recognises(value)), None):
                 self._hold(rows, record, position)
+                return
+            wrapped = (value.get(name) for name in WRAPPERS)
+            value = next((found for found in wrapped if isinstance(found, list | dict)), None)
+        if value and isinstance(value, list | dict) and self.depth < MAX_WRAPPING:
+            items = value if isinstance(value, list) else [value]
+            inner = _File(self.place, record.line, self.depth + 1)
+            yield from inner.read(Record(record.line, item, 0, record.repairs) for item in items)
+            self.has_runs |= inner.has_runs
+            if inner.has_runs:
                 return
         self.strays.append(record.line)
 
@@ -97,7 +117,13 @@ class _File:
         self.strays += (line for position, line in self.row_lines.items() if position not in rows)
         if not rows:
             return
+        # OpenHands keeps a session as a folder with a file for each event.
+        if len(rows) == 1 and "source" in next(iter(rows.values())) and self._is_event_file():
+            events = self.place.absorb_siblings(reader.recognises, *rows.values())
+            rows = dict(enumerate(events))
         notes = sorted(self.row_repairs)
+        if self.preamble:
+            notes.append("The text before the first record was left out.")
         if self.strays:
             notes.append(
                 f"Records of an unknown kind were left out, first at line {self.strays[0]}."
@@ -109,6 +135,9 @@ class _File:
                 yield replace(run, incomplete=run.incomplete or gap)
 
         yield from self._run(read, self.line, tuple(notes))
+
+    def _is_event_file(self) -> bool:
+        return not self.depth and bool(EVENT_FILE.fullmatch(self.place.source.name))
 
     def _run(
         self,
@@ -123,7 +152,8 @@ class _File:
                     yield Rejected(self.name, line, mend(str(run), {}))
                 else:
                     graded = with_report(with_trial(run, self.place), self.place)
-                    yield Found(repaired(graded, notes), self.name, line, self.place.source)
+                    parts = tuple(self.place.parts)
+                    yield Found(repaired(graded, notes), self.name, line, self.place.source, parts)
         except (Refused, RecursionError) as error:
             self.has_runs = True
             reason = mend(str(error), {}) if isinstance(error, Refused) else TOO_DEEP

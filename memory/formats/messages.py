@@ -214,7 +214,7 @@ def _result_message(raw: Json, content: Any) -> Message:
     error = first(raw, "is_error", "isError", "error")
     return tool_result(
         content if content is not None else at(error, "message"),
-        first(raw, "tool_call_id", "toolCallId", "call_id")
+        text(first(raw, "tool_call_id", "toolCallId", "call_id"))
         or at(raw, "tool_call_ids", 0)
         or raw.get("id"),
         name=first(raw, "name", "toolName", "function"),

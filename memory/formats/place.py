@@ -1,8 +1,9 @@
 """A file's surroundings: the only way for a reader to reach another file."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import Any
@@ -32,17 +33,26 @@ class Folder:
     def grades(self) -> Grades:
         return Grades([*self.sources.values(), *self.beside])
 
+    @cached_property
+    def names_in(self) -> dict[PurePosixPath, list[str]]:
+        names = defaultdict(list)
+        for path in self.sources:
+            names[path.parent].append(path.name)
+        return names
+
 
 @dataclass(frozen=True)
 class Place:
     folder: Folder
     source: Source
+    parts: list[Source] = field(default_factory=list)
+    """What has been absorbed, by this file or by those that it absorbed."""
 
     def neighbour(self, reference: str) -> "Place | None":
         """The file at a relative path, if it is among those given."""
         path = posixpath.normpath(posixpath.join(self.source.path.parent, reference))
-        found = (self.folder.sources.get(PurePosixPath(path + end)) for end in ("", ".gz"))
-        return next((Place(self.folder, source) for source in found if source), None)
+        found = (self.folder.sources.get(PurePosixPath(path + end)) for end in ("", ".gz", ".zst"))
+        return next((Place(self.folder, source, self.parts) for source in found if source), None)
 
     def load(self, reference: str) -> Any:
         """A neighbour's JSON, or None. If it is broken, reading it in its own turn says so."""
@@ -62,4 +72,16 @@ class Place:
             return None
         self.folder.absorbed.setdefault(self.source.path, str(self.source.path))
         self.folder.absorbed[other.source.path] = str(self.source.path)
+        self.parts.append(other.source)
         return value, other
+
+    def absorb_siblings(self, fits: Callable[[Json], bool], own: Json) -> list[Json]:
+        """This file's `own` value among those of its folder that fit, by the files' numbers."""
+        names = sorted(self.folder.names_in[self.source.path.parent], key=lambda n: (len(n), n))
+        values = []
+        for name in names:
+            if name == self.source.path.name:
+                values.append(own)
+            elif absorbed := self.absorb(name, fits):
+                values.append(absorbed[0])
+        return values

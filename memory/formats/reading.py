@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from memory.errors import Refused
 from memory.formats import limits
@@ -22,8 +22,7 @@ from memory.formats.sources import (
 )
 from memory.progress import Progress, no_progress
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
-ARCHIVE_SUFFIXES = (".zip", ".eval", ".parquet")
+LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".zip", ".eval", ".parquet")
 
 
 def read_path(path: Path | str, progress: Progress = no_progress) -> Iterator[Result]:
@@ -65,7 +64,7 @@ def _read_folder(
     for source in sorted(sources, key=_reading_order):
         report(done, source)
         if whole := folder.absorbed.get(source.path):
-            yield Skipped(str(source.path), f"read as part of {whole}", source)
+            yield Skipped(str(source.path), f"read as part of {whole}")
         else:
             yield from _read_file(Place(folder, source), _from(done, source, report), depth)
         done += source.size
@@ -83,7 +82,8 @@ def _reading_order(source: Source) -> tuple[object, ...]:
 
 def _read_file(place: Place, on_read: Callable[[int], None], depth: int) -> Iterator[Result]:
     source, file = place.source, str(place.source.path)
-    suffix = PurePosixPath(source.name).suffix.lower()
+    is_all_there_is = len(place.folder.sources) == 1 and depth == 0
+    must_be_sound = is_all_there_is or source.name.lower().endswith(LOG_SUFFIXES)
     try:
         check_size(source.size, source.size)
         with source.open(on_read) as stream:
@@ -95,23 +95,20 @@ def _read_file(place: Place, on_read: Callable[[int], None], depth: int) -> Iter
             elif head[257:262] == b"ustar":
                 raise Refused("tar archives are not read. Unpack it, or pack the files as ZIP.")
             else:
-                yield from _unless_foreign(read_runs(read_records(stream), place), file, suffix)
+                results = read_runs(read_records(stream), place)
+                yield from results if must_be_sound else _unless_foreign(results)
     except NotJson as error:
-        is_all_there_is = len(place.folder.sources) == 1 and depth == 0
-        if is_all_there_is or suffix in JSON_SUFFIXES + ARCHIVE_SUFFIXES:
-            yield Rejected(file, None, str(error))
-        else:
-            yield Skipped(file, "not JSON")
+        yield Rejected(file, None, str(error)) if must_be_sound else Skipped(file, "not JSON")
     except (*DAMAGE, Refused) as error:
         yield Rejected(file, None, describe(error))
 
 
-def _unless_foreign(results: Iterator[Result], file: str, suffix: str) -> Iterator[Result]:
+def _unless_foreign(results: Iterator[Result]) -> Iterator[Result]:
     """A log or a script may open with a bracket. It is broken JSON only if it is named as JSON."""
     held: list[Result] = []
     for result in results:
         held.append(result)
-        if suffix in JSON_SUFFIXES or not isinstance(result, Rejected):
+        if not isinstance(result, Rejected):
             yield from held
             yield from results
             return

@@ -17,9 +17,11 @@ from memory.formats.sources import DAMAGE, Source
 
 CHUNK = limits.MEGABYTE
 SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+BETWEEN = re.compile(r"[ \t\r\ufeff,]*")
 NOT_A_NUMBER = "NaN or Infinity was read as no value."
 TOO_DEEP = f"the JSON is nested over {limits.NESTING} levels deep."
 TOO_LONG = f"the record is larger than {limits.in_words(limits.RECORD_CHARACTERS)}. Split it."
+REST_UNREAD = " The rest of the file was not read."
 LONGEST_TOKEN = len("-Infinity")
 
 
@@ -35,6 +37,8 @@ class Record:
 class Broken:
     line: int | None
     reason: str
+    is_prose: bool = False
+    """The line neither starts nor ends like JSON."""
 
 
 class NotJson(Refused):
@@ -130,11 +134,24 @@ class _Cursor:
                 continue
             end = len(self.buffer) if end < 0 else end
             content = self.buffer[self.position : end].rstrip()
-            self.position, self.repairs = end, ()
+            self.position = end
             try:
-                yield Record(line, self.decoder.decode(content), len(content), self.repairs)
+                yield from self._values_in(content, line)
             except (ValueError, RecursionError) as error:
-                yield Broken(line, _explain(error))
+                is_prose = not content.startswith(("{", "[")) and not content.endswith("}")
+                yield Broken(line, _explain(error), is_prose)
+
+    def _values_in(self, content: str, line: int) -> Iterator[Record]:
+        """Usually one. Joining files that lack a last line break puts two on a line."""
+        start = 0
+        while start < len(content):
+            self.repairs = ()
+            value, end = self.decoder.raw_decode(content, start)
+            if end < len(content) and not isinstance(value, dict | list):
+                raise json.JSONDecodeError("Extra data", content, end)
+            yield Record(line, value, end - start, self.repairs)
+            gap = BETWEEN.match(content, end)
+            start = gap.end() if gap else end
 
     def _skip_line(self) -> None:
         self.buffer, self.position = "", 0
@@ -147,11 +164,12 @@ class _Cursor:
         try:
             while opening := self.peek():
                 yield from self._elements() if opening == "[" else [self._value()]
+                self.position += self.peek() == ","
         except json.JSONDecodeError as error:
             line = self.line + self.buffer.count("\n", self.position, error.pos)
-            yield Broken(line, _explain(error))
+            yield Broken(line, _explain(error) + ("" if _ends_early(error) else REST_UNREAD))
         except (ValueError, RecursionError, Refused) as error:
-            yield Broken(self.line, _explain(error))
+            yield Broken(self.line, _explain(error) + REST_UNREAD)
 
     def _elements(self) -> Iterator[Record]:
         self.position += 1

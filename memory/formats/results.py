@@ -13,6 +13,8 @@ class Found:
     line: int | None
     """Where the run's record starts. None when the run is the whole file."""
     source: Source = field(compare=False, repr=False)
+    parts: tuple[Source, ...] = field(default=(), compare=False, repr=False)
+    """Other files that were read into it, such as a continuation."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,6 @@ class Skipped:
 
     file: str
     reason: str
-    part_of_run: Source | None = field(default=None, compare=False, repr=False)
-    """The file itself, if another file's run took it in."""
 
 
 Result = Found | Rejected | Skipped

@@ -20,14 +20,17 @@ from memory.formats import limits
 if sys.version_info >= (3, 14):
     import zipfile
 
-    from compression.zstd import ZstdError
+    from compression import zstd
 else:
-    from backports.zstd import ZstdError, zipfile
+    from backports import zstd
+    from backports.zstd import zipfile
 
 GZIP_MAGIC = b"\x1f\x8b"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+PACKED = (GZIP_MAGIC, ZSTD_MAGIC)
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 CLUTTER = {".git", ".venv", "__MACOSX", "__pycache__", "node_modules"}
-DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, ZstdError, NotImplementedError)
+DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, zstd.ZstdError, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,20 @@ class Source:
 
     @property
     def name(self) -> str:
-        """The file's name without `.gz`."""
-        return self.path.name.removesuffix(".gz")
+        """The file's name without `.gz` or `.zst`."""
+        return self.path.name.removesuffix(".gz").removesuffix(".zst")
 
     @contextmanager
     def open(self, on_read: Callable[[int], None] | None = None) -> Iterator[io.BufferedReader]:
         """The file's bytes, decompressed. `on_read` hears how many stored bytes were consumed."""
         with self.open_raw() as raw:
-            zipped = raw.read(2) == GZIP_MAGIC
+            magic = raw.read(4)
             raw.seek(0)
-            stream: Any = gzip.GzipFile(fileobj=raw) if zipped else raw
+            stream: Any = raw
+            if magic.startswith(GZIP_MAGIC):
+                stream = gzip.GzipFile(fileobj=raw)
+            elif magic == ZSTD_MAGIC:
+                stream = zstd.ZstdFile(raw)
             yield io.BufferedReader(_Metered(stream, raw, on_read), limits.MEGABYTE // 16)
 
     def head(self, size: int) -> bytes:
@@ -100,7 +107,7 @@ def check_size(unpacked: int, stored: int) -> None:
 def seekable(source: Source) -> Iterator[IO[bytes]]:
     """The decompressed file for random access: in place if it is on disk, else as a copy."""
     with source.open_raw() as raw:
-        if isinstance(raw, io.BufferedReader) and not raw.peek(2).startswith(GZIP_MAGIC):
+        if isinstance(raw, io.BufferedReader) and not raw.peek(4).startswith(PACKED):
             yield raw
             return
     with source.open() as stream, tempfile.TemporaryFile() as copy:

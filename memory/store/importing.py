@@ -1,7 +1,10 @@
 """Storing what the readers find, in short transactions and bounded memory."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+from django.db import transaction
 
 from memory.errors import Refused
 from memory.formats.results import Found, Rejected, Result, Skipped
@@ -30,13 +33,11 @@ def store_runs(
     batch: list[tuple[Found, Incoming]] = []
     tokens = 0
     for result in results:
-        if isinstance(result, Skipped) and result.part_of_run:
-            originals.of(result.part_of_run)
         if not isinstance(result, Found):
             yield result
             continue
         try:
-            incoming = Incoming(result.transcript, None, storable(result.file), result.line)
+            incoming = Incoming(result.transcript, storable(result.file), result.line)
         except Refused as refusal:
             yield Rejected(result.file, result.line, str(refusal))
             continue
@@ -48,32 +49,61 @@ def store_runs(
     yield from _save(project, batch, originals)
 
 
-class _Originals:
-    """Keeps each file once, and only when it has brought something new."""
-
-    def __init__(self, project: Project, progress: Progress) -> None:
-        self.project, self.progress = project, progress
-        self.latest: tuple[Source, SourceFile] | None = None
-
-    def of(self, source: Source) -> SourceFile:
-        if self.latest is None or self.latest[0] is not source.original:
-            kept = keep_original(self.project, source.original, self.progress)
-            self.latest = source.original, kept
-        return self.latest[1]
-
-
 def _save(
-    project: Project, batch: list[tuple[Found, Incoming]], originals: _Originals
+    project: Project, batch: list[tuple[Found, Incoming]], originals: "_Originals"
 ) -> list[Stored]:
     if not batch:
         return []
     saved = save_runs(project, [incoming for _, incoming in batch])
     stored = [Stored(found, one) for (found, _), one in zip(batch, saved, strict=True)]
-    runs_by_original: dict[SourceFile, list[int]] = {}
-    for found, (run, status) in stored:
-        # A duplicate lacks its file if the import that stored it was cut off just here.
-        if status != "duplicate" or run.source_file_id is None:
-            runs_by_original.setdefault(originals.of(found.source), []).append(run.pk)
-    for original, run_ids in runs_by_original.items():
-        Run.objects.filter(pk__in=run_ids).update(source_file=original)
+    originals.link(stored)
     return stored
+
+
+class _Originals:
+    """Keeps each file once, and only when it has brought something new.
+
+    Every run is linked to each kept file that has its text, so that deleting it finds them all.
+    """
+
+    def __init__(self, project: Project, progress: Progress) -> None:
+        self.project, self.progress = project, progress
+        self.source: Source | None = None
+        self.kept: SourceFile | None = None
+        self.duplicates: list[int] = []
+        """The runs that the current file repeats, until it is known whether it is kept."""
+
+    def link(self, stored: list[Stored]) -> None:
+        sources: dict[int, list[int]] = defaultdict(list)
+        others: set[tuple[int, int]] = set()
+        for found, (run, status) in stored:
+            if found.source.original is not self.source:
+                self.source, self.kept, self.duplicates = found.source.original, None, []
+            # A duplicate lacks its file if the import that stored it was cut off just here.
+            if status == "duplicate" and run.source_file_id:
+                self.duplicates.append(run.pk)
+            else:
+                self.kept = self.kept or self._keep(self.source)
+                others.update((file, run.pk) for file in self._others(found, run))
+                sources[self.kept.pk].append(run.pk)
+                run.source_file_id = self.kept.pk
+            if self.kept:
+                others.update((self.kept.pk, run_id) for run_id in self.duplicates)
+                self.duplicates = []
+        link = SourceFile.also_holds.through
+        with transaction.atomic():
+            for file, run_ids in sources.items():
+                Run.objects.filter(pk__in=run_ids).update(source_file=file)
+            links = (link(sourcefile_id=file, run_id=run_id) for file, run_id in others)
+            link.objects.bulk_create(links, ignore_conflicts=True)
+
+    def _others(self, found: Found, run: Run) -> Iterator[int]:
+        """The file that the run came from before it grew, and those that are parts of it."""
+        if run.source_file_id:
+            yield run.source_file_id
+        for part in found.parts:
+            if part.original is not self.source:
+                yield self._keep(part.original).pk
+
+    def _keep(self, source: Source) -> SourceFile:
+        return keep_original(self.project, source, self.progress)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from django.db import connection, transaction
 
 from memory.store import identity
-from memory.store.models import Fingerprint, Project, Run, RunDetails, SourceFile
+from memory.store.models import Fingerprint, Project, Run, RunDetails
 from memory.store.outcomes import set_outcome
 from memory.store.replays import append_events, events_of, recorded_replay
 from memory.store.turns import NewTurn, append_messages, count_turns, insert_turns_of
@@ -28,7 +28,6 @@ class Incoming:
     """A transcript that is ready to save. Making one does the slow work, outside a transaction."""
 
     transcript: Transcript
-    source_file: SourceFile | None = None
     source_name: str = ""
     source_line: int | None = None
     fingerprints: Sequence[str] = ()
@@ -117,7 +116,6 @@ def _new_run(project: Project, incoming: Incoming) -> Run:
         source_id=transcript.source_id[-ID_LENGTH:],
         parent_source_id=transcript.parent_source_id[-ID_LENGTH:],
         parent_call_id=transcript.parent_call_id,
-        source_file=incoming.source_file,
         source_name=incoming.source_name,
         source_line=incoming.source_line,
     )
@@ -147,7 +145,6 @@ def _extend(run: Run, incoming: Incoming) -> Run:
     append_messages(run, messages[run.message_count :])
     run.fingerprint = incoming.fingerprints[-1]
     run.incomplete = transcript.incomplete
-    run.source_file = incoming.source_file or run.source_file
     run.save()
     RunDetails.objects.filter(run=run).update(values=_details(transcript))
     Fingerprint.objects.create(project_id=run.project_id, digest=run.fingerprint, run=run)

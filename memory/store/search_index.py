@@ -48,6 +48,14 @@ def remove(entries: Sequence[Entry]) -> None:
             cursor.execute("DELETE FROM store_search WHERE id = ANY(%s)", [[e[0] for e in entries]])
 
 
+def clear() -> None:
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("INSERT INTO store_search (store_search) VALUES ('delete-all')")
+        else:
+            cursor.execute("DELETE FROM store_search")
+
+
 def matching(phrases: Sequence[Phrase]) -> tuple[str, list[Any]]:
     """SQL, with its parameters, for the `id` of each turn that holds all of the phrases."""
     if connection.vendor == "sqlite":

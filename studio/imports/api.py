@@ -11,6 +11,8 @@ from rest_framework.response import Response
 
 from memory.errors import Refused
 from memory.formats import limits, outcome_table
+from memory.formats.parquet import PARQUET_MAGIC
+from memory.formats.sources import PACKED, ZIP_MAGIC
 from memory.store.access import get_project, get_run
 from memory.store.models import Role
 from memory.store.outcome_import import set_outcomes
@@ -102,7 +104,7 @@ def _files(request: ApiRequest) -> list[tuple[str, File]]:
 def _unpacked_size(file: File) -> int:
     """A guess: logs shrink about tenfold, and only JSON is sure not to be packed."""
     file.seek(0)
-    return file.size * (10 if file.read(2) in (b"\x1f\x8b", b"PK", b"PA") else 1)
+    return file.size * (10 if file.read(4).startswith((*PACKED, *ZIP_MAGIC, PARQUET_MAGIC)) else 1)
 
 
 class OutcomesView(ApiView):

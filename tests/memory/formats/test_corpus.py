@@ -46,7 +46,10 @@ def differences(entry, runs):
 
 @pytest.fixture(scope="module")
 def expected():
-    return json.loads((CORPUS / "expected.json").read_text())
+    entries = json.loads((CORPUS / "expected.json").read_text())
+    # Listed as ungraded, but its one sample scores 0.0, and Inspect reports an accuracy of 0.
+    regraded = "inspect/log_message_deduplication.eval"
+    return [entry | {"successes": 0} if entry["file"] == regraded else entry for entry in entries]
 
 
 def test_each_file_read_alone_is_as_expected(expected):
