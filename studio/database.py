@@ -5,23 +5,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from memory.errors import Refused
 
 MIGRATION_LOCK = 0x637565626F6F6B
 """`cuebook` in ASCII: the key of a PostgreSQL advisory lock."""
+OWN_APPS = ("store", "annotation", "studio")
 
 
 def prepare_database() -> None:
     try:
-        with _alone():
+        with one_at_a_time():
             executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-    except OperationalError as error:
+            loader = executor.loader
+            unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys()
+            if any(app in OWN_APPS for app, _ in unknown):
+                raise Refused("A newer Cuebook has upgraded this database. Upgrade this one too.")
+            # Not the `migrate` command, which also fills permission tables that nothing reads.
+            if plan := executor.migration_plan(targets := loader.graph.leaf_nodes()):
+                executor.migrate(targets, plan)
+    except DatabaseError as error:
         raise Refused(
             f"The database cannot be opened: {str(error).strip()}\n"
             "Check DATABASE_URL, or that the data folder is writable and has room."
@@ -29,8 +34,8 @@ def prepare_database() -> None:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
-    """A web server and its workers may all start at once on a new database."""
+def one_at_a_time() -> Iterator[None]:
+    """For changing the schema: a web server and its workers may all start at once."""
     if connection.vendor == "sqlite":
         with (settings.HOME / "migrate.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -44,9 +44,6 @@ class Command(BaseCommand):
     def run(self, *args: Any, **options: Any) -> Report:
         raise NotImplementedError
 
-    def prepare(self) -> None:
-        prepare_database()
-
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
         parser.add_argument("--json", action="store_true", help="print one JSON document")
@@ -57,7 +54,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            self.prepare()
+            prepare_database()
             # Libraries print as they please, and with --json only the document may get out.
             with redirect_stdout(sys.stderr):
                 report = self.run(**options)
