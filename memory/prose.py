@@ -33,8 +33,7 @@ def names(text: str) -> list[str]:
 
 def has_any(text: str, hints: tuple[str, ...]) -> bool:
     """A quick test to run before a regex, which is far slower."""
-    lowered = text.lower()
-    return any(hint in lowered for hint in hints)
+    return any(map(text.lower().__contains__, hints))
 
 
 def sentence_at(text: str, position: int) -> str:

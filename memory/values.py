@@ -99,7 +99,7 @@ def occurrences(value: str, text: str) -> Iterator[int]:
 
 
 def holds(text: str, value: str) -> bool:
-    return next(occurrences(value, text), None) is not None
+    return value in text and next(occurrences(value, text), None) is not None
 
 
 def _plain_line(line: str) -> str:

@@ -23,7 +23,7 @@ MAX_NAMED = 2
 MAX_CANDIDATES = 12
 PAGES_READ = 3
 REST_TURNS = 4
-"""How long a recall stands before the agent's own words can bring another. A person's always can."""
+"""How long a recall stands before the agent's words can bring another. A person's always can."""
 MAX_REMARK = 1_500
 """A longer message is a report or a web page, and what it names is not the work in hand."""
 QUOTE_LENGTH = 160

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memory.events import Page
+from memory.identity_cache import IdentityCache
 from memory.tokens import Count, clip, estimate_tokens, fair_shares
 from memory.transcript import Message, Turn
 
@@ -28,6 +29,10 @@ def message_text(message: Message) -> str:
 def turn_text(turn: Turn) -> str:
     """A turn's page text. Stored spans point into it, so its form is fixed."""
     return "\n".join((f"[turn {turn.number}]", *map(message_text, turn.messages)))
+
+
+_split_turn_text = IdentityCache(turn_text, capacity=4)
+"""An oversized turn has many pages, and each is a slice of the one text."""
 
 
 def turns_text(turns: Sequence[Turn], tokens: int) -> str:
@@ -55,7 +60,7 @@ class RawPage:
             return "\n\n".join(map(turn_text, self.turns))
         start, end = self.span
         heading = f"[turn {self.turns[0].number}, continued]\n" if start else ""
-        return heading + turn_text(self.turns[0])[start:end]
+        return heading + _split_turn_text(self.turns[0])[start:end]
 
 
 def pack_pages(

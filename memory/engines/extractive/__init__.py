@@ -18,19 +18,23 @@ from memory.engines.extractive.cue import write_cue
 from memory.engines.extractive.notes import Note, read_back, render
 from memory.engines.extractive.reading import read_turn
 from memory.engines.extractive.recall import recall_step
-from memory.engines.extractive.turn_cache import TurnCache
 from memory.engines.extractive.watch import Watcher
+from memory.identity_cache import IdentityCache
 from memory.paging.pages import RawPage, turn_text
 from memory.transcript import Turn
+
+NEAR = 2_000
+FAR_LOOKS = 200
+"""A note is looked for near the one before it, and only so often in all the rest of the turn."""
 
 
 class ExtractiveEngine:
     name = "extractive"
 
     def __init__(self) -> None:
-        self._notes = TurnCache(read_turn)
+        self._notes = IdentityCache(read_turn)
         self._watcher = Watcher()
-        self._offsets = TurnCache(self._locate_notes)
+        self._offsets = IdentityCache(self._locate_notes)
 
     def cue(self, request: CueRequest) -> TextAnswer:
         return write_cue(request, self._notes_on(request.page))
@@ -59,10 +63,12 @@ class ExtractiveEngine:
 
     def _locate_notes(self, turn: Turn) -> list[int]:
         """Where each note starts in the turn's page text, as near as its words can be found."""
-        text, offset, offsets = turn_text(turn), 0, []
+        text, offset, offsets, far_looks = turn_text(turn), 0, [], FAR_LOOKS
         for note in self._notes(turn):
             quote = (note.quote or note.text)[:40].partition('"')[0]
-            reach = offset + 2_000 + len(text) // 100
-            offset = max(offset, text.find(quote, offset, reach))
+            found = text.find(quote, offset, offset + NEAR)
+            if found < 0 and far_looks and len(quote) > 12:
+                found, far_looks = text.find(quote, offset), far_looks - 1
+            offset = max(offset, found)
             offsets.append(offset)
         return offsets

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from textwrap import wrap
 
 from memory.engines.extractive.notes import Note, Source
@@ -25,19 +26,24 @@ _NOISE = re.compile(
 
 
 def read_lines(source: Source, text: str, weight: float) -> Iterator[Note]:
-    for raw in text.split("\n"):
-        raw = raw.strip()
-        if len(raw) < 2 or _NOISE.match(raw):
-            continue
+    for raw in map(str.strip, text.split("\n")):
         for part in bounded(split_sentences(raw)) if len(raw) > MAX_SENTENCE else (raw,):
-            line = " ".join(part.split())
-            found = identifiers(line)
-            if found and found[0].isdigit() and line.startswith(found[0]):
-                del found[0]  # A line number.
-            if ", " in line or ". " in line or line[-1] == ".":
-                found += names(line)
-            values = frozenset(found or (line,))
-            yield Note(source, 0, "fact", "line", line, values, weight * _worth(line, found), part)
+            if read := _read(part):
+                line, values, worth = read
+                yield Note(source, 0, "fact", "line", line, values, weight * worth, part)
+
+
+@lru_cache(maxsize=8_192)  # Coding agents print the same lines again and again.
+def _read(raw: str) -> tuple[str, frozenset[str], float] | None:
+    if len(raw) < 2 or _NOISE.match(raw):
+        return None
+    line = " ".join(raw.split())
+    found = identifiers(line)
+    if found and found[0].isdigit() and line.startswith(found[0]):
+        del found[0]  # A line number.
+    if ", " in line or ". " in line or line.endswith("."):
+        found += names(line)
+    return line, frozenset(found or (line,)), _worth(line, found)
 
 
 def _worth(line: str, found: list[str]) -> float:

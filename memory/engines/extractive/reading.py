@@ -23,7 +23,8 @@ _COURTESY = re.compile(
 )
 _SMALL_TALK = re.compile(
     r"(?i)\b(?:go ahead|proceed|i understand|let me know|help (?:me )?with (?:that|this)|handy"
-    r"|sounds good|i'll (?:try|wait)|(?:don't|do not|can't) (?:remember|recall|have the)|look it up)"
+    r"|sounds good|i'll (?:try|wait)"
+    r"|(?:don't|do not|can't) (?:remember|recall|have the)|look it up)"
 )
 _WISH = re.compile(r"(?i)\b(?:want|need|prefer|like to|must|never|only|do not|don't)\b|要|必须")
 _NO_FINDING = re.compile(

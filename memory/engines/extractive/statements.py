@@ -1,6 +1,7 @@
 """Sentences, and what kind of statement each one makes."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
@@ -59,8 +60,9 @@ def sentences(text: str) -> list[str]:
     return found
 
 
+@lru_cache(maxsize=4_096)
 def statement_kind(sentence: str) -> Statement | None:
-    lowered = sentence.lower()
+    lowered = sentence[: MAX_SENTENCE * 2].lower()
     if sentence.endswith(("?", "？")) or not has_any(lowered, _HINTS):
         return None
     return next((kind for kind, pattern in _KINDS.items() if pattern.search(lowered)), None)

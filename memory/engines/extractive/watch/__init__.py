@@ -8,7 +8,6 @@ from memory.engines.base import (
     InterventionRequest,
     Watch,
 )
-from memory.engines.extractive.turn_cache import TurnCache
 from memory.engines.extractive.watch import (
     diagnoses,
     entities,
@@ -19,6 +18,7 @@ from memory.engines.extractive.watch import (
 )
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, cited
 from memory.events import BankOperation, BankUpdate, Intervention
+from memory.identity_cache import IdentityCache
 from memory.proactive.bank import Bank
 from memory.prose import excerpt, quoted
 from memory.relevance import best_matches
@@ -30,7 +30,7 @@ CONCERNS = (entities, facts, diagnoses, repeats, rules, requirements)
 
 class Watcher:
     def __init__(self) -> None:
-        self._read = TurnCache(Reading)
+        self._read = IdentityCache(Reading, capacity=64)
 
     def update_bank(self, request: BankRequest) -> BankAnswer:
         return BankAnswer(_remember(self._scene(request)))

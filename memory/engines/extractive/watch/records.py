@@ -55,9 +55,9 @@ def in_focus(scene: Scene) -> list[Record]:
     texts = [text for each in reversed(scene.recent) for text in (each.heard, each.said)]
     focus = []
     for group in kinds.values():
-        spoken = ([r for r in group if holds(text, r.id)] for text in (*texts, named))
-        found = next(filter(None, spoken), group if not named else [])
-        focus += found if len(found) == 1 else group if len(group) == 1 else []
+        spoken = ([r for r in group if holds(text, r.id)] for text in (*texts, named) if text)
+        found = group if len(group) == 1 else next(filter(None, spoken), [])
+        focus += found if len(found) == 1 else []
     return focus
 
 

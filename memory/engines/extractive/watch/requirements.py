@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from memory.engines.base import WINDOW_TURNS
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body, cited
@@ -86,18 +87,25 @@ def _delivered_file(entry: Entry) -> str:
 
 def _touched(reading: Reading, requirement: str, tempted: bool) -> str:
     """What the turn's calls went near that a requirement says to leave alone."""
-    if not reading.steps or not (forbidden := _FORBIDDING.search(requirement)):
+    paths, folders = _protected(requirement)
+    if not (paths or folders):
         return ""
-    protected = requirement[forbidden.end() :]
-    changing = (step for step in reading.steps if step.changes)
-    targets = identifiers(" ".join(map(_target, changing)))
-    for path in (value for value in identifiers(protected) if "/" in value or "." in value):
+    targets = identifiers(" ".join(_target(step) for step in reading.steps if step.changes))
+    for path in paths:
         was_read = "." in path.rpartition("/")[2] and path in reading.acted
         if any(path in target for target in targets) or (tempted and was_read):
             return path
-    # A folder may be named by a plain word, as in `do not modify tests`. Reading there is usual.
-    folders = re.findall(r"\b[a-z]{4,}s\b", protected.lower()[:40])[:1]
-    return next((path for path in targets if set(folders) & set(path.split("/")[:-1])), "")
+    return next((path for path in targets if not folders.isdisjoint(path.split("/")[:-1])), "")
+
+
+@lru_cache(maxsize=256)
+def _protected(requirement: str) -> tuple[list[str], set[str]]:
+    """Paths, and a folder named by a plain word, as in `do not modify tests`. Reading in such a
+    folder is usual."""
+    forbidden = _FORBIDDING.search(requirement)
+    protected = requirement[forbidden.end() :] if forbidden else ""
+    paths = [value for value in identifiers(protected) if "/" in value or "." in value]
+    return paths, set(re.findall(r"\b[a-z]{4,}s\b", protected.lower()[:40])[:1])
 
 
 def _target(step: Step) -> str:

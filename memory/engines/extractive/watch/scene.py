@@ -1,12 +1,12 @@
 """What the rules look at: the recent turns, each read once, and the bank sorted by topic."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from memory import prose
 from memory.engines.extractive.statements import Statement, sentences, stated
 from memory.events import BankOperation, Forgetting
+from memory.identity_cache import IdentityCache
 from memory.proactive.bank import Bank, Entry
 from memory.relevance import words
 from memory.steps import Step, steps_of
@@ -75,18 +75,23 @@ class Reminder(NamedTuple):
     """The turns after which it may be given once more. By default it is given only once."""
 
 
-@dataclass
-class Scene:
-    opening: Reading
-    recent: list[Reading]
-    bank: Bank
+def by_topic(bank: Bank) -> dict[str, list[Entry]]:
+    topics: dict[str, list[Entry]] = {}
+    for entry in bank.entries:
+        topics.setdefault(entry.content.partition(": ")[0], []).append(entry)
+    return topics
 
-    def __post_init__(self) -> None:
-        self.latest = self.recent[-1] if self.recent else self.opening
+
+class Scene:
+    _sorted = IdentityCache(by_topic, capacity=32)
+
+    def __init__(self, opening: Reading, recent: list[Reading], bank: Bank) -> None:
+        self.opening = opening
+        self.recent = recent
+        self.latest = recent[-1] if recent else opening
+        self.bank = bank
         self.operations: list[BankOperation] = []
-        self._topics: dict[str, list[Entry]] = {}
-        for entry in self.bank.entries:
-            self._topics.setdefault(entry.content.partition(": ")[0], []).append(entry)
+        self._topics = dict(self._sorted(bank))
 
     def entries(self, topic: str) -> list[Entry]:
         """Oldest first."""
