@@ -19,6 +19,7 @@ from annotation.datasets.rows import Finished, Material, rows_of
 from annotation.datasets.split import SPLITS
 from annotation.datasets.tally import Tally
 from annotation.datasets.trainers import TRAINERS
+from annotation.datasets.trainers.base import Row
 from memory.errors import Refused
 
 FILE_NAMES = (
@@ -46,12 +47,12 @@ def build(
     """Write into an empty `folder`, holding one run in memory at a time."""
     recipe, tally = checked(recipe), Tally()
     rows = (row for material in materials for row in rows_of(material, recipe, tally))
-    _write_rows(rows, recipe, folder)
+    typical = _write_rows(rows, recipe, folder)
     manifest = manifest_of(provenance, recipe, tally)
     if not manifest.rows:
         raise Empty(recipe, manifest.dropped)
 
-    for name, text in {"README.md": card_of(manifest), **_companions(manifest)}.items():
+    for name, text in {"README.md": card_of(manifest, typical), **_companions(manifest)}.items():
         (folder / name).write_bytes(text.encode())
     files = tuple(_entry(path, tally) for path in sorted(folder.iterdir()))
     manifest = replace(manifest, files=files)
@@ -59,18 +60,21 @@ def build(
     return manifest
 
 
-def _write_rows(rows: Iterable[Finished], recipe: Recipe, folder: Path) -> None:
+def _write_rows(rows: Iterable[Finished], recipe: Recipe, folder: Path) -> Row:
+    """Returns a row that shows the columns, which even an empty Parquet file has to name."""
     files: dict[str, RowFile] = {}
+    typical: Row = {}
     with ExitStack() as stack:
         for finished in rows:
             if not files:
-                # The first row shows the columns, which even an empty Parquet file has to name.
-                for stem, suffix, typical in _layout(recipe, finished):
-                    file = ROW_FILES[suffix](folder / f"{stem}.{suffix}", typical)
+                typical = finished.row if finished.example else label_rows.TYPICAL
+                for stem, suffix, columns in _layout(recipe, finished):
+                    file = ROW_FILES[suffix](folder / f"{stem}.{suffix}", columns)
                     files[stem] = stack.enter_context(closing(file))
             files[finished.split].write(finished.row)
             if "sources" in files:
                 files["sources"].write(_source_row(finished))
+    return typical
 
 
 def _layout(recipe: Recipe, first: Finished) -> list[tuple[str, str, dict]]:

@@ -8,7 +8,7 @@ from annotation.datasets.examples import UNGROUNDED
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.merge import MERGE_RULE
 from annotation.datasets.recipe import Recipe
-from annotation.datasets.split import SPLIT_RULE, SPLITS
+from annotation.datasets.split import SPLITS, split_rule
 from annotation.datasets.tally import Tally
 from annotation.datasets.trainers import TRAINERS
 
@@ -49,7 +49,7 @@ def manifest_of(provenance: Provenance, recipe: Recipe, tally: Tally) -> Manifes
         command=trainer.command(recipe, tally.limits, splits) if trainer else "",
         warnings=tuple(warnings),
         merge_rule=MERGE_RULE if trainer else "Nothing is merged: each label is a row.",
-        split_rule=SPLIT_RULE,
+        split_rule=split_rule(recipe.validation_share),
         runs=tuple(sorted(tally.runs)),
         label_versions={label.id: label.version for label in sorted(tally.labels)},
     )
@@ -60,19 +60,25 @@ def _largest_first(counts: Counter[str]) -> dict[str, int]:
 
 
 def _warnings(recipe: Recipe, tally: Tally) -> Iterator[str]:
-    for split in SPLITS:
-        if not tally.rows[split]:
-            yield f"The {split} file is empty: none of these tasks falls in it. Label more tasks."
+    if not tally.rows["train"]:
+        yield (
+            "The train file is empty: every one of these tasks falls in validation. Add tasks, or "
+            "set the validation share to 0."
+        )
+    if not tally.rows["validation"] and recipe.validation_share:
+        yield "The validation file is empty: none of these tasks falls in it. Add tasks to get one."
     if flagged := tally.flags[UNGROUNDED]:
         yield (
-            f"{flagged:,} of {tally.rows.total():,} targets may rest on something that is not in "
-            "their prompt, which teaches invention. They are flagged, and can be left out."
+            f"In {flagged:,} of {tally.rows.total():,} rows the target may rest on something that "
+            "is not in the prompt, which teaches invention. They are flagged. To leave them out, "
+            "take grounded rows only."
         )
     reminders, silences = tally.calls["reminder"], tally.calls["silence"]
     if recipe.kind != "oat" and reminders > LOPSIDED * silences:
         yield (
             f"Reminders outnumber silences by {reminders:,} to {silences:,}, so a model may learn "
-            "to speak at every turn."
+            "to speak at every turn. Judge some reminders unneeded"
+            + ("." if recipe.kind == "dpo" else ", or raise the silences per reminder.")
         )
     if recipe.kind == "kto" and tally.undesirable in (0, tally.rows.total()):
         yield "All rows have the same label. KTO needs both good and bad replies."

@@ -64,8 +64,9 @@ class Example(Struct, frozen=True, kw_only=True):
     """The acting agent's tool schemas. None in a dataset that has no native tool calls."""
     columns: dict[str, Column] = {}
     """Further columns, with the same names and types in every row of a dataset."""
+    split: str = ""
     index: int = 0
-    """Its place in its split's file, which is set as it is written."""
+    """Its place in its split's file. Both are set as it is written."""
 
 
 class Dropped(Struct, frozen=True):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from annotation.datasets.material import KeptEvent, ReviewedRun
+from annotation.datasets.recipe import Recipe
 from annotation.datasets.split import split_of
 from annotation.datasets.trainers.base import Row
 from annotation.datasets.trainers.text import to_json
@@ -29,13 +30,13 @@ COLUMNS = {
 TYPICAL: Row = {name: column_type() for name, column_type in COLUMNS.items()}
 
 
-def label_rows(run: ReviewedRun) -> Iterator[Row]:
+def label_rows(run: ReviewedRun, recipe: Recipe) -> Iterator[Row]:
     events = {kept.id: kept for replay in run.replays for kept in replay.events}
     about_run = {
         "run": run.id,
         "task_id": run.task_id,
         "task_key": run.task,
-        "split": split_of(run.task),
+        "split": split_of(run.task, recipe.validation_share),
         "outcome": run.outcome,
         "reward": run.reward if run.reward is not None and math.isfinite(run.reward) else None,
     }

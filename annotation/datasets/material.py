@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from annotation.datasets.examples import LabelVersion
 from annotation.kinds import Body
-from memory.events import AnyEvent, Origin
+from memory.events import AnyEvent, Origin, Recall
 from memory.settings import MemorySettings
 from memory.transcript import LabelOrigin, Outcome, Turn
 
@@ -78,6 +78,9 @@ class ReviewedRun:
         return self.read_turns()
 
     def texts(self) -> Iterator[str]:
-        """The run's text as it was before any prompt clipped it."""
+        """What the run and its reviewers said, as it was before any prompt clipped it."""
         yield from (turn.text for turn in self.turns)
         yield msgspec.json.encode(self.tools).decode()
+        yield from (msgspec.json.encode(review.body).decode() for review in self.reviews)
+        events = (kept.event for replay in self.replays for kept in replay.events)
+        yield from (event.intent for event in events if isinstance(event, Recall))

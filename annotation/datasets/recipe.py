@@ -35,6 +35,8 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Leave out the rows whose evidence is not in their prompt, in place of flagging them."""
     max_tokens: Count = 0
     """Leave out longer rows. Zero keeps them all."""
+    validation_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
+    """Of the tasks."""
     tool_calls: Literal["native", "text"] = "native"
     """Write the agent's calls as text for a model whose chat template would drop them."""
     scrub_credentials: bool = True

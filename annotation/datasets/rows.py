@@ -40,14 +40,16 @@ def rows_of(material: Material, recipe: Recipe, tally: Tally) -> Iterator[Finish
         tally.labels.update(review.reference for review in material.reviews)
     if recipe.kind == LABELS:
         assert isinstance(material, ReviewedRun)
-        yield from _label_rows(material, scrubber, tally)
+        yield from _label_rows(material, recipe, scrubber, tally)
     else:
         yield from _training_rows(material, recipe, scrubber, tally)
     tally.scrubbed += scrubber.removed
 
 
-def _label_rows(run: ReviewedRun, scrubber: Scrubber, tally: Tally) -> Iterator[Finished]:
-    rows = list(label_rows(run))
+def _label_rows(
+    run: ReviewedRun, recipe: Recipe, scrubber: Scrubber, tally: Tally
+) -> Iterator[Finished]:
+    rows = list(label_rows(run, recipe))
     if rows:
         scrubber.search(run.texts())
         scrubber.search(strings_in(rows))
@@ -116,10 +118,10 @@ def _finish(example: Example, recipe: Recipe, tally: Tally) -> Finished:
     size = measure(example)
     if recipe.max_tokens and size.row > recipe.max_tokens:
         raise Unfit(f"longer than {recipe.max_tokens:,} tokens")
-    split = split_of(example.source.task)
-    example = replace(example, index=tally.rows[split])
+    split = split_of(example.source.task, recipe.validation_share)
+    example = replace(example, split=split, index=tally.rows[split])
     row = trainer.shapes[recipe.kind](example)
     if trainer.extra_columns:
         row |= example.columns | example.source.columns()
-    tally.add(split, example, size)
+    tally.add(example, size)
     return Finished(split, row, example)

@@ -43,8 +43,8 @@ class Tally:
     undesirable: int = 0
     scrubbed: int = 0
 
-    def add(self, split: str, example: Example, size: Limits) -> None:
-        source = example.source
+    def add(self, example: Example, size: Limits) -> None:
+        source, split = example.source, example.split
         self.rows[split] += 1
         self.tasks[split].add(source.task)
         self.runs.add(source.run)

@@ -1,6 +1,7 @@
 """Putting a version's files into a user's folder, without ever overwriting their own."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -14,27 +15,36 @@ from studio.datasets.versions import files_of
 
 def replaceable_files(folder: Path) -> list[Path]:
     """The files of an earlier export in `folder`. Refuses if any other file is in the way."""
-    if folder.exists() and not folder.is_dir():
-        raise Refused(f"{folder} is a file. Give --out a folder.")
     hashes = {}
     with suppress(OSError, msgspec.DecodeError):
         manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
         hashes = {file.name: file.sha256 for file in manifest.files}
-    present = [folder / name for name in FILE_NAMES if (folder / name).exists()]
-    for path in present:
-        ours = hashes and (path.name == MANIFEST or hashes.get(path.name) == hash_of(path))
-        if not ours:
-            raise Refused(
-                f"{path} is in the way, and is not an untouched file of an earlier export. "
-                "Move it, or choose another folder."
-            )
+    with _explained(folder):
+        if folder.exists() and not folder.is_dir():
+            raise Refused(f"{folder} is a file. Give --out a folder.")
+        present = [folder / name for name in FILE_NAMES if (folder / name).exists()]
+        for path in present:
+            ours = hashes and (path.name == MANIFEST or hashes.get(path.name) == hash_of(path))
+            if not ours:
+                raise Refused(
+                    f"{path} is in the way, and is not an untouched file of an earlier export. "
+                    "Move it, or choose another folder."
+                )
     return present
 
 
 def write_into(folder: Path, dataset: Dataset) -> list[Path]:
     """An earlier export goes as a whole, so that no stale file stays beside the new ones."""
-    for path in replaceable_files(folder):
-        path.unlink()
-    with files_of(dataset) as archive:
+    with files_of(dataset) as archive, _explained(folder):
+        for path in replaceable_files(folder):
+            path.unlink()
         archive.extractall(folder)
         return [folder / name for name in archive.namelist()]
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refused(f"{folder} cannot be written: {error.strerror}. Choose another.") from error

@@ -22,6 +22,17 @@ ROWS_TITLES = {
 CHOICES = ("kind", "format", "rows")
 FOR_MEMORY = ("calls", "min_rating", "silence_ratio", "include_extractive")
 FOR_RUNS = ("successful_only", "min_turns", "include_incomplete", "grounded_only")
+UNUSED_WITH = {
+    "dpo": ("silence_ratio", "include_extractive"),
+    "kto": ("include_extractive",),
+    "oat": (*FOR_MEMORY, *FOR_RUNS, "rows", "runs"),
+    LABELS: (*FOR_MEMORY, *FOR_RUNS, "rows", "max_tokens"),
+    "verl": ("tool_calls",),
+    "memory": ("tool_calls",),
+    "successful-runs": (*FOR_MEMORY, "successful_only", "grounded_only"),
+    "corrected-actions": FOR_MEMORY,
+}
+"""The fields that a choice of kind, format or rows leaves without effect."""
 
 
 def _check(label: str, hint: str = "") -> forms.BooleanField:
@@ -30,7 +41,7 @@ def _check(label: str, hint: str = "") -> forms.BooleanField:
 
 class RecipeForm(forms.Form):
     kind = forms.ChoiceField(choices=[(name, f"{name}: {k.title}") for name, k in KINDS.items()])
-    format = forms.ChoiceField(label="For")
+    format = forms.ChoiceField(label="Format")
     rows = forms.ChoiceField(label="To train")
     calls = forms.MultipleChoiceField(
         label="Memory calls",
@@ -44,6 +55,7 @@ class RecipeForm(forms.Form):
     max_tokens = forms.IntegerField(
         label="Most tokens in a row (0: any)", min_value=0, max_value=10**8
     )
+    validation_share = forms.FloatField(label="Validation share", min_value=0, max_value=0.5)
     runs = forms.CharField(
         label="Run filter",
         max_length=2000,
@@ -54,8 +66,8 @@ class RecipeForm(forms.Form):
         choices=[("native", "As calls"), ("text", "As text, for any chat template")]
     )
     successful_only = _check("Only runs that succeeded")
-    grounded_only = _check("Only rows with their evidence in the prompt")
-    include_extractive = _check("Add unreviewed extractive text", "It teaches only our heuristics.")
+    grounded_only = _check("Grounded rows only", "Those whose evidence is in their prompt.")
+    include_extractive = _check("Add unreviewed extractive text", "It teaches only heuristics.")
     include_incomplete = _check("Add runs with parts missing")
     scrub_emails = _check("Remove e-mail addresses")
     keep_credentials = _check("Keep credentials")
@@ -82,13 +94,8 @@ class RecipeForm(forms.Form):
             self.fields[name].choices = offered.items()  # type: ignore[attr-defined]
             if data[name] not in offered:
                 data[name] = next(iter(offered))
-        unused = {"tool_calls"} if data["rows"] == "memory" else set(FOR_MEMORY)
-        unused |= {*FOR_MEMORY, *FOR_RUNS, "rows"} if kind in (LABELS, "oat") else set()
-        unused |= {LABELS: {"max_tokens"}, "oat": {"runs"}}.get(kind, set())
-        unused |= {"silence_ratio", "include_extractive"} if kind == "dpo" else set()
-        unused |= {"include_extractive"} if kind == "kto" else set()
-        unused |= set() if kind == "oat" else {"outcome_weight"}
-        for name in unused:
+        unused = {name for choice in CHOICES for name in UNUSED_WITH.get(data[choice], ())}
+        for name in unused if kind == "oat" else unused | {"outcome_weight"}:
             del self.fields[name]
 
     @property

@@ -8,6 +8,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.urls import reverse
 
+from annotation.datasets.build import Empty
 from annotation.datasets.build import build as write_dataset
 from annotation.datasets.kinds import checked
 from annotation.datasets.recipe import Recipe, read_recipe, recipe_fields
@@ -19,6 +20,7 @@ from studio.datasets.materials import Materials, materials_for, provenance
 from studio.datasets.models import Dataset
 from studio.datasets.reading import chosen_runs
 from studio.datasets.versions import save_version
+from studio.jobs.ending import end
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job
 
@@ -30,15 +32,18 @@ def export_job(user: User, project: Project, recipe: Recipe) -> Job:
     require_role(user, project, Role.REVIEWER)
     recipe = checked(recipe)
     chosen_runs(user, project, recipe)
-    title, link = (
-        f"Export {recipe.kind} ({recipe.format})",
-        reverse("datasets", args=[project.slug]),
-    )
+    title = f"Export {recipe.kind} ({recipe.format})"
+    link = reverse("datasets", args=[project.slug])
     return create_job(user, project, BUILD, title, recipe_fields(recipe), link)
 
 
 def build(job: Job, progress: Progress) -> dict[str, Any]:
-    dataset = Dataset.objects.filter(job=job).first() or _build_version(job, progress)
+    try:
+        dataset = Dataset.objects.filter(job=job).first() or _build_version(job, progress)
+    except Empty as empty:
+        # Ended here, because an ordinary refusal keeps no result.
+        end(job, Job.State.FAILED, {"dropped": empty.dropped}, str(empty))
+        raise
     return {"dataset": dataset.pk, "version": dataset.version}
 
 

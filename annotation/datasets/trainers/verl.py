@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from annotation.datasets.examples import Example
 from annotation.datasets.recipe import Recipe
-from annotation.datasets.split import split_of
 from annotation.datasets.trainers.base import Limits, Row, Trainer, shell_command
 from annotation.datasets.trainers.trl import chat
 
@@ -22,7 +21,7 @@ def rl(example: Example) -> Row:
         "ability": "memory",
         "reward_model": {"style": "rule", "ground_truth": example.reply[0].content},
         "extra_info": {
-            "split": split_of(source.task),
+            "split": example.split,
             "index": example.index,
             "call": source.call,
             # verl does not pass the prompt to a reward, and ours checks grounding against it.

@@ -24,6 +24,7 @@ NUMBERS = {
     "--silence-ratio": (float, "silences for each reminder (1)"),
     "--min-turns": (int, "leave out shorter runs"),
     "--max-tokens": (int, "leave out longer rows"),
+    "--validation-share": (float, "the share of tasks to hold out, from 0 to 0.5 (0.1)"),
     "--outcome-weight": (float, "for oat: the outcome's share of the reward (0.5)"),
 }
 SWITCHES = {
@@ -39,11 +40,21 @@ class Command(base.Command):
     help = "Build a dataset version from a project's runs and labels, and write it to a folder."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--project", required=True)
-        parser.add_argument("--kind", required=True, choices=KINDS)
-        parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+        parser.add_argument("--project", required=True, help="the project's name")
+        parser.add_argument("--kind", required=True, choices=KINDS, help="what each row holds")
+        parser.add_argument(
+            "--out",
+            required=True,
+            type=Path,
+            metavar="DIR",
+            help="replaces an earlier export there",
+        )
         add = parser.add_argument_group("recipe", argument_default=SUPPRESS).add_argument
-        add("--format", choices=[*TRAINERS, *ROW_FILES], help="trl, or for labels jsonl")
+        add(
+            "--format",
+            choices=[*TRAINERS, *ROW_FILES],
+            help="the trainer (trl), or for labels the file type (jsonl)",
+        )
         add("--rows", choices=get_args(Rows), help="for a memory model, or the acting agent")
         add("--runs", metavar="FILTER", help="as in the run list: 'outcome=failure&q=refund'")
         add("--calls", nargs="+", choices=CALLS, help="which memory calls (all)")
@@ -52,19 +63,28 @@ class Command(base.Command):
             add(flag, type=number, metavar="N", help=text)
         for flag, text in SWITCHES.items():
             add(flag, action="store_true", help=text)
-        add("--keep-credentials", action="store_false", dest="scrub_credentials")
+        add(
+            "--keep-credentials",
+            action="store_false",
+            dest="scrub_credentials",
+            help="do not remove keys and passwords",
+        )
 
     def run(self, *args: Any, **options: Any) -> base.Report:
         user, folder = local_owner(), options["out"].expanduser().resolve()
         project = get_project(user, options["project"])
         recipe = read_recipe({k: v for k, v in options.items() if k in Recipe.__struct_fields__})
+        replaceable_files(folder)
+        job = export_job(user, project, recipe)
         try:
-            replaceable_files(folder)
-            result = self.finish(export_job(user, project, recipe))
-            dataset = Dataset.objects.get(pk=result["dataset"])
-            paths = write_into(folder, dataset)
-        except OSError as error:
-            raise Refused(f"{folder} cannot be written: {error.strerror}.") from error
+            result = self.finish(job)
+        except Refused as refusal:
+            job.refresh_from_db()
+            self.stderr.write(str(refusal))
+            nothing = {"error": str(refusal), "rows": 0, "files": [], "dropped": {}}
+            return base.Report(nothing | job.result, "", ok=False)
+        dataset = Dataset.objects.get(pk=result["dataset"])
+        paths = write_into(folder, dataset)
         manifest = dataset.manifest
         data = {
             **result,

@@ -58,8 +58,18 @@ def test_tasks_stay_on_their_side_and_rows_stay_the_same_as_data_is_added(tmp_pa
     assert not tasks[0] & tasks[1]
 
 
+def test_a_project_whose_only_task_is_held_out_is_told_how_to_train_on_it():
+    held_out = next(run for run in attempts(50) if split_of(run.task, 0.1) == "validation")
+
+    [warning] = export(held_out)[1].warnings
+    _, manifest = export(held_out, validation_share=0)
+
+    assert "set the validation share to 0" in warning
+    assert (manifest.splits, manifest.warnings) == ({"train": 2, "validation": 0}, ())
+
+
 def test_about_a_tenth_of_tasks_are_for_validation():
-    assert 900 < sum(split_of(str(n)) == "validation" for n in range(10_000)) < 1100
+    assert 900 < sum(split_of(str(n), 0.1) == "validation" for n in range(10_000)) < 1100
 
 
 @pytest.mark.parametrize(
@@ -129,6 +139,7 @@ def test_the_label_export_keeps_every_reviewers_rating(format):
         ("b", "person", 5),
         ("judge", "model", 9),
     ]
+    assert "ratings are averaged" in export(reviewed(run, *ratings), kind="kto")[1].merge_rule
     assert (rows[0]["intent"], rows[0]["event_origin"]) == ("parcel2x", "asked")
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from annotation.datasets.scrub import Scrubber
 from annotation.kinds import Pivot
-from tests.support.datasets import export, label, reviewed, run_of
+from tests.support.datasets import PlainEngine, asked, export, label, rating, reviewed, run_of
 from tests.support.turns import calls, says, turns_of, user
 
 # Made-up keys, joined here so that no scanner takes this file for a leak.
@@ -79,6 +79,15 @@ def test_a_key_that_a_prompt_clipped_is_still_removed():
 def test_addresses_go_on_request_and_leave_escapes_whole():
     text = json.dumps("To:\nmia.li+1@mail.example.com, or ask.")
     assert json.loads(scrubbed(text, emails=True)) == "To:\n[EMAIL], or ask."
+
+
+def test_a_credential_in_a_reviewers_question_goes_from_the_prompt():
+    run = run_of(engine=(engine := PlainEngine("extractive")))
+    recall = asked(run, engine, f"Did parcel2x need {GITHUB}?")
+
+    [row], _ = export(reviewed(run, label(rating(9), event=recall)))
+
+    assert "Did parcel2x need [CREDENTIAL]?" in row["prompt"][-1]["content"]
 
 
 def test_a_password_goes_from_prompt_and_reminder_without_any_connection(monkeypatch):

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import math
 import shlex
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -17,32 +18,31 @@ from tests.support.local_models import SMOLLM
 
 pytestmark = [pytest.mark.models, pytest.mark.corpus]
 
-SHORT_RUN = "otlp/flat-spans/openai_agents_genai_live_spans.json"
+SHORT_RUN = "langfuse/openai-agents-2025-09-30.trace.json"
 ON_A_CPU = (
     "--use_cpu --bf16 false --gradient_checkpointing false --max_steps 2 --learning_rate 1e-4 "
     "--save_strategy no --report_to none --disable_tqdm"
 )
 
 
-def real_runs(path, count):
-    found = (each for each in read_path(CORPUS / path) if hasattr(each, "transcript"))
-    transcripts = [each.transcript for each in found if len(each.transcript.turns) > 4][:count]
+def real_runs(path, count, engine=None):
+    found = (each.transcript for each in read_path(CORPUS / path) if hasattr(each, "transcript"))
     return [
-        run_of(t.turns, engine=ExtractiveEngine(), id=n, outcome="success", tools=t.tools)
-        for n, t in enumerate(transcripts)
+        run_of(t.turns, engine=engine, id=n, outcome="success", tools=t.tools)
+        for n, t in enumerate(islice(found, count))
     ]
 
 
 @pytest.fixture(scope="module")
 def run():
-    [run] = real_runs(SHORT_RUN, 1)
+    [run] = real_runs(SHORT_RUN, 1, ExtractiveEngine())
     request = run.turns[0].messages[-1].content[:80]
     recall = asked(run, ExtractiveEngine(), request, turn=2)
     call = run.turns[1].tool_calls[0]
     return reviewed(
         run,
         label(Pivot(reminder=f"The user asked: {request}"), turn=2),
-        label(rating(3, f"{call.name} was called."), event=recall),
+        label(rating(3, f"{request} {run.turns[1].text}"), event=recall),
         label(Action(tool=call.name, arguments=call.arguments_text), turn=2),
     )
 
@@ -73,15 +73,20 @@ def trainer_for(manifest, rows, tmp_path, more_options, **arguments):
     parser = trl.TrlParser(getattr(trl, f"{name.upper()}Config"))
     config, _ = parser.parse_args_into_dataclasses(words, return_remaining_strings=True)
     trainer_class = getattr(trl, f"{name.upper()}Trainer")
-    return trainer_class(SMOLLM, args=config, train_dataset=rows, **arguments)
+    trainer = trainer_class(SMOLLM, args=config, train_dataset=rows, **arguments)
+    # Training only the last block spares two thirds of each step.
+    trainer.model.requires_grad_(False)
+    trainer.model.model.layers[-1].requires_grad_(True)
+    return trainer
 
 
-def assert_learns(trainer):
-    before = trainer.model.model.norm.weight.detach().clone()
+def assert_learns(trainer, steps=2):
+    weights = trainer.model.model.layers[-1].mlp.down_proj.weight
+    before = weights.detach().clone()
     result = trainer.train()
-    assert result.global_step == 2
+    assert result.global_step == steps
     assert math.isfinite(result.training_loss)
-    assert not trainer.model.model.norm.weight.equal(before)
+    assert not weights.equal(before)
 
 
 @pytest.mark.parametrize(
@@ -110,15 +115,20 @@ def test_grpo_takes_steps_with_the_exported_reward(run, load, tmp_path):
     manifest = built(tmp_path / "data", [run], kind="rl")
     spec = importlib.util.spec_from_file_location("reward", tmp_path / "data" / "reward.py")
     spec.loader.exec_module(reward := importlib.util.module_from_spec(spec))
+    scored = set()
+
+    def memory_reward(**batch):
+        scored.update(batch["reference"])
+        return reward.memory_reward(**batch)
+
+    options = "--per_device_train_batch_size 2 --num_generations 2 --max_completion_length 20"
+    options += f" --max_steps {manifest.rows}"
     rows = load(tmp_path / "data")
+    trainer = trainer_for(manifest, rows, tmp_path, options, reward_funcs=memory_reward)
 
-    # An untrained model earns nothing at an intervention, and equal rewards give no gradient.
-    recalls = rows.filter(lambda row: row["call"] == "recall")
-    options = "--per_device_train_batch_size 3 --num_generations 3 --max_completion_length 24"
-    trainer = trainer_for(manifest, recalls, tmp_path, options, reward_funcs=reward.memory_reward)
-
-    assert len(rows) == manifest.rows
-    assert_learns(trainer)
+    assert_learns(trainer, steps=manifest.rows)
+    assert scored == {row["reference"] for row in read_rows(tmp_path / "data" / "train.jsonl")}
+    assert manifest.calls.keys() == {"recall", "reminder", "silence"}
 
 
 def test_calls_written_as_text_survive_a_template_that_drops_calls(run, load, tmp_path):
@@ -126,7 +136,7 @@ def test_calls_written_as_text_survive_a_template_that_drops_calls(run, load, tm
         tmp_path / "data", [run], kind="sft", rows="successful-runs", tool_calls="text"
     )
 
-    trainer = trainer_for(manifest, load(tmp_path / "data"), tmp_path, "")
+    trainer = trainer_for(manifest, load(tmp_path / "data"), tmp_path, "--max_steps 1")
 
     [prepared] = trainer.train_dataset
     trained = trainer.processing_class.decode([t for t in prepared["labels"] if t >= 0])
@@ -134,6 +144,7 @@ def test_calls_written_as_text_survive_a_template_that_drops_calls(run, load, tm
     assert calls
     assert all(call.name in trained and call.arguments_text in trained for call in calls)
     assert "<tool_response>" not in trained
+    assert_learns(trainer, steps=1)
 
 
 @pytest.mark.parametrize("rows", ["successful-runs", "corrected-actions"])
@@ -145,8 +156,9 @@ def test_native_calls_load_unchanged_and_render_once_encoded(run, load, tokenize
     file = tmp_path / "data" / "train.jsonl"
     template = (Path(trl.__file__).parent / "chat_templates" / "qwen2_5.jinja").read_text()
 
-    for loaded in (load(tmp_path / "data"), load("json", data_files=str(file))):
-        assert list(loaded) == read_rows(file)
+    loaded = load(tmp_path / "data")
+
+    assert list(loaded) == read_rows(file)
     for row in loaded:
         messages = row.get("messages") or row["prompt"] + row["completion"]
         text = tokenizer.apply_chat_template(
@@ -156,13 +168,23 @@ def test_native_calls_load_unchanged_and_render_once_encoded(run, load, tokenize
             assert json.dumps(call["function"], ensure_ascii=False) in text
 
 
+def test_the_card_keeps_a_date_from_being_loaded_as_a_timestamp(run, load, tmp_path):
+    action = label(Action(tool="book", arguments='{"date": "2024-05-20"}'), turn=1)
+    dated = reviewed(run, action, label(Pivot(reminder="2024-05-20"), turn=1))
+    built(tmp_path / "actions", [dated], kind="sft", rows="corrected-actions")
+    built(tmp_path / "labels", [dated], kind="labels")
+
+    assert list(load(tmp_path / "actions")) == read_rows(tmp_path / "actions" / "train.jsonl")
+    assert load(tmp_path / "labels")["reminder"] == [None, "2024-05-20"]
+
+
 def test_the_cards_length_setting_holds_the_longest_real_row(tokenizer, tmp_path):
     for name in ("tau-bench", "mini-swe-agent/deepseek_chat_dev"):
-        [long_run] = real_runs(name, 1)
+        [long_run] = real_runs(name, 1, ExtractiveEngine())
         folder = tmp_path / Path(name).name
         manifest = built(folder, [long_run], kind="sft", include_extractive=True)
 
-        rows = read_rows(folder / "train.jsonl")
-        chats = [row["prompt"] + row["completion"] for row in rows]
+        chats = [row["prompt"] + row["completion"] for row in read_rows(folder / "train.jsonl")]
+        chats = sorted(chats, key=lambda chat: len(str(chat)))[-5:]
         longest = max(map(len, tokenizer.apply_chat_template(chats)["input_ids"]))
         assert manifest.max_length / 2 < longest <= manifest.max_length

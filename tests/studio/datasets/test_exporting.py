@@ -7,6 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from annotation.checks import Place
+from annotation.datasets.kinds import formats_of
 from annotation.datasets.recipe import Recipe
 from annotation.kinds import Pivot
 from annotation.labels import save_label, withdraw_label
@@ -91,6 +92,30 @@ def test_the_command_exports_a_pivot_and_an_asked_recall(add_run, reviewer, expo
     assert names >= {"train.jsonl", "validation.jsonl", "manifest.json"}
 
 
+@pytest.mark.parametrize("replayed", [True, False])
+def test_what_reviewers_send_by_the_api_reaches_every_kind_and_format(
+    add_run, reviewer, export, replayed
+):
+    run, api = add_run(shop(), replay=replayed), api_as(reviewer)
+
+    def post(address, **fields):
+        return api.post(f"/api/v1/{address}/", fields, format="json").json()
+
+    post(f"runs/{run.pk}/pivots", turn=1, reminder="=SUM(A1) first")
+    post(f"runs/{run.pk}/pivots", turn=run.turn_count, reminder="last a\0b")
+    recall = post(f"runs/{run.pk}/recalls", turn=12, intent="Where is order A1002?")
+    scores = {"relevance": 2, "coverage": 2, "consistency": 2}
+    post(f"recalls/{recall['id']}/ratings", correction=f"Depot 2, ghp_{'a1B2' * 9}", **scores)
+
+    for kind in ("sft", "dpo", "kto", "rl", "labels"):
+        for format in set(formats_of(kind)) - {"csv"}:
+            status, printed, rows = export(f"--format={format}", kind=kind)
+            text = json.dumps(rows, ensure_ascii=False, default=str)
+            assert (status, printed["rows"]) == (0, len(rows))
+            for written in ("=SUM(A1) first", "last a␀b", "Depot 2, [CREDENTIAL]"):
+                assert written in text, (kind, format)
+
+
 def test_rows_hold_the_very_prompts_that_a_model_was_sent(add_run, export):
     def answer(request):
         asked_to = request["messages"][-1]["content"].splitlines()[-1]
@@ -131,6 +156,8 @@ def test_an_empty_export_fails_and_leaves_nothing(add_run, export, tmp_path):
 
     assert status == 1
     assert "no rows" in printed["error"]
+    assert (printed["rows"], printed["files"]) == (0, [])
+    assert printed["dropped"]["extractive text that no person approved"] > 0
     assert not Dataset.objects.exists()
     assert not (tmp_path / "out").exists()
 
