@@ -37,8 +37,8 @@ from memory.transcript import Message, split_turns
 BASE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Without a bank a turn takes one memory call, not two, which keeps this within a CPU's reach.
 SETTINGS = MemorySettings(reminders="no-bank")
-TRAINING_TASKS = range(170)
-UNSEEN_TASKS = range(1000, 1020)
+TRAINING_TASKS = range(70)
+UNSEEN_TASKS = range(1000, 1012)
 TURNS = 4
 NAMES = "budget cache draft index invoice ledger notes orders photos report roster sales survey"
 SUFFIXES = ("csv", "db", "json", "log", "txt")
@@ -83,11 +83,11 @@ def train(folder: Path) -> dict:
         output_dir=str(folder / "model"),
         max_length=json.loads((folder / "export.json").read_text())["max_length"],
         num_train_epochs=1,
-        per_device_train_batch_size=4,
+        per_device_train_batch_size=2,
         learning_rate=1e-4,
         warmup_steps=5,
         use_cpu=not torch.cuda.is_available(),
-        bf16=torch.cuda.is_available() or torch.cpu.get_capabilities().get("avx512_bf16", False),
+        bf16=torch.cuda.is_available(),
         gradient_checkpointing=False,
         save_strategy="no",
         report_to="none",
@@ -105,6 +105,7 @@ def served(model: str) -> Iterator[ModelSpec]:
         port = probe.getsockname()[1]
     program = Path(sys.executable).with_name("transformers")
     command = [str(program), "serve", model, "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--dtype", "float32"]  # The checkpoint's bfloat16 is very slow on many CPUs.
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
         try:
             while not _answers(f"http://127.0.0.1:{port}/health"):
