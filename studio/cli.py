@@ -8,6 +8,8 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
+from studio.startup import importing
+
 MAIN_PATH = ("serve", "ingest", "export", "login", "token")
 """Listed first, since they are all that a newcomer needs."""
 
@@ -19,7 +21,8 @@ def main() -> None:
         print(version("cuebook"))
         return
     try:
-        django.setup()
+        with importing():
+            django.setup()
     except (ImproperlyConfigured, OSError) as error:
         sys.exit(f"Cuebook cannot start: {error}")
 

@@ -3,8 +3,9 @@
 import socket
 from typing import Any
 
-from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
+
+from studio.wsgi import application
 
 THREADS = 80
 
@@ -30,8 +31,4 @@ class WebServer(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> Any:
-        from studio.wsgi import application
-
-        # Import the views now, so that the processes share them and the first page is quick.
-        get_resolver().check()
         return application

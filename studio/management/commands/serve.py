@@ -1,10 +1,12 @@
 import threading
 import webbrowser
 from argparse import ArgumentParser
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from django.conf import settings
 
 from memory.errors import Refused
 from memory.store.projects import ensure_project
@@ -15,6 +17,8 @@ from studio.logs import log_activity
 from studio.management import base
 from studio.serving import address
 from studio.serving.supervisor import supervised
+from studio.serving.worker import mourn, work
+from studio.startup import importing
 
 
 class Command(base.Command):
@@ -36,8 +40,11 @@ class Command(base.Command):
         add("--processes", type=base.positive, default=1, help="web processes (default: 1)")
 
     def run(self, paths: list[Path], host: str, port: int | None, **options: Any) -> base.Report:
-        from studio.serving.web import WebServer
-        from studio.serving.worker import mourn, work
+        # Before the children start, so that they share one copy of the application.
+        with importing():
+            from studio.serving.web import WebServer
+
+            import_module(settings.ROOT_URLCONF)
 
         log_activity()
         if missing := [str(path) for path in paths if not path.exists()]:
