@@ -68,6 +68,16 @@ def partings(pairs: Sequence[Pair]) -> list[int]:
     return acts or [position for position, pair in enumerate(pairs) if pair.likeness != "same"]
 
 
+def differing_arguments(left: Turn, right: Turn) -> list[str]:
+    """The names of the arguments in which two turns' calls to the same tools differ."""
+    names: list[str] = []
+    for one, other in zip(left.tool_calls, right.tool_calls, strict=True):
+        ours, theirs = one.arguments, other.arguments
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            names += [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    return list(dict.fromkeys(names))
+
+
 def _paired(left: Sequence[Move], right: Sequence[Move], keys: Sequence[str]) -> Iterator[Pair]:
     """Match as many moves as can be by the first key, then the gaps between them by the next."""
     from rapidfuzz.distance import Indel

@@ -70,7 +70,9 @@ def against_people(opinions: Opinions, speaker: Speaker, k: int = DEFAULT_K) -> 
     pairs = [
         (own, tuple(map(fmean, zip(*theirs, strict=True)))) for _, own, theirs in rated if theirs
     ]
-    agreement = Agreement(*_alphas(pairs), alpha_of(categories, "nominal"), pivot_agreement(runs, k))
+    agreement = Agreement(
+        *_alphas(pairs), alpha_of(categories, "nominal"), pivot_agreement(runs, k)
+    )
     offset = fmean(fmean(own) - fmean(theirs) for own, theirs in pairs) if pairs else None
     return Standing(speaker, len(verdicts), len(rated), agreement, offset)
 

@@ -7,8 +7,16 @@ from django.http import QueryDict
 
 from annotation.categories import categories_of
 from annotation.checks import Place, parse_body
-from annotation.kinds import CRITERIA, KINDS, Body, CueVerdict, NoPivot, Pivot, Rating
-from annotation.kinds import ReminderVerdict
+from annotation.kinds import (
+    CRITERIA,
+    KINDS,
+    Body,
+    CueVerdict,
+    NoPivot,
+    Pivot,
+    Rating,
+    ReminderVerdict,
+)
 from annotation.models import Label
 from memory.errors import Refused
 from studio.people.forms import cleaned

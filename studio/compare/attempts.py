@@ -11,7 +11,7 @@ from django.shortcuts import render
 
 from annotation.door import labels_for
 from annotation.kinds import Pivot
-from memory.alignment import Move, Pair, align, partings
+from memory.alignment import Move, Pair, align, differing_arguments, partings
 from memory.errors import Refused
 from memory.store.access import get_run
 from memory.store.models import Run
@@ -25,11 +25,10 @@ MAX_TURNS = 20_000
 ATTEMPTS_OFFERED = 100
 NOTES = {
     "same": "The same in both",
-    "words": "Other words",
+    "words": "The same step, in other words",
     "result": "The same call, another result",
     "arguments": "The same tool, other arguments",
     "step": "Another step",
-    "alone": "In one run only",
 }
 
 
@@ -73,7 +72,7 @@ def _comparison(request: Request, run: Run, other: Run) -> dict[str, Any]:
     return {
         "window": window,
         "rows": [
-            (row, pair, NOTES[pair.likeness], cells)
+            (row, pair, _note(pair, *cells), cells)
             for row, pair, *cells in zip(window.rows, shown, lefts, rights, strict=True)
         ],
         "parting": _landmark(pairs, next(iter(window.differences), None)),
@@ -98,6 +97,14 @@ def _cells(user: User, run: Run, moves: Sequence[Move | None]) -> list[Cell]:
         Cell(run, turns[move.turn], move.turn in pivots) if move else Cell(run, None, False)
         for move in moves
     ]
+
+
+def _note(pair: Pair, left: Cell, right: Cell) -> str:
+    if not (left.turn and right.turn):
+        return f"Only on the {'left' if left.turn else 'right'}"
+    if pair.likeness == "arguments" and (names := differing_arguments(left.turn, right.turn)):
+        return f"{NOTES['arguments']}: {', '.join(names)}"
+    return NOTES[pair.likeness]
 
 
 def _landmark(pairs: Sequence[Pair], row: int | None) -> dict[str, Any] | None:

@@ -26,7 +26,9 @@ class RoleForm(forms.Form):
 
 
 class InvitationForm(RoleForm):
-    places = forms.IntegerField(label="People who can use it", min_value=1, max_value=100, initial=1)
+    places = forms.IntegerField(
+        label="People who can use it", min_value=1, max_value=100, initial=1
+    )
 
 
 class GuidelinesForm(forms.Form):
