@@ -1,7 +1,7 @@
 """An event opened beside its sources, with the form that judges it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.http import HttpResponse
@@ -10,9 +10,9 @@ from django.shortcuts import render
 from annotation.door import labels_for
 from annotation.kinds import Preference
 from annotation.scales import SCALES
-from memory.events import Compaction, Intervention, Page, Recall
+from memory.events import Compaction, Intervention, Page, Passage, Recall
 from memory.lens import look_at_compaction
-from memory.paging.pages import RawPage
+from memory.paging.pages import RawPage, turn_text
 from memory.rebuild import source_pages
 from memory.store.access import events_for, get_event, has_role
 from memory.store.models import Role, StoredEvent
@@ -66,16 +66,24 @@ def _recall(stored: StoredEvent, recall: Recall) -> dict[str, Any]:
         pages = [RawPage.of(recorded[n], turns) for n in recall.pages if n in recorded]
     else:
         pages = source_pages(turns, replay.settings, events, recall)
-    quotes = sorted({passage.quote for passage in recall.passages if passage.quote}, key=len)
-    return {
-        "sources": _sources(pages),
-        "pattern": re.compile("|".join(map(re.escape, reversed(quotes)))) if quotes else None,
-        "scores": range(11),
-    }
+    return {"sources": _sources(pages, recall.passages), "scores": range(11)}
 
 
-def _sources(pages: Iterable[RawPage]) -> list[tuple[RawPage, Block]]:
-    return [(page, Block("code", page.text[:MAX_SHOWN])) for page in pages if page.turns]
+def _sources(
+    pages: Iterable[RawPage], passages: Sequence[Passage] = ()
+) -> list[tuple[RawPage, list[tuple[Block, re.Pattern[str] | None]]]]:
+    """Each page's text by turn, with a pattern for the words that were taken from that turn."""
+
+    def part(turn: Turn, text: str) -> tuple[Block, re.Pattern[str] | None]:
+        quotes = {taken.quote for taken in passages if taken.turn == turn.number and taken.quote}
+        longest_first = "|".join(map(re.escape, sorted(quotes, key=len, reverse=True)))
+        return Block("code", text[:MAX_SHOWN]), re.compile(longest_first) if quotes else None
+
+    return [
+        (page, [part(turn, page.text if page.span else turn_text(turn)) for turn in page.turns])
+        for page in pages
+        if page.turns
+    ]
 
 
 def _rivals(

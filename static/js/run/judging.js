@@ -16,7 +16,7 @@ export function showDialog(html) {
   dialog.innerHTML = html;
   restoreDrafts(dialog);
   if (!dialog.open) dialog.showModal();
-  dialog.querySelector("[autofocus]")?.focus();
+  (dialog.querySelector("[autofocus]") ?? dialog.querySelector("h2")).focus();
   dialog.querySelector(".sources mark")?.scrollIntoView({ block: "center" });
   focusScale(0);
 }
