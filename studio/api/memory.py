@@ -16,6 +16,7 @@ from memory.store.turns import load_turns
 from studio.api.base import ApiRequest, ApiView, validated
 from studio.api.runs import MessageSerializer
 from studio.model_specs import engine_named
+from studio.plans.access import with_marked_plan
 from studio.web import optional_number
 
 LISTS = {
@@ -145,7 +146,8 @@ class ContextView(ApiView):
         tokens = (
             query["tokens"] if "tokens" in query else project_settings(run.project).window_tokens
         )
-        lens = look(load_turns(run), query["turn"], for_budget(tokens, query["policy"]))
+        settings = with_marked_plan(request.user, run, for_budget(tokens, query["policy"]))
+        lens = look(load_turns(run), query["turn"], settings)
         return Response(ContextSerializer(lens).data)
 
 

@@ -15,6 +15,7 @@ from annotation.quotes import find_quote
 from memory.store.access import get_run
 from memory.store.models import Role, Run
 from memory.store.turns import load_turn
+from studio.plans.lane import LANE_KINDS, plan_lane
 from studio.runs.review import Review
 from studio.web import Request, number, optional_number
 
@@ -40,14 +41,14 @@ def save(request: Request, run_id: int) -> JsonResponse:
         expected_version=optional_number(form, "version"),
         from_suggestion=bool(form.get("from_suggestion")),
     )
-    return _state(request, run, "Saved", version=label.version)
+    return _state(request, run, label.kind, "Saved", version=label.version)
 
 
 @require_POST
 def withdraw(request: Request, label_id: int) -> JsonResponse:
     label = get_label(request.user, label_id)
     withdraw_label(request.user, label)
-    return _state(request, label.run, "Removed. Press u to undo.")
+    return _state(request, label.run, label.kind, "Removed. Press u to undo.")
 
 
 @require_POST
@@ -55,7 +56,7 @@ def undo_latest(request: Request, run_id: int) -> JsonResponse:
     run = get_run(request.user, run_id, Role.REVIEWER)
     first, *_ = undo(request.user, run)
     where = "" if first.turn is None else f" at turn {first.turn}"
-    return _state(request, run, f"Undone: {first.kind.replace('_', ' ')}{where}")
+    return _state(request, run, first.kind, f"Undone: {first.kind.replace('_', ' ')}{where}")
 
 
 def action_form(request: Request, run_id: int) -> HttpResponse:
@@ -75,7 +76,9 @@ def _quote(run: Run, form: Any) -> Quote | None:
     return find_quote(load_turn(run, evidence), message, form["quote_text"], near)
 
 
-def _state(request: Request, run: Run, message: str, **more: Any) -> JsonResponse:
+def _state(request: Request, run: Run, kind: str, message: str, **more: Any) -> JsonResponse:
+    if kind in LANE_KINDS:
+        more["plan"] = plan_lane(request.user, run)
     review = Review(request.user, run)
     panel = render_to_string("runs/panels/labels.html", {"run": run, "review": review})
     return JsonResponse({"message": message, "panel": panel, "marks": review.marks(), **more})

@@ -22,6 +22,7 @@ from memory.store.replays import UNKNOWN_POLICY, chosen_replay, project_settings
 from memory.store.turns import check_turn, load_turns
 from memory.text import storable
 from studio.model_specs import engine_named, model_names
+from studio.plans.access import with_marked_plan
 from studio.web import Request, number, optional_number
 
 LISTED = 30
@@ -132,7 +133,8 @@ def _lens_settings(request: Request, run: Run, replay: Replay | None) -> MemoryS
     tokens = number(request.GET, "tokens", own.window_tokens)
     if (policy, tokens) == (own.policy, own.window_tokens):
         return own
-    return replace(for_budget(tokens, policy), tokenizer=own.tokenizer)
+    chosen = replace(for_budget(tokens, policy), tokenizer=own.tokenizer)
+    return with_marked_plan(request.user, run, chosen)
 
 
 def _stretches(fates: Sequence[str]) -> Iterator[Stretch]:

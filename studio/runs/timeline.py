@@ -20,7 +20,6 @@ def timeline(
 ) -> dict[str, Any]:
     turns = list(stored_turns(run).values_list("tokens", "has_error"))
     events = shown_events(run, replay).filter(silent=False)
-    plan = plan_lane(user, run)
     return {
         "tokens": [tokens for tokens, _ in turns],
         "errors": [number for number, (_, has_error) in enumerate(turns) if has_error],
@@ -42,6 +41,5 @@ def timeline(
             for finding in findings
             if finding.kind in DETECTORS
         ],
-        "plan": plan
-        and {"turn": plan.plan_turn, "deviation": plan.deviation_turn, "signal": plan.signal},
+        "plan": plan_lane(user, run),
     }

@@ -19,6 +19,7 @@ export async function change(path, fields) {
   try {
     const answer = await post(path, fields);
     state.marks = answer.marks;
+    if ("plan" in answer) state.timeline.plan = answer.plan;
     hasFailed = false;
     toast("");
     show(`✓ ${answer.message}`, "saved");

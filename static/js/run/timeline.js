@@ -26,6 +26,7 @@ const SHAPES = {
   circle: (x, y) => pen.arc(x, y, 4, 0, 2 * Math.PI),
   bar: (x, y) => pen.roundRect(x - 2.5, y - 5, 5, 10, 1.5),
   triangle: (x, y) => [[0, -4], [4.5, 4], [-4.5, 4]].forEach(([a, b]) => pen.lineTo(x + a, y + b)),
+  arrow: (x, y) => [[-4, -4.5], [4, 0], [-4, 4.5]].forEach(([a, b]) => pen.lineTo(x + a, y + b)),
   diamond: (x, y) => [[0, -6], [6, 0], [0, 6], [-6, 0]].forEach(([a, b]) => pen.lineTo(x + a, y + b)),
 };
 
@@ -95,8 +96,23 @@ function drawPlan(top, height) {
     const tall = (height - 3) * (Math.max(value, 0) / most);
     pen.fillRect(edge(Number(at)) + 1, top + height - tall, Math.max(1, slot() - 2), tall);
   }
-  if (turn !== null) write("▶", centre(turn), top + height / 2, "text");
-  if (deviation !== null) write("✕", centre(deviation), top + height / 2, "failure");
+  if (turn !== null) {
+    pen.fillRect(edge(turn), top + height - 1, edge(deviation ?? state.last + 1) - edge(turn), 1);
+    mark("arrow", [turn], top + height / 2, "accent", true);
+  }
+  if (deviation !== null) {
+    mark("circle", [deviation], top + height / 2, "surface", true); // Clears the bar behind the cross.
+    write("✕", centre(deviation), top + height / 2, "failure");
+  }
+}
+
+function describePlan(at) {
+  const { turn, marked_by, deviation, deviation_by, signal, model } = data.plan;
+  return [
+    turn === at && (marked_by ? `the plan, marked by ${marked_by}` : "the plan"),
+    deviation === at && `leaves the plan, marked by ${deviation_by}`,
+    at > turn && at in signal && `plan signal ${signal[at].toPrecision(2)} in ${model}`,
+  ];
 }
 
 function drawReminders(top, height) {
@@ -114,7 +130,8 @@ function drawPivots(top, height) {
 }
 
 const hasSpans = (kind) => data.spans.some((span) => span.kind === kind);
-const LANES = [
+// A label can bring the plan lane, or take it away.
+const lanes = () => [
   ["turns", 26, drawTurns],
   data.trigger && ["context", 20, drawContext],
   (data.trigger || hasSpans("page")) && ["pages", 17, drawSpans("page")],
@@ -124,21 +141,23 @@ const LANES = [
   data.plan && ["plan", 18, drawPlan],
   ["pivots", 17, drawPivots],
 ].filter(Boolean);
-const HEIGHT = LANES.reduce((sum, [, height]) => sum + height, 8);
+const fullHeight = () => lanes().reduce((sum, [, height]) => sum + height, 8);
 
 function draw() {
+  const whole = fullHeight();
+  canvas.style.height = `${whole}px`;
   Object.assign(canvas, {
     width: canvas.clientWidth * devicePixelRatio,
-    height: HEIGHT * devicePixelRatio,
+    height: whole * devicePixelRatio,
   });
   pen.scale(devicePixelRatio, devicePixelRatio);
   Object.assign(pen, { font: `10.5px ${colour("sans")}`, lineWidth: 1.25, fillStyle: colour("sunken") });
-  if (visible.length) pen.fillRect(edge(visible[0]), 0, edge(visible[1] + 1) - edge(visible[0]), HEIGHT);
+  if (visible.length) pen.fillRect(edge(visible[0]), 0, edge(visible[1] + 1) - edge(visible[0]), whole);
   Object.assign(pen, { fillStyle: colour("accent"), globalAlpha: slot() < 4 ? 0.8 : 0.2 });
-  pen.fillRect(edge(state.turn), 0, Math.max(2, slot()), HEIGHT);
+  pen.fillRect(edge(state.turn), 0, Math.max(2, slot()), whole);
   pen.globalAlpha = 1;
   let top = 4;
-  for (const [title, height, drawLane] of LANES) {
+  for (const [title, height, drawLane] of lanes()) {
     write(title, 16, top + height / 2, "muted", "left");
     drawLane(top, height);
     top += height;
@@ -155,9 +174,7 @@ function describe(turn) {
     data.errors.includes(turn) && "tool error",
     ...data.points.filter((p) => p.turn === turn).map((p) => `${p.origin} ${names[p.kind] ?? p.kind}`),
     ...data.findings.filter((finding) => finding.turn === turn).map(({ title }) => title.toLowerCase()),
-    data.plan?.turn === turn && "the plan",
-    data.plan?.deviation === turn && "leaves the plan",
-    data.plan?.signal[turn] && `plan signal ${data.plan.signal[turn].toFixed(3)}`,
+    ...(data.plan ? describePlan(turn) : []),
     state.suggested.includes(turn) && "suggested pivot",
     state.marks.otherPivots.includes(turn) && "somebody else's pivot",
     state.marks.pivots.includes(turn) && "your pivot",
@@ -192,7 +209,7 @@ function redraw() {
   frame = requestAnimationFrame(draw);
 }
 
-canvas.style.height = `${HEIGHT}px`;
+canvas.style.height = `${fullHeight()}px`;
 on("turn", redraw);
 on("marks", redraw);
 on("visible", (turns) => {

@@ -1,10 +1,6 @@
-import json
-from io import StringIO
-
 import pytest
-from django.core.management import call_command
 
-from tests.support import environments
+from tests.support import commands, environments
 from tests.support.model_server import ModelServer
 
 
@@ -28,12 +24,10 @@ def command(project, server):
     """What a command prints with --json, whether or not it was refused."""
 
     def run(name, *arguments):
-        out, words = StringIO(), [word for each in arguments for word in _words(each)]
-        try:
-            call_command(name, "--project", project.slug, "--json", *words, stdout=out)
-        except SystemExit:
-            assert "error" in json.loads(out.getvalue())
-        return json.loads(out.getvalue())
+        words = (word for each in arguments for word in _words(each))
+        status, printed = commands.command(name, "--project", project.slug, *words)
+        assert bool(status) == ("error" in printed)
+        return printed
 
     return run
 

@@ -81,9 +81,7 @@ def test_what_cannot_be_tested_is_refused(failed_run, owner, reviewer, add_run):
 def test_a_pivot_test_does_not_break_a_blind_review(failed_run, owner, reviewer, project):
     address = start_test(owner, failed_run).url
     test = Experiment.objects.exclude(pivot=None).get()
-    queue = Queue.objects.create(
-        project=project, name="Failures", all_reviewers=True, created_by=owner
-    )
+    queue = Queue.objects.create(project=project, name="Failures", all_reviewers=True)
     Item.objects.create(queue=queue, run=failed_run)
 
     client = signed_in(reviewer)

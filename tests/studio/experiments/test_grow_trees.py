@@ -34,7 +34,7 @@ def trees(command, server):
 
     server.then = model
 
-    def grow(arguments="--depth 1 --assess"):
+    def grow(arguments="--depth 1"):
         assert "error" not in command("experiment", TREES, arguments)
         return list(StoredTree.objects.order_by("pk"))
 
@@ -49,8 +49,10 @@ def exported(command, folder, arguments=""):
     return summary, [json.loads(line) for line in lines]
 
 
+# The committee's threads keep their replies over connections of their own.
+@pytest.mark.django_db(transaction=True)
 def test_rows_hold_the_calls_as_they_were_made_with_both_rewards(trees, command, server, tmp_path):
-    grown = trees()
+    grown = trees("--depth 1 --assess")
     _, rows = exported(command, tmp_path, "--outcome-weight 0.25")
 
     sampled = [request["messages"] for request in server.requests if "seed" in request]
@@ -98,11 +100,13 @@ def test_a_tree_that_lost_a_run_gives_no_rows(trees, command, owner, tmp_path):
 
 
 @pytest.mark.models
+@pytest.mark.once
+@pytest.mark.django_db(transaction=True)
 def test_the_example_moves_a_real_model_toward_the_better_sibling(trees, command, tmp_path):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    trees()
+    trees("--depth 1 --assess")
     _, rows = exported(command, tmp_path / "data")
     pair = [row for row in rows if row["group"] == rows[0]["group"] and row["step"] == row["steps"]]
     (tmp_path / "pair.jsonl").write_text("\n".join(map(json.dumps, pair)))

@@ -1,8 +1,7 @@
 import json
-from io import StringIO
 
 import pytest
-from django.core.management import call_command
+from django.urls import reverse
 
 from annotation.checks import Place
 from annotation.kinds import Plan, PlanDeviation
@@ -15,6 +14,7 @@ from memory.transcript import Transcript
 from studio.jobs.models import Job
 from studio.plans.lane import plan_lane
 from studio.plans.models import PlanMeasurement
+from tests.support.commands import command
 from tests.support.model_server import ModelServer
 from tests.support.studio import api_as, finish_jobs, signed_in
 from tests.support.turns import calls, says, transcript_of, user
@@ -42,15 +42,7 @@ def measure(owner, tiny_folder, settings):
 
 
 def plan_decay(model, *flags):
-    """The exit status and the JSON document."""
-    out, status = StringIO(), 0
-    try:
-        call_command(
-            "plan_decay", "--project=airline", f"--model={model}", "--json", *flags, stdout=out
-        )
-    except SystemExit as stop:
-        status = stop.code
-    return status, json.loads(out.getvalue())
+    return command("plan_decay", "--project=airline", f"--model={model}", *flags)
 
 
 @pytest.mark.models
@@ -123,23 +115,37 @@ def test_a_job_done_twice_stores_one_measurement(runs, measure):
 
 def test_the_lane_shows_a_found_plan_before_any_measurement(runs, add_run, reviewer):
     lane = plan_lane(reviewer, runs[0])
-    assert (lane.plan_turn, lane.signal, lane.deviation_turn) == (3, {}, None)
+    assert (lane["turn"], lane["signal"], lane["deviation"]) == (3, {}, None)
     assert plan_lane(reviewer, add_run(transcript_of(user("Hello."), says("Hello.")))) is None
+
+
+def test_marking_the_plan_moves_the_lane_and_what_the_lens_protects(runs, reviewer):
+    def protected():
+        query = {"turn": 10, "policy": "plan-protected", "tokens": 4_000}
+        context = api_as(reviewer).get(f"/api/v1/runs/{runs[0].pk}/context/", query).json()
+        return context["messages"][2]["content"]
+
+    assert protected().startswith("1. Search")
+    client = signed_in(reviewer)
+    saved = client.post(f"/runs/{runs[0].pk}/labels/", {"kind": "plan", "turn": 1})
+    assert (saved.json()["plan"]["turn"], saved.json()["plan"]["marked_by"]) == (1, "reviewer")
+    assert protected() == household_run(0)[1].messages[0].content
+    assert client.post(reverse("run-undo", args=[runs[0].pk])).json()["plan"]["turn"] == 3
 
 
 @pytest.mark.models
 def test_a_corrected_plan_is_measured_and_never_shown_with_the_old_signal(runs, measure, reviewer):
     measure(steps=2)
-    assert list(plan_lane(reviewer, runs[0]).signal) == [1, 2, 4, 5]
+    assert list(plan_lane(reviewer, runs[0])["signal"]) == [1, 2, 4, 5]
 
     save_label(reviewer, Plan(), Place(runs[0], 5))
-    assert plan_lane(reviewer, runs[0]).signal == {}
+    assert plan_lane(reviewer, runs[0])["signal"] == {}
     measure(steps=2)
     lane = plan_lane(reviewer, runs[0])
-    assert (lane.plan_turn, lane.plan_credit, max(lane.signal)) == (5, "reviewer", 7)
+    assert (lane["turn"], lane["marked_by"], max(lane["signal"])) == (5, "reviewer", 7)
 
     undo(reviewer, runs[0])
-    assert plan_lane(reviewer, runs[0]).plan_turn == 3
+    assert plan_lane(reviewer, runs[0])["turn"] == 3
 
 
 @pytest.mark.models
@@ -161,6 +167,6 @@ def test_a_judge_marks_deviations_as_a_model_and_a_reviewer_overrules_it(
         assert finish_jobs()[0].result == {"judged": 4, "deviations": 4}
 
     assert Label.objects.filter(origin="model", credit="judge", turn=6).count() == 4
-    assert [plan_lane(owner, run).deviation_turn for run in runs] == [9, 6, 6, 6]
+    assert [plan_lane(owner, run)["deviation"] for run in runs] == [9, 6, 6, 6]
     lead = api_as(owner).get(f"/api/v1{PAGE}").json()["results"][0]["figures"]["probe"]["lead"]
     assert (lead["warned"], lead["mean_steps"]) == (4, (5 + 2 + 2 + 2) / 4)
