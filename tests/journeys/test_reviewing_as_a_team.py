@@ -25,7 +25,8 @@ def press(page, keys, arrive_at):
 
 def make_queue(owner, name, *, of_recalls=False):
     owner.get_by_role("link", name="Runs", exact=True).click()
-    owner.get_by_role("link", name="Make a queue").click()
+    owner.get_by_text("With these runs").click()
+    owner.get_by_role("link", name="in a queue").click()
     owner.get_by_label("Name").fill(name)
     owner.get_by_label("Reviewers for each item").fill("2")
     owner.get_by_label("local-owner").uncheck()
