@@ -23,8 +23,10 @@ def prepare_database() -> None:
             unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys()
             if any(app in OWN_APPS for app, _ in unknown):
                 raise Refused("A newer Cuebook has upgraded this database. Upgrade this one too.")
+            # Django's own go first: each change to the user renders every model that names it.
+            targets = sorted(loader.graph.leaf_nodes(), key=lambda leaf: leaf[0] in OWN_APPS)
             # Not the `migrate` command, which also fills permission tables that nothing reads.
-            if plan := executor.migration_plan(targets := loader.graph.leaf_nodes()):
+            if plan := executor.migration_plan(targets):
                 executor.migrate(targets, plan)
     except DatabaseError as error:
         raise Refused(

@@ -1,8 +1,13 @@
 """Starting quickly."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+
+UNUSED_EXTRAS = ("django.contrib.postgres", "requests")
+"""REST framework imports these if it can, which takes an eighth of the start. We use neither."""
 
 
 @contextmanager
@@ -17,3 +22,15 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def import_application() -> None:
+    """Every view, so that the first page is quick."""
+    with importing():
+        hidden = [name for name in UNUSED_EXTRAS if name not in sys.modules]
+        sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+        import_module("rest_framework.compat")
+        for name in hidden:
+            del sys.modules[name]
+        import_module("studio.wsgi")
+        import_module("studio.urls")

@@ -1,12 +1,10 @@
 import threading
 import webbrowser
 from argparse import ArgumentParser
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from django.conf import settings
 
 from memory.errors import Refused
 from memory.store.projects import ensure_project
@@ -18,7 +16,7 @@ from studio.management import base
 from studio.serving import address
 from studio.serving.supervisor import supervised
 from studio.serving.worker import mourn, work
-from studio.startup import importing
+from studio.startup import import_application
 
 
 class Command(base.Command):
@@ -41,10 +39,8 @@ class Command(base.Command):
 
     def run(self, paths: list[Path], host: str, port: int | None, **options: Any) -> base.Report:
         # Before the children start, so that they share one copy of the application.
-        with importing():
-            from studio.serving.web import WebServer
-
-            import_module(settings.ROOT_URLCONF)
+        import_application()
+        from studio.serving.web import WebServer
 
         log_activity()
         if missing := [str(path) for path in paths if not path.exists()]:
