@@ -1,5 +1,6 @@
 """Setting many runs' outcomes from a CSV file."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -26,7 +27,7 @@ def set_outcomes(project: Project, user: User, name: str, content: bytes) -> dic
     bad = [row for row in rows if isinstance(row, BadRow)]
     rows_by_run: dict[Run, list[OutcomeRow]] = defaultdict(list)
     for row in (row for row in rows if isinstance(row, OutcomeRow)):
-        runs = _matching(row, index)
+        runs = _matching(row.keys, index) or _matching(_as_whole_numbers(row.keys), index)
         if len(runs) == 1:
             rows_by_run[runs[0]].append(row)
         else:
@@ -54,14 +55,19 @@ def set_outcomes(project: Project, user: User, name: str, content: bytes) -> dic
     }
 
 
-def _matching(row: OutcomeRow, index: dict[tuple[str, str], list[Run]]) -> list[Run]:
-    field = next((field for field in NAMING if field in row.keys), None)
+def _as_whole_numbers(keys: dict[str, str]) -> dict[str, str]:
+    """A table that has been through pandas or a spreadsheet may say 12.0 for 12."""
+    return {field: re.sub(r"^(\d+)[.,]0+$", r"\1", value) for field, value in keys.items()}
+
+
+def _matching(keys: dict[str, str], index: dict[tuple[str, str], list[Run]]) -> list[Run]:
+    field = next((field for field in NAMING if field in keys), None)
     if field is None:
         return []
-    runs = index.get((field, row.keys[field]), [])
+    runs = index.get((field, keys[field]), [])
     if field == "id":
         return runs
-    given = {name: row.keys[name] for name in NARROWING if name in row.keys}
+    given = {name: keys[name] for name in NARROWING if name in keys}
     return [run for run in runs if all(getattr(run, name) == given[name] for name in given)]
 
 
