@@ -3,85 +3,102 @@
 This is a proxy for task success. A recorded agent cannot show what it would have done without them.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from memory.core import Memory
 from memory.engines.extractive import ExtractiveEngine
 from memory.lens import Need, judge, values_needed
 from memory.policies import POLICIES
-from memory.replay import contexts
-from memory.settings import MIN_BUDGET, MemorySettings, for_budget
+from memory.settings import MAX_BUDGET, MIN_BUDGET, PAPER, MemorySettings, for_budget
 from memory.tokens import turn_tokens
 from memory.transcript import Turn
 from memory.values import Sources
 
-BASELINES = ("recent-k", "discard-tool", "summary")
+BASELINES = ("recent-k", "discard-tool", "summary", "plan-protected", "plan-restated")
+"""With its whole budget `naive` is `recent-k`, and `probe-gated` needs a model."""
+WITHOUT_RECALLS = "sam-without-recalls"
+TITLES = {
+    **{name: POLICIES[name].title for name in ("none", *BASELINES)},
+    WITHOUT_RECALLS: "SAM without recalls",
+    "sam": POLICIES["sam"].title,
+}
+PAGE_SIZES = (250, 500, 1_000, 2_000, 4_000, 8_000, 16_000, PAPER.page_tokens)
 
 
-@dataclass
-class Tally:
+class Tally(Struct):
     """Counted over the turns whose calls used an earlier value."""
 
     turns: int = 0
     values: int = 0
-    in_view: int = 0
-    explained: int = 0
-    """In view with its key or its line. A bare list of values would score only on `in_view`."""
+    missed: int = 0
+    unexplained: int = 0
+    """Missed, or in view without its key or its line, as in a bare list of values."""
     tokens: int = 0
 
     @property
-    def in_view_share(self) -> float:
-        return self.in_view / self.values if self.values else 0.0
+    def in_view_percent(self) -> float:
+        return 100 * (1 - self.missed / self.values)
 
     @property
-    def explained_share(self) -> float:
-        return self.explained / self.values if self.values else 0.0
+    def explained_percent(self) -> float:
+        return 100 * (1 - self.unexplained / self.values)
 
     @property
     def mean_tokens(self) -> int:
-        return round(self.tokens / self.turns) if self.turns else 0
+        return round(self.tokens / self.turns)
+
+
+class Comparison(Struct):
+    """It has no tallies until it is given a run in which a call used an earlier value."""
+
+    runs: int = 0
+    policies: dict[str, Tally] = {}
+    """By the names in `TITLES`."""
+    sweep: dict[int, Tally] = {}
+    """SAM, by page size."""
+
+    def add(
+        self,
+        turns: Sequence[Turn],
+        budget: int,
+        page_sizes: Iterable[int] = (),
+        tick: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Count one more run. `tick` is called at every turn of every replay."""
+        if not (needs := needs_by_turn(turns)):
+            return
+        self.runs += 1
+        turns, engine = turns[: max(needs) + 1], ExtractiveEngine()
+        sam = for_budget(budget)
+        entrants = [
+            *((self.policies.setdefault(name, Tally()), s) for name, s in _contenders(budget)),
+            *((self.sweep.setdefault(n, Tally()), replace(sam, page_tokens=n)) for n in page_sizes),
+        ]
+        for tally, settings in entrants:
+            _count(turns, needs, Memory(settings, engine), tally, tick)
+
+    def best_baseline(self, count: str) -> tuple[str, int]:
+        """The baseline that has the fewest `missed` or `unexplained`, and how many that is."""
+        counts = {name: getattr(self.policies[name], count) for name in BASELINES}
+        return min(counts.items(), key=lambda item: item[1])
 
 
 def budget_for(turns: Sequence[Turn], share: float) -> int:
     """A share of the run's size after turn 0."""
-    return max(int(sum(map(turn_tokens, turns[1:])) * share), MIN_BUDGET)
+    return share_of(sum(map(turn_tokens, turns[1:])), share)
 
 
-def contenders(budget: int) -> dict[str, MemorySettings]:
-    """Each policy at this budget by its title, and SAM once more without recalls."""
-    found = {POLICIES[name].title: for_budget(budget, name) for name in ("none", *BASELINES, "sam")}
-    return found | {"SAM without recalls": replace(for_budget(budget), recall="off")}
+def share_of(tokens: int, share: float) -> int:
+    return min(max(int(tokens * share), MIN_BUDGET), MAX_BUDGET)
 
 
-def page_sweep(budget: int, sizes: Iterable[int]) -> dict[str, MemorySettings]:
-    return {str(size): replace(for_budget(budget), page_tokens=size) for size in sizes}
-
-
-def measure(
-    turns: Sequence[Turn], entrants: Mapping[str, MemorySettings], tallies: dict[str, Tally]
-) -> None:
-    """Add one run to each entrant's tally."""
-    needs = needs_by_turn(turns)
-    if not needs:
-        return
-    engine, opening = ExtractiveEngine(), len(turns[0].messages)
-    for name, settings in entrants.items():
-        tally = tallies.setdefault(name, Tally())
-        for turn, context in contexts(Memory(settings, engine), turns[: max(needs) + 1]):
-            if turn.number not in needs:
-                continue
-            tally.turns += 1
-            tally.tokens += context.tokens
-            tally.values += len(needs[turn.number])
-            if settings.policy == "none":  # It has every value, and reading it all is quadratic.
-                tally.in_view, tally.explained = tally.values, tally.values
-                continue
-            for value in judge(needs[turn.number], context.messages[opening:]):
-                tally.in_view += value.in_view
-                tally.explained += value.explained
+def page_sizes_for(largest_budget: int) -> list[int]:
+    """Up to six sizes. A page larger than the budget is never filled, so one such is enough."""
+    sizes = [size for size in PAGE_SIZES if size < largest_budget * 2]
+    return sizes[-6:] if len(sizes) > 3 else list(PAGE_SIZES[:3])
 
 
 def needs_by_turn(turns: Sequence[Turn]) -> dict[int, list[Need]]:
@@ -91,3 +108,36 @@ def needs_by_turn(turns: Sequence[Turn]) -> dict[int, list[Need]]:
             needs[turn.number] = found
         sources.add(turn)
     return needs
+
+
+def _contenders(budget: int) -> Iterator[tuple[str, MemorySettings]]:
+    for name in TITLES:
+        if name == WITHOUT_RECALLS:
+            yield name, replace(for_budget(budget), recall="off")
+        else:  # The plan policies would otherwise stop at four turns, and leave room unused.
+            yield name, replace(for_budget(budget, name), keep_turns=budget)
+
+
+def _count(
+    turns: Sequence[Turn],
+    needs: Mapping[int, list[Need]],
+    memory: Memory,
+    tally: Tally,
+    tick: Callable[[], None],
+) -> None:
+    memory.observe(turns[0])
+    for turn in turns[1:]:
+        tick()
+        if needed := needs.get(turn.number):
+            context = memory.prepare()
+            tally.turns += 1
+            tally.values += len(needed)
+            tally.tokens += context.tokens
+            # A context that has lost nothing has every value, and reading it all is quadratic.
+            if memory.settings.policy != "none":
+                for value in judge(needed, context.messages[len(turns[0].messages) :]):
+                    tally.missed += not value.in_view
+                    tally.unexplained += not value.explained
+        else:
+            memory.skip()
+        memory.observe(turn)

@@ -1,4 +1,11 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
 
-pages: list[URLPattern] = []
+from studio.retention import views
+
+RETENTION = "projects/<str:project_name>/retention/"
+
+pages = [
+    path(RETENTION, views.retention, name="retention"),
+    path(f"{RETENTION}<int:thing_id>/", views.retention, name="retention-comparison"),
+]
 routes: list[URLPattern] = []

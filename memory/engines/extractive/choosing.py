@@ -23,6 +23,8 @@ def gain(note: Note, known: Set[str], terse: bool) -> float:
         return note.weight * adds**0.75 / (len(note.text) + TERSE_SLACK)
     # An item within a record brings that record's fields along.
     slack = READABLE_SLACK * (3 if note.record.anchor else 1)
+    if note.anchor and not note.opens_record:
+        slack = slack * 3 // 4  # A further field, such as another id, shares its record's heading.
     return note.weight * min(adds, MOST_READABLE_WORTH) ** 0.75 / (len(note.text) + slack)
 
 

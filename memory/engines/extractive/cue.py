@@ -37,10 +37,11 @@ def write_cue(request: CueRequest, notes: list[Note]) -> TextAnswer:
     page = request.page
     headline = _headline(page)
     room = request.max_tokens - estimate_tokens(headline) - SECTION_TOKENS
-    steps = [step for turn in page.turns for step in steps_of(turn)]
+    is_later_part = page.span is not None and page.span[0] > 0
+    steps = [] if is_later_part else [step for turn in page.turns for step in steps_of(turn)]
     candidates = _candidates(notes)
     # Results always have the most values, so what was done and what was said go first.
-    chosen = [] if page.span and page.span[0] else fit(_changes(steps), room // 4)
+    chosen = fit(_changes(steps), room // 4)
     stated = [note for note in candidates if note.kind not in ("fact", "said")]
     chosen += most_telling(stated, room * 2 // 5)
     rest = [note for note in candidates if note not in chosen]

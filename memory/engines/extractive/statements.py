@@ -13,8 +13,11 @@ Statement = Literal["diagnosis", "ruled_out", "doubt", "lead"]
 
 MAX_SENTENCE = 320
 
-_BOUNDARY = re.compile(r"(?<=[.!?])(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|(?<=[。！？])")
-_NUMBER_END = re.compile(r"(?<=\w\w\d[.!?])\s+(?=[A-Z])")
+_BOUNDARY = re.compile(
+    # After a digit, a full stop may only close the number of an item in a list.
+    r"(?<=[.!?])(?:(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|(?<=\w\w\d\.)\s+(?=[A-Z]))"
+    r"|(?<=[。！？])"
+)
 _WRAPPED = re.compile(r"(?<=[a-z,]) ?\n(?=[a-z`])")
 _CODE = re.compile(r"```.*?(?:```|$)", re.DOTALL)
 _MARKUP = re.compile(r"^(?:[-*•>#]+|\d{1,2}[.)])\s+|^THOUGHT:\s*|</?think>|###STOP###")
@@ -48,13 +51,13 @@ _HINTS = (
 
 
 def split_sentences(line: str) -> list[str]:
-    return [part for piece in _BOUNDARY.split(line) for part in _NUMBER_END.split(piece) if part]
+    return [part for part in _BOUNDARY.split(line) if len(part) > 1]
 
 
 def sentences(text: str) -> list[str]:
     """The sentences of some prose, without code blocks, list marks and emphasis."""
     found: list[str] = []
-    for line in _WRAPPED.sub(" ", _CODE.sub("\n", text)).split("\n"):
+    for line in filter(None, _WRAPPED.sub(" ", _CODE.sub("\n", text)).split("\n")):
         if line := _MARKUP.sub("", line.replace("**", "").strip()).strip():
             found += split_sentences(line) if len(line) > 20 else (line,)
     return found

@@ -1,0 +1,59 @@
+"""The policies at equal budgets, by the values kept in view: `python -m benchmarks.retention`."""
+
+import argparse
+
+from memory.formats import Found, read_path
+from memory.retention import TITLES, Comparison, budget_for, page_sizes_for
+from memory.transcript import Transcript
+from tests.support.corpus import CORPUS
+
+CODING = ("atif", "claude-code", "claude-code-stream", "mini-swe-agent", "openhands", "swe-agent")
+LONG_TURNS = 30
+
+
+def runs_in(*folders: str) -> list[Transcript]:
+    found = (item for folder in folders for item in read_path(CORPUS / folder))
+    return [item.transcript for item in found if isinstance(item, Found)]
+
+
+def compare(runs: list[Transcript], share: float, sweep: bool) -> Comparison:
+    budgets = [budget_for(run.turns, share) for run in runs]
+    comparison = Comparison()
+    for run, budget in zip(runs, budgets, strict=True):
+        comparison.add(run.turns, budget, page_sizes_for(max(budgets)) if sweep else ())
+    return comparison
+
+
+def print_table(name: str, comparison: Comparison) -> None:
+    sam = comparison.policies["sam"]
+    print(f"\n{name}: {comparison.runs} runs, {sam.values:,} values in {sam.turns:,} turns\n")
+    print("| Policy | In view | Missed | With key or line | Missed | Mean tokens |")
+    print(f"{'|---' * 6}|")
+    rows = {TITLES[name]: tally for name, tally in comparison.policies.items()}
+    rows |= {f"SAM, pages of {size:,}": tally for size, tally in comparison.sweep.items()}
+    for title, tally in rows.items():
+        print(
+            f"| {title} | {tally.in_view_percent:.1f}% | {tally.missed:,} "
+            f"| {tally.explained_percent:.1f}% | {tally.unexplained:,} | {tally.mean_tokens:,} |"
+        )
+    print()
+    for count in ("missed", "unexplained"):
+        best, misses = comparison.best_baseline(count)
+        print(f"{count}: SAM has {getattr(sam, count) / max(misses, 1):.2f} of {TITLES[best]}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--share", type=float, default=0.25, help="of each run's size")
+    parser.add_argument("--sweep", action="store_true", help="also try SAM at other page sizes")
+    options = parser.parse_args()
+    groups = {
+        "tau-bench": runs_in("tau-bench"),
+        "Long coding runs": [run for run in runs_in(*CODING) if len(run.turns) > LONG_TURNS],
+    }
+    for name, runs in groups.items():
+        print_table(name, compare(runs, options.share, options.sweep))
+
+
+if __name__ == "__main__":
+    main()
