@@ -1,6 +1,7 @@
 """The jobs table, and the workers that draw on it."""
 
 from datetime import timedelta
+from math import ceil
 from typing import Any
 
 from django.conf import settings
@@ -62,9 +63,11 @@ class Job(models.Model):
         return min(100, 100 * self.done // self.total) if self.total else None
 
     @property
-    def seconds(self) -> int | None:
-        """From being asked for until it ended."""
-        return self.finished_at and round((self.finished_at - self.created_at).total_seconds())
+    def took(self) -> timedelta | None:
+        """From being asked for until it ended, to the second."""
+        if self.finished_at is None:
+            return None
+        return timedelta(seconds=ceil((self.finished_at - self.created_at).total_seconds()))
 
 
 class Worker(models.Model):

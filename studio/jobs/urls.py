@@ -8,4 +8,8 @@ pages = [
     path("jobs/<int:job_id>/cancel/", views.cancel_job, name="job-cancel"),
     path("jobs/<int:job_id>/retry/", views.retry_job, name="job-retry"),
 ]
-routes = [path("jobs/<int:job_id>/", api.JobView.as_view(), name="api-job")]
+routes = [
+    path("jobs/<int:job_id>/", api.JobView.as_view(), name="api-job"),
+    path("jobs/<int:job_id>/cancel/", api.CancelView.as_view()),
+    path("jobs/<int:job_id>/retry/", api.RetryView.as_view()),
+]

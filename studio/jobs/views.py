@@ -12,7 +12,7 @@ from memory.errors import NotFound
 from memory.store.access import get_project, projects_for, require_role
 from memory.store.models import Role
 from studio.jobs import queue
-from studio.jobs.models import Job, Worker
+from studio.jobs.models import Job
 from studio.web import Request, paginate
 
 
@@ -35,7 +35,6 @@ def job_list(request: Request, project_name: str) -> HttpResponse:
         "project": project,
         "page": page,
         "busy": any(job.is_active for job in page),
-        "workers": list(Worker.alive().values_list("has_broker", flat=True)),
     }
     return render(request, "jobs/list.html", context)
 

@@ -43,8 +43,10 @@ def can(context: Any, role: str, project: Project) -> bool:
 
 
 @register.simple_tag
-def worker_is_alive() -> bool:
-    return Worker.alive().exists()
+def jobs_wait_for() -> str:
+    """`worker` or `broker`, or nothing when jobs can run."""
+    reach_broker = list(Worker.alive().values_list("has_broker", flat=True))
+    return "" if any(reach_broker) else "broker" if reach_broker else "worker"
 
 
 @register.simple_tag(takes_context=True)

@@ -58,6 +58,8 @@ class Installation:
         }
         for name in ("DJANGO_SETTINGS_MODULE", "DJANGO_ALLOW_ASYNC_UNSAFE", "CUEBOOK_TOKENIZERS"):
             self.env.pop(name, None)
+        # Each process would spend half a second compiling the same source.
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         self.processes = []
         self.url = self.link = self.server = None
         folder.mkdir(parents=True, exist_ok=True)
@@ -100,6 +102,9 @@ class Installation:
 
     def api(self, user, project, role="reviewer"):
         token = self.json("token", user, "--project", project, "--role", role)["token"]
+        return self.client(token)
+
+    def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}
         return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=90)
 

@@ -25,6 +25,13 @@ def _empty_search_index(request):
 
 
 @pytest.fixture
+def empty_storage(settings, tmp_path_factory):
+    """For a test that looks at every stored file. Otherwise, earlier tests' files are there."""
+    options = {"OPTIONS": {"location": tmp_path_factory.mktemp("files")}}
+    settings.STORAGES = settings.STORAGES | {"default": settings.STORAGES["default"] | options}
+
+
+@pytest.fixture
 def project(db):
     from memory.store.projects import ensure_project
 
