@@ -12,13 +12,13 @@ from django.conf import settings
 
 from memory.errors import Refused
 from memory.rollouts.design import MULTIHOP, SCRIPTED, Design
-from memory.rollouts.environments.base import Environment
+from memory.rollouts.environments.base import Environment, check_environment
 from memory.rollouts.environments.documents import Documents
 from memory.rollouts.environments.multihop import MultiHop
 
 DOCUMENTS = "documents"
 BUILT_IN: dict[str, Callable[..., Environment]] = {MULTIHOP: MultiHop, DOCUMENTS: Documents}
-MEMBERS = ("instructions", "tools", "tasks", "start")
+PATH_OPTIONS = ("folder", "questions")
 
 
 def _tables() -> dict[str, dict[str, Any]]:
@@ -47,14 +47,15 @@ def open_environment(design: Design) -> Environment:
     if kind == MULTIHOP:
         options = {"seed": design.seed, "count": design.tasks} | options
     try:
+        if kind == DOCUMENTS:
+            options |= {key: str(_path(options[key])) for key in PATH_OPTIONS if key in options}
         environment = (BUILT_IN.get(kind) or _imported(kind))(**options)
     except (ImportError, AttributeError, OSError, SyntaxError, TypeError, ValueError) as error:
         raise Refused(
             f"The environment {name!r} could not be made: {error}. Check its `class` and its "
             "options in settings.toml."
         ) from error
-    if missing := [member for member in MEMBERS if not hasattr(environment, member)]:
-        raise Refused(f"The environment {name!r} has no `{missing[0]}`. See docs/experiments.md.")
+    check_environment(environment, name)
     if design.agent == SCRIPTED and not isinstance(environment, MultiHop):
         raise Refused(
             f"The scripted agent can do only generated tasks. Choose a model to act in {name!r}."
@@ -62,12 +63,17 @@ def open_environment(design: Design) -> Environment:
     return environment
 
 
+def _path(given: str) -> Path:
+    """Counted from settings.toml, since a command and a worker start in different folders."""
+    return settings.HOME / Path(given).expanduser()
+
+
 def _imported(reference: str) -> Callable[..., Environment]:
-    """`package.module:Class`, or `/path/to/file.py:Class`."""
+    """`package.module:Class`, or `path/to/file.py:Class`."""
     place, _, name = reference.rpartition(":")
     if not place.endswith(".py"):
         return pkgutil.resolve_name(reference)
-    path = Path(place).expanduser()
+    path = _path(place)
     spec = importlib.util.spec_from_file_location(f"cuebook_environment_{path.stem}", path)
     assert spec is not None
     assert spec.loader is not None

@@ -7,7 +7,6 @@ from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
 from memory.errors import Refused
 from memory.events import AnyEvent
-from memory.paging.tool import TOOL_NAME
 from memory.progress import Progress
 from memory.rollouts.agents import ModelAgent, StrictClient
 from memory.rollouts.branches import WITH, rewind
@@ -39,10 +38,6 @@ class World:
             Memory(arm.settings, ExtractiveEngine())
         self.environment: Environment = open_environment(design)
         self.tasks = tasks_of(self.environment)
-        if any(
-            tool.get("function", {}).get("name") == TOOL_NAME for tool in self.environment.tools
-        ):
-            raise Refused(f"The environment has a tool named {TOOL_NAME!r}, as SAM has. Rename it.")
 
     def task(self, task_id: str) -> Task:
         if task_id not in self.tasks:

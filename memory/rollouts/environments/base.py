@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from numbers import Real
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 from msgspec import Meta, Struct
 
 from memory.errors import Refused
+from memory.paging.tool import TOOL_NAME
+from memory.text import storable, storable_value
 from memory.transcript import ToolCall
 
 
@@ -50,14 +52,49 @@ class Environment(Protocol):
         """A fresh episode. To branch from a stored run, the same calls must answer the same."""
 
 
+class _Function(Struct):
+    name: str
+
+
+class _Tool(Struct):
+    type: Literal["function"]
+    function: _Function
+
+
+class _Offer(Struct):
+    instructions: str
+    tools: list[_Tool]
+
+
+def check_environment(environment: Environment, name: str) -> None:
+    """Refuse one that does not keep to the interface, before any rollout is paid for."""
+    for member in ("instructions", "tools", "tasks", "start"):
+        if not hasattr(environment, member):
+            raise Refused(f"The environment {name!r} has no `{member}`. See docs/experiments.md.")
+    try:
+        offer = msgspec.convert(environment, _Offer, from_attributes=True)
+    except msgspec.ValidationError as error:
+        raise Refused(
+            f"The environment {name!r} is not as docs/experiments.md describes: {error}."
+        ) from error
+    if any(tool.function.name == TOOL_NAME for tool in offer.tools):
+        raise Refused(f"The environment has a tool named {TOOL_NAME!r}, as SAM has. Rename it.")
+
+
 def call_tool(episode: Episode, call: ToolCall) -> tuple[str, bool]:
     """The result, and whether it is an error."""
     if isinstance(call.arguments, str):
         return "The arguments are not a JSON object.", True
     try:
-        return str(episode.call(call.name, deepcopy(call.arguments))), False
+        result: object = episode.call(call.name, deepcopy(call.arguments))
     except ValueError as error:
-        return str(error), True
+        return storable(str(error)), True
+    if not isinstance(result, str):
+        raise Refused(
+            f"The environment answered {call.name!r} with a {type(result).__name__}. Its `call` "
+            "must return text: use json.dumps."
+        )
+    return storable(result), False
 
 
 def grade(episode: Episode, answer: str) -> float:
@@ -72,7 +109,7 @@ def tasks_of(environment: Environment) -> dict[str, Task]:
     tasks: dict[str, Task] = {}
     for position, given in enumerate(environment.tasks(), 1):
         try:
-            task = msgspec.convert(msgspec.to_builtins(given), Task)
+            task = msgspec.convert(storable_value(msgspec.to_builtins(given)), Task)
         except (msgspec.ValidationError, TypeError) as error:
             raise Refused(f"Task {position} of the environment is not valid: {error}.") from error
         if task.id in tasks:

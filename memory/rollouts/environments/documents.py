@@ -12,6 +12,7 @@ import msgspec
 from memory.errors import Refused
 from memory.rollouts.environments.base import Task
 from memory.rollouts.environments.library import INSTRUCTIONS, TOOLS, Library, Reading
+from memory.text import storable
 
 SUFFIXES = (".txt", ".md", ".markdown", ".rst")
 MAX_FOLDER_BYTES = 200_000_000
@@ -108,7 +109,7 @@ def _task(row: Any, default_id: str, where: str) -> Task:
 
 
 def _text(cell: Any) -> str:
-    return str(cell).strip() if isinstance(cell, str | int | float) else ""
+    return storable(str(cell).strip()) if isinstance(cell, str | int | float) else ""
 
 
 def _read(path: Path) -> str:

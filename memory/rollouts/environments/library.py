@@ -43,20 +43,20 @@ TOOLS = (
 class Library:
     """Texts by name, ranked by SQLite's BM25."""
 
-    def __init__(self, documents: Mapping[str, str]) -> None:
+    def __init__(
+        self, documents: Mapping[str, str], searched: Mapping[str, str] | None = None
+    ) -> None:
+        """`searched` is what a search finds of each document, where that is not all of it."""
         self.documents = documents
         self._lock = threading.Lock()
         self._index = sqlite3.connect(":memory:", check_same_thread=False)
         self._index.execute("CREATE VIRTUAL TABLE parts USING fts5(name, part UNINDEXED, text)")
-        self._index.executemany("INSERT INTO parts VALUES (?, ?, ?)", self._indexed_parts())
+        self._index.executemany(
+            "INSERT INTO parts VALUES (?, ?, ?)", _indexed(searched or documents)
+        )
 
     def __del__(self) -> None:
         self._index.close()
-
-    def _indexed_parts(self) -> Iterable[tuple[str, int, str]]:
-        for name, text in self.documents.items():
-            for number, part in enumerate(_parts(text), 1):
-                yield name, number, _spaced(part)
 
     def search(self, query: str) -> str:
         words = re.findall(r"\w+", _spaced(query))[:MAX_QUERY_WORDS]
@@ -100,6 +100,12 @@ class Reading(Struct, frozen=True):
 
     def fork(self) -> "Reading":
         return self
+
+
+def _indexed(documents: Mapping[str, str]) -> Iterable[tuple[str, int, str]]:
+    for name, text in documents.items():
+        for number, part in enumerate(_parts(text), 1):
+            yield name, number, _spaced(part)
 
 
 def _parts(text: str) -> list[str]:

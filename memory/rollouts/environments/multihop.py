@@ -66,7 +66,9 @@ class MultiHop:
 
     def _start(self, task_id: str) -> Reading:
         route = self.route(int(task_id.rpartition("-")[2]))
-        return Reading(Library(route.documents), route.task.answers)
+        # Were the last lines searched, the word "vault" would lead straight to the route's end.
+        searched = {name: text.rpartition("\n")[0] for name, text in route.documents.items()}
+        return Reading(Library(route.documents, searched), route.task.answers)
 
     def route(self, number: int, *, records: bool = True) -> Route:
         """A task depends on the seed and its number alone, not on how many others there are."""

@@ -140,3 +140,12 @@ def test_a_generated_answer_lies_early_on_the_route_and_is_asked_for_at_its_end(
         assert position < len(stops) / 3
         assert (stops[position] if route.task.group == "named" else keeper) in records[-1]
         assert sum(f"is {keeper}." in record for record in route.documents.values()) == 4
+
+
+def test_no_search_skips_to_the_end_of_a_route():
+    environment = MultiHop(count=4)
+    for number, task in enumerate(environment.tasks(), 1):
+        episode, records = environment.start(task.id), environment.route(number).documents
+        [ending] = (text.splitlines()[-1] for text in records.values() if "vault" in text)
+        assert episode.call("search", {"query": "vault opens ends"}) == "No document matches."
+        assert "vault" not in episode.call("search", {"query": ending})

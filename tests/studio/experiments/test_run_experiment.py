@@ -1,5 +1,6 @@
 import re
 import threading
+from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -162,6 +163,28 @@ def test_a_badly_described_environment_is_refused(command, settings, table):
     assert "environment" in command("experiment", "--environment own --agent m")["error"]
 
 
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("", ""),
+        ("Tally.tools = ['add']", "$.tools[0]"),
+        ("Tally.tools[0]['function']['name'] = 'memory'", "Rename it"),
+        ("Counting.call = lambda *call: {'total': 3}", "must return text"),
+        ("Counting.grade = lambda *answer: 3", "from 0 to 1"),
+    ],
+)
+def test_a_file_beside_the_settings_is_held_to_the_interface(
+    command, server, settings, tmp_path, fault, message
+):
+    (tmp_path / "own.py").write_text(Path(environments.__file__).read_text() + fault)
+    settings.HOME = tmp_path
+    settings.OPERATOR["environments"]["tally"] = {"class": "own.py:Tally"}
+    server.then = counting_agent
+    problem = command("experiment", TALLY, "--attempts 1").get("error", "")
+    assert message in problem
+    assert bool(problem) == bool(fault)
+
+
 def test_an_owner_starts_stops_and_resumes_from_the_page(server, project, owner):
     client = signed_in(owner)
     address = client.post(reverse("experiments", args=[project.slug]), FORM).url
@@ -212,6 +235,7 @@ def test_a_corrected_outcome_corrects_the_tables(command, project, owner):
     assert figures["arms"][0]["average"]["mean"] == 0.5
 
 
+@pytest.mark.once
 def test_a_killed_command_goes_on_where_it_was(cuebook):
     with ModelServer(
         counting_agent, counting_agent, Answer("Done", hold=threading.Event())
