@@ -32,7 +32,7 @@ from studio.jobs.models import Job
 UNMODELLED_TABLES = ("django_migrations", "store_search")
 TURNS_INDEXED_AT_ONCE = 200
 DAMAGE = (
-    *(BadZipFile, zlib.error, EOFError, KeyError, ValueError),
+    *(BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError),
     *(ValidationError, IntegrityError, SuspiciousFileOperation),
 )
 

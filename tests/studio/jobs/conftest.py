@@ -1,0 +1,24 @@
+import pytest
+
+import studio.projects.jobs
+from studio.jobs import queue
+
+
+@pytest.fixture
+def rings(monkeypatch):
+    """The ids that the broker was given."""
+    rung = []
+    monkeypatch.setattr(queue, "ring", rung.append)
+    return rung
+
+
+@pytest.fixture
+def job_of(project, owner, monkeypatch, rings):
+    """`job_of(function)` is a queued job that the function does. `part` does `projects.part`."""
+
+    def make(function=lambda job, progress: {}, part=None, user=owner):
+        monkeypatch.setattr(studio.projects.jobs, "scripted", function, raising=False)
+        monkeypatch.setattr(studio.projects.jobs, "part", part, raising=False)
+        return queue.create_job(user, project, "projects.scripted", "Count <sheep>", {})
+
+    return make
