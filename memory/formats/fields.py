@@ -1,11 +1,13 @@
 """The fields that people put beside a list of messages: ids, a grade, the answer, and the rest."""
 
 from typing import Any
+from unicodedata import normalize
 
 from memory.formats.values import (
     Json,
     at,
     first,
+    identifier,
     mapping,
     moment,
     number,
@@ -40,7 +42,7 @@ def outcome_named(value: Any) -> Outcome | None:
     """An outcome written as a word, a boolean, or a reward from 0 to 1."""
     if (reward := number(value)) is not None:
         return outcome_of(reward) if 0 <= reward <= 1 else None
-    return OUTCOME_WORDS.get(text(value).strip().lower())
+    return OUTCOME_WORDS.get(normalize("NFKC", text(value)).strip().rstrip(".").lower())
 
 
 def run_fields(record: Json, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -56,9 +58,9 @@ def run_fields(record: Json, *, without: tuple[str, ...] = ()) -> dict[str, Any]
     used = {*TASK, *ATTEMPT, *SOURCE, *BENCHMARK, *VERDICT, *TIME, *ANSWER, *without}
     used |= {"metadata", "extra_info", "reward", "model", "agent"}
     return {
-        "task_id": text(first(known, *TASK)),
-        "attempt": text(first(known, *ATTEMPT)),
-        "source_id": text(first(known, *SOURCE)),
+        "task_id": identifier(first(known, *TASK)),
+        "attempt": identifier(first(known, *ATTEMPT)),
+        "source_id": identifier(first(known, *SOURCE)),
         "benchmark": text(first(known, *BENCHMARK)),
         "agent": text(at(known, "agent", "name") or known.get("agent")),
         "model": text(first(known, "model", "model_name")),

@@ -55,6 +55,11 @@ def text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def identifier(value: Any) -> str:
+    """A file that has been through pandas may say 12.0 for 12."""
+    return text(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def joined(*parts: str) -> str:
     return "\n\n".join(part for part in parts if part)
 

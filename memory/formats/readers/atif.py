@@ -29,6 +29,7 @@ from memory.formats.values import (
 )
 from memory.transcript import Message, Role, Transcript
 
+SOURCES = {"system": "system", "user": "user", "agent": "agent", "assistant": "agent"}
 FILLER = re.compile(r"Executed \S+ \S+|\(tool use\)")
 
 
@@ -110,8 +111,10 @@ class _Steps:
     def read(self) -> Draft:
         previous: Json = {}
         for position, step in enumerate(self.steps):
-            if not isinstance(step, dict) or step.get("source") not in ("system", "user", "agent"):
+            source = SOURCES.get(text(at(step, "source")).strip().lower())
+            if source is None:
                 raise Refused(f"step {position + 1} has no `source` of system, user or agent.")
+            step["source"] = source
             stamp = {"timestamp": moment(step.get("timestamp")), "source_step": position}
             if step.get("is_copied_context"):
                 self._add_copied(step, stamp)

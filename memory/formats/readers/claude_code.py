@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from memory.events import Intervention
 from memory.formats.draft import Draft
-from memory.formats.messages import read_message
+from memory.formats.messages import is_message, read_message
 from memory.formats.place import Place
 from memory.formats.values import (
     Json,
@@ -103,7 +103,7 @@ def _read_rows(rows: dict[int, Json]) -> Draft:
     draft, reply_id, summary_is_next = Draft(), None, False
     for step, row in rows.items():
         stamp = {"timestamp": moment(row.get("timestamp")), "source_step": step}
-        kind = row.get("type")
+        kind = text(at(row, "message", "role") or row.get("type")).strip().lower()
         if row.get("subtype") == "compact_boundary":
             sizes = first(row, "compactMetadata", "compact_metadata")
             draft.compact(
@@ -112,10 +112,8 @@ def _read_rows(rows: dict[int, Json]) -> Draft:
             summary_is_next = "compact_metadata" in row
         elif kind == "attachment":
             _add_attachment(draft, mapping(row.get("attachment")), stamp)
-        elif kind in ("user", "assistant") and isinstance(row.get("message"), dict):
-            messages = [
-                replace(m, **stamp) for m in read_message({"role": kind, **row["message"]}, step)
-            ]
+        elif is_message(said := {"role": kind, **mapping(row.get("message"))}):
+            messages = [replace(message, **stamp) for message in read_message(said, step)]
             if kind == "assistant":
                 goes_on = reply_id and row["message"].get("id") == reply_id
                 failed = bool(row.get("isApiErrorMessage"))

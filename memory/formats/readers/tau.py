@@ -12,6 +12,7 @@ from memory.formats.place import Place
 from memory.formats.values import (
     Json,
     at,
+    identifier,
     listed,
     moment,
     number,
@@ -39,8 +40,8 @@ def read_tau(record: Json, place: Place) -> Iterator[Transcript]:
     reward = number(record.get("reward"))
     run = Draft(messages).finish(
         "tau-bench",
-        task_id=text(record["task_id"]),
-        attempt=text(record.get("trial")),
+        task_id=identifier(record["task_id"]),
+        attempt=identifier(record.get("trial")),
         benchmark=f"tau-bench/{domain[1].lower()}" if domain else "tau-bench",
         reward=reward,
         outcome=outcome_of(reward),
@@ -79,13 +80,13 @@ def _read_simulation(simulation: Json, results: Json | None) -> Transcript:
         for entry in listed(at(message, "tool_messages")) or [message]
     ]
     policy = system_prompt(simulation.get("policy") or at(environment, "policy"))
-    task_id = text(simulation.get("task_id"))
+    task_id = identifier(simulation.get("task_id"))
     task = next((t for t in objects(at(results, "tasks")) if text(t.get("id")) == task_id), None)
     reward = number(at(simulation, "reward_info", "reward"))
     return Draft(policy + read_conversation(entries)).finish(
         "tau2",
         task_id=task_id,
-        attempt=text(simulation.get("trial")),
+        attempt=identifier(simulation.get("trial")),
         source_id=text(simulation.get("id")),
         benchmark=f"tau2/{text(at(environment, 'domain_name'))}".rstrip("/"),
         agent=text(at(results, "info", "agent_info", "implementation")),

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from itertools import product
 
 import pytest
@@ -117,3 +118,10 @@ def test_a_bad_first_line_is_rejected_among_runs_and_noted_before_a_session(read
     [run], rejected, _ = read_files({"a.jsonl": "oops\n" + json_lines(LOGS["codex"][1])})
     assert (rejected, run.incomplete) == ([], "")
     assert run.repairs == ("The text before the first record was left out.",)
+
+
+@pytest.mark.parametrize("name", ["chat", "tau-bench", "atif", "claude-code"])
+def test_letter_case_in_roles_and_a_point_in_ids_change_nothing(name, read_run):
+    clean = json.dumps(LOGS[name][1])
+    typed = re.sub('"(user|assistant|agent)"(?!:)', lambda role: role[0].title(), clean)
+    assert read_run(typed.replace(": 0,", ": 0.0,")) == read_run(clean)

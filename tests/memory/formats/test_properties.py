@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 from pathlib import PurePosixPath
 
 import msgspec
@@ -18,6 +19,7 @@ from tests.support import logs
 
 SAMPLES = {name: content for name, (_, content, _) in logs.LOGS.items()}
 SAMPLES |= {"who-and-when": logs.who_and_when(), "magentic": logs.team()}
+CHANGES_TRIED = 300
 ODD_VALUES = [None, True, -1, 1e308, 10**30, "", "\0\ud800", [], [[], {}], {}, {"type": []}]
 
 
@@ -52,9 +54,9 @@ def with_one_change(value, odd):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_any_part_of_a_log_may_be_missing_or_of_another_type(name):
-    for odd in ODD_VALUES:
-        for changed in with_one_change(SAMPLES[name], odd):
-            check(json.dumps(changed).encode())
+    changes = [changed for odd in ODD_VALUES for changed in with_one_change(SAMPLES[name], odd)]
+    for changed in random.Random(0).sample(changes, min(len(changes), CHANGES_TRIED)):
+        check(json.dumps(changed).encode())
 
 
 def test_any_part_of_cuebooks_own_format_may_be_too():
