@@ -3,18 +3,18 @@
 import hashlib
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate
 from typing import cast
 
 from django.contrib.auth.models import User
 from django.core.cache import cache
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from annotation.door import labels_for
 from annotation.kinds import Pivot
 from annotation.models import Label
+from annotation.pivots import standing_pivots
 from annotation.suggestions.clues import Clues, strengths
 from annotation.suggestions.reading import Clue
 from annotation.suggestions.stored import ClueStore
@@ -25,7 +25,15 @@ from memory.store.models import Project, Run
 FOLDS = 10
 MAX_LABELS = 400
 MAX_TURNS = 10_000
+MAX_RUN_TURNS = 2_000
+"""A longer run would take the room of hundreds, and teach no more than one."""
+ID_STRIDE = 64
+"""Past `MAX_LABELS`, ids stand in for a count, which would have to read every label."""
 CACHE_SECONDS = 3_600
+NEEDED = (
+    *("turn", "origin", "from_suggestion", "run__project", "run__task_key", "run__outcome"),
+    *("run__turn_count", "run__message_count", "run__findings_cover"),
+)
 
 
 def fold_of(run: Run) -> int:
@@ -34,11 +42,9 @@ def fold_of(run: Run) -> int:
 
 
 def marked_pivots(user: User, project: Project) -> QuerySet[Label]:
-    """People's and imported pivots, oldest first. An adjudicator's stands for those it settled."""
-    labels = labels_for(user).filter(project=project)
-    settled = labels.filter(run=OuterRef("run"), final=True, kind__in=("pivot", "no_pivot"))
-    pivots = labels.filter(kind=Pivot.kind, turn__gt=0).exclude(origin="model")
-    return pivots.exclude(Exists(settled), final=False).order_by("pk")
+    """People's and imported pivots, newest first."""
+    pivots = standing_pivots(labels_for(user).filter(project=project))
+    return pivots.filter(turn__gt=0).exclude(origin="model").order_by("-pk")
 
 
 def model_verdicts(user: User, runs: Iterable[Run]) -> QuerySet[Label]:
@@ -48,16 +54,16 @@ def model_verdicts(user: User, runs: Iterable[Run]) -> QuerySet[Label]:
 class LabelledRuns:
     """The runs of the newest of some labels, as many as keep the work small."""
 
-    def __init__(self, user: User, labels: Sequence[Label]) -> None:
+    def __init__(self, user: User, pivots: QuerySet[Label]) -> None:
         by_run: dict[Run, list[Label]] = defaultdict(list)
-        for label in reversed(labels):
+        for label in pivots.select_related("run").only(*NEEDED)[:MAX_LABELS]:
             by_run[label.run].append(label)
-        sizes = accumulate(run.turn_count for run in by_run)
-        self.labels = {
-            run: own
-            for (run, own), size in zip(by_run.items(), sizes, strict=True)
-            if size <= MAX_TURNS
-        }
+        self.labels: dict[Run, list[Label]] = {}
+        room = MAX_TURNS
+        for run, own in by_run.items():
+            if run.turn_count <= min(room, MAX_RUN_TURNS):
+                self.labels[run] = own
+                room -= run.turn_count
         self._store = ClueStore(list(self.labels))
         self._verdicts = list(model_verdicts(user, self.labels))
 
@@ -92,15 +98,12 @@ class LabelledRuns:
 def lessons(user: User, project: Project) -> LabelledRuns:
     """What to learn from. It moves on once labels have grown by about a tenth, not at each one."""
     pivots = marked_pivots(user, project)
-    count = pivots.count()
-    count -= count % 2 ** max(count.bit_length() - 4, 0)
-    return newest(user, pivots, count)
-
-
-def newest(user: User, pivots: QuerySet[Label], count: int) -> LabelledRuns:
-    """The runs of the last labels among the first `count`."""
-    window = pivots.select_related("run").defer("body")[max(count - MAX_LABELS, 0) : count]
-    return LabelledRuns(user, list(window))
+    ids = list(pivots.values_list("pk", flat=True)[:MAX_LABELS])
+    if len(ids) == MAX_LABELS:
+        pivots = pivots.filter(pk__lte=ids[0] - ids[0] % ID_STRIDE)
+    elif waiting := len(ids) % 2 ** max(len(ids).bit_length() - 4, 0):
+        pivots = pivots.filter(pk__lte=ids[waiting])
+    return LabelledRuns(user, pivots)
 
 
 def add_verdicts(clues: Clues, verdicts: Iterable[Label]) -> None:

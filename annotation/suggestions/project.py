@@ -1,22 +1,25 @@
 """Suggested pivots for stored runs, and how often they have matched the reviewers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from annotation.door import suggestions_hidden
+from annotation.door import owed_items, suggestions_hidden
 from annotation.suggestions.lessons import (
+    LabelledRuns,
     add_verdicts,
     fold_of,
     lessons,
     marked_pivots,
     model_verdicts,
-    newest,
 )
 from annotation.suggestions.ranking import Suggestion, weigh
 from annotation.suggestions.stored import ClueStore
 from memory.store.models import Project, Run
+
+LONG_RUN_TURNS = 300
 
 
 def suggestions_for(user: User, run: Run) -> list[Suggestion]:
@@ -26,6 +29,14 @@ def suggestions_for(user: User, run: Run) -> list[Suggestion]:
     clues = ClueStore([run]).load()[run.pk]
     add_verdicts(clues, model_verdicts(user, [run]))
     return weigh(clues, lessons(user, run.project).weights(without_fold=fold_of(run)))
+
+
+def prepare_suggestions(user: User, project: Project, runs: Sequence[Run]) -> None:
+    """Read, ahead of any page, the runs that would hold one up: long ones and labelled ones."""
+    labelled = set(marked_pivots(user, project).filter(run__in=runs).values_list("run", flat=True))
+    for run in runs:
+        if run.pk in labelled or (run.outcome != "success" and run.turn_count >= LONG_RUN_TURNS):
+            ClueStore([run]).load()
 
 
 class HitRate(NamedTuple):
@@ -41,10 +52,12 @@ class HitRate(NamedTuple):
 
 def hit_rate(user: User, project: Project, runs: QuerySet[Run] | None = None) -> HitRate:
     """Over the newest labels, of all the project's runs or only of `runs`."""
-    pivots = marked_pivots(user, project)
+    # Filtered down to one run, the rate would give away a suggestion that a queue hides.
+    hidden = owed_items(user).filter(queue__hide_suggestions=True).values("run")
+    pivots = marked_pivots(user, project).exclude(run__in=hidden)
     if runs is not None:
         pivots = pivots.filter(run__in=runs.values("pk"))
-    tested, taught = newest(user, pivots, pivots.count()), lessons(user, project)
+    tested, taught = LabelledRuns(user, pivots), lessons(user, project)
     weights = {fold: taught.weights(fold) for fold in set(map(fold_of, tested.labels))}
     rows = []
     for run, labels in tested.labels.items():

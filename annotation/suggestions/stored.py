@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from django.db.models import Window
+from django.db.models.functions import RowNumber
+
 from annotation.models.clues import StoredClues
 from annotation.suggestions.clues import Clues, gather
 from memory.store.findings import findings_of
@@ -36,7 +39,7 @@ class ClueStore:
         return fresh | {row.pk: row.clues for row in new}
 
     def _compared_with(self, run: Run) -> list[Run]:
-        return [] if run.outcome == "success" else self._successes[run.task_key][:MAX_SUCCESSES]
+        return [] if run.outcome == "success" else self._successes[run.task_key]
 
     def _basis(self, run: Run) -> str:
         sizes = (f"{read.pk}:{read.message_count}" for read in (run, *self._compared_with(run)))
@@ -51,9 +54,10 @@ def _successes_by_task(runs: Sequence[Run]) -> dict[str, list[Run]]:
     successes = Run.objects.filter(
         project__in={run.project_id for run in runs},
         task_key__in={run.task_key for run in runs},
-        outcome="success",
-    )
+    ).exclude(outcome__in=("failure", "unknown"))  # So SQLite picks the index of tasks.
+    placed = successes.annotate(place=Window(RowNumber(), partition_by="task_key", order_by="pk"))
+    first = placed.filter(place__lte=MAX_SUCCESSES).only("task_key", "message_count")
     by_task = defaultdict(list)
-    for success in successes.only("task_key", "message_count").order_by("pk"):
+    for success in first.order_by("pk"):
         by_task[success.task_key].append(success)
     return by_task

@@ -10,14 +10,14 @@ from studio.charts import Chart, chart_text
 from studio.dashboard.scope import Filters, Scope
 
 MAX_ROWS = 12
-NAME_CHARS = 28
+NAME_CHARS = 34
 COLOURS = {
-    "Succeeded": "var(--series-5)",
+    "Succeeded": "var(--series-3)",
     "Failed": "var(--series-6)",
     "No outcome": "var(--series-7)",
     "Not reviewed": "var(--series-7)",
     "People": "var(--series-4)",
-    "Imported": "var(--series-3)",
+    "Imported": "var(--series-1)",
     "Models": "var(--series-2)",
 }
 OUTCOMES = {"success": "Succeeded", "failure": "Failed", "unknown": "No outcome"}
@@ -89,7 +89,7 @@ def _chart(panel: Panel, rows: list[Row], names: list[str]) -> Chart:
     # Bars stand at numbers, so that two names that shorten alike stay two bars.
     name_axis = {
         "tickvals": list(range(len(names))),
-        "ticktext": [chart_text(excerpt(name, NAME_CHARS)) for name in names],
+        "ticktext": [chart_text(_shortened(name)) for name in names],
         "range": [-0.5, len(names) - 0.5][:: 1 if panel.upright else -1],
         "showgrid": False,
         "zeroline": False,
@@ -130,6 +130,7 @@ def _trace(
         "y": values if panel.upright else places,
         "text": [row.text for row in own],
         "textposition": "inside" if stacked else "outside",
+        "insidetextfont": {"color": "var(--on-accent)", "weight": 600},
         "insidetextanchor": "middle",
         "textangle": 0,
         "cliponaxis": False,
@@ -138,6 +139,12 @@ def _trace(
         "marker": {"color": colour, "line": {"color": "var(--surface)", "width": 1}},
         "meta": {"links": [row.link for row in own]},
     }
+
+
+def _shortened(name: str) -> str:
+    """A name's end stays, as it holds a model's version or a count."""
+    half = NAME_CHARS // 2
+    return name if len(name) <= NAME_CHARS else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _hover(row: Row) -> str:

@@ -16,25 +16,33 @@ NO_CALLS = (
     "No model has been called for these runs, and the extractive engine spends no tokens. "
     "Replay with a model under Research, Memory and replays."
 )
+START_ONE = "Start one under Research, Memory and replays."
 NEWEST = "In each run's newest replay by the engine."
+
+SUMMED = (
+    *("page_count", "recall_count", "intervention_count", "reminder_count"),
+    *("call_count", "call_tokens", "call_latency_ms"),
+)
 
 
 class EngineTotals(NamedTuple):
     engine: str
     origin: str
     runs: int
+    pages: int
+    recalls: int
     decisions: int
     reminders: int
     calls: int
     tokens: int
     latency_ms: int
 
-    def bar(self, value: float, detail: str) -> Bar:
+    def bar(self, value: float, detail: str, series: str = "") -> Bar:
         filters = {"memory_engine": self.engine, "memory_origin": self.origin}
         name = (
             f"{self.origin.capitalize()}: {self.engine}" if self.engine else "Recorded in the log"
         )
-        return Bar(name, value, self.runs, filters, detail=detail)
+        return Bar(name, value, self.runs, filters, series, detail)
 
 
 def panels(scope: Scope) -> list[Panel]:
@@ -44,19 +52,33 @@ def panels(scope: Scope) -> list[Panel]:
         for e in engines
         if e.decisions
     ]
+    paging = [
+        e.bar(count / e.runs, f"({count:,} in all)", series)
+        for e in engines
+        for series, count in (("Pages", e.pages), ("Recalls", e.recalls))
+    ]
     calling = [engine for engine in engines if engine.calls]
     tokens = [e.bar(e.tokens / e.runs, f"({e.tokens:,} in all)") for e in calling]
     waits = [e.bar(e.latency_ms / e.calls, f"ms, over {e.calls:,} calls") for e in calling]
     return [
         Panel(
+            "Pages and recalls per run",
+            paging,
+            NEWEST,
+            f"These runs have no replay. {START_ONE}",
+            unit="mean",
+            stacked=False,
+            series=("Pages", "Recalls"),
+        ),
+        _ratings(scope),
+        Panel(
             "Reminders per 100 turns",
             rates,
             f"{NEWEST} A replay cannot tell whether they would have helped.",
-            "No replay here gives reminders. Start one under Research, Memory and replays.",
+            f"No replay of these runs gives reminders. {START_ONE}",
             unit="mean",
         ),
         _verdicts(scope),
-        _ratings(scope),
         Panel("Memory's model tokens per run", tokens, NEWEST, NO_CALLS, unit="mean"),
         Panel("Memory's latency per call", waits, "In milliseconds.", NO_CALLS, unit="mean"),
     ]
@@ -66,9 +88,8 @@ def _engine_totals(scope: Scope) -> list[EngineTotals]:
     alike = {name: OuterRef(name) for name in ("run", "engine", "origin")}
     newer = Replay.objects.filter(**alike, pk__gt=OuterRef("pk"))
     replays = scope.within(scope.filter.replays.filter(run__project=scope.project))
-    sums = ("intervention_count", "reminder_count", "call_count", "call_tokens", "call_latency_ms")
     totals = replays.exclude(Exists(newer)).values_list("engine", "origin")
-    return sorted(map(EngineTotals._make, totals.annotate(Count("pk"), *map(Sum, sums))))
+    return sorted(map(EngineTotals._make, totals.annotate(Count("pk"), *map(Sum, SUMMED))))
 
 
 def _ratings(scope: Scope) -> Panel:

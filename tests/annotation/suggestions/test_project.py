@@ -6,8 +6,16 @@ from annotation.checks import Place
 from annotation.kinds import Pivot
 from annotation.labels import save_credited_label, save_label, withdraw_label
 from annotation.models import Item, Queue
+from annotation.models.clues import StoredClues
+from annotation.suggestions import lessons
 from annotation.suggestions.lessons import fold_of
-from annotation.suggestions.project import HitRate, hit_rate, suggestions_for
+from annotation.suggestions.project import (
+    LONG_RUN_TURNS,
+    HitRate,
+    hit_rate,
+    prepare_suggestions,
+    suggestions_for,
+)
 from memory.store.outcomes import set_outcome
 from memory.store.turns import append_messages
 from tests.support.turns import calls, says, transcript_of, user
@@ -78,6 +86,8 @@ def test_a_queue_can_hide_suggestions_from_its_reviewers(owner, reviewer, target
     queue_of([target], hide_suggestions=True)
     assert suggestions_for(reviewer, target) == []
     assert suggestions_for(owner, target)
+    save_label(reviewer, Pivot(), Place(target, 2))
+    assert hit_rate(reviewer, target.project).labels == 0
 
 
 def test_an_adjudicators_pivot_stands_for_those_that_it_settles(owner, reviewer, target):
@@ -112,3 +122,21 @@ def test_a_long_run_takes_no_more_queries_than_a_short_one(reviewer, booking, ot
         return len(captured)
 
     assert queries(booking("long", padding=300)) == queries(booking("short")) <= 8
+
+
+def test_learning_keeps_to_the_newest_labels_and_passes_over_a_huge_run(
+    monkeypatch, owner, booking, others
+):
+    monkeypatch.setattr(lessons, "MAX_LABELS", 3)
+    monkeypatch.setattr(lessons, "ID_STRIDE", 1)
+    monkeypatch.setattr(lessons, "MAX_RUN_TURNS", 10)
+    for run in (*others, booking("huge", padding=20)):
+        save_label(owner, Pivot(), Place(run, 3))
+    assert set(lessons.lessons(owner, others[0].project).labels) == set(others[-2:])
+
+
+def test_only_long_and_labelled_runs_are_read_ahead(owner, booking, target):
+    long, short = booking("long", padding=LONG_RUN_TURNS), booking("short")
+    save_credited_label(Pivot(), Place(target, 3), "import", "A published team")
+    prepare_suggestions(owner, target.project, [long, short, target])
+    assert set(StoredClues.objects.values_list("run", flat=True)) == {long.pk, target.pk}
