@@ -145,7 +145,7 @@ def _extend(run: Run, incoming: Incoming) -> Run:
     append_messages(run, messages[run.message_count :])
     run.fingerprint = incoming.fingerprints[-1]
     run.incomplete = transcript.incomplete
-    run.save()
+    run.save(update_fields=["fingerprint", "incomplete"])
     RunDetails.objects.filter(run=run).update(values=_details(transcript))
     Fingerprint.objects.create(project_id=run.project_id, digest=run.fingerprint, run=run)
     if transcript.events:

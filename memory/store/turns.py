@@ -13,6 +13,15 @@ from memory.store.models.run import MAX_TURN
 from memory.tokens import turn_tokens
 from memory.transcript import Message, Turn, split_turns
 
+TOTALS = (
+    "turn_count",
+    "message_count",
+    "tool_call_count",
+    "error_count",
+    "opening_tokens",
+    "tokens",
+)
+
 
 def stored_turns(run: Run, first: int = 0, last: int = MAX_TURN) -> QuerySet[StoredTurn]:
     span = (run.turn_key(0) + max(first, 0), run.turn_key(min(last, MAX_TURN)))
@@ -79,8 +88,8 @@ def insert_turns_of(turns: Sequence[tuple[Run, NewTurn]]) -> None:
 
 @transaction.atomic
 def append_messages(run: Run, messages: Sequence[Message]) -> None:
-    """Continue a run, and refresh `run`. Results and replies join its last turn."""
-    run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    """Continue a run, and refresh its totals. Results and replies join its last turn."""
+    run.refresh_from_db(fields=TOTALS, from_queryset=Run.objects.select_for_update())
     last = load_turn(run, run.turn_count)
     joining, *following = split_turns(messages)
     turns = [NewTurn(Turn(last.number + turn.number, turn.messages)) for turn in following]
@@ -92,4 +101,4 @@ def append_messages(run: Run, messages: Sequence[Message]) -> None:
         turns.insert(0, NewTurn(Turn(last.number, last.messages + joining.messages)))
     insert_turns(run, turns)
     count_turns(run, turns)
-    run.save()
+    run.save(update_fields=TOTALS)
