@@ -104,6 +104,13 @@ class Installation:
         token = self.json("token", user, "--project", project, "--role", role)["token"]
         return self.client(token)
 
+    def browser(self):
+        """A client that `link` has signed in, for pages and their forms."""
+        client = httpx.Client(base_url=self.url, timeout=120)
+        client.get(self.link, follow_redirects=True).raise_for_status()
+        client.headers["X-CSRFToken"] = client.cookies["cuebook_csrf"]
+        return client
+
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}
         return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=90)

@@ -19,6 +19,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from memory.engines.model.client import ModelSpec, prompt_tokens
 from memory.tokens import estimate_tokens
 
+HOLD_SECONDS = 120
 _call_numbers = itertools.count(1)
 
 
@@ -123,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
             streaming = request.get("stream") and answer.body is None
             time.sleep(answer.delay)
             if answer.hold and not streaming:
-                answer.hold.wait(30)
+                answer.hold.wait(HOLD_SECONDS)
         finally:
             self.server.count_in_flight(-1)
         if streaming:
@@ -152,7 +153,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.start(200, usual, answer.headers)
         for index, chunk in enumerate([*map(json.dumps, _chunks(request, answer)), "[DONE]"]):
             if index == 2 and answer.hold:
-                answer.hold.wait(30)
+                answer.hold.wait(HOLD_SECONDS)
             if index == 2 and answer.hang_up:
                 self.close_connection = True
                 return

@@ -23,6 +23,7 @@ def transformers_serve(model, log_path):
         port = probe.getsockname()[1]
     command = [Path(sys.executable).with_name("transformers"), "serve", str(model)]
     command += ["--host", "127.0.0.1", "--port", str(port)]
+    command += ["--dtype", "float32"]  # Many CPUs are far slower at the model's own bfloat16.
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     with (
         log_path.open("w") as log,
@@ -32,7 +33,7 @@ def transformers_serve(model, log_path):
             _wait_for(server, f"http://127.0.0.1:{port}/health", log_path)
             yield ModelSpec(url=f"http://127.0.0.1:{port}/v1", model=str(model))
         finally:
-            server.kill()
+            server.terminate()
 
 
 def _wait_for(server, url, log_path):
