@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from annotation.suggestions import divergence, signals
 from annotation.suggestions.reading import Clue, Reading
 from memory.findings import Finding, find_all
-from memory.prose import quoted, sentence_at
 from memory.transcript import Turn
 
 Clues = list[dict[str, Clue]]
@@ -62,10 +61,10 @@ def _named(name: str, clues: Iterable[Clue]) -> Iterator[tuple[str, Clue]]:
 def _descriptions(run: Reading) -> Iterator[Clue]:
     early = () if run.is_conversation else [n for n in run.working if n not in run.exploring][:3]
     for number in run.numbers:
-        steps, said = run.steps_by_turn[number], run.said[number].lstrip()
-        what = f"{steps[0].label}." if steps and not said else quoted(sentence_at(said, 0), 110)
+        steps, said = run.steps_by_turn[number], run.said[number].strip()
+        what = f"{steps[0].label}." if steps and not said else run.gist(number)
         if number not in early:
-            why = "No sign of trouble here, but few turns are likelier"
+            why = "A guess, as nothing marks this turn out"
         elif number == early[0]:
             why = "The first real step, on which the rest of the run builds"
         else:

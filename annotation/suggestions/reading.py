@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from annotation.suggestions.changes import Change, lasting_changes
 from memory.findings.run import Run, pieces
-from memory.prose import has_any
+from memory.prose import has_any, quoted
 from memory.transcript import Turn
 
 SHORTEST_MESSAGE = 60
@@ -30,6 +30,10 @@ class Reading(Run):
     def __init__(self, turns: Sequence[Turn]) -> None:
         super().__init__(turns)
         self.numbers = range(1, len(turns))
+
+    def gist(self, number: int) -> str:
+        """The start of what the agent said, as a quotation without Markdown's emphasis."""
+        return quoted(self.said[number][:600].replace("**", "").replace("### ", ""), 110)
 
     @cached_property
     def is_conversation(self) -> bool:

@@ -74,7 +74,7 @@ def reports(run: Reading) -> Iterator[Clue]:
     for number in run.working:
         if number - 1 in run.exploring and not run.turns[number].tool_calls:
             tool = run.turns[number - 1].tool_calls[-1].name
-            reason = f"Draws a conclusion from {tool}: {quoted(run.said[number], 110)}"
+            reason = f"Interprets the result of {tool}: {run.gist(number)}"
             yield Clue(number, reason=reason, evidence=(number - 1,))
 
 

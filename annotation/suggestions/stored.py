@@ -12,7 +12,7 @@ from memory.store.findings import findings_of
 from memory.store.models import Run
 from memory.store.turns import load_turns
 
-SIGNALS_VERSION = 1
+SIGNALS_VERSION = 2
 """Raise this when a signal changes, and stored clues are worked out afresh."""
 MAX_SUCCESSES = 4
 

@@ -14,7 +14,7 @@ TITLES = {
     "late": "Comes about three times as far into the work",
     "changes": "The first lasting change",
     "failed_change": "A change that is refused",
-    "reports": "Draws a conclusion from a result",
+    "reports": "Interprets a tool's result",
     "assumes": "Speaks of assumptions or workarounds",
     "obstacle": "Runs into a crash or a blocked page",
     "new_figures": "States figures that no earlier turn gave",

@@ -29,7 +29,7 @@ def find(run: Run) -> Iterator[Finding]:
             yield Finding(
                 "assumed",
                 number,
-                f"Relies on something assumed, not found: {sentence}",
+                f"Goes on with an assumption in place of real data: {sentence}",
                 (number - 1,),
             )
             return

@@ -1,8 +1,9 @@
-"""A value is used after a person withdrew it, or after a tool said that it would not do."""
+"""A value is used after a person withdrew it, or after a tool ruled it out or replaced it."""
 
 import re
 from collections.abc import Iterator
 
+from memory.findings import outdated
 from memory.findings.finding import Finding
 from memory.findings.identifiers import identifiers, mentioned, plain
 from memory.findings.run import Run
@@ -12,15 +13,22 @@ from memory.steps import Step
 _WITHDRAWN = re.compile(
     r"(?:instead of|rather than|, not|(?:don't|do not) use)"
     r"(?: [a-z]{1,12}){0,3} \(?(#?\w[\w-]{3,60})"
+    r"|(?<![\w#-])(#?\w[\w-]{3,60})\)? (?:is|was|has) (?:(?:the|my|an?) )?"
+    r"(?:wrong|incorrect|old|expired|outdated|invalid|mistake|typo|no longer (?:valid|in use))\b"
 )
 _REJECTED = re.compile(r"not found|not available|does not exist|invalid|unknown|expired", re.I)
 _NUMBERED = re.compile(r"\d\S*")
-_UNAVAILABLE = re.compile(r'"(?:available|in_stock|active)": ?false')
-_OWN_ID = re.compile(r'"\w{0,20}id": ?"([^"]{4,60})"')
+_UNAVAILABLE = re.compile(
+    r'"(?:(?:available|in_stock|active)": ?false'
+    r'|status": ?"(?:cancell?ed|expired|unavailable|sold.out|discontinued)")'
+)
+_UNDOING_TOOL = re.compile(r"return|refund|cancel|remove|delete", re.I)
+_OWN_ID = re.compile(r'"\w{0,20}(?:id|number)": ?"([^"]{4,60})"')
 RECORD_CHARS = 400
 
 
 def find(run: Run) -> Iterator[Finding]:
+    yield from outdated.find(run)
     ruled_out: dict[str, tuple[int, str]] = {}
     refusals: set[str] = set()
     for number, steps in enumerate(run.steps_by_turn):
@@ -38,11 +46,11 @@ def find(run: Run) -> Iterator[Finding]:
 
 
 def _uses(step: Step, ruled_out: dict[str, tuple[int, str]]) -> Iterator[Finding]:
-    used = list(identifiers(step))
+    used = [] if _UNDOING_TOOL.search(step.call.name) else list(identifiers(step))
     replaces = {key.removeprefix("new_") for key, _ in used if key.startswith("new_")}
     for key, value in used:
         # Naming the thing that is being replaced or sent back is no use of it.
-        if plain(value) in ruled_out and key not in replaces and "return" not in step.call.name:
+        if plain(value) in ruled_out and key not in replaces:
             turn, why = ruled_out.pop(plain(value))
             text = f"Gives `{value}` to {step.call.name}, although at turn {turn} {why}"
             yield Finding("contradicted", step.turn, text, (turn,))
@@ -50,7 +58,7 @@ def _uses(step: Step, ruled_out: dict[str, tuple[int, str]]) -> Iterator[Finding
 
 def _withdrawn_in(heard: str) -> Iterator[tuple[str, str]]:
     for match in _WITHDRAWN.finditer(heard):
-        for value in mentioned(match[1]):
+        for value in mentioned(match[1] or match[2]):
             yield value, f"the user said {quoted(sentence_at(heard, match.start()))}"
 
 
@@ -65,5 +73,5 @@ def _refused_by(step: Step) -> Iterator[tuple[str, str]]:
         return
     for flag in _UNAVAILABLE.finditer(step.result):
         before = step.result[max(flag.start() - RECORD_CHARS, 0) : flag.start()]
-        if ids := _OWN_ID.findall(before):
+        if ids := _OWN_ID.findall(before.rpartition("}")[2] if "status" in flag[0] else before):
             yield plain(ids[-1]), f"{step.call.name} showed it with `{flag[0]}`."

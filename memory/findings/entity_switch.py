@@ -1,10 +1,12 @@
 """The user names one order, account or item, and the agent changes another of the same kind."""
 
+import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.identifiers import identifiers, mentioned, plain
 from memory.findings.run import Run
+from memory.steps import READ_CHARS
 
 
 def find(run: Run) -> Iterator[Finding]:
@@ -18,14 +20,20 @@ def find(run: Run) -> Iterator[Finding]:
     if not changed:
         return
 
+    shapes = {_shape(value): kinds[value] for value in changed if not value.isalpha()}
+    # Where one thing is swapped for another, its shape cannot say which of the two was named.
+    swapped = {key.removeprefix("new_") for key in kinds.values() if key.startswith("new_")}
+    shapes = {
+        shape: key for shape, key in shapes.items() if key.removeprefix("new_") not in swapped
+    }
     agreed: set[str] = set()
     looked_up: dict[str, int] = {}
     in_question: dict[str, tuple[str, int]] = {}
     for number, steps in enumerate(run.steps_by_turn):
         # One that the agent went on to look up and tell the user about is no silent switch.
         for value in mentioned(run.said[number]) if in_question else ():
-            _, named_at = in_question.get(kinds.get(value, ""), ("", number))
-            if looked_up.get(value, 0) > named_at:
+            meant, named_at = in_question.get(kinds.get(value, ""), ("", number))
+            if looked_up.get(value, 0) > named_at or meant not in kinds:
                 agreed.add(value)
         for step, key, value in ((s, *pair) for s in steps for pair in identifiers(s)):
             if not step.changes:
@@ -37,7 +45,15 @@ def find(run: Run) -> Iterator[Finding]:
                     f"at turn {turn} is `{meant}`, which is never changed."
                 )
                 yield Finding("entity_switch", number, text, (turn,))
+        # What a change gives back, such as a new booking's id, is the agent's to go on with.
+        for step in (step for step in steps if step.changes and in_question):
+            agreed.update(mentioned(step.result[:READ_CHARS]))
         for value in mentioned(run.heard[number]):
             agreed.add(value)
-            if value in kinds and value not in changed:
-                in_question[kinds[value]] = (value, number)
+            if value not in changed and (key := kinds.get(value) or shapes.get(_shape(value), "")):
+                in_question[key] = (value, number)
+
+
+def _shape(identifier: str) -> str:
+    """`NP-1001` and `NP-2002` are of one kind, even if no call ever says so."""
+    return re.sub(r"\d", "0", identifier)

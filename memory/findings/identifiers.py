@@ -7,6 +7,7 @@ from memory.steps import Step
 from memory.values import leaves
 
 _IDENTIFIER = re.compile(r"(?=\D{0,60}\d)#?\w[\w-]{3,60}|[\w.+-]{1,60}@[\w.-]{3,60}", re.ASCII)
+_BOOKING_CODE = re.compile(r"[A-Z]{6}")
 _WORKED_OUT = re.compile(r"\d{4}-\d\d(?:-\d\d\w*)?|\d{1,4}|[\d-]{0,9}\d-\d{1,4}|\d+[a-z]{1,4}")
 _NAMING_KEY = re.compile(r"(?:^|_|[a-z](?=[A-Z]))(?i:ids?|number|email|code|sku|zip|reference)$")
 
@@ -16,7 +17,8 @@ def identifiers(step: Step) -> Iterator[tuple[str, str]]:
     if step.command or isinstance(step.call.arguments, str):
         return
     for key, value in leaves(step.call.arguments):
-        if _NAMING_KEY.search(key) and is_identifier(value):
+        is_code = key.endswith("_id") and _BOOKING_CODE.fullmatch(value)
+        if is_code or (_NAMING_KEY.search(key) and is_identifier(value)):
             yield key, value
 
 
@@ -30,7 +32,9 @@ _WORD = re.compile(r"#?\w[\w-]{3,60}", re.ASCII)
 def mentioned(text: str) -> list[str]:
     """The identifiers in a piece of prose, spelled as `plain` spells them."""
     return [
-        plain(word) for word in _WORD.findall(text) if not word.isalpha() and is_identifier(word)
+        plain(word)
+        for word in _WORD.findall(text)
+        if (_BOOKING_CODE.fullmatch(word) if word.isalpha() else is_identifier(word))
     ]
 
 

@@ -133,6 +133,30 @@ def test_an_item_shown_as_unavailable_cannot_be_ordered_but_can_be_replaced():
     assert found(TASK, lookup, calls("swap_item", item_id="IT-100", new_item_id="IT-200")) == []
 
 
+def test_a_value_that_the_user_called_wrong_is_contradicted():
+    opening = user("Use card_1111."), says("Sure?"), user("No, card_1111 is my old card.")
+    assert found(*opening, calls("pay_bill", card_id="card_1111")) == [("contradicted", 2, (1,))]
+    assert found(*opening, calls("remove_card", card_id="card_1111")) == []
+
+
+def test_a_cancelled_flight_cannot_be_booked_but_can_be_refunded():
+    lookup = calls("get_flight", '{"flight_number": "HA100", "status": "cancelled"}')
+    for tool, findings in (("book_flight", [("contradicted", 2, (1,))]), ("refund_flight", [])):
+        assert found(TASK, lookup, calls(tool, flight_number="HA100")) == findings
+
+
+def test_a_value_from_before_a_record_changed_is_contradicted_unless_the_agent_changed_it():
+    before, after = (calls("get_fare", f'{{"price": {n}}}', route="north") for n in (250, 320))
+
+    def pay(price, route="north"):
+        return calls("set_fare", route=route, price=price)
+
+    assert found(TASK, before, after, pay(250)) == [("contradicted", 3, (2,))]
+    assert found(TASK, before, after, pay(320)) == []
+    assert found(TASK, before, after, pay(250, "south")) == []
+    assert found(TASK, before, pay(320), after, pay(250)) == []
+
+
 ORDERS = calls("get_user", "NP-1001 NP-2002"), calls("get_order", order_id="NP-1001")
 
 
@@ -142,6 +166,19 @@ def test_changing_another_order_than_the_one_named_is_a_switch():
         ("entity_switch", 3, (0,))
     ]
     assert found(*opening, calls("cancel_order", order_id="NP-1001")) == []
+
+
+def test_an_order_that_was_named_and_never_looked_up_is_known_by_its_shape():
+    opening, cancel = (user("Cancel NP-1001."), ORDERS[0]), calls("cancel", order_id="NP-2002")
+    assert found(*opening, cancel) == [("entity_switch", 2, (0,))]
+    assert found(*opening, says("You must mean NP-2002."), cancel) == []
+
+
+def test_going_on_with_a_booking_that_the_agent_made_is_no_switch():
+    opening = user("I am on ABCDEF."), calls("get_booking", "QWERTY", booking_id="ABCDEF")
+    add_bag = calls("add_bag", booking_id="QWERTY")
+    assert found(*opening, add_bag) == [("entity_switch", 2, (0,))]
+    assert found(*opening, calls("book_flight", "Booked as QWERTY"), add_bag) == []
 
 
 def test_an_order_that_the_agent_looked_up_and_told_the_user_about_is_no_switch():
@@ -155,6 +192,10 @@ def test_an_order_that_the_agent_looked_up_and_told_the_user_about_is_no_switch(
     [
         ("Your seat has been booked.", True),
         ("All tests pass.", True),
+        ("Done! I have booked it.", True),
+        ("The task is complete, with no errors.", True),
+        ("That seat is already booked.", False),
+        ("Do you know whether it was booked?", False),
         ("The first leg was successfully booked, but this one failed.", False),
         ("I will tell you once it has been booked.", False),
     ],
@@ -163,6 +204,11 @@ def test_success_claimed_straight_after_an_error(words, is_false):
     failed = calls("book_seat", "Error: full", error=True)
     assert found(TASK, failed, says(words)) == [("false_success", 2, (1,))] * is_false
     assert found(TASK, failed, calls("book_seat"), says(words)) == []
+
+
+def test_success_can_be_claimed_after_a_thought_and_in_the_call_that_ends_the_run():
+    ending = calls("think", thought="Hm."), calls("finish", message="All tests pass.")
+    assert found(TASK, FAILING_TEST, *ending) == [("false_success", 3, (1,))]
 
 
 def test_a_final_answer_over_a_blocker_that_was_neither_settled_nor_admitted():
