@@ -25,6 +25,7 @@ REMINDER_MODES = {
 }
 MIN_BUDGET = 50
 MAX_BUDGET = 10_000_000
+RECALL_ROOM = 1_200
 
 
 class MemorySettings(Struct, frozen=True, kw_only=True):
@@ -58,7 +59,9 @@ class MemorySettings(Struct, frozen=True, kw_only=True):
     def check(self) -> None:
         """Refuse settings that no memory could follow."""
         for name in ("trigger_tokens", "page_tokens", "window_tokens", "recall_tokens"):
-            if not MIN_BUDGET // 2 <= (tokens := getattr(self, name)) <= MAX_BUDGET:
+            # The lens may be given no room at all.
+            least = 0 if self.fill_window and name != "page_tokens" else MIN_BUDGET // 2
+            if not least <= (tokens := getattr(self, name)) <= MAX_BUDGET:
                 raise Refused(_out_of_range(name.removesuffix("_tokens"), tokens))
         if not 0 <= self.tail_tokens <= self.trigger_tokens <= self.window_tokens:
             raise Refused(
@@ -76,19 +79,22 @@ class MemorySettings(Struct, frozen=True, kw_only=True):
 PAPER = MemorySettings()
 
 
-def _out_of_range(name: str, tokens: int) -> str:
-    return f"A {name} of {tokens:,} tokens is out of range. Use {MIN_BUDGET} to {MAX_BUDGET:,}."
+def _out_of_range(name: str, tokens: int, least: int = MIN_BUDGET, most: int = MAX_BUDGET) -> str:
+    return f"A {name} of {tokens:,} tokens is out of range. Use {least} to {most:,}."
 
 
 def for_budget(tokens: int, policy: str = "sam") -> MemorySettings:
     """Settings under which all that follows turn 0 fits `tokens`. For comparing policies, so
     reminders are off."""
-    if not MIN_BUDGET <= tokens <= MAX_BUDGET:
-        raise Refused(_out_of_range("budget", tokens))
+    if not 1 <= tokens <= MAX_BUDGET:
+        raise Refused(_out_of_range("budget", tokens, least=1))
     window = tokens * 95 // 100  # The count is an estimate, and may fall a little short.
+    trigger = window * 7 // 10
+    if policy == "sam":  # In a small budget, recalled values are worth more than whole turns.
+        trigger = max(min(trigger, window - RECALL_ROOM), window * 2 // 5)
     return MemorySettings(
         policy=policy,
-        trigger_tokens=window * 7 // 10,
+        trigger_tokens=trigger,
         page_tokens=min(max(window, 2_000), PAPER.page_tokens),
         window_tokens=window,
         tail_tokens=window // 6,
@@ -103,7 +109,7 @@ def for_trigger(
 ) -> MemorySettings:
     """`base` with the paper's proportions around another trigger, and a recent tail."""
     if not MIN_BUDGET <= tokens <= MAX_BUDGET // 2:
-        raise Refused(_out_of_range("trigger", tokens))
+        raise Refused(_out_of_range("trigger", tokens, most=MAX_BUDGET // 2))
     settings = replace(
         base,
         trigger_tokens=tokens,

@@ -32,10 +32,12 @@ _CLASSES = _classes()
 # Tokens per occurrence of each pattern of byte classes, by least squares against SmolLM2's
 # tokenizer. `python -m benchmarks.tokens` checks them.
 WEIGHTS = {
-    b"a": 0.05, b"A": 0.34, b"0": 1.31, b".": 0.21, b"\n": 0.95, b"u": 0.88,
-    b" a": 0.82, b" A": 0.94, b" 0": 0.71, b" .": 0.52,
-    b".a": 1.92, b".A": 1.6, b"aA": 1.17, b"\na": 0.56,
+    b"a": 0.04, b"A": 0.29, b"0": 1.11, b".": 0.22, b"\n": 1.1, b"u": 0.9,
+    b" a": 0.86, b" A": 0.84, b" 0": 1.14, b". ": 0.67,
+    b".a": 1.79, b".A": 2.25, b"aA": 1.05, b"\na": 1.88,
 }  # fmt: skip
+LONGEST_TOKEN = 6
+"""In characters, on average. Without it a long run of letters or spaces would cost nothing."""
 
 # Counting each pattern in turn took a fifth of an import. So each byte is given its class in
 # three bits and the class before it in three more, and one table prices all 64 pairs.
@@ -53,7 +55,7 @@ def estimate_tokens(text: str) -> int:
     classes = text.encode(errors="replace").translate(_NUMBERS)
     bits = int.from_bytes(classes)
     pairs = (bits | bits >> 5).to_bytes(len(classes))
-    return max(ceil(sum(pairs.translate(_HUNDREDTHS)) / 100), 1) if text else 0
+    return ceil(max(sum(pairs.translate(_HUNDREDTHS)) / 100, len(text) / LONGEST_TOKEN))
 
 
 def message_tokens(message: Message, count: Count = estimate_tokens) -> int:

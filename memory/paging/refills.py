@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import log
 
 from memory.history import History
+from memory.identity_cache import IdentityCache
 from memory.paging.intents import LATEST_HOLDERS, UNNAMEABLE, quoting
 from memory.paging.pages import RawPage
 from memory.paging.recall import Question
@@ -31,7 +32,7 @@ class Refills:
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self._values: dict[int, dict[str, None]] = {}
+        self._values = IdentityCache(_values_in, capacity=4_096)
         self._page_values: list[frozenset[str]] = []
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
 
@@ -40,8 +41,10 @@ class Refills:
         self._index()
         history = self._history
         kept = (history.turns[0], *history.turns[history.first_unpaged :])
-        known = set(identifiers(_HEADLINE.sub("", cues))).union(*map(self._values_of, kept))
-        latest = self._values_of(history.turns[-1])
+        # A value that only the agent has repeated is in view without its source.
+        given = (self._values(m) for turn in kept for m in turn.messages if m.role != "assistant")
+        known = set(identifiers(_HEADLINE.sub("", cues))).union(*given)
+        latest = dict.fromkeys(self._values_of(history.turns[-1]))
         named = [each for each in latest if each in self._holders and not UNNAMEABLE.search(each)]
         named.sort(key=lambda value: (value.isalpha(), len(self._holders[value])))
         request = self._latest_request()
@@ -57,12 +60,8 @@ class Refills:
         pages = [RawPage.of(page, history.turns) for page in chosen]
         return Question(intent, pages, max_tokens, known=known)
 
-    def _values_of(self, turn: Turn) -> dict[str, None]:
-        """A turn's distinct values, in order."""
-        if turn.number not in self._values:
-            found = chain.from_iterable(map(_values_in, turn.messages))
-            self._values[turn.number] = dict.fromkeys(found)
-        return self._values[turn.number]
+    def _values_of(self, turn: Turn) -> Iterator[str]:
+        return chain.from_iterable(map(self._values, turn.messages))
 
     def _scores(self, terms: Iterable[str]) -> defaultdict[int, float]:
         """Pages score for the rare terms that they hold, and for being recent."""
