@@ -1,0 +1,1 @@
+"""Cuebook beside Phoenix, Label Studio, Inspect and Potato: `python -m benchmarks.peers`."""

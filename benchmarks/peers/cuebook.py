@@ -1,0 +1,86 @@
+"""Cuebook from this checkout, on its embedded database and broker."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from benchmarks.peers.tool import Tool
+from benchmarks.synthetic import Record
+from tests.support.corpus import CHECKOUT
+
+MANAGE = (sys.executable, CHECKOUT / "manage.py")
+
+
+class Cuebook(Tool):
+    """Lists and searches are timed on whole pages, since that is where a hit names its turn."""
+
+    name = "Cuebook"
+    database = ""
+
+    def install(self) -> None:
+        pass
+
+    def command(self) -> Sequence[object]:
+        return [*MANAGE, "serve", "--port", self.port, "--no-browser"]
+
+    def settings(self) -> dict[str, str]:
+        return {"CUEBOOK_HOME": str(self.data), "DATABASE_URL": self.database}
+
+    def manage(self, *arguments: Any) -> Any:
+        command = [*MANAGE, *map(str, arguments), "--json"]
+        return json.loads(subprocess.check_output(command, env=os.environ | self.settings()))
+
+    def join(self, project: str) -> None:
+        """Sign the client in, for pages and for the API."""
+        self.project = project
+        token = self.manage("token", "bench", "--project", project, "--role", "owner")["token"]
+        self.client.headers["Authorization"] = f"Bearer {token}"
+        self.client.get(self._link())
+
+    def prepare(self, project: str, runs: Sequence[Record]) -> bytes:
+        self.join(project)
+        return "\n".join(map(json.dumps, runs)).encode()
+
+    def load(self, prepared: bytes) -> None:
+        path = f"/api/v1/runs/?project={self.project}&replay=false"
+        answer = self.call("POST", path, content=prepared)
+        while answer.get("state") in ("queued", "running", "waiting"):
+            time.sleep(0.1)
+            answer = self.call("GET", f"/api/v1/jobs/{answer['id']}/")
+        self.run_id = answer.get("result", answer)["runs"][0]
+
+    def replay(self) -> None:
+        self.manage("replay", "--project", self.project)
+
+    def sign_in(self, page: Any) -> None:
+        # People open runs that have been replayed, and those pages hold more.
+        self.replay()
+        page.goto(self.url + self._link())
+
+    def run_url(self) -> str:
+        return f"{self.url}/runs/{self.run_id}/?turn=0"
+
+    def press_label_key(self, page: Any, attempt: int) -> None:
+        with page.expect_response("**/labels/"):
+            page.keyboard.press(str(attempt + 1))
+        page.locator("#saved.saved").wait_for()
+
+    def count_failures(self) -> int:
+        return self.count_listed(outcome="failure")
+
+    def count_matches(self, phrase: str) -> int:
+        return self.count_listed(q=phrase)
+
+    def count_listed(self, **filters: str) -> int:
+        page = self.client.get(f"/projects/{self.project}/", params=filters).raise_for_status()
+        found = re.search(r"([\d,]+) runs? match", page.text)
+        return int(found[1].replace(",", "")) if found else 0
+
+    def _link(self) -> str:
+        return urlsplit(self.manage("login", "bench")["url"]).path

@@ -1,0 +1,103 @@
+"""A project of 100,000 turns beside one of 1,000,000: `python -m benchmarks.scale SCRATCH`.
+
+Import, replay and export are commands, each in a process of its own. Pages are fetched from
+`cuebook serve` by a reviewer who owes a queue of all the failures.
+"""
+
+import argparse
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks.peers.cuebook import MANAGE, Cuebook
+from benchmarks.peers.measuring import seconds
+from benchmarks.synthetic import (
+    COMMON_WORD,
+    RARE_PHRASE,
+    TURNS_PER_RUN,
+    synthetic_runs,
+    write_lines,
+)
+from tests.support.installation import scratch_database
+
+PROJECT = "scale"
+REPEATS = 15
+
+Figures = Iterator[tuple[str, str]]
+
+
+def command(cuebook: Cuebook, turns: int, *arguments: object) -> str:
+    line = [*MANAGE, *map(str, arguments), "--project", PROJECT]
+    started = time.perf_counter()
+    process = subprocess.Popen(line, env=os.environ | cuebook.settings(), stdout=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise SystemExit(f"`cuebook {arguments[0]}` failed.")
+    return f"{turns / (time.perf_counter() - started):,.0f}, {usage.ru_maxrss / 1_000:.0f}"
+
+
+def commands(cuebook: Cuebook, turns: int, replay: bool) -> Figures:
+    run = partial(command, cuebook, turns)
+    log = write_lines(cuebook.data / "runs.jsonl", synthetic_runs(0, turns))
+    yield "Import: turns/s, peak MB", run("ingest", log, "--no-replay")
+    log.unlink()
+    if replay:
+        yield "Replay: turns/s, peak MB", run("replay")
+    recipe = ("--kind=sft", "--rows=successful-runs", f"--out={cuebook.data / 'export'}")
+    yield "Export of the successful half: turns/s, peak MB", run("export", *recipe)
+
+
+def pages(cuebook: Cuebook, turns: int) -> Figures:
+    cuebook.start()
+    cuebook.join(PROJECT)
+    wanted = {"name": "Failures", "filter": "outcome=failure", "reviewers": ["bench"]}
+    queue = cuebook.call("POST", f"/api/v1/projects/{PROJECT}/queues/", json=wanted)["id"]
+
+    def next_item() -> None:
+        item = cuebook.call("POST", f"/api/v1/queues/{queue}/claim/")["item"]["id"]
+        cuebook.client.post(f"/api/v1/items/{item}/skip/").raise_for_status()
+
+    def page(path: str) -> Callable[[], object]:
+        return lambda: cuebook.client.get(path).raise_for_status()
+
+    listed = f"/projects/{PROJECT}/"
+    requests = {
+        "List of runs": page(listed),
+        "Rare phrase": page(f"{listed}?q={RARE_PHRASE}"),
+        "Run page": page(f"/runs/{turns // TURNS_PER_RUN // 2 + 1}/"),
+        "Next queue item": next_item,
+        "Dashboard": page(f"{listed}dashboard/"),
+        "A word in every turn": page(f"{listed}?q={COMMON_WORD}"),
+    }
+    for title, request in requests.items():
+        request()
+        yield f"{title}, ms", f"{median(seconds(request) for _ in range(REPEATS)) * 1_000:,.0f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scratch", type=Path, help="a folder with 12 GB free")
+    parser.add_argument("--turns", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--postgres", metavar="URL", help="a server on which to make a database")
+    parser.add_argument("--no-replay", dest="replay", action="store_false")
+    options = parser.parse_args()
+    for turns in options.turns:
+        cuebook = Cuebook(options.scratch.resolve())
+        with scratch_database(options.postgres) if options.postgres else nullcontext("") as url:
+            cuebook.database = url
+            cuebook.empty()
+            try:
+                for figures in (commands(cuebook, turns, options.replay), pages(cuebook, turns)):
+                    for title, figure in figures:
+                        print(f"{turns:,} turns. {title}: {figure}", flush=True)
+            finally:
+                cuebook.empty()
+
+
+if __name__ == "__main__":
+    main()
