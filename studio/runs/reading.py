@@ -1,4 +1,4 @@
-"""How a message is laid out for reading. Templates reach this through the `readable` filter."""
+"""How a message is laid out for reading. Templates reach this through the `readable` tag."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from memory.transcript import Message, ToolCall
+from memory.transcript import Message, ToolCall, Turn
 from studio.runs.folding import fold_json
 
 MAX_SHOWN = 200_000
@@ -44,6 +44,9 @@ class Shown(NamedTuple):
 
 class ShownCall(NamedTuple):
     name: str
+    number: int | None
+    """Its place among parallel calls, which heads its result too."""
+    unanswered: bool
     inline: list[tuple[str, str]]
     long: list[tuple[str, Shown]]
 
@@ -51,13 +54,15 @@ class ShownCall(NamedTuple):
 class Readable(NamedTuple):
     message: Message
     who: str
+    answers: str
+    """For a result, the call that it belongs to, unless that is plain."""
     reasoning: Shown
     content: Shown
     calls: list[ShownCall]
     hidden_calls: int
 
 
-def readable(message: Message, opened: bool = False) -> Readable:
+def readable(message: Message, turn: Turn | None, opened: bool) -> Readable:
     def room(clipped: Room) -> Room:
         return OPENED if opened else clipped
 
@@ -67,12 +72,17 @@ def readable(message: Message, opened: bool = False) -> Readable:
         is_aside = message.role == "system" or message.from_harness
         content = _prose(message.content, room(ASIDE if is_aside else PROSE))
     calls = message.tool_calls if opened else message.tool_calls[:CALLS_SHOWN]
+    numbered = len(message.tool_calls) > 1
     return Readable(
         message,
         _who(message),
+        _call_answered(message, turn) if turn and message.role == "tool" else "",
         _prose(message.reasoning, room(ASIDE)),
         content,
-        [_call(call, room(OUTPUT)) for call in calls],
+        [
+            _call(call, number if numbered else None, _is_unanswered(call, turn), room(OUTPUT))
+            for number, call in enumerate(calls, 1)
+        ],
         len(message.tool_calls) - len(calls),
     )
 
@@ -81,6 +91,17 @@ def _who(message: Message) -> str:
     if message.role == "tool":
         return "error" if message.is_error else "result"
     return "harness" if message.from_harness else message.role.replace("assistant", "agent")
+
+
+def _call_answered(result: Message, turn: Turn) -> str:
+    for number, call in enumerate(turn.tool_calls, 1):
+        if call.id == result.call_id:
+            return f"{number}. {call.name}" if len(turn.tool_calls) > 1 else ""
+    return result.tool_name or ("answers no call in the log" if turn.tool_calls else "")
+
+
+def _is_unanswered(call: ToolCall, turn: Turn | None) -> bool:
+    return bool(turn and all(message.call_id != call.id for message in turn.messages))
 
 
 def _clip(text: str, room: Room) -> str:
@@ -112,8 +133,8 @@ def _code(text: str) -> Block:
     return Block("diff" if _HUNK.search(text) else "code", text)
 
 
-def _call(call: ToolCall, room: Room) -> ShownCall:
-    shown = ShownCall(call.name, [], [])
+def _call(call: ToolCall, number: int | None, unanswered: bool, room: Room) -> ShownCall:
+    shown = ShownCall(call.name, number, unanswered, [], [])
     if isinstance(call.arguments, str) or len(call.arguments) > ARGUMENTS_SHOWN:
         if call.arguments:
             shown.long.append(("", _output(call.arguments_text, room)))

@@ -18,7 +18,7 @@ _EMPHASIS = re.compile(r"\*\*[^*\n]{1,200}\*\*|^#{1,4} .{1,200}$", re.MULTILINE)
 _CHANGED_LINES = re.compile(r"(?P<added>(?:^\+.*\n?)+)|(?:^-.*\n?)+", re.MULTILINE)
 
 register = template.Library()
-register.filter("readable", reading.readable)
+register.simple_tag(reading.readable)
 
 
 @register.filter

@@ -85,7 +85,9 @@ class Run(models.Model):
     def __str__(self) -> str:
         if not self.task_id:
             return f"run {self.pk}"
-        return f"task {self.task_id}" + (f", attempt {self.attempt}" if self.attempt else "")
+        # Harbor starts a trial's name with its task's.
+        attempt = self.attempt.removeprefix(f"{self.task_id}__")
+        return f"task {self.task_id}" + (f", attempt {attempt}" if attempt else "")
 
     def turn_key(self, number: int) -> int:
         return self.pk << TURN_BITS | number

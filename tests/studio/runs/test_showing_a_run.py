@@ -78,6 +78,18 @@ def test_a_turn_shows_its_reasoning_its_words_and_its_call_with_every_digit(clie
         assert part in page
 
 
+def test_parallel_results_name_their_calls_and_a_call_without_one_says_so(client, add_run):
+    asked = tuple(ToolCall(name, "run", {"command": name}) for name in "abc")
+    results = [Message("tool", f"ran {name}", call_id=name, tool_name="run") for name in "ba"]
+    turn = [Message("assistant", "", tool_calls=asked), *results]
+
+    page = client.get(f"/runs/{add_run(transcript_of(user('Go'), turn)).pk}/").text
+
+    text = " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+    assert '"c") no result in this turn result 2. run ran b result 1. run ran a' in text
+    assert text.count("no result") == 1
+
+
 @pytest.mark.parametrize("text", ['{"a": 1.10, "a": 1e400}', "[1, 2", "plain", "[" * 50_000])
 def test_folding_json_changes_nothing_but_white_space(text):
     assert "".join(fold_json(text).split()) == "".join(text.split())
