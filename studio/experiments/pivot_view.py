@@ -10,6 +10,7 @@ from annotation.kinds import Pivot
 from memory.errors import NotFound
 from memory.rollouts.tables import interval, p_value, points
 from memory.store.access import get_run, has_role
+from memory.store.models import Role
 from studio.experiments.models import Experiment, StoredRollout
 from studio.experiments.reading import branches_of, caveat_of, experiments_for
 from studio.experiments.starting import create_pivot_test, role_to_run
@@ -22,7 +23,7 @@ ATTEMPTS = 10
 
 def pivot_tests(request: Request, run_id: int) -> HttpResponse:
     user = request.user
-    run = get_run(user, run_id)
+    run = get_run(user, run_id, Role.REVIEWER if request.method == "POST" else Role.VIEWER)
     pivots = labels_for(user).filter(run=run, kind=Pivot.kind).order_by("turn", "pk")
     if request.method == "POST":
         pivot = pivots.filter(pk=number(request.POST, "pivot")).first()

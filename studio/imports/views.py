@@ -8,7 +8,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
-from memory.errors import NotFound, Refused
+from annotation.door import owed_items
+from memory.errors import Forbidden, NotFound, Refused
 from memory.formats import outcome_table
 from memory.store.access import get_project, get_run
 from memory.store.models import Project, Role
@@ -102,5 +103,10 @@ def download_original(request: Request, run_id: int) -> HttpResponseBase:
     run = get_run(request.user, run_id, Role.OWNER)
     if run.source_file is None:
         raise NotFound(f"Run {run_id} did not come from a file.")
+    if owed_items(request.user).filter(run__source_file=run.source_file).exists():
+        raise Forbidden(
+            "This file may hold labels on runs that you still have to review. "
+            "Finish your queues first."
+        )
     name = "".join(filter(str.isprintable, PurePosixPath(run.source_file.name).name))
     return downloads.attachment(read_original(run.source_file), name, "application/octet-stream")
