@@ -54,7 +54,8 @@ def invite(request: Request, project_name: str) -> HttpResponse:
 @require_POST
 def revoke_invitation(request: Request, project_name: str, invitation_id: int) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
-    project.invitations.filter(pk=invitation_id).delete()
+    if not project.invitations.filter(pk=invitation_id).delete()[0]:
+        raise NotFound(f"{project} has no invitation {invitation_id}. It may be revoked already.")
     return _back(request, project, "The invitation no longer works.")
 
 

@@ -40,7 +40,9 @@ def make_queue(owner, name, *, of_recalls=False):
 
 def test_two_reviewers_and_an_adjudicator_go_through_a_queue(cuebook, open_page):
     records = [chat_record(booking_steps(guest), success=False) for guest in ("Ada", "Flo")]
-    cuebook.json("ingest", write_chat_log(cuebook.folder / "runs.jsonl", records), "--project=p")
+    log = write_chat_log(cuebook.folder / "runs.jsonl", records)
+    cuebook.json("ingest", log, "--project=p", "--no-replay")
+    cuebook.json("replay", "--project=p", "--trigger-tokens=400")
     owner = open_page(cuebook.serve().link)
     make_queue(owner, "Failures")
     owner.get_by_role("link", name="Invite reviewers").click()
@@ -50,16 +52,17 @@ def test_two_reviewers_and_an_adjudicator_go_through_a_queue(cuebook, open_page)
     ana, bo = join(open_page, link, "ana"), join(open_page, link, "bo")
 
     press(ana, "n", "**/runs/1/**")
-    expect(ana.get_by_text("Suggested pivot")).to_have_count(0)
+    expect(ana.locator(".suggestion")).to_have_count(0)
     ana.keyboard.type("n")
     expect(ana.locator("#toast")).to_contain_text("needs your verdict")
-    ana.problems.clear()
     ana.keyboard.type("Gk2m")
     ana.get_by_label("Note").fill(NOTE)
     ana.keyboard.press("Enter")
     press(ana, "n", "**/runs/2/**")
     press(ana, "xn", "**/queues/1/")
     expect(ana.get_by_text("You have done your part")).to_be_visible()
+    assert all("400" in problem for problem in ana.problems)
+    ana.problems.clear()
 
     press(bo, "n", "**/runs/1/**")
     expect(bo.get_by_text("labels are hidden until you submit")).to_be_visible()

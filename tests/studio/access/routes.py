@@ -1,0 +1,219 @@
+"""Every route, under the least standing that may use it. A new route needs its line here.
+
+A line is a method and the route's pattern without its converters. It may end in a query string,
+and a route may have several lines. `/api/v1/` is written as `api/`.
+"""
+
+import re
+from typing import NamedTuple
+
+from django.urls import get_resolver
+
+STANDINGS = {
+    "signed out": """
+        GET healthz
+        GET api/schema/
+        GET sign-in/
+        POST sign-in/
+        GET sign-in/<secret>/
+        GET join/<secret>/
+        POST join/<secret>/
+        GET gateway/<rest>
+    """,
+    "outsider": """
+        GET
+        GET account/
+        POST account/password/
+        POST account/tokens/
+        POST account/tokens/<token_id>/revoke/
+        POST sign-out/
+        POST projects/
+        POST demo/
+        POST upload/
+        GET api/projects/
+        GET api/runs/
+        GET api/runs/?q=Porto
+    """,
+    "viewer": """
+        GET projects/<project_name>/
+        GET projects/<project_name>/?category=entity
+        GET projects/<project_name>/?review=any
+        GET projects/<project_name>/?reminder=harmful
+        GET projects/<project_name>/?rating_origin=person
+        GET projects/<project_name>/agreement/
+        GET projects/<project_name>/dashboard/
+        GET projects/<project_name>/dashboard/matches/
+        GET projects/<project_name>/datasets/
+        GET projects/<project_name>/datasets/?kind=labels
+        GET projects/<project_name>/download/
+        GET projects/<project_name>/experiments/
+        GET projects/<project_name>/gateway/
+        GET projects/<project_name>/import/
+        GET projects/<project_name>/jobs/
+        GET projects/<project_name>/outcomes.csv
+        GET projects/<project_name>/plans/
+        GET projects/<project_name>/plans/<thing_id>/
+        GET projects/<project_name>/plans/<thing_id>/figures.json
+        GET projects/<project_name>/plans/<thing_id>/probe.json
+        GET projects/<project_name>/queues/
+        GET projects/<project_name>/queues/<queue_id>/
+        GET projects/<project_name>/replays/
+        GET projects/<project_name>/replays/estimate/
+        GET projects/<project_name>/retention/
+        GET projects/<project_name>/retention/<thing_id>/
+        GET projects/<project_name>/settings/
+        GET projects/<project_name>/suggestions/
+        GET runs/<run_id>/
+        GET runs/<run_id>/calls/
+        GET runs/<run_id>/compare/
+        GET runs/<run_id>/compare/replays/
+        GET runs/<run_id>/context/?turn=5
+        GET runs/<run_id>/details/
+        GET runs/<run_id>/download/
+        GET runs/<run_id>/download/?as=atif
+        GET runs/<run_id>/memory/?turn=5
+        GET runs/<run_id>/next/?review=any
+        GET runs/<run_id>/pivot-tests/
+        GET runs/<run_id>/previous/?category=entity
+        GET runs/<run_id>/stretch/
+        GET runs/<run_id>/turns/<turn>/
+        GET runs/<run_id>/turns/<turn>/text/
+        GET events/<event_id>/
+        GET events/<event_id>/calls/
+        GET datasets/<dataset_id>/
+        GET datasets/<dataset_id>/download/?file=labels.jsonl
+        GET experiments/<thing_id>/
+        GET trees/<thing_id>/
+        GET imports/<job_id>/
+        GET jobs/<job_id>/progress/
+        GET api/projects/<project_name>/
+        GET api/projects/<project_name>/agreement/
+        GET api/projects/<project_name>/datasets/
+        POST api/projects/<project_name>/datasets/preview/
+        GET api/projects/<project_name>/download/
+        GET api/projects/<project_name>/plans/
+        GET api/projects/<project_name>/queues/
+        GET api/runs/?project=airline&category=entity
+        GET api/runs/<run_id>/
+        GET api/runs/<run_id>/context/?turn=5&policy=sam&tokens=400
+        GET api/runs/<run_id>/download/
+        GET api/runs/<run_id>/findings/
+        GET api/runs/<run_id>/labels/
+        GET api/runs/<run_id>/memory/
+        GET api/runs/<run_id>/pivots/
+        GET api/runs/<run_id>/suggestions/
+        GET api/runs/<run_id>/turns/
+        GET api/recalls/<event_id>/ratings/
+        GET api/datasets/<dataset_id>/
+        GET api/datasets/<dataset_id>/download/?file=labels.jsonl
+        GET api/experiments/<thing_id>/
+        GET api/jobs/<job_id>/
+        GET api/queues/<queue_id>/
+    """,
+    "reviewer": """
+        POST projects/<project_name>/datasets/
+        POST projects/<project_name>/outcomes/
+        POST projects/<project_name>/replays/start/
+        POST projects/<project_name>/upload/
+        GET runs/<run_id>/action/?turn=5
+        POST runs/<run_id>/ask/
+        POST runs/<run_id>/labels/
+        POST runs/<run_id>/outcome/
+        POST runs/<run_id>/pivot-tests/
+        POST runs/<run_id>/undo/
+        POST labels/<label_id>/withdraw/
+        POST queues/<queue_id>/next/
+        POST queues/<queue_id>/skipped/
+        POST items/<item_id>/skip/
+        POST items/<item_id>/submit/
+        POST api/projects/<project_name>/datasets/
+        POST api/projects/<project_name>/otlp/v1/traces
+        POST api/projects/<project_name>/outcomes/
+        POST api/runs/?project=airline
+        PATCH api/runs/<run_id>/
+        POST api/runs/<run_id>/labels/
+        POST api/runs/<run_id>/pivots/
+        POST api/runs/<run_id>/recalls/
+        POST api/recalls/<event_id>/ratings/
+        DELETE api/labels/<label_id>/
+        POST api/queues/<queue_id>/claim/
+        POST api/items/<item_id>/skip/
+        POST api/items/<item_id>/submit/
+        POST gateway/<project_name>/<name>/v1/chat/completions
+        GET gateway/<project_name>/<name>/v1/models
+        POST gateway/<project_name>/<name>/v1/outcome
+    """,
+    "owner": """
+        GET projects/<project_name>/delete/
+        POST projects/<project_name>/delete/
+        POST projects/<project_name>/experiments/
+        POST projects/<project_name>/gateway/
+        POST projects/<project_name>/plans/
+        POST projects/<project_name>/plans/<thing_id>/
+        POST projects/<project_name>/plans/<thing_id>/judge/
+        GET projects/<project_name>/queues/new/
+        POST projects/<project_name>/queues/new/
+        GET projects/<project_name>/queues/<queue_id>/edit/
+        POST projects/<project_name>/queues/<queue_id>/edit/
+        POST projects/<project_name>/replays/
+        GET projects/<project_name>/replays/scoring/estimate/
+        POST projects/<project_name>/replays/scoring/start/
+        POST projects/<project_name>/retention/
+        POST projects/<project_name>/retention/<thing_id>/
+        POST projects/<project_name>/settings/categories/
+        POST projects/<project_name>/settings/guidelines/
+        POST projects/<project_name>/settings/invitations/
+        POST projects/<project_name>/settings/invitations/<invitation_id>/revoke/
+        POST projects/<project_name>/suggestions/
+        GET runs/<run_id>/adjudicate/
+        POST runs/<run_id>/adjudicate/reopen/
+        POST runs/<run_id>/adjudicate/settle/
+        GET runs/<run_id>/delete/
+        POST runs/<run_id>/delete/
+        GET runs/<run_id>/original/
+        POST datasets/<dataset_id>/delete/
+        POST experiments/<thing_id>/resume/
+        POST experiments/<thing_id>/stop/
+        POST jobs/<job_id>/cancel/
+        POST jobs/<job_id>/resume/
+        POST jobs/<job_id>/retry/
+        POST members/<member_id>/remove/
+        POST members/<member_id>/role/
+        POST queues/<queue_id>/close/
+        POST queues/<queue_id>/delete/
+        POST queues/<queue_id>/open/
+        DELETE api/projects/<project_name>/
+        POST api/projects/<project_name>/queues/
+        DELETE api/runs/<run_id>/
+    """,
+}
+
+
+class Route(NamedTuple):
+    method: str
+    pattern: str
+    query: str = ""
+    least: str = ""
+
+    def __str__(self):
+        return f"{self.method} {self.pattern}?{self.query}".removesuffix("?")
+
+    def admits(self, standing):
+        return list(STANDINGS).index(standing) >= list(STANDINGS).index(self.least)
+
+
+ROUTES = [
+    Route(method, *address.partition("?")[::2], least)
+    for least, lines in STANDINGS.items()
+    for method, _, address in (line.strip().partition(" ") for line in lines.strip().splitlines())
+]
+
+
+def configured(patterns=None, prefix=""):
+    """Each pattern of the URL configuration, spelt as above, with its view."""
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        pattern = prefix + re.sub(r"<\w+:", "<", str(entry.pattern)).replace("api/v1/", "api/")
+        if hasattr(entry, "url_patterns"):
+            yield from configured(entry.url_patterns, pattern)
+        else:
+            yield pattern, entry.callback
