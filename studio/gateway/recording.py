@@ -5,6 +5,7 @@ No lock is held while a model thinks. Each write first checks that the run is as
 
 import secrets
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -31,6 +32,7 @@ from memory.store.saving import save_run
 from memory.store.turns import append_messages, load_turns
 from memory.text import storable_value
 from memory.transcript import Transcript, Turn, split_turns
+from studio.gateway import warm
 from studio.gateway.models import MAX_NAME_LENGTH, GatewaySettings, LiveRun
 from studio.gateway.protocol.chat import ChatRequest, Json
 from studio.gateway.protocol.history import Held, Ledger, follow, meaning_of
@@ -75,6 +77,10 @@ class Recording:
             return Recorder(*arguments)
 
         def restore() -> Memory:
+            if memory := self._memory:
+                for turn in self._turns[memory.history.next_turn :]:
+                    memory.observe(turn)
+                return memory
             engine = engine_named(live.memory_model, project)
             return Memory.resume(replay.settings, engine, self._turns, events_of(replay))
 
@@ -96,11 +102,13 @@ class Recording:
             later = range(len(replay.context_sizes), len(recorder.turns))
             sizes = (*replay.context_sizes, *(recorder.context_sizes.get(n, 0) for n in later))
             Replay.objects.filter(pk=replay.pk).update(context_sizes=sizes)
+        left = warm.Warm(recorder.turns, recorder.memory)
+        transaction.on_commit(partial(warm.keep, live, left))
         return completion
 
     def _catch_up(self) -> bool:
         live = self.live
-        turns = load_turns(live.run)
+        turns, self._memory = warm.take(live) or (load_turns(live.run), None)
         followed = follow(live.ledger, self._chat.messages, turns)
         joining, *following = split_turns(followed.added)
         turns[-1] = Turn(turns[-1].number, turns[-1].messages + joining.messages)

@@ -1,8 +1,10 @@
 """What the commands that spend a model's tokens share: an estimate, a cap, and resuming."""
 
 from argparse import ArgumentParser
+from dataclasses import asdict
 from typing import Any
 
+from memory.engines.model.estimate import Estimate
 from memory.errors import Refused
 from memory.store.models import Project
 from studio.jobs import queue
@@ -17,12 +19,12 @@ class SpendingCommand(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         number: dict[str, Any] = {"type": base.positive, "metavar": "N"}
-        parser.add_argument("--project", required=True, metavar="P")
+        parser.add_argument("--project", required=True, metavar="P", help="the project's name")
         parser.add_argument("--limit", help="do only the first N", **number)
         parser.add_argument(
             "--estimate", action="store_true", help="print a model's cost, and stop"
         )
-        parser.add_argument("--max-tokens", help="stop before spending more than this", **number)
+        parser.add_argument("--max-tokens", help="the cap: stop before spending more", **number)
         parser.add_argument("--resume", help="carry on with job N, which stopped", **number)
 
     def spend(self, job: Job) -> dict[str, Any]:
@@ -41,3 +43,7 @@ class SpendingCommand(base.Command):
         if job.state in (Job.State.FAILED, Job.State.CANCELLED):
             queue.retry(job)
         return self.spend(job)
+
+
+def estimate_report(expected: Estimate) -> base.Report:
+    return base.Report(asdict(expected) | {"tokens": expected.tokens}, str(expected))

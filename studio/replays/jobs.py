@@ -26,8 +26,20 @@ def replay(job: Job, progress: Progress) -> dict[str, Any] | Parts:
     workers = min(Worker.alive().count(), len(run_ids)) if job.parameters["spread"] else 1
     if workers <= 1:
         return replay_with_model(job, run_ids, _settings_of(job), engine, progress)
-    shares = (run_ids[index::workers] for index in range(workers))
+    lengths = dict(job.project.runs.values_list("pk", "turn_count"))
+    shares = _even_shares({pk: lengths.get(pk, 0) for pk in run_ids}, workers)
     return Parts(job.kind, [job.parameters | {"runs": ids, "spread": False} for ids in shares])
+
+
+def _even_shares(lengths: dict[int, int], count: int) -> list[list[int]]:
+    """The longest run that is left goes to the share with the fewest turns."""
+    shares: list[list[int]] = [[] for _ in range(count)]
+    turns = [0] * count
+    for run_id in sorted(lengths, key=lengths.__getitem__, reverse=True):
+        lightest = turns.index(min(turns))
+        shares[lightest].append(run_id)
+        turns[lightest] += lengths[run_id] + 1
+    return shares
 
 
 def replay_parts(run_ids: Sequence[int], settings: MemorySettings, result: dict[str, Any]) -> Parts:

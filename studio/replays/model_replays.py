@@ -1,5 +1,6 @@
 """Replaying runs with a model."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from django.db.models import QuerySet
@@ -8,6 +9,7 @@ from memory.engines.model import ModelEngine
 from memory.engines.model.estimate import Estimate, estimate
 from memory.engines.model.outage import ImpatientClient
 from memory.errors import Refused
+from memory.events import Failure
 from memory.progress import Progress
 from memory.replay import replay
 from memory.settings import MemorySettings
@@ -37,16 +39,18 @@ def estimate_replays(runs: QuerySet[Run], settings: MemorySettings) -> Estimate:
 
 def replay_with_model(
     job: Job, run_ids: Sequence[int], settings: MemorySettings, model: str, progress: Progress
-) -> dict[str, int]:
+) -> dict[str, int | str]:
     batch = f"job {job.parent_id or job.pk}"
     client = ImpatientClient(model_spec(model), StoredReplies(job.project), JobCap(job))
     engine = ModelEngine(client)
     wanted = set(run_ids)
-    runs = [run for run in job.project.runs.order_by("pk") if run.pk in wanted]
+    # A run's calls follow one another, so a long one that started last would finish alone.
+    runs = [run for run in job.project.runs.order_by("-turn_count", "pk") if run.pk in wanted]
     made = Replay.objects.filter(run__project=job.project, batch=batch)
     finished = set(made.values_list("run", flat=True))
     turns_done = {run.pk: run.turn_count for run in runs if run.pk in finished}
     turn_count = sum(run.turn_count for run in runs)
+    reasons: list[str] = []
 
     def replay_one(run: Run, check: Progress) -> None:
         def step(done: int, total: int | None = None, note: str = "") -> None:
@@ -58,6 +62,7 @@ def replay_with_model(
             return
         turns = load_turns(run)
         events, sizes = replay(turns, settings, engine, step)
+        reasons.extend(event.reason for event in events if isinstance(event, Failure))
         store_findings(run, turns)
         # An outage is shown on the timeline, but does not count as done when the job resumes.
         save_replay(
@@ -75,4 +80,5 @@ def replay_with_model(
         raise Refused(f"The replay stopped because the model kept failing. {client.outage}")
     rows = [row for row in made.values("run", *TOTALS.values()) if row["run"] in wanted]
     totals = {name: sum(row[field] for row in rows) for name, field in TOTALS.items()}
-    return {"replayed": len(rows), **totals}
+    reason = Counter(reasons).most_common(1)[0][0] if reasons else ""
+    return {"replayed": len(rows), **totals, "reason": reason}

@@ -41,5 +41,6 @@ def work_through(
                 finished, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
                     future.result()
+            report()
         finally:
             stopped.set()

@@ -55,3 +55,9 @@ def service_steps(count=10, task="List the port of every service."):
 
 def service_turns(count=10):
     return turns_of(*service_steps(count))
+
+
+def asking_steps(count=10, task="List the port of every service."):
+    """The user then asks after a service that has left the context, which brings a recall."""
+    *work, _, end = service_steps(count, task)
+    return [*work, says("I have read them."), user("Which port does svc-01x listen on?"), end]

@@ -26,6 +26,7 @@ TAGS = {action: tag for tag, action in ACTIONS.items()}
 CAVEAT_KINDS: tuple[Any, ...] = ("thin", "conflict", "not_covered")
 
 _ATTRIBUTE = re.compile(r"""(\w{1,20})\s*=\s*(?:"([^"]*)"|'([^']*)'|(\w+))""")
+_WRAPPER = re.compile(r"<(page|draft|summary|cue|answer)>(.*?)(?:</\1>)?", re.DOTALL | re.I)
 
 
 def write_reply(answer: Answer) -> str:
@@ -46,9 +47,9 @@ def write_cue(text: str) -> str:
 
 
 def read_cue(reply: str) -> TextAnswer:
-    if not reply.strip():
+    if not (text := _unwrapped(reply)):
         raise ModelError("malformed", "The reply holds no text.")
-    return TextAnswer(reply.strip())
+    return TextAnswer(text)
 
 
 def write_recall(text: str, caveats: Iterable[Caveat] = ()) -> str:
@@ -63,9 +64,9 @@ def read_recall(reply: str) -> RecallAnswer:
         kind = attributes.get("kind", "").lower()
         if body:
             caveats.append(Caveat(kind if kind in CAVEAT_KINDS else CAVEAT_KINDS[0], body))
-    if not text.strip() and not caveats:
+    if not (text := _unwrapped(text)) and not caveats:
         raise ModelError("malformed", "The reply holds no text.")
-    return RecallAnswer(text.strip(), tuple(caveats))
+    return RecallAnswer(text, tuple(caveats))
 
 
 def write_bank(operations: Iterable[BankOperation]) -> str:
@@ -155,6 +156,12 @@ def _elements(reply: str, tags: Iterable[str]) -> Iterator[tuple[str, str, dict[
         body = re.sub(rf"<\\(?=\\*/{tag}\s*>)", "<", body, flags=re.IGNORECASE)
         position = end.end()
         yield reply[start.start() : position], tag, attributes, body
+
+
+def _unwrapped(text: str) -> str:
+    """Models copy the prompt's habit, and put tags around a whole answer."""
+    wrapped = _WRAPPER.fullmatch(text.strip())
+    return (wrapped[2] if wrapped else text).strip()
 
 
 def _has_empty(reply: str, tag: str) -> bool:

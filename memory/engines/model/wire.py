@@ -1,5 +1,6 @@
 """Chat-completions messages and replies, as servers really send them."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from memory.engines.model.faults import ModelError
 from memory.engines.model.reply import Reply
-from memory.text import storable
+from memory.text import storable_value
 from memory.tokens import estimate_tokens
 from memory.transcript import Message, ToolCall
 
@@ -25,8 +26,12 @@ class _Call(Struct):
     id: str | None = None
 
 
+class _Part(Struct):
+    text: str = ""
+
+
 class _Said(Struct, omit_defaults=True):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
     refusal: str | None = None
@@ -78,8 +83,9 @@ def _to_wire(message: Message) -> ChatMessage:
 
 def read_completion(body: bytes) -> Completion:
     try:
-        return msgspec.json.decode(body, type=Completion)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        # A reply can end inside an emoji, and msgspec's own decoder refuses half of one.
+        return msgspec.convert(storable_value(json.loads(body)), Completion)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise ModelError(
             "malformed", f"The model server's answer is not a chat completion: {error}."
         ) from error
@@ -89,7 +95,9 @@ def first_reply(completion: Completion) -> Reply:
     if not completion.choices:
         return Reply("")
     said = completion.choices[0].message
-    thought, text = split_thinking(storable(said.content or ""))
+    content = said.content or ""
+    written = content if isinstance(content, str) else "".join(part.text for part in content)
+    thought, text = split_thinking(written)
     calls = tuple(_tool_call(call, index) for index, call in enumerate(said.tool_calls or ()))
     return Reply(text, said.reasoning or said.reasoning_content or thought, calls)
 

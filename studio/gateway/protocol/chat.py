@@ -1,7 +1,7 @@
 """An agent's request. Its parts stay the bytes that it sent, and are read only when needed."""
 
 import json
-from hashlib import blake2b
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -57,7 +57,7 @@ def parse(raw: Raw | bytes) -> Any:
 
 
 def short_hash(data: Any) -> str:
-    return blake2b(data, digest_size=8).hexdigest()
+    return sha256(data).hexdigest()[:16]
 
 
 def as_message(sent: Any, index: int = 0) -> Message:

@@ -27,6 +27,7 @@ class Recorder:
 
     tool = ""
     """The name of the memory tool, whose calls the agent must not see."""
+    memory: Memory | None = None
 
     def __init__(self, chat: ChatRequest, model: str, turns: Sequence[Turn], ledger: Ledger):
         self.chat, self.model, self.ledger = chat, model, ledger
@@ -74,23 +75,22 @@ class Steerer(Recorder):
         restore: Callable[[], Memory],
     ) -> None:
         super().__init__(chat, model, turns, ledger)
-        self._memory: Memory | None = None
         self._rounds = 0
         self._offered = False
         self._may_offer = chat.get("n") in (None, 1)
         try:
-            self._memory = restore()
+            self.memory = restore()
         except Exception as error:
             self._give_up(error)
         else:
             taken = any(at(tool, "function", "name") == TOOL_NAME for tool in chat.tools)
-            settings = self._memory.settings
+            settings = self.memory.settings
             if settings.recall != "off" and settings.policy == "sam":
                 self.tool = SPARE_TOOL_NAME if taken else TOOL_NAME
 
     def body(self) -> bytes:
         try:
-            return self._steered_body(self._memory) if self._memory else super().body()
+            return self._steered_body(self.memory) if self.memory else super().body()
         except Exception as error:
             self._give_up(error)
             return super().body()
@@ -121,11 +121,12 @@ class Steerer(Recorder):
         unseen = range(self.reply_position + (not only_recalls), self._position)
         self.ledger = replace(self.ledger, unseen=(*self.ledger.unseen, *unseen))
         self._rounds += 1
-        if memory := self._memory:
+        if memory := self.memory:
             try:
                 if (answer := final_answer(turn)) is not None:
                     memory.check_answer(answer)
-                memory.observe(turn)
+                if only_recalls:  # Any other turn waits for the agent's results.
+                    memory.observe(turn)
                 self.events += memory.new_events()
             except Exception as error:
                 self._give_up(error)
@@ -134,9 +135,9 @@ class Steerer(Recorder):
     def _answer(self, call: ToolCall) -> Message:
         failed = True
         try:
-            if self._memory is None:
+            if self.memory is None:
                 raise Refused("Memory is not available.")
-            recall = self._memory.recall(*parse_arguments(call.arguments))
+            recall = self.memory.recall(*parse_arguments(call.arguments))
             text, failed = result_text(recall), isinstance(recall, Failure)
         except Exception as error:
             text = self._record_failure("recall", error)
@@ -144,7 +145,7 @@ class Steerer(Recorder):
 
     def _give_up(self, error: Exception) -> None:
         self._record_failure("memory", error)
-        self._memory, self.tool, self._offered = None, "", False
+        self.memory, self.tool, self._offered = None, "", False
 
     def _record_failure(self, stage: str, error: Exception) -> str:
         reason = str(error)

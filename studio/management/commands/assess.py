@@ -1,6 +1,5 @@
 import sys
 from argparse import ArgumentParser
-from dataclasses import asdict
 from typing import Any
 
 from memory.store.access import get_project
@@ -9,7 +8,7 @@ from studio.management import base
 from studio.model_specs import panel
 from studio.replays import starting
 from studio.replays.assessing import estimate_scoring, unscored_recalls
-from studio.replays.commanding import SpendingCommand
+from studio.replays.commanding import SpendingCommand, estimate_report
 
 
 class Command(SpendingCommand):
@@ -18,8 +17,10 @@ class Command(SpendingCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--committee", nargs="+", metavar="NAME", help="who writes references")
-        parser.add_argument("--assessor", metavar="NAME", help="who gives the scores")
+        parser.add_argument(
+            "--committee", nargs="+", metavar="NAME", help="the models that write references"
+        )
+        parser.add_argument("--assessor", metavar="NAME", help="the model that gives the scores")
 
     def run(self, **options: Any) -> base.Report:
         user = local_owner()
@@ -30,7 +31,7 @@ class Command(SpendingCommand):
         recalls = unscored_recalls(user, project, chosen.assessor)[: options["limit"]]
         expected = estimate_scoring(recalls, len(chosen.committee))
         if options["estimate"]:
-            return base.Report(asdict(expected) | {"tokens": expected.tokens}, str(expected))
+            return estimate_report(expected)
         job = starting.scoring_job(user, project, recalls, chosen, options["max_tokens"])
         print(expected, file=sys.stderr)
         return _report(self.spend(job))

@@ -1,10 +1,10 @@
 import sys
 from argparse import ArgumentParser
-from dataclasses import asdict
 from typing import Any
 
 from msgspec.structs import replace
 
+from memory.errors import Refused
 from memory.policies import POLICIES
 from memory.settings import PAPER, RECALL_MODES, REMINDER_MODES, MemorySettings, for_trigger
 from memory.store.access import get_project
@@ -13,7 +13,7 @@ from studio.accounts.credentials import local_owner
 from studio.management import base
 from studio.model_specs import EXTRACTIVE, model_names
 from studio.replays import starting
-from studio.replays.commanding import SpendingCommand
+from studio.replays.commanding import SpendingCommand, estimate_report
 from studio.replays.model_replays import estimate_replays
 
 
@@ -23,15 +23,26 @@ class Command(SpendingCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--engine", choices=[EXTRACTIVE, "model"], help="default: extractive")
-        parser.add_argument("--model", metavar="NAME", help="a model named in settings.toml")
-        parser.add_argument("--paper", action="store_true", help="start from the paper's budget")
-        parser.add_argument("--trigger-tokens", type=base.positive, metavar="N")
-        parser.add_argument("--page-tokens", type=base.positive, metavar="N")
-        parser.add_argument("--policy", choices=POLICIES)
-        parser.add_argument("--recall", choices=RECALL_MODES)
-        parser.add_argument("--reminders", choices=REMINDER_MODES)
-        parser.add_argument("--outcome", choices=["success", "failure", "unknown"], default="")
+        add = parser.add_argument
+        tokens: dict[str, Any] = {"type": base.positive, "metavar": "N"}
+        add(
+            "--engine",
+            choices=[EXTRACTIVE, "model"],
+            help="what writes cues, recalls and reminders (default: extractive)",
+        )
+        add("--model", metavar="NAME", help="a model named in settings.toml (default: the first)")
+        add("--paper", action="store_true", help="start from the paper's budget")
+        add("--trigger-tokens", help="page past this size; other sizes follow from it", **tokens)
+        add("--page-tokens", help="the most that one page holds", **tokens)
+        add("--policy", choices=POLICIES, metavar="NAME", help="one of %(choices)s")
+        add("--recall", choices=RECALL_MODES, help="how a recall is answered")
+        add("--reminders", choices=REMINDER_MODES, help="when the agent is reminded")
+        add(
+            "--outcome",
+            choices=["success", "failure", "unknown"],
+            default="",
+            help="replay only the runs that ended so",
+        )
 
     def run(self, **options: Any) -> base.Report:
         user = local_owner()
@@ -41,17 +52,22 @@ class Command(SpendingCommand):
         settings = _changed(PAPER if options["paper"] else project_settings(project), options)
         starting.check_settings(settings)
         runs = starting.chosen_runs(user, project, options["outcome"], options["limit"])
-        engine = options["engine"] or ("model" if options["model"] else EXTRACTIVE)
-        if engine == "model":
-            engine = options["model"] or next(iter(model_names()), "")
-        if engine != EXTRACTIVE or options["estimate"]:
-            expected = estimate_replays(runs, settings)
-            if options["estimate"]:
-                return base.Report(asdict(expected) | {"tokens": expected.tokens}, str(expected))
-            print(expected, file=sys.stderr)
+        engine = _engine(options["engine"], options["model"])
+        if options["estimate"]:
+            return estimate_report(estimate_replays(runs, settings))
         cap = options["max_tokens"]
         job = starting.replay_job(user, project, runs, settings, engine, cap, spread=False)
+        if engine != EXTRACTIVE:
+            print(estimate_replays(runs, settings), file=sys.stderr)
         return _report(self.spend(job))
+
+
+def _engine(kind: str | None, model: str | None) -> str:
+    if kind == EXTRACTIVE and model:
+        raise Refused("The extractive engine calls no model. Leave out --engine or --model.")
+    if kind == "model" or model:
+        return model or next(iter(model_names()), "")
+    return EXTRACTIVE
 
 
 def _changed(settings: MemorySettings, options: dict[str, Any]) -> MemorySettings:
@@ -68,4 +84,6 @@ def _report(result: dict[str, Any]) -> base.Report:
             f" {result['calls']:,} model calls, of which {result['failures']:,} failed;"
             f" {result['spent']:,} tokens spent."
         )
+    if result.get("reason"):
+        text += f" The commonest failure: {result['reason']}"
     return base.Report(result, text)

@@ -7,6 +7,7 @@ from memory.engines.model.calls import Calls
 from memory.replay import replay
 from memory.settings import PAPER
 from memory.store.replays import events_of, newest_replay, project_settings
+from studio.gateway import warm
 from studio.gateway.models import GatewaySettings
 from tests.support.memory_model import memory_model, stage_of
 from tests.support.model_server import Answer, call, error, tool_call
@@ -180,3 +181,16 @@ def test_new_project_runs_and_replays_at_the_papers_budget(agent, project):
     project.refresh_from_db()
     assert newest_replay(agent.run).settings.trigger_tokens == PAPER.trigger_tokens
     assert project_settings(project) == PAPER
+
+
+def test_process_that_never_saw_the_run_sends_what_the_warm_one_does(agent, upstream, monkeypatch):
+    steps = [[call("read", number=number)] for number in range(1, 11)]
+    steps[6].insert(0, call("memory", **PORT))
+    for answers in steps:
+        agent.step(*answers)
+    sent, cold = upstream.requests[:], agent.named("cold")
+    monkeypatch.setattr(warm, "MAX_RUNS", 0)
+    for answers in steps:
+        cold.step(*answers)
+    assert upstream.requests[len(sent) :] == sent
+    assert events_of(newest_replay(cold.run)) == events_of(newest_replay(agent.run))

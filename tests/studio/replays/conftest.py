@@ -1,7 +1,7 @@
 import pytest
 
 from memory.settings import for_trigger
-from tests.support.memory_model import memory_model, service_steps
+from tests.support.memory_model import asking_steps, memory_model
 from tests.support.model_server import ModelServer
 from tests.support.turns import transcript_of
 
@@ -20,4 +20,4 @@ def runs(transactional_db, project, add_run):
     project.memory_settings = for_trigger(400, 300)
     project.save()
     tasks = (("Find the ports.", "failure"), ("Find <b>them</b> again.", "success"))
-    return [add_run(transcript_of(*service_steps(4, task), outcome=end)) for task, end in tasks]
+    return [add_run(transcript_of(*asking_steps(4, task), outcome=end)) for task, end in tasks]

@@ -4,16 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import connection
 from django.utils import timezone
 
+from memory.progress import no_progress
 from memory.store.models import Replay, StoredEvent
 from memory.store.replays import project_settings
 from studio.jobs import queue
 from studio.jobs.models import Job, Worker
 from studio.jobs.running import run_here
-from studio.replays import starting
+from studio.replays import jobs, starting
 from tests.support.commands import command
 from tests.support.installation import wait_for
-from tests.support.memory_model import memory_model
+from tests.support.memory_model import memory_model, service_steps
 from tests.support.model_server import Answer, error
+from tests.support.turns import transcript_of
 
 REPLAY = ("replay", "--project", "airline")
 WITH_MODEL = (*REPLAY, "--engine", "model")
@@ -46,6 +48,13 @@ def test_model_replay_records_its_cost_and_a_second_is_free(runs, server):
     _, second = command(*WITH_MODEL)
     assert (second["spent"], second["calls"], len(server.requests)) == (0, first["calls"], sent)
     assert [replay.engine for replay in runs[0].replays.all()] == ["model:scripted"] * 2
+
+
+def test_failed_calls_are_counted_with_their_commonest_cause(runs, server):
+    server.then = memory_model(bank=Answer("<status>Half", finish_reason="length"))
+    _, printed = command(*WITH_MODEL, "--limit", 1)
+    assert printed["failures"] == runs[0].turn_count
+    assert "max_output_tokens" in printed["reason"]
 
 
 def test_cap_stops_the_job_and_resuming_pays_for_nothing_twice(runs, server):
@@ -95,8 +104,18 @@ def test_each_worker_gets_a_share_under_one_cap(runs, server, owner, project):
     assert 0 < job.allowance.spent <= job.result["tokens"]
 
 
+def test_shares_are_even_in_turns(runs, server, owner, project, add_run):
+    long = add_run(transcript_of(*service_steps(10, "A long one.")))
+    for name in ("a", "b"):
+        Worker.objects.create(name=name, heard_at=timezone.now())
+    job = model_job(owner, project)
+    shares = [part["runs"] for part in jobs.replay(job, no_progress).parameters]
+    assert shares == [[long.pk], [run.pk for run in runs]]
+
+
 def test_what_cannot_work_is_refused_with_the_way_out(runs):
     assert "CUEBOOK_MODEL_URL" in command(*WITH_MODEL)[1]["error"]
+    assert "calls no model" in command(*REPLAY, "--engine=extractive", "--model=x")[1]["error"]
     assert "out of range" in command(*REPLAY, "--trigger-tokens", 3)[1]["error"]
     assert "no such runs" in command(*REPLAY, "--outcome", "unknown")[1]["error"]
     assert not Job.objects.exists()

@@ -63,7 +63,7 @@ def test_every_call_shows_the_prompt_as_sent_and_the_reply(runs, server, reviewe
     command("replay", "--project", "airline", "--engine", "model", "--outcome", "success")
     client, shown = signed_in(reviewer), ""
     listing = client.get(f"/runs/{runs[1].pk}/calls/").text
-    for stored in StoredEvent.objects.all():
+    for stored in StoredEvent.objects.exclude(kind="blocker"):
         url = f"/events/{stored.pk}/calls/"
         page = client.get(url).text
         assert url in listing

@@ -1,5 +1,7 @@
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 
 import pytest
 
@@ -41,11 +43,33 @@ def test_dropped_connection_is_retried():
     assert ask(Answer(hang_up=True), "Hi")[0].text == "Hi"
 
 
-def test_retry_waits_as_long_as_the_server_asks():
-    times = []
-    busy = error(429, headers={"Retry-After": "0.6"})
-    ask(*(lambda _, a=answer: times.append(time.monotonic()) or a for answer in (busy, "Hi")))
-    assert times[1] - times[0] >= 0.6
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses between tries, which take no time."""
+    pauses, sleep, caller = [], time.sleep, threading.get_ident()
+
+    def pause(seconds):
+        (pauses.append if threading.get_ident() == caller else sleep)(seconds)
+
+    monkeypatch.setattr(time, "sleep", pause)
+    return pauses
+
+
+def test_retry_waits_as_long_as_the_server_asks(waits):
+    asked = (
+        {"Retry-After": "7"},
+        {"Retry-After": "7", "retry-after-ms": "1500"},
+        {"Retry-After": formatdate(time.time() + 110, usegmt=True)},
+    )
+    assert ask(*(error(429, headers=headers) for headers in asked), "Hi")[0].text == "Hi"
+    assert waits[:2] == [7, 1.5]
+    assert 20 < waits[2] <= 110
+
+
+def test_retries_otherwise_back_off_to_eight_seconds(waits):
+    ask(*[error(503, headers={})] * 6, "Hi", retries=6)
+    for wait, longest in zip(waits, (0.5, 1, 2, 4, 8, 8), strict=True):
+        assert longest / 2 < wait <= longest
 
 
 def test_retries_run_out():
@@ -62,8 +86,10 @@ def test_retries_run_out():
         (error(400, "unknown parameter"), "rejected"),
         (error(400, code="context_length_exceeded"), "overflow"),
         (error(400, "This model's maximum context length is 4096 tokens"), "overflow"),
+        (error(400, type="exceed_context_size_error", n_ctx=4096), "overflow"),
         (error(500, type="exceed_context_size_error", n_ctx=4096), "overflow"),
         (Answer("Half a sen", finish_reason="length"), "cut_off"),
+        (Answer(None, finish_reason="length"), "cut_off"),
         (Answer(None), "empty"),
         (Answer(" \n"), "empty"),
         (Answer("<think>Let me see"), "empty"),
@@ -80,8 +106,16 @@ def test_hopeless_call_fails_at_once(answer, fault):
     assert (failure.fault, requests) == (fault, 1)
 
 
-def test_model_that_thinks_gets_room_for_it_once():
-    thinking = Answer("", finish_reason="length", extra={"reasoning": "Hmm"})
+@pytest.mark.parametrize(
+    "thought",
+    [
+        {"extra": {"reasoning": "Hmm"}},
+        {"content": "<think>Hmm"},
+        {"usage": {"completion_tokens_details": {"reasoning_tokens": 100}}},
+    ],
+)
+def test_model_that_thinks_gets_room_for_it_once(thought):
+    thinking = Answer(finish_reason="length", **thought)
     with ModelServer(thinking, "Hi", thinking) as server:
         client = ChatClient(server.spec())
         assert client.complete(HELLO, max_tokens=100).text == "Hi"
@@ -96,6 +130,16 @@ def test_slow_server_times_out():
 
 def test_server_that_hangs_up_is_a_lasting_fault():
     assert ask(Answer(hang_up=True), retries=0)[0].lasting
+
+
+def test_content_may_come_as_a_list_of_parts():
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hmm"}]}
+    parts = [thought, {"type": "text", "text": "H"}, {"type": "text", "text": "i"}]
+    assert ask(Answer(extra={"content": parts}))[0].text == "Hi"
+
+
+def test_half_an_emoji_does_not_cost_the_reply():
+    assert ask("Hi \ud83d")[0].text == "Hi \ufffd"
 
 
 def test_silently_truncated_prompt_is_noticed():
@@ -170,7 +214,13 @@ def test_cap_stops_a_call_that_could_pass_it():
 
 
 def test_concurrency_is_bounded_across_clients():
-    with ModelServer(then=Answer("Hi", delay=0.1)) as server, ThreadPoolExecutor(6) as pool:
+    pair = threading.Barrier(2, timeout=60)
+
+    def in_pairs(request):
+        pair.wait()
+        return Answer("Hi", delay=0.05)
+
+    with ModelServer(then=in_pairs) as server, ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: ChatClient(server.spec(concurrency=2)).complete(HELLO), range(6)))
     assert server.most_in_flight == 2
 

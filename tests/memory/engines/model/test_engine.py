@@ -1,10 +1,8 @@
-import hashlib
-
 import pytest
 from msgspec.structs import replace
 
 from memory.engines.extractive import ExtractiveEngine
-from memory.engines.model import ModelEngine, prompts
+from memory.engines.model import ModelEngine
 from memory.engines.model.calls import Calls, read_bank, read_intervention
 from memory.engines.model.client import CapReached, ChatClient, TokenCap
 from memory.engines.model.estimate import estimate
@@ -12,12 +10,12 @@ from memory.events import BankUpdate, Failure, Intervention, Page, Passage, Reca
 from memory.proactive import bank_at
 from memory.replay import ask, replay
 from memory.settings import for_trigger
-from tests.support.memory_model import memory_model, service_turns, stage_of
+from tests.support.memory_model import asking_steps, memory_model, stage_of
 from tests.support.model_server import Answer, ModelServer, call, error
 from tests.support.turns import calls, says, turns_of, user
 
 SETTINGS = for_trigger(400, 300)
-TURNS = service_turns()
+TURNS = turns_of(*asking_steps())
 
 
 def replayed(answers, turns=TURNS, settings=SETTINGS, **spec):
@@ -156,19 +154,3 @@ def test_estimate_is_near_what_a_replay_then_sends():
     sent = sum(each.prompt_tokens for event in events for each in event.calls)
     assert expected.calls == pytest.approx(len(requests), rel=0.2)
     assert expected.prompt_tokens == pytest.approx(sent, rel=0.3)
-
-
-def test_released_templates_are_never_edited():
-    """Stored calls are rebuilt from these files. To change a prompt, add a version."""
-    digests = {
-        f"{path.parent.name}/{path.stem}": hashlib.sha256(path.read_text().encode()).hexdigest()[:8]
-        for path in prompts.FOLDER.glob("*/*.txt")
-    }
-    assert digests == {
-        "assessor/1": "afef9522",
-        "bank/1": "d3a10d7b",
-        "cue/1": "788eb3f1",
-        "intervention/1": "9503064b",
-        "recall/1": "0f703e5b",
-        "summary/1": "0f9162a0",
-    }

@@ -76,3 +76,11 @@ def test_native_tool_calls_are_bank_operations_too():
 def test_unreadable_bank_update_is_refused(reply, calls):
     with pytest.raises(ModelError):
         replies.read_bank(reply, calls)
+
+
+def test_tags_around_a_whole_answer_are_dropped_and_are_no_answer():
+    assert replies.read_cue("<summary>\nUse <page>.\n</summary>\n").text == "Use <page>."
+    recall = replies.read_recall('<draft>Port 81.</draft>\n<caveat kind="thin">Once.</caveat>')
+    assert (recall.text, len(recall.caveats)) == ("Port 81.", 1)
+    with pytest.raises(ModelError, match="no text"):
+        replies.read_cue("<page>")

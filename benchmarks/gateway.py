@@ -1,0 +1,171 @@
+"""What the gateway adds to an agent's call, and what waiting agents cost the pages.
+
+    python -m benchmarks.gateway [--runs 5] [--only latency|load]
+
+It runs the real `cuebook serve` in front of a scripted model, on SQLite unless
+CUEBOOK_TEST_DATABASE names a PostgreSQL server. Agents play back the turns of the corpus's coding
+runs, strung together. The time added is a call through the gateway less the same call sent
+straight to the model.
+"""
+
+import argparse
+import json
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from statistics import median, quantiles
+
+import httpx
+import psutil
+
+from memory.engines.model.wire import to_wire
+from memory.formats import Found, read_path
+from memory.transcript import Turn
+from tests.support.corpus import CORPUS
+from tests.support.installation import Installation, installed, wait_for
+from tests.support.model_server import Answer, ModelServer
+
+TURN = 200
+MEASURED = range(TURN - 5, TURN + 6)
+SOURCES = ("openhands", "swe-agent", "atif", "claude-code-stream")
+TOOL = {"type": "function", "function": {"name": "bash", "parameters": {"type": "object"}}}
+USAGE = {"prompt_tokens": 1, "completion_tokens": 1}
+LOAD_SECONDS = 20
+
+
+def corpus_turns() -> list[Turn]:
+    found = (item for folder in SOURCES for item in read_path(CORPUS / folder))
+    turns = (turn for item in found if isinstance(item, Found) for turn in item.transcript.turns)
+    return [turn for turn in turns if turn.tool_calls and len(turn.messages) > 1]
+
+
+class Stage:
+    """A server, a signed-in browser, and a model that plays back whichever turn it is asked for."""
+
+    def __init__(self, cuebook: Installation, model: ModelServer) -> None:
+        cuebook.env |= {"CUEBOOK_MODEL_URL": model.url, "CUEBOOK_MODEL": "scripted"}
+        token = cuebook.json("token", "agent", "--project", "live")["token"]
+        self.cuebook, self.model, self.delay = cuebook.serve(), model, 0.0
+        self.turns = [to_wire(turn.messages) for turn in corpus_turns()]
+        self.agents = httpx.Client(
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=120,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
+        )
+        self.browser = cuebook.browser()
+        model.then = self._answer
+
+    def _answer(self, request: dict) -> Answer:
+        self.model.requests.clear()
+        said = self.turns[request["seed"]][0]
+        return Answer(said["content"], said["tool_calls"], usage=USAGE, delay=self.delay)
+
+    def set_mode(self, mode: str) -> None:
+        assert self.browser.post("/projects/live/gateway/", data={"mode": mode}).status_code == 302
+
+    def bodies(self, first: int):
+        """The requests of an agent that starts at this turn of the corpus."""
+        messages = [{"role": "user", "content": "Fix the failing tests. Never edit a test."}]
+        for position in count(first):
+            position %= len(self.turns)
+            yield json.dumps({"messages": messages, "tools": [TOOL], "seed": position}).encode()
+            messages += self.turns[position]
+
+    def call(self, run_name: str, body: bytes) -> httpx.Response:
+        url = f"{self.cuebook.url}/gateway/live/{run_name}/v1/chat/completions"
+        return self.agents.post(url, content=body)
+
+    def cpu_seconds(self) -> float:
+        children = psutil.Process(self.cuebook.server.pid).children(recursive=True)
+        return sum(sum(child.cpu_times()[:2]) for child in children)
+
+
+def timed(call, *arguments, **options) -> float:
+    started = time.perf_counter()
+    call(*arguments, **options).raise_for_status()
+    return (time.perf_counter() - started) * 1000
+
+
+def latency(stage: Stage, mode: str, runs: int) -> None:
+    stage.set_mode(mode)
+    added, sizes, cpu = [], [], 0.0
+    for run in range(runs):
+        bodies = stage.bodies(run * len(stage.turns) // runs)
+        for turn, body in zip(range(1, MEASURED.stop), bodies, strict=False):
+            cpu -= stage.cpu_seconds() if turn == MEASURED.start else 0
+            through = timed(stage.call, f"{mode}-{run}", body)
+            if turn in MEASURED:
+                url = f"{stage.model.url}/chat/completions"
+                added.append(through - timed(stage.agents.post, url, content=body))
+                sizes.append(len(body))
+        cpu += stage.cpu_seconds()
+    print(
+        f"{mode:7} turn {TURN}: adds {spread(added)}; server CPU {1000 * cpu / len(added):.0f} ms "
+        f"a call; requests of {median(sizes) / 1000:,.0f} kB"
+    )
+
+
+def load(stage: Stage, agents: int, delay: float, pages: list[str]) -> None:
+    stage.delay, stage.model.most_in_flight = delay, 0
+    stop, statuses = threading.Event(), Counter()
+
+    def work(number: int) -> None:
+        stop.wait(min(delay, 2) * number / agents)
+        for body in stage.bodies(number * 7):
+            while not stop.is_set():
+                response = stage.call(f"load-{agents}-{number}", body)
+                statuses[response.status_code] += 1
+                if response.is_success:
+                    break
+                stop.wait(2)
+            if stop.is_set():
+                return
+
+    with ThreadPoolExecutor(agents or 1) as pool:
+        working = [pool.submit(work, number) for number in range(agents)]
+        wait_for(lambda: stage.model.in_flight >= min(agents, 64) * 0.7)
+        times, deadline = [], time.monotonic() + LOAD_SECONDS
+        while time.monotonic() < deadline:
+            times += [timed(stage.browser.get, page) for page in pages]
+            time.sleep(0.2)
+        stop.set()
+        for each in working:
+            each.result()
+    print(
+        f"{agents:3} agents, {delay:g} s a reply: pages take {spread(times)}; "
+        f"{stage.model.most_in_flight} calls held at once; answers {dict(statuses)}"
+    )
+
+
+def spread(times: list[float]) -> str:
+    return f"{median(times):.0f} ms at the median, {quantiles(times, n=20)[-1]:.0f} ms at p95"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", choices=["latency", "load"])
+    options = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ModelServer() as model,
+        installed(Path(folder)) as cuebook,
+    ):
+        stage = Stage(cuebook, model)
+        if options.only != "load":
+            for mode in ("record", "paper"):
+                latency(stage, mode, options.runs)
+        if options.only != "latency":
+            for _, body in zip(range(50), stage.bodies(0), strict=False):
+                run_id = stage.call("shown", body).raise_for_status().headers["cuebook-run"]
+            pages = ["/projects/live/", f"/runs/{run_id}/", "/projects/live/gateway/"]
+            for agents, delay in ((0, 0), (32, 2), (100, 15)):
+                load(stage, agents, delay, pages)
+
+
+if __name__ == "__main__":
+    main()
