@@ -15,6 +15,7 @@ OPENING = re.compile(
       | (?:Exit\ code:?|exitcode:|Exit\ status:?)\ -?[1-9]
       | \{\s*["']error["']\s*:\s*(?!\s|null|None|false|False|""|'')
       | An\ error\ occurred | Ran\ into\ \[Errno | Your\ proposed\ edit\ has\ introduced
+      | Invalid\ `\w+`\ parameter
       | No\ replacement\ was\ performed | apply_patch\ verification\ failed
       | (?:/bin/)?(?:ba)?sh:\ [^\n]{0,200}(?:not\ found|No\ such\ file|syntax\ error|denied)
     )""",

@@ -185,7 +185,7 @@ def _read_any(raw: Any, step: int | None) -> list[Message]:
         scripts = {text(at(block, "caller", "tool_id")) for block in objects(content)} - {""}
         for block in content if isinstance(content, list) else [content]:
             # A script that only makes the calls beside it would count them twice.
-            blocks.add(text(block.get("input")) if text(at(block, "id")) in scripts else block)
+            blocks.add(_as_script(block) if text(at(block, "id")) in scripts else block)
     else:
         blocks.results.append(_result_message(raw, content))
     blocks.calls += _listed_calls(raw, known=blocks.calls)
@@ -208,6 +208,10 @@ def _read_any(raw: Any, step: int | None) -> list[Message]:
         found = blocks.results if only_results else [*blocks.results, own]
     timestamp = moment(first(raw, "timestamp", "created_at", "time"))
     return [replace(message, timestamp=timestamp, source_step=step) for message in found]
+
+
+def _as_script(block: Json) -> str:
+    return f"```\n{text(at(block, 'input', 'code') or block.get('input'))}\n```"
 
 
 def _result_message(raw: Json, content: Any) -> Message:

@@ -41,6 +41,7 @@ def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
         tally.add_run(result.found, result.saved, problems)
         if result.saved.status == "extended":
             grown.add(run.pk)
+    reading.note_only(0)
     for upload in job.parameters.get("uploads", ()):
         default_storage.delete(upload["stored_as"])
     if not job.parameters["replay"]:

@@ -63,9 +63,7 @@ def _messages(event: Json) -> list[Message]:
         content = first(observed, "content", "output") or first(event, "error", "rejection_reason")
         code = first(observed, "exit_code") or at(observed, "metadata", "exit_code")
         failed = kind in REFUSALS or at(observed, "is_error") or code not in (None, 0, -1)
-        return [
-            tool_result(
-                content, event.get("tool_call_id"), name=event.get("tool_name"), error=bool(failed)
-            )
-        ]
+        seen = plain_text(content) + text(at(observed, "metadata", "suffix"))
+        call_id, name = event.get("tool_call_id"), event.get("tool_name")
+        return [tool_result(seen, call_id, name=name, error=bool(failed))]
     return []
