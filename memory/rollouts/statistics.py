@@ -83,9 +83,9 @@ def fisher_p(successes: int, attempts: int, other_successes: int, other_attempts
 
 
 def _exact_interval(mean: float, trials: float) -> tuple[float, float]:
-    from scipy.stats import beta
+    from scipy.special import betaincinv
 
     won, lost = mean * trials, (1 - mean) * trials
-    low = float(beta.ppf(1 - TAIL, won, lost + 1)) if won else 0.0
-    high = float(beta.ppf(TAIL, won + 1, lost)) if lost else 1.0
+    low = float(betaincinv(won, lost + 1, 1 - TAIL)) if won else 0.0
+    high = float(betaincinv(won + 1, lost, TAIL)) if lost else 1.0
     return low, high
