@@ -1,13 +1,14 @@
 """The jobs page, and the progress that other pages show."""
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from annotation.door import owed_items
 from memory.errors import NotFound
 from memory.store.access import get_project, projects_for, require_role
 from memory.store.models import Role
@@ -17,7 +18,10 @@ from studio.web import Request, paginate
 
 
 def jobs_for(user: User) -> QuerySet[Job]:
-    return Job.objects.filter(project__in=projects_for(user), parent=None)
+    """A failed export tells what it dropped and why, so blindness hides other people's."""
+    blind_in = owed_items(user).values("queue__project")
+    telling = Q(kind="datasets.build", state=Job.State.FAILED, project__in=blind_in)
+    return Job.objects.filter(Q(user=user) | ~telling, project__in=projects_for(user), parent=None)
 
 
 def get_job(user: User, job_id: int) -> Job:
