@@ -88,7 +88,8 @@ def create_queue(
     require_role(user, project, Role.OWNER)
     queue = Queue(project=project, **fields)
     if not subjects:
-        raise Refused(f"There are no {queue.kind} to put in the queue. Widen the filter.")
+        way = ", or replay on a smaller budget" if queue.kind == Queue.Kind.RECALLS else ""
+        raise Refused(f"There are no {queue.kind} to put in the queue. Widen the filter{way}.")
     if len(subjects) > MAX_ITEMS:
         raise Refused(
             f"A queue holds at most {MAX_ITEMS:,} items, and these are {len(subjects):,}. "

@@ -8,7 +8,6 @@ from django.http import QueryDict
 from annotation.categories import categories_of
 from annotation.checks import Place, parse_body
 from annotation.kinds import (
-    CRITERIA,
     KINDS,
     Body,
     CueVerdict,
@@ -18,6 +17,7 @@ from annotation.kinds import (
     ReminderVerdict,
 )
 from annotation.models import Label
+from annotation.scales import SCALES, Scale
 from memory.errors import Refused
 from studio.people.forms import cleaned
 
@@ -26,6 +26,11 @@ KIND_FOR_EVENT = {body.target: body.kind for body in (Rating, CueVerdict, Remind
 
 def _text(label: str) -> forms.Field:
     return forms.CharField(label=label, required=False, widget=forms.Textarea({"rows": 2}))
+
+
+def _score(scale: Scale) -> forms.Field:
+    anchors = f"{scale.question} 0: {scale.at_0}. 5: {scale.at_5}. 10: {scale.at_10}."
+    return forms.IntegerField(min_value=0, max_value=10, help_text=anchors)
 
 
 class DecisionForm(forms.Form):
@@ -72,7 +77,7 @@ class EventDecision(DecisionForm):
     def asked(self) -> dict[str, forms.Field]:
         fields: dict[str, forms.Field]
         if self.kind == Rating.kind:
-            fields = {name: forms.IntegerField(min_value=0, max_value=10) for name in CRITERIA}
+            fields = {scale.name: _score(scale) for scale in SCALES}
         else:
             verdicts = get_args(get_type_hints(KINDS[self.kind])["verdict"])
             fields = {"verdict": forms.ChoiceField(choices=[(v, v) for v in verdicts])}

@@ -28,7 +28,7 @@ class QueueForm(forms.Form):
         User.objects.none(),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        label="These people take part",
+        label="People who take part by name",
         help_text="An owner who takes part is blind too, in totals and exports as well.",
     )
     claim_minutes = forms.IntegerField(

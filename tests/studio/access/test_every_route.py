@@ -4,9 +4,12 @@ import re
 
 import pytest
 
+from annotation.datasets.recipe import Recipe
 from annotation.models import Label
 from annotation.queues.making import change_queue
 from memory.store.saving import save_run
+from studio.datasets.jobs import export_job
+from studio.jobs.running import run_here
 from tests.studio.access.routes import ROUTES, STANDINGS, Route, configured
 from tests.studio.access.world import LABEL_TEXT, RUN_TEXT, World
 from tests.support.reviewing import failure, queue_of
@@ -16,7 +19,8 @@ IN_A_PROJECT = [route for route in ROUTES if not route.admits("outsider")]
 REMOVE_FILES = ("POST runs/<run_id>/delete/", "POST datasets/<dataset_id>/delete/")
 COUNT_WHAT_WOULD_BE_LOST = {"GET runs/<run_id>/delete/", "GET projects/<project_name>/delete/"}
 CHANGES_EACH_TIME = re.compile(
-    r'(?:csrfmiddlewaretoken" value=|X-CSRFToken": )"\w+"|\d{4}-\d\d-\d\dT[\d:.]+|\bnow\b|\w+\s\w+ ago\b'
+    r'(?:csrfmiddlewaretoken" value=|X-CSRFToken": )"\w+"'
+    r"|\d{4}-\d\d-\d\dT[\d:.]+|\bnow\b|\w+\s\w+ ago\b"
 )
 
 
@@ -150,3 +154,10 @@ def test_once_the_queue_is_closed_the_same_routes_do_show_the_labels(world):
         ("datasets/<dataset_id>/download/", "file=labels.jsonl"),
     ):
         assert LABEL_TEXT in world.visit("reviewer", Route("GET", pattern, query)).text, pattern
+
+
+def test_what_another_persons_export_dropped_is_hidden_from_a_blinded_reviewer(world):
+    failed = run_here(export_job(world.owner, world.project, Recipe(kind="dpo", runs="q=Flo")))
+    job = Route("GET", "api/jobs/<job_id>/")
+    assert '"dropped"' in world.visit("viewer", job, job_id=failed.pk).text
+    assert world.visit("reviewer", job, job_id=failed.pk).status == 404
