@@ -9,39 +9,28 @@ default every cue and bank update is a row. Each run holds one credential, and o
 import argparse
 import json
 import os
-import random
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.synthetic import Record, synthetic_run, write_lines
 from memory.events import AnyEvent, BankOperation, BankUpdate, Intervention, Page
 from memory.settings import for_trigger
-from memory.transcript import Message, ToolCall, Transcript, split_turns
 
 EXPORTS = (
-    "--kind sft --format trl",
-    "--kind sft --format verl",
-    "--kind sft --format trl --rows successful-runs",
+    "--kind sft --format verl --rows successful-runs",
     "--kind rl --format verl",
     "--kind labels --format parquet",
+    "--kind sft --format trl",
 )
-WORDS = "parcel depot delayed customer refund invoice the was and shipped to from checked".split()  # noqa: SIM905
+CUEBOOK = (sys.executable, "manage.py")
 PAGE_TURNS = 10
 
 
-def transcript(number: int, turns: int) -> Transcript:
-    chance = random.Random(number)
-    messages = [Message("user", f'Audit shop {number}. Its password = "pw-{number}-for-shop".')]
-    for turn in range(1, turns + 1):
-        order = {"id": f"{chance.getrandbits(128):032x}", "turn": turn}
-        result = json.dumps(order | {"history": " ".join(chance.choices(WORDS, k=130))})
-        call = ToolCall("call", "get_order", order)
-        messages.append(Message("assistant", "Reading the next order.", tool_calls=(call,)))
-        messages.append(Message("tool", result, call_id="call", tool_name="get_order"))
-    return Transcript(
-        format="openai-chat", turns=split_turns(messages), task_id=str(number), outcome="success"
-    )
+def with_credential(run: Record) -> Record:
+    run["messages"][0]["content"] += f' Its password = "pw-{run["id"]}".'
+    return run
 
 
 def events(turns: int) -> list[AnyEvent]:
@@ -50,14 +39,14 @@ def events(turns: int) -> list[AnyEvent]:
         if turn > PAGE_TURNS and turn % PAGE_TURNS == 1:
             span = {"first_turn": turn - PAGE_TURNS, "last_turn": turn - 1}
             made.append(
-                Page(turn=turn, number=turn // PAGE_TURNS, tokens=2_500, cue="Orders.", **span)
+                Page(turn=turn, number=turn // PAGE_TURNS, tokens=2_500, cue="Ledger.", **span)
             )
-        status = BankOperation("update_status", f"Read {turn - 1} orders.")
+        status = BankOperation("update_status", f"Read {turn - 1} pages.")
         made += BankUpdate(turn=turn, operations=(status,)), Intervention(turn=turn)
     return made
 
 
-def fill_project(runs: int, turns: int) -> None:
+def fill_project(path: Path, runs: int, turns: int) -> None:
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "studio.settings"
@@ -65,22 +54,19 @@ def fill_project(runs: int, turns: int) -> None:
     from annotation.checks import Place
     from annotation.kinds import Pivot
     from annotation.labels import save_credited_label
-    from memory.store.projects import ensure_project
+    from memory.store.models import Run
     from memory.store.replays import save_replay
-    from memory.store.saving import save_run
-    from studio.database import prepare_database
 
-    prepare_database()
-    project, _ = ensure_project("large")
-    for number in range(runs):
-        run = save_run(project, transcript(number, turns)).run
+    log = write_lines(path, (with_credential(synthetic_run(n, turns)) for n in range(runs)))
+    subprocess.run([*CUEBOOK, "ingest", log, "--project=large", "--no-replay"], check=True)
+    for run in Run.objects.order_by("pk"):
         save_replay(run, for_trigger(4_000), "model:synthetic", events(turns))
-        pivot = Pivot(reminder=f"The shop to audit is {number}.")
+        pivot = Pivot(reminder="The task is to audit the ledger.")
         save_credited_label(pivot, Place(run, turns // 2), "import", "benchmark")
 
 
 def measure(flags: str, out: Path) -> str:
-    command = [sys.executable, "manage.py", "export", "--project=large", "--json", f"--out={out}"]
+    command = [*CUEBOOK, "export", "--project=large", "--json", f"--out={out}"]
     with subprocess.Popen([*command, *flags.split()], stdout=subprocess.PIPE) as process:
         assert process.stdout
         report = json.load(process.stdout)
@@ -98,11 +84,10 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"CUEBOOK_HOME": f"{scratch}/home", "DATABASE_URL": ""}
-        fill_project(arguments.runs, arguments.turns)
+        fill_project(Path(scratch, "runs.jsonl"), arguments.runs, arguments.turns)
         print("| export | rows | files | peak memory | CPU |\n|---|---:|---:|---:|---:|")
         for flags in EXPORTS:
             print(measure(flags, Path(scratch, "out")), flush=True)
-    print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":

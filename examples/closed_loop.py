@@ -37,9 +37,12 @@ from memory.transcript import Message, split_turns
 BASE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Without a bank a turn takes one memory call, not two, which keeps this within a CPU's reach.
 SETTINGS = MemorySettings(reminders="no-bank")
-TRAINING_TASKS = range(70)
-UNSEEN_TASKS = range(1000, 1012)
+TRAINING_TASKS = range(56)
+UNSEEN_TASKS = range(1000, 1008)
 TURNS = 4
+TRAINED_BLOCKS = 8
+"""The last of the model's 30, which halves the cost of a step."""
+REPLY_TOKENS = 32
 NAMES = "budget cache draft index invoice ledger notes orders photos report roster sales survey"
 SUFFIXES = ("csv", "db", "json", "log", "txt")
 
@@ -84,16 +87,18 @@ def train(folder: Path) -> dict:
         max_length=json.loads((folder / "export.json").read_text())["max_length"],
         num_train_epochs=1,
         per_device_train_batch_size=2,
-        learning_rate=1e-4,
-        warmup_steps=5,
+        learning_rate=4e-4,
+        warmup_steps=3,
         use_cpu=not torch.cuda.is_available(),
         bf16=torch.cuda.is_available(),
-        gradient_checkpointing=False,
+        activation_checkpointing=False,
         save_strategy="no",
         report_to="none",
     )
     rows = load_dataset(str(folder / "data"), split="train")
     trainer = SFTTrainer(BASE_MODEL, args=config, train_dataset=rows)
+    trainer.model.requires_grad_(False)
+    trainer.model.model.layers[-TRAINED_BLOCKS:].requires_grad_(True)
     result = trainer.train()
     trainer.save_model()
     return {"steps": result.global_step, "mean_loss": round(result.training_loss, 3)}
@@ -115,7 +120,7 @@ def served(model: str) -> Iterator[ModelSpec]:
             yield ModelSpec(
                 url=f"http://127.0.0.1:{port}/v1",
                 model=model,
-                max_output_tokens=48,
+                max_output_tokens=REPLY_TOKENS,
                 parameters={"temperature": 0},
             )
         finally:

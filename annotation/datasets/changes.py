@@ -14,10 +14,13 @@ def changes(before: Manifest, after: Manifest) -> list[str]:
     found = [
         *_counts({"rows": before.rows}, {"rows": after.rows}, "{}"),
         *_counts(before.calls, after.calls, "{} rows"),
-        *_labels(before.label_versions, after.label_versions),
-        *_recipe(before, after),
+        *changed_inputs(before, after),
     ]
     return found or (["the same counts, with other contents"] if after.files else [])
+
+
+def changed_inputs(before: Manifest, after: Manifest) -> list[str]:
+    return [*_labels(before.label_versions, after.label_versions), *_recipe(before, after)]
 
 
 def _counts(before: Mapping[str, int], after: Mapping[str, int], name: str) -> Iterator[str]:

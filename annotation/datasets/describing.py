@@ -22,10 +22,14 @@ class Provenance(NamedTuple):
     """On how many items the person who exports may not yet see other people's labels."""
 
 
-def manifest_of(provenance: Provenance, recipe: Recipe, tally: Tally) -> Manifest:
+def manifest_of(
+    provenance: Provenance, recipe: Recipe, tally: Tally, *, complete: bool = True
+) -> Manifest:
+    """A tally that is not `complete` cannot tell whether a split will stay empty."""
     trainer = TRAINERS.get(recipe.format)
     splits = [split for split in SPLITS if tally.rows[split]]
-    warnings = list(_warnings(recipe, tally)) if splits else []
+    warnings = list(_empty_splits(recipe, tally)) if splits and complete else []
+    warnings += _warnings(recipe, tally) if splits else ()
     if provenance.blind_items:
         warnings.append(
             "Other people's labels are missing on the items that the person who exported had "
@@ -41,6 +45,7 @@ def manifest_of(provenance: Provenance, recipe: Recipe, tally: Tally) -> Manifes
         calls=_largest_first(tally.calls),
         authors=_largest_first(tally.authors),
         flags=_largest_first(tally.flags),
+        undesirable=tally.undesirable,
         dropped=_largest_first(tally.dropped),
         scrubbed=tally.scrubbed,
         lengths=dict(sorted(tally.lengths.items())),
@@ -59,7 +64,7 @@ def _largest_first(counts: Counter[str]) -> dict[str, int]:
     return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
 
 
-def _warnings(recipe: Recipe, tally: Tally) -> Iterator[str]:
+def _empty_splits(recipe: Recipe, tally: Tally) -> Iterator[str]:
     if not tally.rows["train"]:
         yield (
             "The train file is empty: every one of these tasks falls in validation. Add tasks, or "
@@ -67,6 +72,9 @@ def _warnings(recipe: Recipe, tally: Tally) -> Iterator[str]:
         )
     if not tally.rows["validation"] and recipe.validation_share:
         yield "The validation file is empty: none of these tasks falls in it. Add tasks to get one."
+
+
+def _warnings(recipe: Recipe, tally: Tally) -> Iterator[str]:
     if flagged := tally.flags[UNGROUNDED]:
         yield (
             f"In {flagged:,} of {tally.rows.total():,} rows the target may rest on something that "
@@ -77,8 +85,8 @@ def _warnings(recipe: Recipe, tally: Tally) -> Iterator[str]:
     if recipe.kind != "oat" and reminders > LOPSIDED * silences:
         yield (
             f"Reminders outnumber silences by {reminders:,} to {silences:,}, so a model may learn "
-            "to speak at every turn. Judge some reminders unneeded"
-            + ("." if recipe.kind == "dpo" else ", or raise the silences per reminder.")
+            "to speak at every turn. Each reminder that is judged unneeded adds a silence"
+            + ("." if recipe.kind == "dpo" else ", and so does a higher ratio of silences.")
         )
     if recipe.kind == "kto" and tally.undesirable in (0, tally.rows.total()):
         yield "All rows have the same label. KTO needs both good and bad replies."

@@ -62,7 +62,7 @@ KINDS = {
         "Run an experiment that grows trees.",
     ),
     LABELS: Kind(
-        "Labels",
+        "What reviewers said",
         "Every label as it stands, with its reviewer and origin.",
         {},
         "Open a run, and mark a pivot or rate a recall.",

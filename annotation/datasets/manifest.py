@@ -26,6 +26,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """Rows by memory call, or by kind of label."""
     authors: dict[str, int]
     flags: dict[str, int]
+    undesirable: int
+    """For `kto`: how many rows are replies to avoid."""
     dropped: dict[str, int]
     scrubbed: int
     """How many credentials and addresses were replaced."""

@@ -58,6 +58,6 @@ def _build_version(job: Job, progress: Progress) -> Dataset:
 
 def _reported(materials: Materials, progress: Progress) -> Iterator[Material]:
     for done, material in enumerate(materials.items):
-        progress(done, materials.total, f"{done:,} {materials.unit} read")
+        progress(done, materials.total, f"{materials.unit.capitalize()} read: {done:,}")
         yield material
     progress(materials.total or 0, materials.total, "Storing the files")

@@ -1,12 +1,13 @@
 """What a recipe would give, from the code that builds it, without writing anything."""
 
 import time
+from itertools import starmap
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
 from annotation.datasets.describing import manifest_of
-from annotation.datasets.examples import UNGROUNDED
+from annotation.datasets.examples import UNGROUNDED, LabelVersion
 from annotation.datasets.kinds import checked
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.recipe import Recipe
@@ -44,8 +45,10 @@ def preview(user: User, project: Project, recipe: Recipe) -> Preview:
         if not complete or (time.monotonic() > deadline and read != materials.total):
             complete = False
             break
+    if not complete:
+        tally.labels.update(starmap(LabelVersion, materials.label_versions))
     samples = sorted(by_sort.values(), key=_has_no_label)[:SAMPLES]
-    manifest = manifest_of(provenance(user, project), recipe, tally)
+    manifest = manifest_of(provenance(user, project), recipe, tally, complete=complete)
     return Preview(manifest, samples, read, materials.total, materials.unit, complete)
 
 

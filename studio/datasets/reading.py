@@ -21,13 +21,15 @@ from memory.store.turns import load_turns
 from studio.projects.filters import RunFilter
 
 BATCH = 100
+LIST_ONLY = {"page", "sort"}
+"""What an address copied from the run list may hold besides filters."""
 
 
 def chosen_runs(user: User, project: Project, recipe: Recipe) -> QuerySet[Run]:
     """Each run says whether it is `labelled`."""
     query = QueryDict(recipe.runs.lstrip("?"))
     # A filter that was mistyped and ignored would export more than was meant.
-    if unknown := query.keys() - RunFilter.base_filters.keys():
+    if unknown := query.keys() - RunFilter.base_filters.keys() - LIST_ONLY:
         known = ", ".join(RunFilter.base_filters)
         raise Refused(f"There is no run filter {min(unknown)!r}. Use any of: {known}.")
     labelled = Exists(labels_for(user).filter(run=OuterRef("pk")))

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from annotation.datasets.changes import changes
+from annotation.datasets.changes import changed_inputs, changes
 from annotation.datasets.kinds import what_it_needs
 from annotation.door import labels_for
 from memory.errors import Refused
@@ -60,14 +60,15 @@ def _previewed(request: Request, project: Project, form: RecipeForm) -> dict[str
         return {"refusal": str(refusal)}
     manifest = found.manifest
     last = latest_like(manifest.recipe, datasets_for(request.user, project))
+    compare = changes if found.complete else changed_inputs
     return {
         "preview": found,
         "manifest": manifest,
         "needs": what_it_needs(manifest.recipe),
         "chart": length_chart(manifest),
         "samples": [sample(finished) for finished in found.samples],
-        "earlier": last if found.complete else None,
-        "changes": changes(last.manifest, manifest) if last else [],
+        "earlier": last,
+        "changes": compare(last.manifest, manifest) if last else [],
     }
 
 

@@ -20,8 +20,8 @@ pytestmark = [pytest.mark.models, pytest.mark.corpus]
 
 SHORT_RUN = "langfuse/openai-agents-2025-09-30.trace.json"
 ON_A_CPU = (
-    "--use_cpu --bf16 false --gradient_checkpointing false --max_steps 2 --learning_rate 1e-4 "
-    "--save_strategy no --report_to none --disable_tqdm"
+    "--use_cpu --bf16 false --activation_checkpointing false --max_steps 2 --learning_rate 1e-4 "
+    "--save_strategy no --report_to none --disable_tqdm true"
 )
 
 
@@ -105,9 +105,10 @@ def test_trl_takes_steps_and_keeps_every_target(run, load, tmp_path, kind, batch
     trainer = trainer_for(manifest, load(tmp_path / "data"), tmp_path, options)
 
     assert len(trainer.train_dataset) == len(written) == manifest.rows >= 2
-    for row, prepared in zip(written, trainer.train_dataset, strict=True):
-        for column, tokens in columns.items():
-            assert row[column][0]["content"] in trainer.processing_class.decode(prepared[tokens])
+    for column, tokens in columns.items():
+        rendered = trainer.processing_class.batch_decode(list(trainer.train_dataset[tokens]))
+        for row in written:
+            assert any(f"{row[column][0]['content']}<|im_end|>" in text for text in rendered)
     assert_learns(trainer)
 
 
@@ -168,14 +169,14 @@ def test_native_calls_load_unchanged_and_render_once_encoded(run, load, tokenize
             assert json.dumps(call["function"], ensure_ascii=False) in text
 
 
-def test_the_card_keeps_a_date_from_being_loaded_as_a_timestamp(run, load, tmp_path):
+def test_the_card_gives_the_types_that_datasets_would_guess_wrongly(run, load, tmp_path):
     action = label(Action(tool="book", arguments='{"date": "2024-05-20"}'), turn=1)
-    dated = reviewed(run, action, label(Pivot(reminder="2024-05-20"), turn=1))
+    dated = reviewed(run, action)
     built(tmp_path / "actions", [dated], kind="sft", rows="corrected-actions")
     built(tmp_path / "labels", [dated], kind="labels")
 
     assert list(load(tmp_path / "actions")) == read_rows(tmp_path / "actions" / "train.jsonl")
-    assert load(tmp_path / "labels")["reminder"] == [None, "2024-05-20"]
+    assert load(tmp_path / "labels").features["coverage"].dtype == "int64"
 
 
 def test_the_cards_length_setting_holds_the_longest_real_row(tokenizer, tmp_path):

@@ -37,6 +37,11 @@ def shop(task="1", **fields):
     return Transcript(format="openai-chat", turns=shop_turns(), task_id=task, **fields)
 
 
+@pytest.fixture(autouse=True)
+def _unhurried_preview(monkeypatch):
+    monkeypatch.setattr("studio.datasets.preview.SECONDS", 300)
+
+
 @pytest.fixture
 def run(add_run, reviewer):
     run = add_run(shop(answer_key={"answer": "SECRET-ANSWER"}, outcome="failure"), replay=True)
@@ -165,7 +170,7 @@ def test_an_empty_export_fails_and_leaves_nothing(add_run, export, tmp_path):
 def test_a_run_filter_chooses_runs_and_a_mistyped_one_is_refused(run, add_run, reviewer, export):
     save_label(reviewer, Pivot(reminder="Other."), Place(add_run(shop("2")), 3))
 
-    assert {row["run"] for row in export("--runs=outcome=failure")[2]} == {run.pk}
+    assert {row["run"] for row in export("--runs=?outcome=failure&sort=turns")[2]} == {run.pk}
     assert "no run filter 'outcom'" in export("--runs=outcom=failure")[1]["error"]
 
 
@@ -235,10 +240,18 @@ def test_the_preview_has_the_counts_of_the_dataset(run, project, reviewer):
     assert manifest.rows == 3
 
 
-def test_a_preview_that_runs_out_of_time_says_so(run, add_run, reviewer, monkeypatch):
-    add_run(shop("2"))
+def test_a_preview_that_runs_out_of_time_says_so_and_still_knows_the_new_labels(
+    run, project, add_run, reviewer, monkeypatch
+):
+    built(reviewer, project)
+    save_label(reviewer, Pivot(reminder="Added."), Place(add_run(shop("2")), 3))
     monkeypatch.setattr("studio.datasets.preview.SECONDS", 0)
-    assert "of 2 runs, labelled ones first" in signed_in(reviewer).get(PAGE).text
+
+    page = signed_in(reviewer).get(PAGE).text
+
+    assert "of 2 runs, labelled ones first" in page
+    assert "1 label added." in page
+    assert "rows: 2 →" not in page
 
 
 @pytest.mark.parametrize(
