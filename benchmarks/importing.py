@@ -84,8 +84,10 @@ def measure_path(scratch: Path, path: Path) -> str:
     from studio.database import prepare_database
     from studio.imports.starting import import_job
     from studio.jobs.running import run_here
+    from studio.startup import import_application
 
     prepare_database()
+    import_application()
     owner, seconds, cpu = local_owner(), [], []
     for repeat in range(REPEATS):
         project, _ = ensure_project(f"copy {repeat}", owner)

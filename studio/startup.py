@@ -21,6 +21,8 @@ def importing() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        # At Python's 700, collecting takes a tenth of an import, whose objects form no cycles.
+        gc.set_threshold(20_000)
         gc.enable()
 
 

@@ -75,6 +75,8 @@ class Grades:
 
     def trial(self, log: PurePosixPath) -> Trial | None:
         """The Harbor trial whose folder holds this log."""
+        if not self.trials and not self.rewards:
+            return None
         for folder in (log.parent, log.parent.parent if log.parent.name else PurePosixPath("..")):
             if folder in self.trials or folder in self.rewards:
                 # A verifier that timed out may leave a reward file, which Harbor does not accept.

@@ -12,7 +12,7 @@ from memory.text import storable
 from memory.transcript import Transcript
 
 SURROGATE = re.compile("[\ud800-\udfff]")
-NUL_REPLACED = "NUL characters were replaced with ␀."
+NUL_REPLACED = "NUL characters were replaced with a visible mark (␀)."
 SURROGATE_REPLACED = "Lone surrogates or bytes that are not UTF-8 were replaced with �."
 
 

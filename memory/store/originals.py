@@ -1,22 +1,16 @@
 """Keeping imported files as they came, compressed."""
 
 import hashlib
-import sys
 import tempfile
 from collections.abc import Iterator
 
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from memory.formats.sources import Source
+from memory.formats.sources import Source, zstd
 from memory.progress import Progress, no_progress
 from memory.store.models import Project, SourceFile
 from memory.text import storable
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 CHUNK = 2**20
 

@@ -76,5 +76,5 @@ def _why_not(row: OutcomeRow, runs: list[Run]) -> str:
         f"{field.replace('_', ' ')} {value[:80]!r}" for field, value in row.keys.items()
     )
     if runs:
-        return f"{len(runs)} runs have {named}. Add a `run_id`, `attempt` or `model` column."
+        return f"{len(runs)} runs have {named}. Add a run_id, attempt or model column."
     return f"no run in this project has {named}." if named else "it names no run."

@@ -4,6 +4,10 @@ TABLES = {
     "sqlite": [
         "CREATE VIRTUAL TABLE store_search USING fts5"
         "(words, content='', columnsize=0, tokenize='ascii')",
+        # An import writes many small pieces. Merging 16 at a time, not 4, rewrites each half as
+        # often, and a merge that must finish in one transaction stays out of reach.
+        "INSERT INTO store_search (store_search, rank) VALUES ('automerge', 16)",
+        "INSERT INTO store_search (store_search, rank) VALUES ('crisismerge', 64)",
     ],
     "postgresql": [
         "CREATE TABLE store_search (id bigint PRIMARY KEY, words text NOT NULL)",

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -9,6 +10,7 @@ from annotation.models import Label
 from memory.store.models import Project, Run
 from tests.support import logs
 from tests.support.commands import command
+from tests.support.corpus import CHECKOUT
 from tests.support.memory_model import service_steps
 from tests.support.studio import api_as, signed_in
 from tests.support.turns import transcript_of
@@ -76,6 +78,13 @@ def test_a_label_that_is_not_valid_is_named_and_costs_nothing_else(ingest):
     _, report = ingest({"a.jsonl": json.dumps(run)})
     assert "A label by script was left out" in report["repaired"][0]["reason"]
     assert Label.objects.get().body["note"] == "Kept."
+
+
+def test_the_example_in_the_docs_is_a_run_with_an_event_and_a_label(ingest):
+    [example] = re.findall("```json\n(.*?)```", (CHECKOUT / "docs/formats.md").read_text(), re.S)
+    status, report = ingest({"a.json": example})
+    assert (status, report["repaired"], Label.objects.get().turn) == (0, [], 2)
+    assert Run.objects.get().replays.get(origin="recorded").events.count() == 1
 
 
 def test_an_atif_archive_imports_as_the_same_runs(labelled, ingest, download):
