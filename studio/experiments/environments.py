@@ -64,7 +64,7 @@ def open_environment(design: Design) -> Environment:
 
 
 def _path(given: str) -> Path:
-    """Counted from settings.toml, since a command and a worker start in different folders."""
+    """Counted from the data folder, since a command and a worker start in different folders."""
     return settings.HOME / Path(given).expanduser()
 
 

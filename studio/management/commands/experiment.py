@@ -45,7 +45,8 @@ class Command(base.Command):
         )
         add = parser.add_argument_group("what to compare").add_argument
         add("--preset", choices=PRESETS, help="default: policies")
-        add("--policy", nargs="+", choices=POLICIES, metavar="NAME", help="each against the first")
+        compared = f"compare each with the first; any of {', '.join(POLICIES)}"
+        add("--policy", nargs="+", choices=POLICIES, metavar="NAME", help=compared)
         add("--agent", metavar="MODEL", help="a configured model, or scripted (the default)")
         add("--engine", metavar="MODEL", help="a configured model, or extractive (the default)")
         add("--reminders", choices=REMINDER_MODES, help="default: off")
@@ -59,8 +60,13 @@ class Command(base.Command):
         add = parser.add_argument_group("how much").add_argument
         for name, meaning in NUMBERS.items():
             add(f"--{name.replace('_', '-')}", type=base.positive, metavar="N", help=meaning)
-        add("--seed", type=int, metavar="N")
-        add("--temperature", type=float, help=f"the agent's (default {USUAL.temperature})")
+        add("--seed", type=int, metavar="N", help=f"of tasks and attempts (default {USUAL.seed})")
+        add(
+            "--temperature",
+            type=float,
+            metavar="X",
+            help=f"the agent's (default {USUAL.temperature})",
+        )
 
         add = parser.add_argument_group("OAT-GRPO trees").add_argument
         add("--trees", metavar="MODEL", help="grow trees, with recalls sampled from this model")

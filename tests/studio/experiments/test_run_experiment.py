@@ -173,7 +173,7 @@ def test_a_badly_described_environment_is_refused(command, settings, table):
         ("Counting.grade = lambda *answer: 3", "from 0 to 1"),
     ],
 )
-def test_a_file_beside_the_settings_is_held_to_the_interface(
+def test_a_file_in_the_data_folder_is_held_to_the_interface(
     command, server, settings, tmp_path, fault, message
 ):
     (tmp_path / "own.py").write_text(Path(environments.__file__).read_text() + fault)
