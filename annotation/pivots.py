@@ -1,6 +1,6 @@
 """The pivots that stand, and where in their runs they are."""
 
-from django.db.models import F, OuterRef, QuerySet, Subquery, Value
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Greatest
 
 from annotation.kinds import NoPivot, Pivot
@@ -24,6 +24,5 @@ TOOL = Subquery(
 
 def standing_pivots(labels: QuerySet[Label]) -> QuerySet[Label]:
     """`labels` come through the door. An adjudicator's verdict stands for those that it settled."""
-    settled = labels.filter(final=True, kind__in=(Pivot.kind, NoPivot.kind))
-    # Not an EXISTS: SQLite would answer it for each label by reading all of the project's.
-    return labels.filter(kind=Pivot.kind).exclude(run__in=settled.values("run"), final=False)
+    settled = labels.filter(run=OuterRef("run"), final=True, kind__in=(Pivot.kind, NoPivot.kind))
+    return labels.filter(kind=Pivot.kind).exclude(Exists(settled), final=False)

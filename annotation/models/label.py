@@ -42,6 +42,8 @@ class Label(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "slot"], name="one_label_per_slot")]
+        # The door names the project, and SQLite would read all its labels to find some runs'.
+        indexes = [models.Index(fields=["project", "run"])]
 
     @property
     def says(self) -> Body:

@@ -1,9 +1,11 @@
 """Where runs go wrong: pivots by category, tool and position, and the commonest findings."""
 
+from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from operator import attrgetter
+from typing import NamedTuple
 
-from django.db.models import Count, Expression
+from django.db.models import Count
 from django.db.models.fields.json import KT
 
 from annotation.categories import category_titles
@@ -11,18 +13,27 @@ from annotation.pivots import POSITION, POSITIONS, TOOL
 from memory.findings import DETECTORS
 from memory.store.models import StoredFinding
 from studio.dashboard.bars import ORIGINS, OUTCOMES, Bar, Panel, commonest_first
-from studio.dashboard.scope import Filters, Scope
+from studio.dashboard.scope import Scope
 
 NO_PIVOTS = "No pivot is marked on these runs. Open a failed run and mark one."
 
 
+class PivotRow(NamedTuple):
+    """The last three are named after the filters that ask for them."""
+
+    run: int
+    origin: str
+    category: str
+    pivot_tool: str
+    pivot_position: str
+
+
 def panels(scope: Scope) -> list[Panel]:
     titles = category_titles(scope.project) | {"": "No category"}
-    by_category = _pivots(
-        scope, KT("body__category"), lambda key: (titles.get(key, key), {"category": key})
-    )
-    by_tool = _pivots(scope, TOOL, lambda tool: (tool or "No tool call", {"pivot_tool": tool}))
-    by_position = _pivots(scope, POSITION, _fifth)
+    pivots = _pivots(scope)
+    by_category = _runs_by(pivots, "category", lambda key: titles.get(key, key))
+    by_tool = _runs_by(pivots, "pivot_tool", lambda tool: tool or "No tool call")
+    by_position = _runs_by(pivots, "pivot_position", lambda span: f"{span.replace('-', '–')}%")
     origins = [*ORIGINS.values()]
     return [
         _findings(scope),
@@ -50,17 +61,19 @@ def panels(scope: Scope) -> list[Panel]:
     ]
 
 
-def _fifth(index: int) -> tuple[str, Filters]:
-    return f"{POSITIONS[index].replace('-', '–')}%", {"pivot_position": POSITIONS[index]}
+def _pivots(scope: Scope) -> list[PivotRow]:
+    """One pass serves three charts. In SQL, each would pay for the door and the joins again."""
+    columns = ("run", "origin", KT("body__category"), TOOL, POSITION)
+    rows = scope.within(scope.filter.pivots).values_list(*columns)
+    return [PivotRow._make((*row, POSITIONS[fifth])) for *row, fifth in rows]
 
 
-def _pivots(scope: Scope, by: Expression, group: Callable[[Any], tuple[str, Filters]]) -> list[Bar]:
-    pivots = scope.within(scope.filter.pivots).annotate(key=by)
-    counts = pivots.values_list("key", "origin").annotate(Count("run", distinct=True))
+def _runs_by(pivots: list[PivotRow], field: str, title: Callable[[str], str]) -> list[Bar]:
+    marked = set(map(attrgetter(field, "origin", "run"), pivots))
+    counts = Counter((key, origin) for key, origin, _ in marked)
     return [
-        Bar(name, runs, runs, {**filters, "pivot_origin": origin}, ORIGINS[origin])
-        for key, origin, runs in counts
-        for name, filters in [group(key)]
+        Bar(title(key), runs, runs, {field: key, "pivot_origin": origin}, ORIGINS[origin])
+        for (key, origin), runs in counts.items()
     ]
 
 

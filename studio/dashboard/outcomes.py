@@ -130,14 +130,16 @@ class Outcomes:
     def _tasks(self) -> Counter[tuple[int, int, int]]:
         """How many tasks have so many attempts, successes, and runs among the chosen ones."""
         scope = self.scope
-        chosen = Q(pk__in=scope.runs.values("pk")) if scope.listing.chosen else None
+        chosen = Q(pk__in=scope.ids) if scope.ids else None
         tasks = scope.filter.queryset.exclude(outcome="unknown").values(*ATTEMPTS_SHARE)
         counted = tasks.annotate(
             attempts=Count("pk"),
             successes=Count("pk", filter=Q(outcome="success")),
             chosen=Count("pk", filter=chosen),
         )
-        return Counter(counted.filter(chosen__gt=0).values_list("attempts", "successes", "chosen"))
+        return Counter(
+            task for task in counted.values_list("attempts", "successes", "chosen") if task[2]
+        )
 
 
 def _at_k(every_task: Counter[tuple[int, int, int]], k: int) -> Iterator[Bar]:

@@ -5,7 +5,9 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
+from django.db import connection
 from django.db.models import Model, QuerySet
+from django.db.models.expressions import RawSQL
 from django.urls import reverse
 
 from memory.store.models import Project
@@ -23,11 +25,16 @@ class Scope:
         self.project = project
         self.listing = Listing(user, project, parameters)
         self.filter = self.listing.filter
-        self.runs = self.filter.qs
+        self.runs = self.filter.queryset
+        self.ids: RawSQL | None = None
+        if self.listing.chosen:
+            # A search or a label filter would otherwise be worked out again for every chart.
+            self.ids = _as_subquery(sorted(self.filter.qs.values_list("pk", flat=True)))
+            self.runs = self.runs.filter(pk__in=self.ids)
 
     def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
         """Of the project's labels or items, those on these runs."""
-        return rows.filter(run__in=self.runs.values("pk")) if self.listing.chosen else rows
+        return rows.filter(run__in=self.ids) if self.ids else rows
 
     def link(self, filters: Filters) -> str | None:
         """The list of those of these runs that also meet `filters`, if one address can say that."""
@@ -42,3 +49,11 @@ class Scope:
             else:
                 return None
         return f"{reverse('project', args=[self.project.slug])}?{urlencode(query)}"
+
+
+def _as_subquery(ids: list[int]) -> RawSQL:
+    """One parameter, however many ids there are."""
+    listed = ",".join(map(str, ids))
+    if connection.vendor == "sqlite":
+        return RawSQL("SELECT value FROM json_each(%s)", [f"[{listed}]"])
+    return RawSQL("SELECT unnest(%s::bigint[])", [f"{{{listed}}}"])

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from annotation.suggestions.project import prepare_suggestions
 from memory.engines.extractive import ExtractiveEngine
 from memory.progress import Progress
 from memory.settings import MemorySettings
@@ -58,6 +59,7 @@ def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
     for done, run in enumerate(runs):
         progress(done, len(runs))
         replay_run(run, settings, ExtractiveEngine(), batch=f"job {job.pk}")
+    prepare_suggestions(job.user, job.project, runs)
     return {"replayed": len(runs)}
 
 
