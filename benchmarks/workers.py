@@ -1,7 +1,7 @@
 """How a replay with a slow model speeds up with the number of workers.
 
     CUEBOOK_TEST_DATABASE=postgresql://... CUEBOOK_TEST_BROKER=redis://... \\
-        python -m benchmarks.workers [--workers 1 2 4] [--runs 32] [--delay 1]
+        python -m benchmarks.workers [--workers 1 2 4] [--runs 16] [--delay 4]
 
 The web server and each `cuebook worker` are processes of their own. The runs are synthetic, the
 model is scripted, and each replay is started from the page, in a new project so that no reply is
@@ -52,8 +52,8 @@ def replay_seconds(cuebook: Installation, browser: httpx.Client, project: str) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
-    parser.add_argument("--runs", type=int, default=32)
-    parser.add_argument("--delay", type=float, default=1, help="seconds that each reply takes")
+    parser.add_argument("--runs", type=int, default=16)
+    parser.add_argument("--delay", type=float, default=4, help="seconds that each reply takes")
     options = parser.parse_args()
     if not (DATABASE and BROKER):
         parser.error("Set CUEBOOK_TEST_DATABASE and CUEBOOK_TEST_BROKER.")

@@ -108,7 +108,12 @@ def chosen_replay(run: Run, replay_id: int | None) -> Replay | None:
 def shown_events(run: Run, replay: Replay | None) -> QuerySet[StoredEvent]:
     """A replay's events, beside those that the agent really had."""
     shown = run.replays.filter(Q(pk=replay.pk if replay else None) | Q(origin="recorded"))
-    return StoredEvent.objects.filter(replay__in=shown).order_by("turn", "pk")
+    events = StoredEvent.objects.filter(replay__in=shown).order_by("turn", "pk")
+    if replay and replay.origin == "replayed":
+        # A live memory's pages cover the same turns, under the same numbers, as the replay's.
+        live = shown.filter(origin="recorded").exclude(policy=UNKNOWN_POLICY)
+        return events.exclude(kind="page", replay__in=live)
+    return events
 
 
 def events_of(replay: Replay) -> list[AnyEvent]:

@@ -18,6 +18,11 @@ def _number(label: str, hint: str = "", **options: Any) -> forms.IntegerField:
     return forms.IntegerField(label=label, help_text=hint, **{"min_value": 0, **options})
 
 
+def _limit() -> forms.IntegerField:
+    widget = forms.NumberInput({"placeholder": "no limit"})
+    return _number("At most", required=False, min_value=1, max_value=MAX_LIMIT, widget=widget)
+
+
 class SettingsForm(forms.Form):
     policy = forms.ChoiceField(choices=[(name, kind.title) for name, kind in POLICIES.items()])
     trigger_tokens = _number("Trigger", "Past this, older turns leave the context.")
@@ -29,7 +34,7 @@ class SettingsForm(forms.Form):
     tokenizer = forms.CharField(
         required=False,
         max_length=100,
-        help_text="The name of a tokenizer file that the operator installed. Empty estimates.",
+        help_text="A tokenizer that the operator installed. Leave it empty to estimate tokens.",
     )
 
     def __init__(self, data: Any, current: MemorySettings) -> None:
@@ -56,7 +61,7 @@ class ReplayForm(CappedForm):
         required=False,
         choices=[("", "All"), ("failure", "Failed"), ("success", "Succeeded")],
     )
-    limit = _number("At most", required=False, min_value=1, max_value=MAX_LIMIT)
+    limit = _limit()
 
     def __init__(self, data: Any = None, *, with_models: bool = True) -> None:
         super().__init__(data, auto_id="replay_%s")
@@ -68,7 +73,7 @@ class ReplayForm(CappedForm):
 class ScoringForm(CappedForm):
     committee = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
     assessor = forms.ChoiceField()
-    limit = _number("At most", required=False, min_value=1, max_value=MAX_LIMIT)
+    limit = _limit()
 
     def __init__(self, data: Any = None) -> None:
         usual = panel()

@@ -68,7 +68,8 @@ def replay_with_model(
         save_replay(
             run, settings, engine.name, events, sizes, batch=None if client.outage else batch
         )
-        finished.add(run.pk)
+        if not client.outage:
+            finished.add(run.pk)
 
     def report() -> None:
         done = sum(turns_done.copy().values())

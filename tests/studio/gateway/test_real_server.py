@@ -20,7 +20,8 @@ SHORT = {"max_tokens": 12, "temperature": 0}
 def _real_model(smollm, upstream, monkeypatch, settings):
     monkeypatch.setenv("CUEBOOK_MODEL_URL", smollm.url)
     monkeypatch.setenv("CUEBOOK_MODEL", smollm.model)
-    brief = {"max_output_tokens": 40, "parameters": {"temperature": 0, "stop": ["\n"]}}
+    # It would copy its prompt until cut off, so it is stopped at its first colon.
+    brief = {"max_output_tokens": 40, "parameters": {"temperature": 0, "stop": [":"]}}
     settings.OPERATOR = {"models": {"default": brief}}
 
 

@@ -1,4 +1,5 @@
 import json
+from operator import itemgetter
 
 import pytest
 
@@ -9,8 +10,10 @@ from memory.settings import PAPER
 from memory.store.replays import events_of, newest_replay, project_settings
 from studio.gateway import warm
 from studio.gateway.models import GatewaySettings
+from tests.support.commands import command
 from tests.support.memory_model import memory_model, stage_of
 from tests.support.model_server import Answer, call, error, tool_call
+from tests.support.studio import api_as
 
 pytestmark = pytest.mark.usefixtures("small_budget")
 PORT = {"pages": [1], "goal": "Which port does svc-01x listen on?"}
@@ -76,6 +79,19 @@ def test_memory_call_is_answered_unseen_and_replay_gives_the_same_pages(either_a
     assert len(agent.events("page")) > 2
     assert [event for event in again.events if event.kind == "page"] == agent.events("page")
     assert again.context_sizes == live.context_sizes
+
+
+def test_replay_command_gives_the_pages_and_cues_that_the_agent_had(agent, reviewer):
+    agent.read_services(6)
+    agent.step(call("memory", **PORT), call("read", number=7))
+    agent.step("Done.")
+    api, url = api_as(reviewer), f"/api/v1/runs/{agent.run.pk}/memory/"
+    live = api.get(url).json()
+    command("replay", "--project", "airline")
+    again = api.get(url).json()
+    fields = itemgetter("number", "first_turn", "last_turn", "cue")
+    assert list(map(fields, again["pages"])) == list(map(fields, live["pages"])) != []
+    assert {page["origin"] for page in again["pages"]} == {"replayed"}
 
 
 def test_memory_call_beside_the_agents_own_is_taken_out_and_put_back(either_agent, upstream):

@@ -70,6 +70,7 @@ def test_every_call_shows_the_prompt_as_sent_and_the_reply(runs, server, reviewe
         assert page.count("as sent") == len(stored.event.calls)
         shown += page
     assert all(html.escape(each["messages"][1]["content"]) in shown for each in server.requests)
+    assert "Turn 1 was read." in listing
     assert "Half &lt;i&gt;a cue" in shown
     assert "<b>them" not in shown
     assert signed_in(member("outsider", None)).get(url).status_code == 404

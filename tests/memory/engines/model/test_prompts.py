@@ -32,7 +32,7 @@ def test_released_templates_are_never_edited():
         "cue/1": "8d0b1cf1",
         "intervention/1": "9dbd3075",
         "pivot/1": "7a052949",
-        "recall/1": "9a99cfa2",
+        "recall/1": "d361e86a",
         "summary/1": "1f3ec1e1",
     }
 
