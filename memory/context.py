@@ -37,8 +37,8 @@ def _paired(messages: Iterable[Message]) -> Iterator[Message]:
     """Servers refuse a result whose call is not in view, so such a result becomes a note."""
     called: set[str] = set()
     for message in messages:
-        called.update(call.id for call in message.tool_calls)
         if message.role == "tool" and message.call_id not in called:
             yield Message("user", message.content, from_harness=True)
         else:
+            called.update(call.id for call in message.tool_calls)
             yield message

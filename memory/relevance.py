@@ -33,7 +33,7 @@ def topic_words(request: str) -> list[str]:
 
 
 def _split(text: str) -> list[str]:
-    if text.isascii():  # Four times as fast as the pattern.
+    if text.isascii():  # Much faster than the pattern.
         return text.encode().translate(_ASCII_WORDS).decode().split()
     return _WORD.findall(text.lower())
 

@@ -70,7 +70,7 @@ def clip(text: str, tokens: int, count: Count = estimate_tokens) -> str:
     """Cut the middle out of a text until it fits. Logs say most at their start and their end."""
     size, length = count(text), len(text)
     clipped = text
-    while size > tokens:
+    while size > max(tokens, 0):
         length = min(length - 1, int(length * tokens / size * 0.98))
         if length <= 0:
             return ""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from textwrap import wrap
 
 from memory.engines.extractive.notes import Note, Source
 from memory.engines.extractive.statements import MAX_SENTENCE, split_sentences
@@ -17,6 +16,7 @@ _LANDMARK = re.compile(
     r"(?:\S{0,200}\d[:\s-] ?)?(?:async |export |pub )?(?:def|class|func|fn|function) \w+ ?[(:<{]"
     r"|=* ?\d+ (?:passed|failed)|FAILED |Ran \d+ tests|(?:E )?[\w.]{1,60}(?:Error|Exception): "
 )
+_PIECE = re.compile(rf"\S{{200,}}+|(\S.{{0,{MAX_SENTENCE - 1}}})(?!\S)")
 _LISTING = re.compile(r"[-dl][-rwxst]{9}|File \"|[A-Z]+:\w")
 _NOISE = re.compile(
     r"</?\w+>(?:-?\d+</\w+>)?$|(?:Requirement already|Collecting|Downloading|Get:\d|Setting up|"
@@ -50,7 +50,7 @@ def _worth(line: str, found: list[str]) -> float:
     if "](http" in line:  # A link says where to look, and seldom what is there.
         return 0.3
     if _LANDMARK.match(line):
-        return LANDMARK
+        return LANDMARK if found else LANDMARK * 3  # A verdict says much with no value in it.
     if not found:
         return 0.1
     return 1.0 if (" " in line or "." in line) and not _LISTING.match(line) else 0.6
@@ -62,7 +62,6 @@ def bounded(texts: list[str]) -> Iterator[str]:
         if len(text) <= MAX_SENTENCE:
             yield text
         elif text[:MAX_SENTENCE].isascii():
-            kept = " ".join(word for word in text.replace('","', '", "').split() if len(word) < 200)
-            yield from wrap(kept, MAX_SENTENCE, break_on_hyphens=False)
+            yield from filter(None, _PIECE.findall(text.replace('","', '", "')))
         else:
             yield from (text[at : at + MAX_SENTENCE] for at in range(0, len(text), MAX_SENTENCE))

@@ -13,12 +13,14 @@ Statement = Literal["diagnosis", "ruled_out", "doubt", "lead"]
 
 MAX_SENTENCE = 320
 
+_STOP = re.compile(r"[.!?]\s|[。！？]")
+"""Most lines have no boundary, and this tells so far sooner."""
 _BOUNDARY = re.compile(
     # After a digit, a full stop may only close the number of an item in a list.
     r"(?<=[.!?])(?:(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|(?<=\w\w\d\.)\s+(?=[A-Z]))"
     r"|(?<=[。！？])"
 )
-_WRAPPED = re.compile(r"(?<=[a-z,]) ?\n(?=[a-z`])")
+_WRAPPED = re.compile(r"\n(?=[a-z`])(?<=[a-z,]\n)")
 _CODE = re.compile(r"```.*?(?:```|$)", re.DOTALL)
 _MARKUP = re.compile(r"^(?:[-*•>#]+|\d{1,2}[.)])\s+|^THOUGHT:\s*|</?think>|###STOP###")
 _KINDS: dict[Statement, re.Pattern[str]] = {
@@ -51,13 +53,16 @@ _HINTS = (
 
 
 def split_sentences(line: str) -> list[str]:
-    return [part for part in _BOUNDARY.split(line) if len(part) > 1]
+    parts = _BOUNDARY.split(line) if _STOP.search(line) else (line,)
+    return [part for part in parts if len(part) > 1]
 
 
 def sentences(text: str) -> list[str]:
     """The sentences of some prose, without code blocks, list marks and emphasis."""
     found: list[str] = []
-    for line in filter(None, _WRAPPED.sub(" ", _CODE.sub("\n", text)).split("\n")):
+    for line in filter(
+        None, _WRAPPED.sub(" ", _CODE.sub("\n", text.replace(" \n", "\n"))).split("\n")
+    ):
         if line := _MARKUP.sub("", line.replace("**", "").strip()).strip():
             found += split_sentences(line) if len(line) > 20 else (line,)
     return found

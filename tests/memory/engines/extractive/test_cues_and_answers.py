@@ -1,0 +1,118 @@
+import json
+
+import pytest
+
+from memory.engines.base import CueRequest
+from memory.engines.extractive import ExtractiveEngine
+from memory.paging.pages import RawPage
+from memory.replay import ask
+from memory.settings import PAPER
+from memory.tokens import estimate_tokens
+from tests.support.bookings import booking
+from tests.support.turns import calls, says, turns_of, user
+
+
+def cue_of(turns, tokens=400):
+    return ExtractiveEngine().cue(CueRequest(RawPage(1, turns[1:]), tokens)).text
+
+
+def asked(intent, *steps):
+    turns = turns_of(user("Help."), *steps)
+    return ask(turns, PAPER, (), len(turns), intent, ExtractiveEngine())
+
+
+def order(status, tool="get_order"):
+    return calls(tool, json.dumps({"order_id": "AB1234", "status": status}), order_id="AB1234")
+
+
+def test_a_cue_keeps_facts_ruled_out_candidates_blockers_and_leads_apart():
+    turns = turns_of(
+        user("Help."),
+        says("Hello!") + user("Thanks so much. I want a refund, never store credit."),
+        order("sent"),
+        calls("refund", "Error: refunds are locked", error=True, saying="The bank is ruled out."),
+        calls("add_note", saying="The lock might be the fraud check.", text="locked"),
+    )
+
+    assert cue_of(turns).split("\n") == [
+        "Turns 1-4: get_order, refund, add_note (AB1234)",
+        "Asked:",
+        "[turn 1] user: I want a refund, never store credit.",
+        "Confirmed:",
+        "[turn 2] order_id: AB1234, status: sent",
+        "Done:",
+        "[turn 4] add_note(text=locked)",
+        "Ruled out:",
+        "[turn 3] agent: The bank is ruled out.",
+        "Open:",
+        "[turn 3] refund() failed: Error: refunds are locked",
+        "Leads:",
+        "[turn 4] agent: The lock might be the fraud check.",
+    ]
+
+
+def test_an_error_that_was_overcome_is_not_left_open():
+    failed = calls("get_order", "Error: no such order", error=True, order_id="AB1243")
+
+    assert "Open:" not in cue_of(turns_of(user("Help."), failed, order("sent")))
+
+
+def test_a_small_cue_fits_and_keeps_ids_with_their_keys():
+    cue = cue_of(booking().turns[:4], 120)
+
+    assert "card_id: card_90210" in cue
+    assert estimate_tokens(cue) <= 120
+
+
+def test_a_cue_of_code_has_definitions_and_verdicts_before_other_lines():
+    source = "".join(f"    total_{n} = rate_{n} * 2\n" for n in range(40)) + "def to_cents(x):\n"
+    turns = turns_of(
+        user("Fix it."),
+        calls("bash", source, command="cat money.py"),
+        calls("bash", "Collecting pytest-8.1\n== 2 failed, 9 passed ==", command="pytest"),
+    )
+
+    cue = cue_of(turns, 120)
+
+    assert "def to_cents(x):" in cue
+    assert "2 failed, 9 passed" in cue
+    assert "Collecting" not in cue
+
+
+def test_a_form_that_an_agent_fills_in_gives_its_sentences_and_not_its_keys():
+    form = {"is_in_loop": {"reason": "We have found the page for route R66 at last.", "ok": False}}
+
+    cue = cue_of(turns_of(user("Go."), says(json.dumps(form, indent=2))))
+
+    assert cue.endswith("[turn 1] agent: We have found the page for route R66 at last.")
+    assert "is_in_loop" not in cue
+
+
+def test_an_answer_quotes_its_source_and_has_no_caveat_when_a_result_confirms_it():
+    recall = asked(
+        "What is the status of order AB1234?", order("sent"), calls("time", "It is noon.")
+    )
+
+    assert recall.text == "[turn 1] order_id: AB1234, status: sent"
+    assert (recall.cites, recall.caveats) == ((1,), ())
+    assert {passage.quote for passage in recall.passages} == {"AB1234", "sent"}
+
+
+@pytest.mark.parametrize(
+    ("intent", "steps", "kind"),
+    [
+        ("What was the weather?", [order("sent")], "not_covered"),
+        ("What is the status of order ZZ9999?", [order("sent")], "not_covered"),
+        ("What is the status of AB1234?", [order("sent"), order("lost", "track")], "conflict"),
+        ("Which courier has it?", [says("The courier is Swift24, I believe.")], "thin"),
+    ],
+)
+def test_an_answer_states_its_caveat(intent, steps, kind):
+    assert [caveat.kind for caveat in asked(intent, *steps).caveats] == [kind]
+
+
+def test_chinese_is_recalled():
+    recall = asked("缓存端口是多少", calls("read", "数据库在北京。\n内部缓存的端口是 6380。"))
+
+    assert "6380" in recall.text
+    assert "北京" not in recall.text
