@@ -68,6 +68,8 @@ class ReviewedRun:
     outcome: Outcome = "unknown"
     reward: float | None = None
     incomplete: str = ""
+    steered: bool = False
+    """The agent was given a reminder that a reviewer wrote with hindsight, as in a pivot test."""
     tools: tuple[dict[str, Any], ...] = ()
     replays: Sequence[KeptReplay] = ()
     """Oldest first."""

@@ -14,6 +14,7 @@ from annotation.datasets.recipe import Recipe
 from annotation.door import labels_for
 from annotation.models import Label
 from memory.errors import Refused
+from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import MemorySettings
 from memory.store.models import Project, Replay, Run
 from memory.store.replays import project_settings
@@ -68,6 +69,7 @@ def _reviewed(
         outcome=run.outcome,  # type: ignore[arg-type]
         reward=run.reward,
         incomplete=run.incomplete,
+        steered=run.format == BRANCH_FORMAT,
         tools=() if recipe.rows == "memory" else run.details.values.tools,
         replays=list(_kept_replays(replays, labels)),
         reviews=[_review(label) for label in labels],

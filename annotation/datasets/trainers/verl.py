@@ -40,21 +40,19 @@ def command(recipe: Recipe, limits: Limits, splits: Sequence[str]) -> str:
             f'model.path="$MODEL" data.max_length={limits.row}',
             f"data.max_token_len_per_gpu={max(limits.row, 8192)}",
         )
-    if recipe.kind == "rl":
-        return shell_command(
-            "python -m verl.trainer.main_ppo algorithm.adv_estimator=grpo",
-            files,
-            f"data.max_prompt_length={limits.prompt} data.max_response_length={limits.reply}",
-            'actor_rollout_ref.model.path="$MODEL" actor_rollout_ref.rollout.n=8',
-            "reward.custom_reward_function.path=reward.py",
-        )
-    return ""
+    return shell_command(
+        "python -m verl.trainer.main_ppo algorithm.adv_estimator=grpo",
+        files,
+        f"data.max_prompt_length={limits.prompt} data.max_response_length={limits.reply}",
+        'actor_rollout_ref.model.path="$MODEL" actor_rollout_ref.rollout.n=8',
+        "reward.custom_reward_function.path=reward.py",
+    )
 
 
 TRAINER = Trainer(
     title="verl",
     suffix="parquet",
-    shapes={"sft": sft, "rl": rl, "oat": sft},
+    shapes={"sft": sft, "rl": rl},
     command=command,
     cannot_teach={
         "corrected-actions": "it trains on every agent turn of a row, the faulty ones included"

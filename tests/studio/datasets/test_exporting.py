@@ -16,6 +16,7 @@ from memory.engines.model import ModelEngine
 from memory.engines.model.calls import SILENCE
 from memory.engines.model.client import ChatClient
 from memory.replay import ask
+from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import for_trigger
 from memory.store.replaying import replay_run
 from memory.store.replays import append_events, events_of, newest_replay, save_replay
@@ -172,6 +173,15 @@ def test_a_run_filter_chooses_runs_and_a_mistyped_one_is_refused(run, add_run, r
 
     assert {row["run"] for row in export("--runs=?outcome=failure&sort=turns")[2]} == {run.pk}
     assert "no run filter 'outcom'" in export("--runs=outcom=failure")[1]["error"]
+
+
+def test_a_branch_that_a_reviewers_reminder_shaped_gives_no_prompt(add_run, export):
+    add_run(Transcript(format=BRANCH_FORMAT, turns=shop_turns(), outcome="success"))
+
+    status, printed, _ = export("--rows=successful-runs")
+
+    assert status == 1
+    assert ["pivot test" in reason for reason in printed["dropped"]] == [True]
 
 
 def test_an_earlier_export_is_replaced_but_a_users_own_file_never_is(run, export, tmp_path):
