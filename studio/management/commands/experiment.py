@@ -27,7 +27,7 @@ NUMBERS = {
     "max_tokens": f"the token cap of a rollout (default {USUAL.max_tokens:,})",
     "plan_step": "the turn at which a guard message has the agent state its plan",
     "trigger_tokens": f"the window is twice this (default {TRIGGER_TOKENS:,})",
-    "page_tokens": "by default half the trigger",
+    "page_tokens": "by default half the trigger, and at least 1,000",
     "keep_turns": "the k of recent-k; by default as many as fit",
 }
 CHOICES = (*NUMBERS, "agent", "engine", "seed", "temperature", "reminders", "environment")

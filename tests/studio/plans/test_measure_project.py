@@ -9,6 +9,7 @@ from annotation.labels import save_label, undo
 from annotation.models import Label
 from benchmarks.household import household_run
 from memory.plans import local_model
+from memory.plans.gate import PROBE_VARIABLE
 from memory.plans.probe import Probe
 from memory.transcript import Transcript
 from studio.jobs.models import Job
@@ -56,6 +57,21 @@ def test_the_command_gives_the_curve_and_a_probe_that_transfers(runs, tiny_folde
 
     _, again = plan_decay(tiny_folder, "--steps=3", f"--probe={path}")
     assert again["transfer"]["angle"] == pytest.approx(0, abs=0.1)
+
+
+@pytest.mark.models
+@pytest.mark.once
+def test_a_saved_probe_gates_the_fourth_arm_of_the_stress_test(
+    runs, tiny_folder, tmp_path, monkeypatch
+):
+    path = tmp_path / "probe.json"
+    plan_decay(tiny_folder, "--steps=2", "--threshold=1.9", f"--save-probe={path}")
+    monkeypatch.setenv(PROBE_VARIABLE, str(path))
+    design = "--project airline --preset plan-stress --tasks 1 --attempts 1 --hops 4 4"
+    *others, gated = command("experiment", *design.split())[1]["arms"]
+    assert (gated["arm"], gated["against"]) == ("probe-gated", "naive")
+    assert gated["cost"]["resurfacings"] == gated["cost"]["turns"] - 2
+    assert not any(arm["cost"]["resurfacings"] for arm in others)
 
 
 @pytest.mark.models
