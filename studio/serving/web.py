@@ -20,6 +20,8 @@ class WebServer(BaseApplication):
             "preload_app": True,
             "graceful_timeout": 2,
             "timeout": 120,
+            # Longer than clients keep an idle connection, or a request can meet it as it closes.
+            "keepalive": 75,
             "loglevel": "warning",
             "limit_request_line": 8190,
             "control_socket_disable": True,
