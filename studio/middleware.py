@@ -43,6 +43,12 @@ class CompressPages(GZipMiddleware):
 class RequireSignIn(LoginRequiredMiddleware):
     """Every page needs a signed-in person, unless its view is marked `login_not_required`."""
 
+    def process_view(self, request: HttpRequest, view_func: Any, *arguments: Any) -> Any:
+        # Django loads the session first, and the health check must answer with the database down.
+        if getattr(view_func, "login_required", True):
+            return super().process_view(request, view_func, *arguments)
+        return None
+
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         if request.headers.get("HX-Request"):
             # A script would follow the redirect, and take the sign-in page for a success.

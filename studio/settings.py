@@ -127,6 +127,9 @@ if _database_url := os.environ.get("DATABASE_URL"):
 else:
     _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "cuebook.sqlite3"}
 if _database.get("ENGINE") == "django.db.backends.sqlite3":
+    _database["ENGINE"] = "studio.sqlite"
+    # Opening the file and reading its schema would cost each request 6 ms.
+    _database["CONN_MAX_AGE"] = None
     _database["OPTIONS"] = {
         # A transaction that starts by reading cannot wait for the write lock later: it just fails.
         "transaction_mode": "IMMEDIATE",

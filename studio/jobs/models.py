@@ -60,7 +60,13 @@ class Job(models.Model):
 
     @property
     def percent(self) -> int | None:
-        return min(100, 100 * self.done // self.total) if self.total else None
+        if not self.total:
+            return None
+        done: float = self.done
+        if self.state == self.State.WAITING:
+            under_way = self.parts.filter(state=self.State.RUNNING, total__gt=0)
+            done += sum(units / total for units, total in under_way.values_list("done", "total"))
+        return min(100, int(100 * done / self.total))
 
     @property
     def took(self) -> timedelta | None:

@@ -1,7 +1,7 @@
 """Putting jobs in the table, and changing their course from outside."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -76,10 +76,14 @@ def expire(worker: str) -> None:
     Worker.objects.filter(name=worker).delete()
 
 
-def sweep() -> None:
-    """Take jobs back from dead workers, and ring again for those that nobody has picked up."""
+def sweep(spared: Collection[int] = ()) -> None:
+    """Take jobs back from dead workers, and ring again for those that nobody has picked up.
+
+    The `spared` are known to be in hand, though a busy database may have held up their leases.
+    """
     now = timezone.now()
     lapsed = Job.objects.filter(state=Job.State.RUNNING, heard_at__lt=now - LEASE)
+    lapsed = lapsed.exclude(pk__in=spared)
     for job in lapsed:
         log.warning("Job %s (%s) has lost its worker, %s", job.pk, job.kind, job.worker)
         if job.interruptions + 1 < MAX_INTERRUPTIONS:

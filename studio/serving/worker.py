@@ -22,6 +22,7 @@ from studio.serving.supervisor import STOP_SIGNALS
 
 DEFAULT_CONCURRENCY = 4
 log = logging.getLogger(__name__)
+_in_hand: list[int] = []
 
 
 def work(concurrency: int = DEFAULT_CONCURRENCY) -> None:
@@ -49,11 +50,13 @@ def mourn(pid: int) -> None:
 
 
 def _deliver(job_id: int) -> None:
+    _in_hand.append(job_id)
     try:
         run_job(job_id)
     except db.Error as error:
         log.warning("Job %s waits until the database is back: %s", job_id, error)
     finally:
+        _in_hand.remove(job_id)
         db.connection.close()
 
 
@@ -62,24 +65,24 @@ def _beat() -> NoReturn:
     while True:
         before, trouble = trouble, _beat_once()
         if trouble and trouble != before:
-            log.warning("The worker cannot reach %s. It keeps trying.", trouble)
+            log.warning("The worker cannot use %s. It keeps trying.", trouble)
         elif before and not trouble:
-            log.warning("The worker has reached %s again.", before)
+            log.warning("The worker has recovered.")
         time.sleep(HEARTBEAT.total_seconds())
 
 
 def _beat_once() -> str:
-    """Returns what could not be reached, if anything."""
+    """Returns what could not be used, if anything."""
     has_broker, now = broker.is_reachable(), timezone.now()
     try:
         Worker(worker_name(), now, has_broker).save()
         Worker.objects.filter(heard_at__lt=now - LEASE).delete()
         if has_broker:
-            queue.sweep()
+            queue.sweep(spared=_in_hand.copy())
     except db.Error as error:
-        log.debug("The heartbeat failed: %s", error)
         db.connection.close()
-        return "the database"
+        cause, *_ = str(error).split("\n")
+        return f"the database ({cause})"
     return "" if has_broker else "the broker"
 
 

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from memory.store.access import has_role
 from memory.store.models import Project, Role
-from studio.jobs.models import Worker
+from studio import health
 
 register = template.Library()
 
@@ -44,9 +44,7 @@ def can(context: Any, role: str, project: Project) -> bool:
 
 @register.simple_tag
 def jobs_wait_for() -> str:
-    """`worker` or `broker`, or nothing when jobs can run."""
-    reach_broker = list(Worker.alive().values_list("has_broker", flat=True))
-    return "" if any(reach_broker) else "broker" if reach_broker else "worker"
+    return health.obstacle(health.parts())
 
 
 @register.simple_tag(takes_context=True)

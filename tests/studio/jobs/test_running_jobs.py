@@ -72,6 +72,8 @@ def test_a_live_lease_is_left_alone_and_a_job_that_keeps_killing_workers_fails(j
         queue.sweep()
         assert fresh(job).state == "running"
         fall_silent(job)
+        queue.sweep(spared=[job.pk])
+        assert fresh(job).state == "running"
         queue.sweep()
     assert rings == [job.pk] * 2
     assert (fresh(job).state, fresh(job).error[:24]) == ("failed", "Its worker died 3 times.")
@@ -140,6 +142,18 @@ def test_trying_again_repeats_only_the_parts_that_failed(job_of):
     assert (job.state, job.result, done) == ("done", {"field": "east", "sheep": 6}, [1, 3, 2])
     with pytest.raises(Refused, match="failed or was cancelled"):
         queue.retry(job)
+
+
+def test_progress_counts_the_parts_that_are_under_way(job_of):
+    seen = []
+
+    def part(job, progress):
+        progress(1, 2)
+        seen.append(fresh(job.parent).percent)
+        return {}
+
+    run_here(job_of(lambda job, progress: Parts("projects.part", [{}, {}]), part))
+    assert seen == [25, 75]
 
 
 def test_a_job_whose_project_is_deleted_leaves_no_file(job_of, project, owner):
