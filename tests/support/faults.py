@@ -41,7 +41,8 @@ class Owner(httpx.Client):
 
     def upload(self, project, records, replay=False):
         body = "".join(json.dumps(record) + "\n" for record in records)
-        return self.post(f"/api/v1/runs/?project={project}&replay={replay}", content=body)
+        route = f"/api/v1/runs/?project={project}&replay={replay}"
+        return self.post(route, files={"file": ("runs.jsonl", body)})
 
     def export(self, project):
         recipe = {"kind": "sft", "format": "trl", "rows": "successful-runs"}

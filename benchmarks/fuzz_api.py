@@ -1,0 +1,70 @@
+"""Schemathesis against the API of a scratch Cuebook, looking for server errors.
+
+    python -m benchmarks.fuzz_api [--examples 50] [--seed 1]
+
+It runs on PostgreSQL if CUEBOOK_TEST_DATABASE names a server. The first pass is given the ids of
+real things, so that it gets past each 404. The second makes up its own.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.bookings import booking_steps, chat_record, write_chat_log
+from tests.support.installation import Installation, installed
+
+REAL_THINGS = """
+[parameters]
+"query.project" = "hotel"
+"path.project_name" = "hotel"
+"path.run_id" = 1
+"path.event_id" = {recall}
+"path.job_id" = 1
+"path.dataset_id" = 1
+"path.queue_id" = 1
+"path.item_id" = 1
+"path.label_id" = 1
+"""
+# A real run or project would not last long.
+KEEP_THEM = ["--exclude-operation-id=runs_destroy", "--exclude-operation-id=projects_destroy"]
+
+
+def furnish(site: Installation) -> tuple[str, int]:
+    """Returns an owner's credentials, and the id of a recall."""
+    records = [chat_record(booking_steps(guest), success=guest == "Bo") for guest in ("Ada", "Bo")]
+    site.json("ingest", write_chat_log(site.folder / "runs.jsonl", records), "--project=hotel")
+    site.json("export", "--project=hotel", "--kind=labels", "--out=labels")
+    api = site.serve().api("fuzzer", "hotel", "owner")
+    api.post("runs/1/pivots/", json={"turn": 1}).raise_for_status()
+    api.post("projects/hotel/queues/", json={"name": "All"}).raise_for_status()
+    recall = api.post("runs/1/recalls/", json={"turn": 12, "intent": "card"}).raise_for_status()
+    return api.headers["Authorization"], recall.json()["id"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--examples", type=int, default=50, help="for each operation")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, installed(Path(scratch)) as site:
+        credentials, recall = furnish(site)
+        failed = False
+        for settings, more in ((REAL_THINGS.format(recall=recall), KEEP_THEM), ("", [])):
+            (site.folder / "schemathesis.toml").write_text(settings)
+            command = [
+                *(sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/api/v1/schema/"),
+                *(f"--header=Authorization: {credentials}", "--checks=not_a_server_error"),
+                *(f"--max-examples={options.examples}", f"--seed={options.seed}", *more),
+                *("--phases=coverage,fuzzing", "--request-timeout=120", "--continue-on-failure"),
+            ]
+            failed |= subprocess.run(command, cwd=site.folder).returncode != 0
+        # A job that crashed answered 202 first, so only the log shows it.
+        if "Traceback" in site.log:
+            sys.exit(site.log)
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""benchmarks/fuzz_api.py sends requests made from this schema."""
+
+from django.test import Client
+from drf_spectacular.drainage import GENERATOR_STATS
+from drf_spectacular.validation import validate_schema
+
+from studio.urls import urlpatterns
+
+
+def test_the_schema_is_valid_and_describes_every_route_behind_a_bearer_token(capsys):
+    GENERATOR_STATS.reset()
+    schema = Client().get("/api/v1/schema/").json()
+    assert not GENERATOR_STATS, capsys.readouterr().err
+    validate_schema(schema)
+    [routes] = [each.url_patterns for each in urlpatterns if str(each.pattern) == "api/v1/"]
+    assert len(schema["paths"]) == len(routes)
+    assert schema["components"]["securitySchemes"]["tokenAuth"]["scheme"] == "bearer"
+    del schema["paths"]["/api/v1/schema/"]
+    for path, operations in schema["paths"].items():
+        for operation in operations.values():
+            assert {"tokenAuth": []} in operation["security"], path
