@@ -85,7 +85,8 @@ class Intents:
             return None
         chosen = sorted(list(dict.fromkeys(numbers))[:PAGES_READ])
         pages = [RawPage.of(history.pages[number - 1], history.turns) for number in chosen]
-        return Question(intent, pages, max_tokens, in_view="\n".join((cues, *sources)))
+        in_view = "\n".join((cues, *sources, *(text for _, text in remarks)))
+        return Question(intent, pages, max_tokens, in_view=in_view)
 
     def _sources_in_view(self) -> Iterator[str]:
         """The results that are still in the context, latest first, and the opening."""
@@ -111,6 +112,8 @@ class Intents:
     def _pages_holding(self, value: str) -> list[int]:
         rarest = min((self._holders.get(word, []) for word in words(value)), key=len, default=[])
         likely = dict.fromkeys((*rarest[:1], *rarest[-LATEST_HOLDERS:]))
+        if value.isalpha() and value.isupper():  # A code, and not a keyword, if JSON gave it.
+            value = f'"{value}"'
         times = {number: self._texts[number - 1].count(value) for number in likely}
         holding = (n for n in times if times[n] and holds(self._texts[n - 1], value))
         return sorted(holding, key=lambda number: (-times[number], -number))

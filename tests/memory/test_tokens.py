@@ -25,7 +25,10 @@ SAMPLES = {
         "        if group and used + turn.size > page_tokens:\n            yield tuple(group)\n"
         "            group, used = [], 0\n        group.append(turn)\n    return len(group)\n"
     ),
-    "chinese": "仓库今天早上发出了三个包裹，其中一个地址有误。请先联系收件人，再决定是否退回或者重新安排配送。",
+    "chinese": (
+        "仓库今天早上发出了三个包裹，其中一个地址有误。"
+        "请先联系收件人，再决定是否退回或者重新安排配送。"
+    ),
 }
 SMOLLM_COUNTS = {"prose": 41, "json": 155, "code": 68, "chinese": 79}
 

@@ -29,8 +29,9 @@ SECTIONS: dict[Kind, str] = {
 }
 SECTION_TOKENS = 12
 NAMED_TOOLS = 3
+LINES_ALIKE = 3
 
-_SUBJECT = re.compile(r"^(?=.*[A-Za-z])(?=.*\d)[\w-]{5,40}$|^[A-Z]{6}$|\w\.[a-z]{1,4}$")
+_SUBJECT = re.compile(r"^(?=.*[A-Za-z])(?=.*\d.*\d)[\w-]{5,40}$|^[A-Z]{6}$|\w\.[a-z]{1,4}$")
 
 
 def write_cue(request: CueRequest, notes: list[Note]) -> TextAnswer:
@@ -76,7 +77,20 @@ def _taken_up(notes: list[Note]) -> set[str]:
 def _candidates(notes: list[Note]) -> list[Note]:
     # A call's arguments are not facts, and the headline has those that matter.
     given = [note for note in notes if not note.is_argument]
-    return [note for note in given if note.shape == "field" or note.weight >= READABLE] or given
+    readable = [note for note in given if note.shape == "field" or note.weight >= READABLE]
+    return list(_varied(readable or given))
+
+
+def _varied(notes: list[Note]) -> Iterator[Note]:
+    """Of lines that differ only in their numbers, as in a progress log, the first few."""
+    seen: dict[bytes, int] = {}
+    for note in notes:
+        if note.shape == "line":
+            form = note.text.encode(errors="replace").translate(None, b"0123456789")
+            seen[form] = seen.get(form, 0) + 1
+            if seen[form] > LINES_ALIKE:
+                continue
+        yield note
 
 
 def _headline(page: RawPage) -> str:

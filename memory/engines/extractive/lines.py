@@ -17,7 +17,7 @@ _LANDMARK = re.compile(
     r"|=* ?\d+ (?:passed|failed)|FAILED |Ran \d+ tests|(?:E )?[\w.]{1,60}(?:Error|Exception): "
 )
 _PIECE = re.compile(rf"\S{{200,}}+|(\S.{{0,{MAX_SENTENCE - 1}}})(?!\S)")
-_LISTING = re.compile(r"[-dl][-rwxst]{9}|File \"|[A-Z]+:\w")
+_LISTING = re.compile(r"[-dl][-rwxst]{9}|File (?:\"|created succ)|The file \S+ has been |[A-Z]+:\w")
 _NOISE = re.compile(
     r"</?\w+>(?:-?\d+</\w+>)?$|(?:Requirement already|Collecting|Downloading|Get:\d|Setting up|"
     r"Unpacking|Preparing to|Selecting prev|total \d|The output of your last command was too long|"

@@ -67,9 +67,9 @@ def _remember(scene: Scene) -> tuple[BankOperation, ...]:
 def _status(scene: Scene) -> str:
     requests = (reading for reading in reversed(scene.recent) if len(reading.heard) > 40)
     if request := next(requests, None):
-        asked = f"Last asked, at turn {request.number}: {excerpt(request.heard, 200)}"
+        asked = f"Last asked, at turn {request.number}: {excerpt(request.heard, 120)}"
     else:
-        asked = scene.bank.status.partition("\n")[0] or f"Task: {excerpt(scene.opening.heard, 200)}"
+        asked = scene.bank.status.partition("\n")[0] or f"Task: {excerpt(scene.opening.heard, 120)}"
     failures = [step for step in scene.latest.steps if step.failed]
     return asked + "".join(f"\nStuck at turn {step.turn} on {step.label}." for step in failures[:1])
 

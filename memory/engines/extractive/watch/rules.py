@@ -47,11 +47,20 @@ class Restriction(NamedTuple):
 
 
 def remember(scene: Scene) -> None:
-    if scene.latest.number:
+    """A rule enters the bank when a person first asks for the kind of thing that it restricts."""
+    asked = {word for sentence in scene.latest.heard_sentences for word in _request_words(sentence)}
+    if not asked:
         return
     instructions = (m.content for m in scene.opening.turn.messages if m.role == "system")
     for rule in _rules_in("\n".join(instructions)[:MAX_INSTRUCTIONS]):
-        scene.save("Rule", rule)
+        if not asked.isdisjoint(_triggers(rule)):
+            scene.save("Rule", rule, (0,))
+
+
+@lru_cache(maxsize=1_024)
+def _triggers(rule: str) -> set[str]:
+    limited = (min(each.subject).split()[-1] for each in _restrictions(rule) if not each.action)
+    return {each.action for each in _restrictions(rule)} | vocabulary(" ".join(limited))
 
 
 def remind(scene: Scene) -> Iterator[Reminder]:
