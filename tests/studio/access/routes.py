@@ -185,6 +185,8 @@ STANDINGS = {
         DELETE api/projects/<project_name>/
         POST api/projects/<project_name>/queues/
         DELETE api/runs/<run_id>/
+        POST api/jobs/<job_id>/cancel/
+        POST api/jobs/<job_id>/retry/
     """,
 }
 

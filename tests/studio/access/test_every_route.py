@@ -132,6 +132,7 @@ def test_a_blinded_reviewer_sees_the_same_whether_or_not_others_have_labelled(wo
     queue_of(world.owner, [world.run, world.second_run], reviews=3, reviewers=[person])
     with_labels = answers()
     assert [name for name, (_, text) in with_labels.items() if LABEL_TEXT in text] == []
+    assert world.visit(standing, Route("GET", "runs/<run_id>/original/")).status == 403
     assert Label.objects.exclude(author=person).update(body=None) >= 10
     changed = {name for name, answer in answers().items() if answer != with_labels[name]}
     assert changed - COUNT_WHAT_WOULD_BE_LOST == set()

@@ -70,8 +70,7 @@ class World:
             chat_record(booking_steps(guest), task_id="1", success=guest == "Flo")
             for guest in ("Ada", "Flo", "Cy")
         ]
-        # A file can hold labels too. This stands for one.
-        log = ContentFile("\n".join([*map(json.dumps, records), LABEL_TEXT]).encode())
+        log = ContentFile("\n".join(map(json.dumps, records)).encode())
         self.upload = run_here(upload_job(self.owner, self.project, [("runs.jsonl", log)]))
         self.run, self.second_run, _ = self.project.runs.order_by("pk")
         replay = replay_run(self.run, for_trigger(400), ExtractiveEngine())
@@ -156,10 +155,11 @@ class World:
         if route.pattern.startswith(("api/", "gateway/")):
             body, kind = '{"kind": "labels"}', "application/json"
 
-        def note_writes(execute, sql, *rest):
-            if write := WRITE.match(sql):
+        def note_writes(execute, sql, parameters, many, context):
+            result = execute(sql, parameters, many, context)
+            if (write := WRITE.match(sql)) and ("INSERT" in write[0] or context["cursor"].rowcount):
                 written.add(write[1])
-            return execute(sql, *rest)
+            return result
 
         client = self.clients[standing]
         cookies = {name: cookie.value for name, cookie in client.cookies.items()}
