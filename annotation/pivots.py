@@ -25,4 +25,5 @@ TOOL = Subquery(
 def standing_pivots(labels: QuerySet[Label]) -> QuerySet[Label]:
     """`labels` come through the door. An adjudicator's verdict stands for those that it settled."""
     settled = labels.filter(run=OuterRef("run"), final=True, kind__in=(Pivot.kind, NoPivot.kind))
-    return labels.filter(kind=Pivot.kind).exclude(Exists(settled), final=False)
+    # A final label is overruled by none. Said inside the EXISTS, that lets PostgreSQL join.
+    return labels.filter(~Exists(settled.filter(final__gt=OuterRef("final"))), kind=Pivot.kind)

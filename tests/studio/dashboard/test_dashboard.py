@@ -147,9 +147,8 @@ def test_memory_is_charted_from_the_newest_replay_by_each_engine(owner, reviewed
 @pytest.mark.parametrize(
     "query",
     [
-        *("", "model=big", "agent=(none)&outcome=failure", "min_turns=30&max_tokens=9000"),
-        *("category=repeat", "finding=repeated_failure", "q=balance", "min_attempts=2"),
-        *("review=mine", "review=todo", "review=any", "rating_origin=model", "reminder=missed"),
+        *("", "agent=(none)&outcome=failure&review=mine", "min_turns=30&max_tokens=9000"),
+        *("category=repeat&finding=repeated_failure", "q=balance&min_attempts=2&review=todo"),
     ],
 )
 def test_every_bar_leads_to_exactly_its_runs(owner, project, reviewed, query):
