@@ -8,7 +8,8 @@ from memory.transcript import Transcript
 from tests.support.corpus import CORPUS
 
 CODING = ("atif", "claude-code", "claude-code-stream", "mini-swe-agent", "openhands", "swe-agent")
-LONG_TURNS = 30
+GROUPS = {"tau-bench": (("tau-bench",), 0), "coding": (CODING, 30)}
+"""Each group's folders, and the fewest turns that a run must have."""
 
 
 def runs_in(*folders: str) -> list[Transcript]:
@@ -46,12 +47,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--share", type=float, default=0.25, help="of each run's size")
     parser.add_argument("--sweep", action="store_true", help="also try SAM at other page sizes")
+    parser.add_argument("--only", choices=GROUPS, help="by default, both")
     options = parser.parse_args()
-    groups = {
-        "tau-bench": runs_in("tau-bench"),
-        "Long coding runs": [run for run in runs_in(*CODING) if len(run.turns) > LONG_TURNS],
-    }
-    for name, runs in groups.items():
+    for name in [options.only] if options.only else GROUPS:
+        folders, least_turns = GROUPS[name]
+        runs = [run for run in runs_in(*folders) if len(run.turns) > least_turns]
         print_table(name, compare(runs, options.share, options.sweep))
 
 
