@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import cast
 
 import msgspec
 from django.contrib.auth.models import User
@@ -13,6 +14,7 @@ from annotation.door import labels_for
 from annotation.labels import save_credited_label
 from annotation.models import Label, LabelVersion
 from memory.errors import Refused
+from memory.events import Origin
 from memory.store.models import Replay, Run, StoredEvent
 from memory.store.replays import RECORDED, append_events, events_of, save_replay
 from memory.store.transcripts import transcript_of
@@ -27,10 +29,8 @@ def whole_transcript(user: User, run: Run) -> Transcript:
         rows = list(replay.events.order_by("pk"))
         positions |= {row.pk: (len(replays), index) for index, row in enumerate(rows)}
         events = tuple(map(_carried_event, rows))
-        origin = replay.origin
-        replays.append(
-            CarriedReplay(replay.settings, replay.engine, origin, events, replay.context_sizes)
-        )  # type: ignore[arg-type]
+        origin, sizes = cast(Origin, replay.origin), replay.context_sizes
+        replays.append(CarriedReplay(replay.settings, replay.engine, origin, events, sizes))
     labels = labels_for(user).filter(run=run).prefetch_related("versions").order_by("pk")
     carried = tuple(_carried_label(label, positions) for label in labels)
     # The recorded events travel among the replays, where labels can point at them.

@@ -15,7 +15,7 @@ from memory.store.originals import keep_original
 from memory.store.saving import Incoming, Saved, save_runs
 from memory.text import storable
 
-# About a tenth of a second of writing, which is how long a reviewer's save may have to wait.
+# About a fifth of a second of writing, which is how long a reviewer's save may have to wait.
 BATCH_TOKENS = 400_000
 BATCH_RUNS = 100
 

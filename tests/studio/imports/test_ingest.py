@@ -129,6 +129,7 @@ def test_the_corpus_is_stored_whole_and_a_second_import_adds_nothing(db):
     assert not Run.objects.exclude(parent_source_id="").filter(parent=None).exists()
 
     stored = [model.objects.count() for model in (Run, Label, SourceFile, Replay)]
-    _, second = command(*arguments)
+    status, second = command(*arguments)
+    assert status == 0, second
     assert (second["imported"], second["extended"], second["runs"]) == (0, 0, first["runs"])
     assert [model.objects.count() for model in (Run, Label, SourceFile, Replay)] == stored
