@@ -22,6 +22,7 @@ class LabelStudio(Tool):
     name = "Label Studio"
     requirements = ("label-studio==1.23.2",)
     first_page = "/user/login/"
+    reader = f"input[name={CHOICES[0]}]"
     blocked = ("**/heidi-tips*",)
 
     def command(self) -> Sequence[object]:
@@ -71,7 +72,7 @@ class LabelStudio(Tool):
 
     def press_label_key(self, page: Any, attempt: int) -> None:
         page.keyboard.press(str(attempt + 1))
-        page.wait_for_function(f"document.querySelector('input[name={CHOICES[attempt]}]').checked")
+        page.wait_for_function(f"document.querySelector('input[name={CHOICES[attempt]}]')?.checked")
 
     def count_failures(self) -> int:
         return self._tasks(("reward", "equal", "Number", 0))["total"]

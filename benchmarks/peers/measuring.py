@@ -30,6 +30,7 @@ ROWS = {
     "disk": "Disk for 100,000 turns, MB",
     "disk_replayed": "– with a replay of each run, MB",
 }
+SHOWN = "([it, text]) => document.querySelector(it) && document.body.innerText.includes(text)"
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 Figures = Iterator[tuple[str, float]]
@@ -88,7 +89,7 @@ class Bench:
             page = self._new_page(tool)
             page.context.add_cookies(cookies)
             received = _count_bytes(page)
-            times.append(seconds(partial(_open, page, url, request)))
+            times.append(seconds(partial(_open, page, url, tool.reader, request)))
             page.wait_for_timeout(SETTLE_SECONDS * 1_000)
             sizes.append(sum(received))
             if attempt < REPEATS - 1:
@@ -156,9 +157,9 @@ def _query(count: Callable[[], int], expected: int) -> float:
     return median(seconds(count) for _ in range(REPEATS)) * 1_000
 
 
-def _open(page: Any, url: str, text: str) -> None:
+def _open(page: Any, url: str, reader: str, text: str) -> None:
     page.goto(url, wait_until="commit")
-    page.wait_for_function("(text) => document.body?.innerText.includes(text)", arg=text)
+    page.wait_for_function(SHOWN, arg=[reader, text])
     page.evaluate(PAINTED)
 
 

@@ -34,6 +34,8 @@ class Tool:
     """False for a viewer of files, whose `load` only writes them."""
     holds_many: ClassVar[bool] = True
     """Whether it is given the 100,000 turns."""
+    reader: ClassVar[str] = "body"
+    """Selects something that a run's page has only once it shows the run."""
     blocked: ClassVar[Sequence[str]] = ()
     """Routes of its own that would fetch from the internet."""
 
@@ -42,7 +44,13 @@ class Tool:
         self.environment, self.data, self.log = folder / "venv", folder / "data", folder / "log"
         self.port = free_port()
         self.url = f"http://{HOST}:{self.port}"
-        self.client = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+        self.client = httpx.Client(
+            base_url=self.url,
+            timeout=PATIENCE,
+            trust_env=False,
+            # Some of the servers drop an idle connection just as it is used again.
+            limits=httpx.Limits(keepalive_expiry=0.3),
+        )
         self.server: subprocess.Popen[bytes] | None = None
         folder.mkdir(parents=True, exist_ok=True)
 
