@@ -62,7 +62,7 @@ def print_sample(seed: int) -> None:
     for number, (folder, run, event) in enumerate(random.Random(seed).sample(reminders, 50), 1):
         print(f"\n{number}. {folder}, task {run.task_id[:30]}, turn {event.turn}: {event.text}")
         for turn in run.turns[max(event.turn - 2, 0) : event.turn + 1]:
-            ends = (" ".join(m.text.split())[-160:] for m in turn.messages if m.role != "system")
+            ends = (" ".join(m.text.split())[-140:] for m in turn.messages if m.role != "system")
             print(f"   [{turn.number}] {' | '.join(ends)}")
 
 

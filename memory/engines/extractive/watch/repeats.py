@@ -19,6 +19,7 @@ KEPT_CITES = 32
 _MISSING = re.compile(r"No module named|command not found|Cannot find module|not installed")
 _INSTALL = re.compile(r"\b(?:pip3?|apt(?:-get)?|npm|conda|cargo|uv|yarn) (?:install|add)\b")
 _PROGRAM = re.compile(r"(?i)terminal|executor")
+_READING_ON = re.compile(r"(?i)\bscroll|next page")
 _SPECIFIC = re.compile(r"'(?!NoneType)\w+'|/\w|not found|\d{3}|::|denied")
 _BARE_STATUS = re.compile(r"(?i)\W*(?:exit ?(?:code|status)|<?returncode|File \")")
 _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ && ")
@@ -31,13 +32,17 @@ def remember(scene: Scene) -> None:
         else:
             _note_success(scene, step)
             if turns := _same_answers(scene, step):
-                _count_repeat(scene, f"{_label(step)} gave the same result", turns)
+                _count_repeat(
+                    scene,
+                    f"{_label(step)} gave the same result, with nothing changed in between,",
+                    turns,
+                )
     latest = scene.latest
     if not latest.steps and latest.turn.has_error:
         _count_failure(scene, "its code", _last_line(latest))
     elif not latest.steps and (turns := _same_messages(scene)):
         who = latest.speaker.partition(" (")[0] or "The agent"
-        _count_repeat(scene, f"{who} said {quoted(latest.said, 140)}", turns)
+        _count_repeat(scene, f"{who} said the same thing, {quoted(latest.said, 140)},", turns)
 
 
 def remind(scene: Scene) -> Iterator[Reminder]:
@@ -55,7 +60,7 @@ def remind(scene: Scene) -> Iterator[Reminder]:
     for entry in scene.entries("Repeated"):
         if not scene.age(entry) and len(entry.cites) in SPEAK_AT:
             text = f"{body(entry)} at {turn_list(list(entry.cites))}."
-            yield Reminder("repeat", f"{text} Repeating it has brought nothing new.", (entry,))
+            yield Reminder("repeat", text, (entry,))
 
 
 def _with_way_out(scene: Scene, failed: Entry, text: str) -> Reminder:
@@ -125,6 +130,7 @@ def _same_messages(scene: Scene) -> list[int]:
         len(latest.said) < MIN_MESSAGE_LENGTH
         or '": ' in latest.said
         or _PROGRAM.search(latest.speaker)
+        or _READING_ON.search(latest.said, 0, MIN_MESSAGE_LENGTH)
     ):
         return []
     for reading in reversed(scene.recent[:-1]):

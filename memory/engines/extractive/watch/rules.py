@@ -13,13 +13,14 @@ from memory.prose import excerpt, quoted
 from memory.relevance import vocabulary, words
 
 MAX_INSTRUCTIONS = 40_000
-WHOLE_RECORD = "booking trip date purchase plan"
+WHOLE_RECORD = "booking trip date purchase"
 """What people call a record, besides its own name."""
 SAME_ACTION = {
     word: words(group)[0]
     for group in ("modify change reschedule switch edit", "remove drop delete", "add buy purchase")
     for word in words(group)
 }
+ACTIONS = {*SAME_ACTION.values(), *words("cancel exchange")}
 
 _PASSIVE = re.compile(
     r"(?i)([\w -]+?) (?:cannot|can't|can only|can|must not|may not) be (\w+)( only\b)?"
@@ -28,7 +29,9 @@ _ACTIVE = re.compile(r"(?i)\b(?:cannot|can't|must not|may not|but not) (?!be )(\
 _AT_MOST_ONE = re.compile(r"(?i)\b(?:at most|only) one ((?:\w+ )?\w+)")
 _CONDITION = re.compile(r" if (?:its|the) (\w+) is ['\"](\w+)")
 _ONE_OF = re.compile(r"\bone of\b")
-_PAST = re.compile(r"\b(?:did \w+|\w{2,}ed)\b")
+_NOT_ASKED_FOR = re.compile(r"\b(?:did \w+|\w{2,}ed|change (?:of|in)|the change(?! to))\b")
+"""What is past, and `change` as a noun."""
+_ANOTHER = re.compile(r"(?i)\b(?:other|another|also have)\b")
 _OBJECT_END = re.compile(r" (?:after|before|and|or|if|unless|when|to|for|in|with)\b.*")
 _DECLINING = re.compile(r"(?i)(?:\bnot|n['’]t|\bno) (?:need|want)\b")
 _REQUEST = re.compile(
@@ -117,7 +120,7 @@ def _action(verb: str) -> str:
 @lru_cache(maxsize=256)
 def _request_words(sentence: str) -> list[str]:
     asks = _REQUEST.search(sentence) and not _DECLINING.search(sentence)
-    found = words(_PAST.sub("", sentence)) if asks else []
+    found = words(_NOT_ASKED_FOR.sub("", sentence)) if asks else []
     return [SAME_ACTION.get(word, word) for word in found]
 
 
@@ -169,14 +172,21 @@ def _qualifies(value: str, rule: str) -> bool:
 
 def _wants(scene: Scene, record: Record, restriction: Restriction) -> bool:
     """Whether the action was asked for just now or, for a record just read, not long before."""
-    earlier = [each for each in (scene.opening, *scene.recent) if each.heard]
+    readings = (scene.opening, *scene.recent)
     fresh = not scene.age(record.entry) and not any(step.changes for step in scene.latest.steps)
+    if not fresh and _ANOTHER.search(scene.latest.heard):
+        return False
+    # An agent that is leafing through a person's orders meets many in the wrong state.
+    if restriction.only and not any(record.id in each.heard + each.said for each in readings):
+        return False
     # To change a passenger's name is not to change a flight.
     objects = restriction.subject | vocabulary(f"{record.kind} {record.id} {WHOLE_RECORD}")
-    for reading in earlier[-3:] if fresh else [scene.latest]:
-        for asked in map(_request_words, reading.heard_sentences):
-            if restriction.action in asked:
-                following = asked[asked.index(restriction.action) + 1 :][:2]
-                if restriction.only or not following or objects.intersection(following):
-                    return True
+    for reading in [each for each in readings if each.heard][:-4:-1] if fresh else [scene.latest]:
+        requests = list(map(_request_words, reading.heard_sentences))
+        for asked in (each for each in requests if restriction.action in each):
+            following = asked[asked.index(restriction.action) + 1 :][:2]
+            if restriction.only or not following or objects.intersection(following):
+                return True
+        if any(word in ACTIONS for asked in requests for word in asked):
+            return False  # The person has since asked for something else.
     return False

@@ -66,6 +66,7 @@ def test_reading_a_file_again_is_a_repeat_only_if_nothing_has_changed():
         ("I want to change my flight.", "basic_economy", True),
         ("I want to change my flight.", "economy", False),
         ("I want to change the passenger name.", "basic_economy", False),
+        ("I need a refund, after a change of plans.", "basic_economy", False),
         ("Can I add insurance?", "economy", True),
         ("I don't need to add insurance.", "economy", False),
     ],
