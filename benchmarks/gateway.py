@@ -14,8 +14,10 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from contextlib import ExitStack
+from itertools import count, islice
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -67,7 +69,7 @@ class Stage:
     def set_mode(self, mode: str) -> None:
         assert self.browser.post("/projects/live/gateway/", data={"mode": mode}).status_code == 302
 
-    def bodies(self, first: int):
+    def bodies(self, first: int) -> Iterator[bytes]:
         """The requests of an agent that starts at this turn of the corpus."""
         messages = [{"role": "user", "content": "Fix the failing tests. Never edit a test."}]
         for position in count(first):
@@ -119,13 +121,14 @@ def load(stage: Stage, agents: int, delay: float, pages: list[str]) -> None:
             while not stop.is_set():
                 response = stage.call(f"load-{agents}-{number}", body)
                 statuses[response.status_code] += 1
-                if response.is_success:
+                if response.status_code != 429:
                     break
-                stop.wait(2)
+                stop.wait(int(response.headers["retry-after"]))
             if stop.is_set():
                 return
 
-    with ThreadPoolExecutor(agents or 1) as pool:
+    with ThreadPoolExecutor(agents or 1) as pool, ExitStack() as leaving:
+        leaving.callback(stop.set)
         working = [pool.submit(work, number) for number in range(agents)]
         wait_for(lambda: stage.model.in_flight >= min(agents, 64) * 0.7)
         times, deadline = [], time.monotonic() + LOAD_SECONDS
@@ -160,7 +163,7 @@ def main() -> None:
             for mode in ("record", "paper"):
                 latency(stage, mode, options.runs)
         if options.only != "latency":
-            for _, body in zip(range(50), stage.bodies(0), strict=False):
+            for body in islice(stage.bodies(0), 50):
                 run_id = stage.call("shown", body).raise_for_status().headers["cuebook-run"]
             pages = ["/projects/live/", f"/runs/{run_id}/", "/projects/live/gateway/"]
             for agents, delay in ((0, 0), (32, 2), (100, 15)):

@@ -36,13 +36,14 @@ from studio.web import public_url
 THREADS_FOR_PAGES = 16
 slots = threading.Semaphore(THREADS - THREADS_FOR_PAGES)
 
+View = Callable[..., HttpResponseBase]
 Route = Callable[[HttpRequest, User, Project, str], HttpResponseBase]
 
 
-def route(method: str) -> Callable[[Route], Callable[..., HttpResponseBase]]:
+def route(method: str) -> Callable[[Route], View]:
     """The token is the API key. Cookies count for nothing here, so there is no CSRF to check."""
 
-    def decorate(answer: Route) -> Callable[..., HttpResponseBase]:
+    def decorate(answer: Route) -> View:
         @csrf_exempt
         @login_not_required
         @wraps(answer)
@@ -61,46 +62,63 @@ def route(method: str) -> Callable[[Route], Callable[..., HttpResponseBase]]:
                 error = UpstreamError.saying(status_of(refusal), str(refusal))
             except UpstreamError as passed_on:
                 error = passed_on
-            response = HttpResponse(error.body, status=error.status, headers=error.headers)
-            # A model server's HTML must never be a page of this site.
-            if "json" not in response["Content-Type"]:
-                response["Content-Type"] = "text/plain; charset=utf-8"
-            return response
+            return _failed(error)
 
         return view
 
     return decorate
 
 
+def rationed(view: View) -> View:
+    """Leaves threads for the pages. A call that finds none costs no query, as it will be back."""
+
+    @wraps(view)
+    def within_slots(request: HttpRequest, **names: str) -> HttpResponseBase:
+        if not slots.acquire(blocking=False):
+            reason = "The gateway is holding as many model calls as it can. Try again shortly."
+            return _failed(UpstreamError.saying(429, reason, **{"retry-after": "5"}))
+        with ExitStack() as held:
+            held.callback(slots.release)
+            response = view(request, **names)
+            if isinstance(response, StreamingHttpResponse):
+                response.streaming_content = _Closing(iter(response), held.pop_all().close)
+            return response
+
+    return within_slots
+
+
+@rationed
 @route("POST")
 def completions(request: HttpRequest, user: User, project: Project, name: str) -> HttpResponseBase:
     chat = ChatRequest(request.body)
     gateway = GatewaySettings.of(project)
     spec = model_spec(gateway.agent_model)
-    with ExitStack() as held:
-        if not slots.acquire(blocking=False):
-            reason = "The gateway is holding as many model calls as it can. Try again shortly."
-            raise UpstreamError.saying(429, reason, **{"retry-after": "2"})
-        held.callback(slots.release)
-        recording = Recording(gateway, name, chat, spec)
-        headers = {"cuebook-run": str(recording.live.run_id)}
-        if completion := recording.known_answer:
-            return _answer(chat, completion, headers)
-        recorder = recording.recorder()
-        if connection.vendor == "postgresql" and not connection.in_atomic_block:
-            connection.close()  # Waiting agents would use up the connections that pages need.
-        relay = Relay(spec, recorder, partial(recording.commit, recorder))
-        held.callback(relay.close)
-        if relay.streams:
-            return _stream(_Closing(relay.stream(), held.pop_all()), headers | relay.headers)
-        return _answer(chat, relay.whole(), headers | relay.headers)
+    recording = Recording(gateway, name, chat, spec)
+    headers = {"cuebook-run": str(recording.live.run.pk)}
+    if completion := recording.known_answer:
+        return _answer(chat, completion, headers)
+    recorder = recording.recorder()
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        connection.close()  # Waiting agents would use up the connections that pages need.
+    relay = Relay(spec, recorder, partial(recording.commit, recorder))
+    if relay.streams:
+        return _stream(_Closing(relay.stream(), relay.close), headers | relay.headers)
+    return _answer(chat, relay.whole(), headers | relay.headers)
+
+
+def _failed(error: UpstreamError) -> HttpResponse:
+    response = HttpResponse(error.body, status=error.status, headers=error.headers)
+    # A model server's HTML must never be a page of this site.
+    if "json" not in response["Content-Type"]:
+        response["Content-Type"] = "text/plain; charset=utf-8"
+    return response
 
 
 class _Closing:
     """Django closes a response's content even if it was never read, which a generator ignores."""
 
-    def __init__(self, events: Iterator[bytes], held: ExitStack) -> None:
-        self._events, self.close = events, held.close
+    def __init__(self, events: Iterator[bytes], close: Callable[[], None]) -> None:
+        self._events, self.close = events, close
 
     def __iter__(self) -> Iterator[bytes]:
         return self._events
@@ -160,5 +178,4 @@ def unsupported(request: HttpRequest, **_: str) -> HttpResponse:
         "The gateway's base URL is /gateway/PROJECT/RUN_NAME/v1. Under it are chat/completions, "
         "models and outcome, and nothing else."
     )
-    error = UpstreamError.saying(404, reason)
-    return HttpResponse(error.body, status=error.status, headers=error.headers)
+    return _failed(UpstreamError.saying(404, reason))

@@ -56,6 +56,8 @@ def find_live_run(project: Project, name: str) -> LiveRun | None:
 class Recording:
     """One request's part of a run. Making one stores the messages that the request brings."""
 
+    _memory: Memory | None
+
     def __init__(self, gateway: GatewaySettings, name: str, chat: ChatRequest, spec: ModelSpec):
         self._gateway, self._chat, self._spec = gateway, chat, spec
         self._digest = chat.digest

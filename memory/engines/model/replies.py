@@ -61,7 +61,7 @@ def read_recall(reply: str) -> RecallAnswer:
     caveats, text = [], reply
     for whole, _, attributes, body in _elements(reply, ["caveat"]):
         text = text.replace(whole, "", 1)
-        kind = attributes.get("kind", "").lower()
+        kind: Any = attributes.get("kind", "").lower()
         if body:
             caveats.append(Caveat(kind if kind in CAVEAT_KINDS else CAVEAT_KINDS[0], body))
     if not (text := _unwrapped(text)) and not caveats:
