@@ -108,7 +108,7 @@ class _Cursor:
         """Judged from the first lines, any of which may be broken or be a program's warning."""
         while self.buffer.find("\n", self.position, -1) < 0:
             # A one-line array may be the whole of a huge file.
-            if self.buffer[self.position] != "{" and len(self.buffer) > 16 * CHUNK:
+            if self.buffer[self.position] != "{" and len(self.buffer) >= 16 * CHUNK:
                 return False
             if not self._read_more():
                 return False

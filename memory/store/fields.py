@@ -5,9 +5,11 @@ from typing import Any
 import msgspec
 from django.db import models
 
+from memory.formats.sources import ZSTD_MAGIC, zstd
 
-def as_json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()
+PACKED_FROM = 1024
+"""Shorter JSON hardly shrinks."""
+_compressor = zstd.ZstdCompressor(level=1)
 
 
 class StructField(models.Field):
@@ -26,5 +28,25 @@ class StructField(models.Field):
     def from_db_value(self, value: str | None, *_: object) -> Any:
         return None if value is None else self.decoder.decode(value)
 
-    def get_prep_value(self, value: Any) -> str | None:
-        return None if value is None else as_json(value)
+    def get_prep_value(self, value: Any) -> Any:
+        return None if value is None else msgspec.json.encode(value).decode()
+
+
+class PackedStructField(StructField):
+    """The same as bytes, compressed when long. It halves turns, which are most of a database."""
+
+    def get_internal_type(self) -> str:
+        return "BinaryField"
+
+    def from_db_value(self, value: Any, *_: object) -> Any:
+        return self.decoder.decode(zstd.decompress(value) if value[:4] == ZSTD_MAGIC else value)
+
+    def get_prep_value(self, value: Any) -> bytes:
+        return packed(value)
+
+
+def packed(value: Any) -> bytes:
+    plain = msgspec.json.encode(value)
+    if len(plain) < PACKED_FROM:
+        return plain
+    return _compressor.compress(plain, _compressor.FLUSH_FRAME)

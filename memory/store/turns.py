@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from memory.errors import Refused
 from memory.store import search_index
-from memory.store.fields import as_json
+from memory.store.fields import packed
 from memory.store.models import Run, StoredTurn
 from memory.store.models.run import MAX_TURN
 from memory.tokens import turn_tokens
@@ -54,7 +54,7 @@ class NewTurn:
         self.tokens = turn_tokens(turn)
         self.words = search_index.words_of_turn(turn)
         tool = turn.tool_calls[0].name if turn.tool_calls else ""
-        self.row = turn.number, self.tokens, turn.has_error, tool, as_json(turn.messages)
+        self.row = turn.number, self.tokens, turn.has_error, tool, packed(turn.messages)
 
 
 def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:

@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 from msgspec import Struct
 
-from memory.store.fields import StructField
+from memory.store.fields import PackedStructField, StructField
 from memory.store.models.project import Project
 from memory.transcript import Message, Turn, Usage
 
@@ -129,7 +129,7 @@ class StoredTurn(models.Model):
     has_error = models.BooleanField()
     tool = models.TextField()
     """The name of the turn's first call, if it has one."""
-    messages = StructField(tuple[Message, ...])
+    messages = PackedStructField(tuple[Message, ...])
 
     @property
     def turn(self) -> Turn:
