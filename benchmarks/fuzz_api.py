@@ -35,9 +35,9 @@ def furnish(site: Installation) -> tuple[str, int]:
     """Returns an owner's credentials, and the id of a recall."""
     records = [chat_record(booking_steps(guest), success=guest == "Bo") for guest in ("Ada", "Bo")]
     site.json("ingest", write_chat_log(site.folder / "runs.jsonl", records), "--project=hotel")
-    site.json("export", "--project=hotel", "--kind=labels", "--out=labels")
     api = site.serve().api("fuzzer", "hotel", "owner")
     api.post("runs/1/pivots/", json={"turn": 1}).raise_for_status()
+    api.post("projects/hotel/datasets/", json={"kind": "labels"}).raise_for_status()
     api.post("projects/hotel/queues/", json={"name": "All"}).raise_for_status()
     recall = api.post("runs/1/recalls/", json={"turn": 12, "intent": "card"}).raise_for_status()
     return api.headers["Authorization"], recall.json()["id"]

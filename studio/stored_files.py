@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from django.apps import apps
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 
 from memory.store.models import Project
 from studio.jobs.models import Job
@@ -28,9 +29,28 @@ def files_in_use(project: Project | None = None) -> set[str]:
             names.update(
                 model._default_manager.filter(**within).values_list("stored_as", flat=True)
             )
-    for job in Job.objects.filter(parent=None, **within).exclude(state=Job.State.DONE):
-        names.update(upload["stored_as"] for upload in job.parameters.get("uploads", ()))
+    for job in unfinished_jobs().filter(**within):
+        names.update(uploads_of(job))
     return names - {""}
+
+
+def unfinished_jobs() -> QuerySet[Job]:
+    """Those that still need their uploads: they have neither ended well nor handed on to parts."""
+    return Job.objects.filter(parent=None, parts=None).exclude(state=Job.State.DONE)
+
+
+def uploads_of(job: Job) -> list[str]:
+    return [upload["stored_as"] for upload in job.parameters.get("uploads", ())]
+
+
+def tidy_after(job: Job) -> None:
+    """Uploads go only once the end is stored: an attempt cut off just before needs them again."""
+    if not Project.objects.filter(pk=job.project_id).exists():
+        # Its project was deleted under it, and it may have stored a file since.
+        remove_folder(project_folder(job.project_id))
+    elif (uploads := uploads_of(job)) and not unfinished_jobs().filter(pk=job.pk).exists():
+        for name in uploads:
+            default_storage.delete(name)
 
 
 def project_folder(project_id: int) -> str:

@@ -98,11 +98,13 @@ def _delete_rows(runs: list[Run]) -> None:
 def _forget_in_jobs(run: Run) -> list[str]:
     """Clear what jobs wrote about the run. Returns the uploads of imports that never finished."""
     uploads = []
-    for job in run.project.jobs.exclude(state=Job.State.QUEUED).iterator(100):
-        if job.parameters.get("uploads") and job.state in (Job.State.FAILED, Job.State.CANCELLED):
-            uploads += [upload["stored_as"] for upload in job.parameters["uploads"]]
+    stopped = stored_files.unfinished_jobs().exclude(state__in=Job.ACTIVE)
+    for job in stopped.filter(project=run.project):
+        if its_uploads := stored_files.uploads_of(job):
+            uploads += its_uploads
             job.delete()
-        elif run.pk in _run_ids(job.result):
+    for job in run.project.jobs.iterator(100):
+        if run.pk in _run_ids(job.result):
             job.result["runs"].remove(run.pk)
             if notes := job.result.get("repaired"):
                 job.result["repaired"] = [note for note in notes if note["run"] != run.pk]

@@ -42,8 +42,6 @@ def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
         if result.saved.status == "extended":
             grown.add(run.pk)
     reading.note_only(0)
-    for upload in job.parameters.get("uploads", ()):
-        default_storage.delete(upload["stored_as"])
     if not job.parameters["replay"]:
         return tally.result()
     # Not only the new runs: an attempt that was cut off has left some without a replay.

@@ -17,7 +17,6 @@ from django.utils.module_loading import import_string
 
 from memory.errors import Refused
 from memory.progress import Cancelled, Progress, no_progress
-from memory.store.models import Project
 from memory.text import storable
 from studio import stored_files
 from studio.jobs import queue
@@ -69,9 +68,8 @@ def run_job(job_id: int, watcher: Progress = no_progress, *, ring_parts: bool = 
         log.log(level, "%s was cancelled, or taken over by another worker", name)
     except Exception as error:
         _fail(job, name, error)
-    if connection.is_usable() and not Project.objects.filter(pk=job.project_id).exists():
-        # Its project was deleted under it, and it may have stored a file since.
-        stored_files.remove_folder(stored_files.project_folder(job.project_id))
+    if connection.is_usable():
+        stored_files.tidy_after(job)
 
 
 def _fail(job: Job, name: str, error: Exception) -> None:

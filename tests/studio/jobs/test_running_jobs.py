@@ -156,6 +156,21 @@ def test_progress_counts_the_parts_that_are_under_way(job_of):
     assert seen == [25, 75]
 
 
+def test_an_upload_is_kept_until_its_job_has_stored_its_end(job_of, project):
+    name = default_storage.save(f"projects/{project.pk}/uploads/0", ContentFile(b"run text"))
+
+    def work(job, progress):
+        if job.attempt == 1:
+            queue.cancel(job)
+        return {}
+
+    job = job_of(work)
+    Job.objects.update(parameters={"uploads": [{"stored_as": name}]})
+    assert (run_here(job).state, default_storage.exists(name)) == ("cancelled", True)
+    queue.retry(job)
+    assert (run_here(job).state, default_storage.exists(name)) == ("done", False)
+
+
 def test_a_job_whose_project_is_deleted_leaves_no_file(job_of, project, owner):
     name = f"projects/{project.pk}/datasets/late.zip"
 
