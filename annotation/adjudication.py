@@ -35,6 +35,11 @@ class Case(NamedTuple):
         return self.run_id, self.event_id or 0
 
     @property
+    def subject(self) -> str:
+        kind = self.opinions[0].kind
+        return "recall" if kind == Rating.kind else kind.removesuffix("_verdict")
+
+    @property
     def stamp(self) -> str:
         """Changes whenever the decision does."""
         return " ".join(f"{label.pk}.{label.version}" for label in self.finals)

@@ -1,7 +1,7 @@
 """The one door to labels. It keeps reviewers blind to each other until they have submitted."""
 
 from django.contrib.auth.models import User
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from annotation.models import Claim, Item, Label, Queue
 from memory.store.access import projects_for
@@ -11,9 +11,12 @@ from memory.store.models import Member, Project, Role, Run
 def labels_for(user: User, *, withdrawn_too: bool = False) -> QuerySet[Label]:
     """The labels that `user` may read: on an item that they owe a review, only their own."""
     owed = owed_items(user)
-    runs = owed.filter(event=None).values("run")
-    recalls = owed.exclude(event=None).values("event")
-    on_owed_item = Q(run__in=runs) | Q(event__in=recalls) | Q(other_event__in=recalls)
+    # Each is one equality on an index, so reading one run's labels never scans a whole queue.
+    on_owed_item = (
+        Exists(owed.filter(run=OuterRef("run"), queue__kind=Queue.Kind.RUNS))
+        | Exists(owed.filter(event=OuterRef("event")))
+        | Exists(owed.filter(event=OuterRef("other_event")))
+    )
     labels = Label.objects.filter(Q(author=user) | ~on_owed_item, project__in=projects_for(user))
     return labels if withdrawn_too else labels.filter(body__isnull=False)
 
@@ -28,9 +31,9 @@ def queues_reviewed_by(user: User) -> QuerySet[Queue]:
 
 def owed_items(user: User) -> QuerySet[Item]:
     """The items that could still come to `user`. A skipped one can, so skipping shows nothing."""
-    submitted = Claim.objects.filter(user=user, state=Claim.State.SUBMITTED).values("item")
+    submitted = Claim.objects.filter(item=OuterRef("pk"), user=user, state=Claim.State.SUBMITTED)
     items = Item.objects.filter(queue__in=queues_reviewed_by(user))
-    return items.filter(reviews__lt=F("queue__reviews_per_item")).exclude(pk__in=submitted)
+    return items.filter(~Exists(submitted), reviews__lt=F("queue__reviews_per_item"))
 
 
 def owed_count(user: User, project: Project) -> int:

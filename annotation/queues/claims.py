@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Count, F, Min, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Exists, F, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -40,10 +40,12 @@ def live_claims() -> QuerySet[Claim]:
 def look_ahead(user: User, queue: Queue) -> Next:
     """What `claim_next` would answer, without taking anything."""
     owed = owed_items(user).filter(queue=queue).order_by("pk")
-    own = Claim.objects.filter(user=user, item__queue=queue)
-    wanted = owed.exclude(pk__in=own.filter(state=Claim.State.SKIPPED).values("item"))
+    own = Claim.objects.filter(item=OuterRef("pk"), user=user)
+    wanted = owed.exclude(Exists(own.filter(state=Claim.State.SKIPPED)))
     free = _with_room(wanted, user, queue)
-    begun = free.filter(pk__in=own.filter(state=Claim.State.HELD).values("item"))
+    begun = free.filter(
+        pk__in=Claim.objects.filter(user=user, state=Claim.State.HELD).values("item")
+    )
     if item := begun.first() or free.first():
         return Next("ready", item)
     if until := live_claims().filter(item__in=wanted).aggregate(first=Min("until"))["first"]:

@@ -26,6 +26,7 @@ def agreement(request: Request, project_name: str) -> HttpResponse:
     context = {
         "project": project,
         "scope": scope,
+        "chips": scope.listing.chips(besides=["queue"]),
         "queues": project.queues.order_by("-pk"),
         "hidden_items": owed_count(request.user, project),
         "people": among(opinions, "person", scope.k),

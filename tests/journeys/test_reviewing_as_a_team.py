@@ -76,6 +76,12 @@ def test_two_reviewers_and_an_adjudicator_go_through_a_queue(cuebook, open_page)
     bo.goto(f"{cuebook.url}/runs/1/")
     expect(bo.get_by_text(NOTE)).to_be_visible()
 
+    owner.goto(f"{cuebook.url}/runs/1/?turn=12")
+    owner.keyboard.type("q")
+    owner.get_by_label("Intent").fill("The balance of card_90210")
+    owner.get_by_label("Intent").press("Enter")
+    expect(owner.get_by_role("dialog")).to_be_visible()
+    owner.keyboard.press("Escape")
     make_queue(owner, "Recalls", of_recalls=True)
     for reviewer, scores in ((ana, "989"), (bo, "289")):
         reviewer.goto(f"{cuebook.url}/projects/p/queues/")

@@ -110,6 +110,13 @@ def test_a_queue_narrows_it_to_that_queues_items(owner, pair, run, add_run):
     assert (of_recalls["pivot"]["count"], of_recalls["relevance"]["count"]) == (0, 2)
 
 
+def test_a_filter_of_the_list_narrows_it_and_is_shown(owner, pair, run):
+    for person in pair:
+        mark(person, run, 2)
+    assert agreement(owner, outcome="success")["pivot"]["count"] == 0
+    assert "Outcome: success" in signed_in(owner).get(PAGE, {"outcome": "success"}).text
+
+
 def test_the_model_assessor_is_shown_against_people(owner, reviewer, run):
     for score, recall in enumerate(add_recalls(run, 3)):
         rate(reviewer, recall, score, score, score)
