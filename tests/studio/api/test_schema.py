@@ -5,6 +5,7 @@ from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 
 from studio.urls import urlpatterns
+from tests.support.studio import api_as
 
 
 def test_the_schema_is_valid_and_describes_every_route_behind_a_bearer_token(capsys):
@@ -19,3 +20,7 @@ def test_the_schema_is_valid_and_describes_every_route_behind_a_bearer_token(cap
     for path, operations in schema["paths"].items():
         for operation in operations.values():
             assert {"tokenAuth": []} in operation["security"], path
+
+
+def test_options_is_refused_even_where_a_body_is_not_json(owner):
+    assert api_as(owner).options("/api/v1/projects/airline/outcomes/").status_code == 405
