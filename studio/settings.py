@@ -138,7 +138,10 @@ if _database.get("ENGINE") == "django.db.backends.sqlite3":
         "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; "
         "PRAGMA secure_delete=ON; PRAGMA journal_size_limit=67108864",
     }
-elif _database.get("ENGINE") != "django.db.backends.postgresql":
+elif _database.get("ENGINE") == "django.db.backends.postgresql":
+    # Blind review's subqueries look costly to the planner, which then compiles for ten seconds.
+    _database.setdefault("OPTIONS", {}).setdefault("options", "-c jit=off")
+else:
     raise ImproperlyConfigured("DATABASE_URL must start with postgresql://, or be left unset.")
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
