@@ -10,13 +10,9 @@ from memory.store.models import Member, Project, Role, Run
 
 def labels_for(user: User, *, withdrawn_too: bool = False) -> QuerySet[Label]:
     """The labels that `user` may read: on an item that they owe a review, only their own."""
-    owed = owed_items(user)
-    # Each is one equality on an index, so reading one run's labels never scans a whole queue.
-    on_owed_item = (
-        Exists(owed.filter(run=OuterRef("run"), queue__kind=Queue.Kind.RUNS))
-        | Exists(owed.filter(event=OuterRef("event")))
-        | Exists(owed.filter(event=OuterRef("other_event")))
-    )
+    # Looked up label by label, so that reading one run's labels never scans a whole queue.
+    about_it = Q(event=None) | Q(event=OuterRef("event")) | Q(event=OuterRef("other_event"))
+    on_owed_item = Exists(owed_items(user).filter(about_it, run=OuterRef("run")))
     labels = Label.objects.filter(Q(author=user) | ~on_owed_item, project__in=projects_for(user))
     return labels if withdrawn_too else labels.filter(body__isnull=False)
 

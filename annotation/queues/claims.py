@@ -43,9 +43,8 @@ def look_ahead(user: User, queue: Queue) -> Next:
     own = Claim.objects.filter(item=OuterRef("pk"), user=user)
     wanted = owed.exclude(Exists(own.filter(state=Claim.State.SKIPPED)))
     free = _with_room(wanted, user, queue)
-    begun = free.filter(
-        pk__in=Claim.objects.filter(user=user, state=Claim.State.HELD).values("item")
-    )
+    held = Claim.objects.filter(user=user, state=Claim.State.HELD)
+    begun = free.filter(pk__in=held.values("item"))
     if item := begun.first() or free.first():
         return Next("ready", item)
     if until := live_claims().filter(item__in=wanted).aggregate(first=Min("until"))["first"]:

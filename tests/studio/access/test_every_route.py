@@ -56,6 +56,7 @@ def test_the_least_standing_that_a_route_admits_gets_in(world):
     assert {route: status for route, status in refused.items() if status != 409} == {}
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("standing", list(STANDINGS)[:-1])
 def test_nobody_gets_more_than_their_standing(world, standing):
     wrong = {}
@@ -74,6 +75,7 @@ def test_nobody_gets_more_than_their_standing(world, standing):
     assert wrong == {}
 
 
+@pytest.mark.once
 def test_reading_changes_nothing_and_no_unlisted_method_does(world):
     """A page's view is called for any method, so a forgotten branch would otherwise go unseen."""
     listed = {(route.method, route.pattern) for route in ROUTES}
@@ -88,6 +90,7 @@ def test_reading_changes_nothing_and_no_unlisted_method_does(world):
     assert {route: answer.written for route, answer in answers.items() if answer.written} == {}
 
 
+@pytest.mark.once
 def test_a_project_of_ones_own_opens_no_way_into_another(world):
     own = {"project_name": "elsewhere", "run_id": save_run(world.elsewhere, failure(1)).run.pk}
     foreign = {
@@ -113,6 +116,7 @@ def test_a_project_of_ones_own_opens_no_way_into_another(world):
     assert wrong == []
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("standing", ["reviewer", "owner"])
 def test_a_blinded_reviewer_sees_the_same_whether_or_not_others_have_labelled(world, standing):
     """Equal answers rule out totals, filters, orders and suggestions as well as the words."""
@@ -138,6 +142,7 @@ def test_a_blinded_reviewer_sees_the_same_whether_or_not_others_have_labelled(wo
     assert changed - COUNT_WHAT_WOULD_BE_LOST == set()
 
 
+@pytest.mark.once
 def test_once_the_queue_is_closed_the_same_routes_do_show_the_labels(world):
     """So the walk above had something to find."""
     queue = queue_of(world.owner, [world.run], reviews=3, hide_suggestions=True)
@@ -157,6 +162,7 @@ def test_once_the_queue_is_closed_the_same_routes_do_show_the_labels(world):
         assert LABEL_TEXT in world.visit("reviewer", Route("GET", pattern, query)).text, pattern
 
 
+@pytest.mark.once
 def test_what_another_persons_export_dropped_is_hidden_from_a_blinded_reviewer(world):
     failed = run_here(export_job(world.owner, world.project, Recipe(kind="dpo", runs="q=Flo")))
     job = Route("GET", "api/jobs/<job_id>/")
