@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 from msgspec.structs import replace
 
 from memory.events import Compaction
@@ -102,3 +103,11 @@ def test_a_sub_agent_finds_its_parent_whichever_comes_first(project, order):
         save_run(project, transcript)
 
     assert Run.objects.get(source_id="c").parent.source_id == "p"
+
+
+def test_a_long_turn_takes_less_room_and_reads_back_whole(project):
+    long = transcript_of(says("The port is 81. 缓存 " * 500))
+    assert load_turns(save_run(project, long).run) == list(long.turns)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT max(length(messages)) FROM store_storedturn")
+        assert cursor.fetchone()[0] < 500
