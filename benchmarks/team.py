@@ -4,6 +4,7 @@
 All data are synthetic. Times are this process's CPU time for one request, SQLite's included.
 """
 
+import argparse
 import os
 import random
 import tempfile
@@ -65,10 +66,11 @@ def measure_queue(client: Any, queue: Any, title: str) -> None:
     measure(f"Open that item: {title}", lambda: client.get(opened[-1]))
 
 
-def time_requests() -> None:
+def time_requests(most_turns: int) -> None:
     from django.db import transaction
     from django.test import Client
 
+    from annotation.queues.making import MAX_ITEMS
     from memory.store.projects import ensure_project, set_role
     from memory.store.saving import save_run
     from studio.accounts.credentials import ensure_user
@@ -78,7 +80,7 @@ def time_requests() -> None:
     people, client = [ensure_user("ana"), ensure_user("bo")], Client(headers={"Host": "127.0.0.1"})
     client.force_login(people[0], "django.contrib.auth.backends.ModelBackend")
     print("| Request | CPU ms |\n|---|--:|")
-    for turns in (2_000, 1_000_000):
+    for turns in (2_000, most_turns):
         project, _ = ensure_project(f"turns-{turns}")
         with transaction.atomic():
             for person in people:
@@ -86,13 +88,14 @@ def time_requests() -> None:
             runs = add_runs(project, turns // TURNS_PER_RUN)
             queue = reviewed_queue(runs[:100], people, 50)
         measure_queue(client, queue, f"100 items, in a project of {turns:,} turns")
-    for title, part, done in (("1%", runs[100:20_100], 200), ("99%", runs[20_100:40_100], 19_800)):
+    size = min(MAX_ITEMS, len(runs) * 2 // 5)
+    for percent, part in ((1, runs[-size:]), (99, runs[-2 * size : -size])):
         queue.delete()
         with transaction.atomic():
-            queue = reviewed_queue(part, people, done)
-        measure_queue(client, queue, f"20,000 items, {title} done")
+            queue = reviewed_queue(part, people, size * percent // 100)
+        measure_queue(client, queue, f"{size:,} items, {percent}% done")
     agreement = f"/projects/{project.slug}/agreement/?queue={queue.pk}"
-    measure("Agreement on 19,800 runs, with two verdicts each", lambda: client.get(agreement), 1)
+    measure(f"Agreement on {size:,} runs, with two verdicts each", lambda: client.get(agreement), 1)
     run, other = (save_run(project, booking(task, LONG_RUN_TURNS)).run for task in "ab")
     compare = f"/runs/{run.pk}/compare/?with={other.pk}"
     measure(f"Compare two runs of {LONG_RUN_TURNS:,} turns", lambda: client.get(compare), 3)
@@ -119,6 +122,9 @@ def count_coverage() -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=1_000_000, help="100,000 or more")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {
             "CUEBOOK_HOME": scratch,
@@ -126,7 +132,7 @@ def main() -> None:
             "DJANGO_SETTINGS_MODULE": "studio.settings",
         }
         django.setup()
-        time_requests()
+        time_requests(arguments.turns)
     count_coverage()
 
 

@@ -45,5 +45,4 @@ class Opinions:
 
     @property
     def speakers(self) -> list[Speaker]:
-        things = (*self.verdicts.values(), *self.ratings.values())
-        return sorted({speaker for said in things for speaker in said})
+        return sorted(set[Speaker]().union(*self.verdicts.values(), *self.ratings.values()))

@@ -1,5 +1,6 @@
 """An adjudicator's own decision, for when no reviewer's label will do as it is."""
 
+from functools import partial
 from typing import Any, get_args, get_type_hints
 
 from django import forms
@@ -49,12 +50,12 @@ class DecisionForm(forms.Form):
 class PivotDecision(DecisionForm):
     def asked(self) -> dict[str, forms.Field]:
         run = self.place.run
-        turn = {"required": False, "min_value": 0, "max_value": run.turn_count}
+        turn = partial(forms.IntegerField, required=False, min_value=0, max_value=run.turn_count)
         categories = [(category.key, category.title) for category in categories_of(run.project)]
         return {
-            "turn": forms.IntegerField(label="Pivot turn (empty for no pivot)", **turn),
+            "turn": turn(label="Pivot turn (empty for no pivot)"),
             "category": forms.ChoiceField(choices=[("", "None"), *categories], required=False),
-            "evidence_turn": forms.IntegerField(**turn),
+            "evidence_turn": turn(),
             "reminder": _text("The reminder that would have helped"),
             "note": _text("Note"),
         }

@@ -50,8 +50,11 @@ class CategoryForm(forms.Form):
 
 
 class _CategoryRows(forms.BaseFormSet):
-    ordering_widget = forms.NumberInput({"aria-label": "Position"})
-    deletion_widget = forms.CheckboxInput({"aria-label": "Remove"})
+    def add_fields(self, form: forms.Form, index: int | None) -> None:
+        super().add_fields(form, index)
+        for name, label in (("ORDER", "Position"), ("DELETE", "Remove")):
+            if name in form.fields:
+                form.fields[name].widget.attrs["aria-label"] = label
 
 
 CategoryFormSet = forms.formset_factory(
@@ -81,4 +84,4 @@ class JoinForm(UserCreationForm):
     def clean_username(self) -> str:
         if self.cleaned_data["username"].casefold() == LOCAL_OWNER:
             raise forms.ValidationError("That name is reserved. Choose another.")
-        return super().clean_username()  # type: ignore[misc]
+        return super().clean_username()
