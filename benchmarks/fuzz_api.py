@@ -38,7 +38,8 @@ def furnish(site: Installation) -> tuple[str, int]:
     api = site.serve().api("fuzzer", "hotel", "owner")
     api.post("runs/1/pivots/", json={"turn": 1}).raise_for_status()
     api.post("projects/hotel/datasets/", json={"kind": "labels"}).raise_for_status()
-    api.post("projects/hotel/queues/", json={"name": "All"}).raise_for_status()
+    queue = {"name": "All", "reviewers": ["fuzzer"]}
+    api.post("projects/hotel/queues/", json=queue).raise_for_status()
     recall = api.post("runs/1/recalls/", json={"turn": 12, "intent": "card"}).raise_for_status()
     return api.headers["Authorization"], recall.json()["id"]
 

@@ -105,8 +105,10 @@ def _load_tables(backup: ZipFile, manifest: Manifest, then: Apps, progress: Prog
     for label, table in manifest.tables.items():
         expected = done + table.rows
         with backup.open(archive.table_entry(label)) as entry:
+            # A ZIP entry's own `readline` works through a long line 512 bytes at a time.
+            lines = io.BufferedReader(entry)  # type: ignore[type-var]
             try:
-                for count in tables.load(models[label], table.columns, io.BufferedReader(entry)):
+                for count in tables.load(models[label], table.columns, lines):
                     done += count
                     progress(done, total, "Rows")
             except DataError as error:
