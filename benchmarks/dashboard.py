@@ -20,7 +20,7 @@ TURNS_PER_RUN = 20
 LONG_RUN_TURNS = 5_000
 ATTEMPTS = 4
 REPEATS = 5
-FILTERS = ("", "model=model+1", "outcome=failure&finding=loop", "category=fact", "min_attempts=4")
+FILTERS = ("", "outcome=failure", "model=model+1", "category=fact", "review=todo")
 
 
 def booking(task: str, turns: int) -> Any:

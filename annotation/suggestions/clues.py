@@ -59,7 +59,7 @@ def _named(name: str, clues: Iterable[Clue]) -> Iterator[tuple[str, Clue]]:
 
 
 def _descriptions(run: Reading) -> Iterator[Clue]:
-    early = () if run.is_conversation else [n for n in run.working if n not in run.exploring][:3]
+    early = [] if run.is_conversation else [n for n in run.working if n not in run.exploring][:3]
     for number in run.numbers:
         steps, said = run.steps_by_turn[number], run.said[number].strip()
         what = f"{steps[0].label}." if steps and not said else run.gist(number)
@@ -76,8 +76,8 @@ def _habits(run: Reading) -> Iterator[tuple[str, Clue]]:
     """Tools and speakers. These weigh nothing until a project's labels give them weight."""
     for turn in run.turns[1:]:
         for call in turn.tool_calls:
-            reason = f"Pivots in this project have often been calls to {call.name}."
+            reason = f"This project's labels point to calls of {call.name}."
             yield f"tool:{call.name}", Clue(turn.number, reason=reason)
         if speaker := turn.messages[0].speaker:
-            reason = f"Pivots in this project have often been turns of {speaker}."
+            reason = f"This project's labels point to turns of {speaker}."
             yield f"speaker:{speaker}", Clue(turn.number, reason=reason)

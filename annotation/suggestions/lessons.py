@@ -4,9 +4,11 @@ import hashlib
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from functools import cached_property
 from typing import cast
 
+import msgspec
 from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.db.models import QuerySet
@@ -29,11 +31,11 @@ MAX_RUN_TURNS = 2_000
 """A longer run would take the room of hundreds, and teach no more than one."""
 ID_STRIDE = 64
 """Past `MAX_LABELS`, ids stand in for a count, which would have to read every label."""
-CACHE_SECONDS = 3_600
-NEEDED = (
-    *("turn", "origin", "from_suggestion", "run__project", "run__task_key", "run__outcome"),
-    *("run__turn_count", "run__message_count", "run__findings_cover"),
-)
+CACHE_SECONDS = 900
+"""Weights follow labels at once, and new successes and models' verdicts within this time."""
+
+Mark = tuple[int, datetime]
+"""A label's id, and when it last changed."""
 
 
 def fold_of(run: Run) -> int:
@@ -51,34 +53,36 @@ def model_verdicts(user: User, runs: Iterable[Run]) -> QuerySet[Label]:
     return labels_for(user).filter(run__in=runs, kind=Pivot.kind, origin="model").order_by("pk")
 
 
-class LabelledRuns:
-    """The runs of the newest of some labels, as many as keep the work small."""
+def newest(pivots: QuerySet[Label], count: int) -> list[Mark]:
+    return list(pivots.values_list("pk", "updated_at")[:count])
 
-    def __init__(self, user: User, pivots: QuerySet[Label]) -> None:
+
+class LabelledRuns:
+    """The runs of some labels that came through the door. Nothing is read until it is needed."""
+
+    def __init__(self, user: User, marks: list[Mark]) -> None:
+        self.user, self.marks = user, marks
+
+    @cached_property
+    def labels(self) -> dict[Run, list[Label]]:
+        """The newest, as many as keep the work small."""
+        labels = Label.objects.filter(pk__in=[pk for pk, _ in self.marks]).order_by("-pk")
         by_run: dict[Run, list[Label]] = defaultdict(list)
-        for label in pivots.select_related("run").only(*NEEDED)[:MAX_LABELS]:
+        for label in labels.select_related("run").defer("body"):
             by_run[label.run].append(label)
-        self.labels: dict[Run, list[Label]] = {}
-        room = MAX_TURNS
+        kept, room = {}, MAX_TURNS
         for run, own in by_run.items():
             if run.turn_count <= min(room, MAX_RUN_TURNS):
-                self.labels[run] = own
+                kept[run] = own
                 room -= run.turn_count
-        self._store = ClueStore(list(self.labels))
-        self._verdicts = list(model_verdicts(user, self.labels))
+        return kept
 
     @cached_property
     def clues(self) -> dict[int, Clues]:
-        clues = self._store.load()
-        for verdict in self._verdicts:
+        clues = ClueStore(list(self.labels)).load()
+        for verdict in model_verdicts(self.user, self.labels):
             add_verdicts(clues[verdict.run_id], [verdict])
         return clues
-
-    @cached_property
-    def digest(self) -> str:
-        labels = [*self._verdicts, *(label for own in self.labels.values() for label in own)]
-        facts = (self._store.bases, [(label.run_id, label.turn, label.origin) for label in labels])
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def weights(self, without_fold: int | None) -> Weights:
         def fit() -> Weights:
@@ -90,20 +94,20 @@ class LabelledRuns:
                 ]
             )
 
-        if not self.labels:
+        if not self.marks:
             return DEFAULT
-        return cache.get_or_set(f"weights:{self.digest}:{without_fold}", fit, CACHE_SECONDS) or {}
+        digest = hashlib.sha256(msgspec.json.encode(self.marks)).hexdigest()
+        return cache.get_or_set(f"weights:{digest}:{without_fold}", fit, CACHE_SECONDS) or {}
 
 
 def lessons(user: User, project: Project) -> LabelledRuns:
     """What to learn from. It moves on once labels have grown by about a tenth, not at each one."""
-    pivots = marked_pivots(user, project)
-    ids = list(pivots.values_list("pk", flat=True)[:MAX_LABELS])
-    if len(ids) == MAX_LABELS:
-        pivots = pivots.filter(pk__lte=ids[0] - ids[0] % ID_STRIDE)
-    elif waiting := len(ids) % 2 ** max(len(ids).bit_length() - 4, 0):
-        pivots = pivots.filter(pk__lte=ids[waiting])
-    return LabelledRuns(user, pivots)
+    marks = newest(marked_pivots(user, project), MAX_LABELS + ID_STRIDE)
+    if len(marks) > MAX_LABELS:
+        last = marks[0][0] - marks[0][0] % ID_STRIDE
+        return LabelledRuns(user, [mark for mark in marks if mark[0] <= last][:MAX_LABELS])
+    waiting = len(marks) % 2 ** max(len(marks).bit_length() - 4, 0)
+    return LabelledRuns(user, marks[waiting:])
 
 
 def add_verdicts(clues: Clues, verdicts: Iterable[Label]) -> None:

@@ -8,12 +8,14 @@ from django.db.models import QuerySet
 
 from annotation.door import owed_items, suggestions_hidden
 from annotation.suggestions.lessons import (
+    MAX_LABELS,
     LabelledRuns,
     add_verdicts,
     fold_of,
     lessons,
     marked_pivots,
     model_verdicts,
+    newest,
 )
 from annotation.suggestions.ranking import Suggestion, weigh
 from annotation.suggestions.stored import ClueStore
@@ -57,7 +59,7 @@ def hit_rate(user: User, project: Project, runs: QuerySet[Run] | None = None) ->
     pivots = marked_pivots(user, project).exclude(run__in=hidden)
     if runs is not None:
         pivots = pivots.filter(run__in=runs.values("pk"))
-    tested, taught = LabelledRuns(user, pivots), lessons(user, project)
+    tested, taught = LabelledRuns(user, newest(pivots, MAX_LABELS)), lessons(user, project)
     weights = {fold: taught.weights(fold) for fold in set(map(fold_of, tested.labels))}
     rows = []
     for run, labels in tested.labels.items():

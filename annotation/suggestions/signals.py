@@ -10,11 +10,15 @@ from memory.findings.run import pieces
 from memory.prose import has_any, listed, quoted, sentence_at
 from memory.relevance import STOP_WORDS
 
-_ASSUMING_HINTS = ("assum", "hypothetic", "simulat", "placeholder", "synthetic", "dummy")
-_ASSUMING_HINTS += ("for demonstration", "sample data", "example data", "manually")
+_ASSUMING_HINTS = (
+    *("assum", "hypothetic", "simulat", "placeholder", "synthetic", "dummy"),
+    *("for demonstration", "sample data", "example data", "manually"),
+)
 _ASSUMING = re.compile(rf"\b(?:{'|'.join(_ASSUMING_HINTS)})(?!es\b)", re.I)
-_OBSTACLE_HINTS = ("traceback (most", "verify you are", "captcha", "access denied", "403 forbidden")
-_OBSTACLE_HINTS += ("just a moment", "page not found", "no results")
+_OBSTACLE_HINTS = (
+    *("traceback (most", "verify you are", "captcha", "access denied", "403 forbidden"),
+    *("just a moment", "page not found", "no results"),
+)
 _OBSTACLE = re.compile("|".join(map(re.escape, _OBSTACLE_HINTS)), re.I)
 _FIGURE = re.compile(r"(?<![\w/=%#.,:-])\$?\d[\d,.]{0,14}\d(?![\w/=:-])")
 _NAME_OR_FIGURE = re.compile(

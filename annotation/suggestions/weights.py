@@ -1,5 +1,6 @@
 """How much each signal counts, and how labels change that."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -52,6 +53,8 @@ DEFAULT: Weights = {**JUDGED, **FITTED}
 
 STUBBORNNESS = 1.0
 """How strongly learning holds to the weights that it starts from."""
+LEAST_RUNS = 3
+"""A `tool:NAME` or a `speaker:NAME` must be in this many labelled runs to be given a weight."""
 
 
 class Example(NamedTuple):
@@ -63,15 +66,18 @@ class Example(NamedTuple):
 def learn(examples: Sequence[Example], start: Weights = DEFAULT) -> Weights:
     """Conditional logistic regression over each run's turns, held towards `start`."""
     usable = [e for e in examples if e.pivots and all(0 < p <= len(e.turns) for p in e.pivots)]
-    if not any(turn for example in usable for turn in example.turns):
+    seen = Counter(name for example in usable for name in set().union(*example.turns))
+    known = {name for name, runs in seen.items() if ":" not in name or runs >= LEAST_RUNS}
+    if not known:
         return start
 
     import numpy as np
     from scipy.optimize import minimize
     from scipy.sparse import csr_array
 
-    rows = [turn for example in usable for turn in example.turns]
-    names = {name: at for at, name in enumerate(sorted({name for row in rows for name in row}))}
+    turns = (turn for example in usable for turn in example.turns)
+    rows = [{name: value for name, value in turn.items() if name in known} for turn in turns]
+    names = {name: at for at, name in enumerate(sorted(known))}
     values = [value for row in rows for value in row.values()]
     columns = [names[name] for row in rows for name in row]
     features = csr_array(

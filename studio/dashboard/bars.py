@@ -99,12 +99,13 @@ def _chart(panel: Panel, rows: list[Row], names: list[str]) -> Chart:
     if not stacked:
         value_axis["range"] = [
             0,
-            (panel.most or max([r.bar.value for r in rows] or [0]) or 1) * 1.14,
+            (panel.most or max([r.bar.value for r in rows] or [0]) or 1) * 1.25,
         ]
     layout = {
         "xaxis": name_axis if panel.upright else value_axis,
         "yaxis": value_axis if panel.upright else name_axis,
         "barmode": "stack" if stacked else "group",
+        "minreducedheight": 20,
         "bargap": 0.25,
         "showlegend": bool(panel.series),
         "legend": {"traceorder": "normal", "itemclick": False, "itemdoubleclick": False},
@@ -121,6 +122,8 @@ def _trace(
 ) -> dict[str, Any]:
     own = [row for row in rows if row.bar.series == series]
     places, values = [names.index(row.bar.name) for row in own], [row.bar.value for row in own]
+    # Under a title about success, a lone bar of failures must say what it is.
+    is_lone = panel.unit == "share" and panel.stacked and not stacked
     colour = COLOURS.get(series) or f"var(--series-{[*panel.series, ''].index(series) + 1})"
     return {
         "type": "bar",
@@ -128,7 +131,7 @@ def _trace(
         "orientation": "v" if panel.upright else "h",
         "x": places if panel.upright else values,
         "y": values if panel.upright else places,
-        "text": [row.text for row in own],
+        "text": [f"{row.text} {series.lower()}" if is_lone else row.text for row in own],
         "textposition": "inside" if stacked else "outside",
         "insidetextfont": {"color": "var(--on-accent)", "weight": 600},
         "insidetextanchor": "middle",

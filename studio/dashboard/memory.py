@@ -55,6 +55,7 @@ def panels(scope: Scope) -> list[Panel]:
     paging = [
         e.bar(count / e.runs, f"({count:,} in all)", series)
         for e in engines
+        if e.pages or e.recalls
         for series, count in (("Pages", e.pages), ("Recalls", e.recalls))
     ]
     calling = [engine for engine in engines if engine.calls]
@@ -65,7 +66,7 @@ def panels(scope: Scope) -> list[Panel]:
             "Pages and recalls per run",
             paging,
             NEWEST,
-            f"These runs have no replay. {START_ONE}",
+            f"No replay of these runs has a page. {START_ONE}",
             unit="mean",
             stacked=False,
             series=("Pages", "Recalls"),
@@ -89,7 +90,7 @@ def _engine_totals(scope: Scope) -> list[EngineTotals]:
     newer = Replay.objects.filter(**alike, pk__gt=OuterRef("pk"))
     replays = scope.within(scope.filter.replays.filter(run__project=scope.project))
     totals = replays.exclude(Exists(newer)).values_list("engine", "origin")
-    return sorted(map(EngineTotals._make, totals.annotate(Count("pk"), *map(Sum, SUMMED))))
+    return sorted(map(EngineTotals._make, totals.annotate(Count("pk"), *(Sum(n) for n in SUMMED))))
 
 
 def _ratings(scope: Scope) -> Panel:

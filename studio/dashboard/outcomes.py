@@ -130,7 +130,7 @@ class Outcomes:
     def _tasks(self) -> Counter[tuple[int, int, int]]:
         """How many tasks have so many attempts, successes, and runs among the chosen ones."""
         scope = self.scope
-        chosen = Q(pk__in=scope.ids) if scope.ids else None
+        chosen = Q(pk__in=scope.ids) if scope.listing.chosen else None
         tasks = scope.filter.queryset.exclude(outcome="unknown").values(*ATTEMPTS_SHARE)
         counted = tasks.annotate(
             attempts=Count("pk"),

@@ -25,16 +25,16 @@ class Scope:
         self.project = project
         self.listing = Listing(user, project, parameters)
         self.filter = self.listing.filter
-        self.runs = self.filter.queryset
-        self.ids: RawSQL | None = None
-        if self.listing.chosen:
+        self.runs = self.filter.qs
+        self.ids: RawSQL | QuerySet[Any] = self.runs.values("pk")
+        if any(self.filter.filters[name].method for name in self.listing.chosen):
             # A search or a label filter would otherwise be worked out again for every chart.
-            self.ids = _as_subquery(sorted(self.filter.qs.values_list("pk", flat=True)))
-            self.runs = self.runs.filter(pk__in=self.ids)
+            self.ids = _as_subquery(sorted(self.runs.values_list("pk", flat=True)))
+            self.runs = self.filter.queryset.filter(pk__in=self.ids)
 
     def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
         """Of the project's labels or items, those on these runs."""
-        return rows.filter(run__in=self.ids) if self.ids else rows
+        return rows.filter(run__in=self.ids) if self.listing.chosen else rows
 
     def link(self, filters: Filters) -> str | None:
         """The list of those of these runs that also meet `filters`, if one address can say that."""

@@ -52,7 +52,7 @@ def matches(request: Request, project_name: str) -> HttpResponse:
     """Loaded after the page, since it may have to fit the ranker once for each fold."""
     project = get_project(request.user, project_name)
     scope = Scope(request.user, project, request.GET)
-    hits = hit_rate(request.user, project, scope.runs if scope.ids else None)
+    hits = hit_rate(request.user, project, scope.runs if scope.listing.chosen else None)
     return render(request, "dashboard/matches.html", {"project": project, "hits": hits})
 
 

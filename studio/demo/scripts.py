@@ -60,7 +60,7 @@ class Task(Struct, forbid_unknown_fields=True):
 
 
 def transcripts() -> list[Transcript]:
-    found = []
+    found: list[Transcript] = []
     for agent_file in sorted(RUNS.glob(f"*/{AGENT_FILE}")):
         agent = msgspec.toml.decode(agent_file.read_bytes(), type=Agent)
         for path in sorted(set(agent_file.parent.glob("*.toml")) - {agent_file}):

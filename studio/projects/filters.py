@@ -106,18 +106,18 @@ class RunFilter(filters.FilterSet):
 
     def by_review(self, runs: QuerySet[Run], name: str, state: str) -> QuerySet[Run]:
         whose = Q(origin="person") if state in ("any", "none") else Q(author=self.user)
-        reviewed = Q(pk__in=self.verdicts.filter(whose).values("run"))
+        reviewed = _having(self.verdicts.filter(whose))
         return runs.filter(reviewed if state in ("any", "mine") else ~reviewed)
 
     def by_pivot(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
-        return runs.filter(pk__in=self.pivots.values("run"))
+        return runs.filter(_having(self.pivots))
 
     def by_rating(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
-        return runs.filter(pk__in=self.ratings.values("run"))
+        return runs.filter(_having(self.ratings))
 
     def by_reminder(self, runs: QuerySet[Run], name: str, verdict: str) -> QuerySet[Run]:
         judged = self.labels.filter(REMINDER_VERDICTS[verdict], origin="person")
-        return runs.filter(pk__in=judged.values("run"))
+        return runs.filter(_having(judged))
 
     def by_memory(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
         return runs.filter(Exists(self.replays.filter(run=OuterRef("pk"))))
@@ -161,6 +161,12 @@ class RunFilter(filters.FilterSet):
     def _wanted(self, **filter_names: str) -> Q:
         given = {field: self.form.cleaned_data[name] for field, name in filter_names.items()}
         return Q(**{field: _name(value) for field, value in given.items() if value})
+
+
+def _having(labels: QuerySet[Label]) -> Q:
+    # No run has the id 0. The OR makes PostgreSQL hash the subquery: in a join it expects a few
+    # labels, and compares every run with each of thousands.
+    return Q(pk__in=labels.values("run")) | Q(pk=0)
 
 
 def _name(asked: str) -> str:

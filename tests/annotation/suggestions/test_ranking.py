@@ -90,7 +90,11 @@ def test_labels_teach_the_ranker_a_projects_own_habits():
     labelled = [Example(strengths(gather(booking("C12"))), (3,))] * 4
     best = rank(booking("A12"), weights=learn(labelled))[0]
     assert best.turn == 3
-    assert "often been calls to change_seat" in best.reason
+    assert "labels point to calls of change_seat" in best.reason
+
+
+def test_a_tool_in_too_few_labelled_runs_gets_no_weight():
+    assert learn([Example(strengths(gather(booking("C12"))), (3,))] * 2).keys() == DEFAULT.keys()
 
 
 def test_a_label_on_a_turn_that_cannot_be_suggested_teaches_nothing():
