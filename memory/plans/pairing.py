@@ -128,11 +128,13 @@ def _check_window(prompts: _Prompts, turns: Sequence[Turn], plan: Plan, window: 
         return
     after = range(plan.turn + 1, len(turns) + 1)
     fitting = bisect_left(after, True, key=lambda turn: len(prompts.before(turns, turn)) > window)
-    limit = "the model's window" if window == prompts.model.window else "the limit that was set"
+    limit, remedy = "the limit that was set", "a higher limit"
+    if window == prompts.model.window:
+        limit, remedy = "the model's window", "a model with a longer window"
     way_out = f"Measure only up to step {fitting}, or use" if fitting else "Use"
     raise TooLong(
         f"The run is too long: {needed:,} tokens by step {len(after)}, and {limit} is {window:,}. "
-        f"{way_out} a longer window."
+        f"{way_out} {remedy}."
     )
 
 
