@@ -20,6 +20,7 @@ from memory.store.models.replay import ORIGINS
 from memory.store.models.run import OUTCOMES
 from memory.store.search import Query, search
 from memory.transcript import LabelOrigin
+from studio.web import MAX_NUMBER
 
 REVIEW_STATES = [
     ("todo", "Not reviewed by me"),
@@ -41,6 +42,9 @@ NOT_GIVEN = "(none)"
 
 class WholeNumberFilter(filters.Filter):
     field_class = forms.IntegerField
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, min_value=0, max_value=MAX_NUMBER, **options)
 
 
 class NameFilter(filters.CharFilter):

@@ -24,3 +24,7 @@ def test_the_schema_is_valid_and_describes_every_route_behind_a_bearer_token(cap
 
 def test_options_is_refused_even_where_a_body_is_not_json(owner):
     assert api_as(owner).options("/api/v1/projects/airline/outcomes/").status_code == 405
+
+
+def test_a_number_too_large_for_the_database_is_refused(owner):
+    assert api_as(owner).get("/api/v1/runs/", {"queue": 10**30}).status_code == 400
