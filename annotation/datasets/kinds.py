@@ -103,8 +103,8 @@ def checked(recipe: Recipe) -> Recipe:
         raise Refused(
             f"There are no {recipe.rows} rows for {recipe.kind}. Use one of: {', '.join(builders)}."
         )
-    if cause := trainer.cannot_teach.get(recipe.rows):
-        raise Refused(f"{trainer.title} cannot take {recipe.rows}: {cause}. Use another trainer.")
+    if why := trainer.cannot_teach.get(recipe.rows):
+        raise Refused(f"{trainer.title} cannot take {recipe.rows}: {why}. Use another trainer.")
     if recipe.rows != "memory" and not trainer.native_tool_calls:
         return replace(recipe, tool_calls="text")
     return recipe

@@ -57,7 +57,7 @@ def _successes_by_task(runs: Sequence[Run]) -> dict[str, list[Run]]:
     ).exclude(outcome__in=("failure", "unknown"))  # So SQLite picks the index of tasks.
     placed = successes.annotate(place=Window(RowNumber(), partition_by="task_key", order_by="pk"))
     first = placed.filter(place__lte=MAX_SUCCESSES).only("task_key", "message_count")
-    by_task = defaultdict(list)
+    by_task: dict[str, list[Run]] = defaultdict(list)
     for success in first.order_by("pk"):
         by_task[success.task_key].append(success)
     return by_task

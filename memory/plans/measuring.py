@@ -119,7 +119,9 @@ def measure(
         curves = summarise(reading for p in pairings.values() for reading in p.readings)
         rows_at = partial(_rows, Path(folder), pairings, tasks, options.strict)
         rows = rows_at(curves.peak_layer)
-        transfer = foreign and probing.transfer(foreign, foreign_layer, rows_at(foreign_layer))
+        transfer = (
+            probing.transfer(foreign, foreign_layer, rows_at(foreign_layer)) if foreign else None
+        )
 
     summary = partial(
         Summary,

@@ -14,7 +14,7 @@ from rest_framework.serializers import Serializer
 class ApiRequest(Request):
     """A request that has been authenticated."""
 
-    user: User  # type: ignore[assignment]
+    user: User
 
 
 class ApiView(GenericAPIView):

@@ -1,6 +1,6 @@
 """What memory did and what it cost: recall ratings, reminders, tokens and latency, by engine."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Avg, Count, Exists, IntegerField, OuterRef, Sum
 from django.db.models.fields.json import KT
@@ -95,7 +95,7 @@ def _engine_totals(scope: Scope) -> list[EngineTotals]:
 
 def _ratings(scope: Scope) -> Panel:
     means = {name: Avg(Cast(KT(f"body__{name}"), IntegerField())) for name in CRITERIA}
-    rows = scope.within(scope.filter.ratings).values("event__engine", "origin")
+    rows: Any = scope.within(scope.filter.ratings).values("event__engine", "origin")
     bars = (
         Bar(
             f"{ORIGINS[row['origin']]}: {row['event__engine'] or 'recorded in the log'}",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 from functools import partial
 
 from django.contrib.auth.models import User
@@ -83,7 +84,9 @@ def _kept_replays(replays: list[Replay], labels: list[Label]) -> Iterator[KeptRe
     for replay in replays:
         current = replay in newest
         if current or (labelled and replay.events.filter(pk__in=labelled).exists()):
-            events = replay.events.order_by("pk").values_list("pk", "event", "origin", "engine")
+            events: Any = replay.events.order_by("pk").values_list(
+                "pk", "event", "origin", "engine"
+            )
             yield KeptReplay(replay.settings, [KeptEvent(*row) for row in events], current)
 
 

@@ -36,7 +36,7 @@ def pivot_tests(request: Request, run_id: int) -> HttpResponse:
 
     source = StoredRollout.objects.filter(run=run).select_related("experiment").first()
     tests = experiments_for(user).filter(pivot__run=run).select_related("job", "pivot", "project")
-    context = {
+    context: dict[str, Any] = {
         "project": run.project,
         "run": run,
         "source": source,

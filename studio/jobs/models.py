@@ -64,8 +64,9 @@ class Job(models.Model):
             return None
         done: float = self.done
         if self.state == self.State.WAITING:
-            under_way = self.parts.filter(state=self.State.RUNNING, total__gt=0)
-            done += sum(units / total for units, total in under_way.values_list("done", "total"))
+            under_way = self.parts.filter(state=self.State.RUNNING)
+            progress = under_way.values_list("done", "total")
+            done += sum(units / total for units, total in progress if total)
         return min(100, int(100 * done / self.total))
 
     @property

@@ -15,7 +15,7 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class ProbeField(forms.ModelChoiceField):
-    def label_from_instance(self, fitted: PlanMeasurement) -> str:  # type: ignore[override]
+    def label_from_instance(self, fitted: PlanMeasurement) -> str:
         return f"{fitted.project.name}, measurement {fitted.pk}: {fitted.model}"
 
 

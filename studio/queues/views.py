@@ -40,7 +40,8 @@ def new_queue(request: Request, project_name: str) -> HttpResponse:
     initial = {"name": name, "reviewers": [request.user]}
     form = NewQueueForm(request.user, project, request.POST or None, initial=initial)
     if form.is_valid():
-        fields = form.cleaned_data | {"source": listing.query_string}
+        fields = form.cleaned_data
+        fields["source"] = listing.query_string
         try:
             subjects = making.subjects_of(listing.runs, fields["kind"], fields.pop("sample"))
             queue = making.create_queue(request.user, project, subjects, **fields)

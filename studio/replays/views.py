@@ -67,7 +67,7 @@ def _groups(request: Request, project: Project) -> list[dict[str, Any]]:
     """Replays that share an engine and settings, added up."""
     own = replays_for(request.user).filter(run__project=project).exclude(policy=UNKNOWN_POLICY)
     totals = {f"{name}s": Sum(f"{name}_count") for name in COUNTS}
-    groups = own.values("origin", "engine", "settings").annotate(
+    groups: Any = own.values("origin", "engine", "settings").annotate(
         replays=Count("pk"),
         newest=Max("pk"),
         tokens=Sum("call_tokens"),

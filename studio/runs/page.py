@@ -34,7 +34,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
     listing = _listing(request, run)
     hits = matching_turns(run, listing.filter.query)
 
-    wanted = (event and event.turn, optional_number(request.GET, "turn"), *hits[:1])
+    wanted = (event.turn if event else None, optional_number(request.GET, "turn"), *hits[:1])
     turn = next((turn for turn in wanted if turn is not None), review.landing_turn)
     turn = min(turn, run.turn_count)
     window = Window(run, replay, findings, request.GET.get("q", ""))

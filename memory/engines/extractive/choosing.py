@@ -56,7 +56,8 @@ def fit(
 
 def cost(notes: list[Note]) -> int:
     """The tokens that these notes take when they are written out, with their headings."""
-    return sum(each.tokens for each in (*notes, *{note.source for note in notes}))
+    sources = {note.source for note in notes}
+    return sum(note.tokens for note in notes) + sum(source.tokens for source in sources)
 
 
 def most_telling(

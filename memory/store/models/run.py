@@ -28,7 +28,7 @@ class SourceFile(models.Model):
     size = models.BigIntegerField()
     stored_as = models.CharField(max_length=200)
     """Its name in the default storage, where it lies compressed."""
-    also_holds = models.ManyToManyField("Run", related_name="+")
+    also_holds: "models.ManyToManyField[Run, Any]" = models.ManyToManyField("Run", related_name="+")
     """Runs that name another file as their source, though this one has their text too."""
     created_at = models.DateTimeField(default=timezone.now)
 

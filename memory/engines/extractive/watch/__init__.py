@@ -17,7 +17,7 @@ from memory.engines.extractive.watch import (
     rules,
 )
 from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, cited
-from memory.events import BankOperation, BankUpdate, Intervention
+from memory.events import BankOperation, BankUpdate, Forgetting, Intervention
 from memory.identity_cache import IdentityCache
 from memory.proactive.bank import Bank
 from memory.prose import excerpt, quoted
@@ -104,5 +104,5 @@ def _nearest_entry(scene: Scene) -> Reminder:
         return Reminder("requirement", f"The task is {quoted(scene.opening.heard, 300)}", ())
     query = scene.latest.turn.text[:4_000]
     entry = entries[best_matches(query, [entry.content for entry in entries])[0]]
-    kind = "fact" if entry.layer == "knowledge" else "repeat"
+    kind: Forgetting = "fact" if entry.layer == "knowledge" else "repeat"
     return Reminder(kind, f"{entry.content} {cited(entry)}", (entry,))

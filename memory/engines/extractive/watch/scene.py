@@ -106,8 +106,13 @@ class Scene:
             return
         if len(kept) + len(new) >= capacity:
             self.delete(kept[0])
-        action = "save_knowledge" if layer == "knowledge" else "save_procedural"
-        self.operations.append(BankOperation(action, content, cites=cites or (self.latest.number,)))
+        self.operations.append(
+            BankOperation(
+                "save_knowledge" if layer == "knowledge" else "save_procedural",
+                content,
+                cites=cites or (self.latest.number,),
+            )
+        )
 
     def delete(self, entry: Entry) -> None:
         topic = entry.content.partition(": ")[0]
