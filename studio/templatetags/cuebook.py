@@ -4,7 +4,7 @@ from typing import Any
 
 from django import template
 from django.conf import settings
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -50,10 +50,7 @@ def jobs_wait_for() -> str:
 @register.simple_tag(takes_context=True)
 def nav_link(context: Any, title: str, name: str, *args: Any) -> SafeString:
     """A link that is marked as current on its own page, and on the pages below its address."""
-    try:
-        href, here = reverse(name, args=args), context["request"].path
-    except NoReverseMatch:  # TODO(lead): remove once every page exists
-        return SafeString("")
+    href, here = reverse(name, args=args), context["request"].path
     is_current = here == href if name == "project" else here.startswith(href)
     current = SafeString(' aria-current="page"' if is_current else "")
     return format_html('<a href="{}"{}>{}</a>', href, current, title)
