@@ -90,6 +90,7 @@ class Player:
     @cached_property
     def _source(self) -> tuple[list[Turn], list[AnyEvent], tuple[int, ...], int]:
         pivot = self.experiment.pivot
-        assert pivot is not None and pivot.turn is not None
+        assert pivot is not None
+        assert pivot.turn is not None
         replay = pivot.run.replays.get(batch=RECORDED)
         return load_turns(pivot.run), events_of(replay), replay.context_sizes, pivot.turn
