@@ -22,7 +22,7 @@ def booking_steps(guest="Ada", rooms=8):
     declined = calls(
         "book_room", "Error: balance too low", error=True, room_id="RM7100", card_id="card_90210"
     )
-    question = [*says("Which room would you like?"), *user("The first one, with my usual card.")]
+    question = [*says("Which room would you like?"), *user("RM7100, please, with card_90210.")]
     return [*steps, question, declined, declined, says("Your room is booked.")]
 
 
