@@ -9,10 +9,10 @@ from memory.settings import for_budget
 from memory.transcript import Message
 from memory.values import Sight, Sources
 from studio.demo import transcripts
-from tests.support.bookings import booking
+from tests.support.long_runs import unprompted_booking
 from tests.support.turns import calls, turns_of, user
 
-TURNS = booking().turns
+TURNS = unprompted_booking().turns
 
 
 def test_recent_k_has_lost_the_values_that_the_booking_uses():

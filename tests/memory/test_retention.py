@@ -3,14 +3,14 @@ import pytest
 from benchmarks.retention import runs_in
 from memory.progress import Cancelled
 from memory.retention import TITLES, Comparison, budget_for, page_sizes_for
-from tests.support.bookings import booking
+from tests.support.long_runs import unprompted_booking
 from tests.support.turns import says, turns_of, user
 
 
 def test_each_policy_is_counted_on_the_same_values_within_the_same_budget():
     comparison = Comparison()
 
-    comparison.add(booking().turns, 400, [250, 500])
+    comparison.add(unprompted_booking().turns, 400, [250, 500])
 
     policies = comparison.policies
     assert (list(policies), list(comparison.sweep)) == (list(TITLES), [250, 500])
@@ -33,7 +33,7 @@ def test_a_comparison_can_be_stopped_within_a_run():
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        Comparison().add(booking().turns, 400, tick=stop)
+        Comparison().add(unprompted_booking().turns, 400, tick=stop)
 
 
 @pytest.mark.parametrize(("budget", "sizes"), [(50, (250, 1_000)), (10**6, (1_000, 32_000))])

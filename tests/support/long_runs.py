@@ -1,4 +1,4 @@
-"""A strategy for runs that outgrow a small budget, and an engine that notes what it was asked."""
+"""Runs that outgrow a small budget, and an engine that notes what it was asked."""
 
 import json
 
@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from memory.engines.base import EngineError
 from memory.engines.extractive import ExtractiveEngine
-from tests.support.turns import calls, says, system, turns_of, user
+from tests.support.bookings import booking_steps
+from tests.support.turns import calls, says, system, transcript_of, turns_of, user
 
 IDS = st.sampled_from(["AB1234", "CD5678", "EF9012", "src/app/main.py"])
 FILLER = st.builds(
@@ -57,3 +58,10 @@ class WatchedEngine:
 
     def asked(self, kind):
         return [request for request in self.requests if type(request) is kind]
+
+
+def unprompted_booking(guest="Ada"):
+    """The booking run with a guest who names no id, so that turn 11 needs turns 1 and 2."""
+    steps = booking_steps(guest)
+    steps[-4] = says("Which room would you like?") + user("The first one, with my usual card.")
+    return transcript_of(*steps, task_id=guest)

@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from studio.jobs.models import Job
 from studio.retention.jobs import comparison_of
-from tests.support.bookings import booking
+from tests.support.long_runs import unprompted_booking
 from tests.support.studio import api_as, finish_jobs, signed_in
 from tests.support.turns import says, transcript_of, user
 
@@ -21,8 +21,8 @@ def compared(owner, url, **changes):
 
 
 def test_an_owner_compares_and_a_viewer_reads_the_charts(owner, member, add_run, url):
-    add_run(booking("Ada"))
-    add_run(booking("Bea"))
+    add_run(unprompted_booking("Ada"))
+    add_run(unprompted_booking("Bea"))
 
     comparison = comparison_of(compared(owner, url))
 
@@ -35,8 +35,8 @@ def test_an_owner_compares_and_a_viewer_reads_the_charts(owner, member, add_run,
 
 
 def test_a_sample_without_a_sweep_leaves_the_earlier_comparison_standing(owner, add_run, url):
-    add_run(booking("Ada"))
-    add_run(booking("Bea"))
+    add_run(unprompted_booking("Ada"))
+    add_run(unprompted_booking("Bea"))
     first = compared(owner, url)
 
     second = compared(owner, url, runs=1, sweep="")
@@ -63,7 +63,7 @@ def test_only_an_owner_starts_one_and_only_with_a_sound_budget(owner, reviewer, 
 
 @pytest.mark.parametrize("policy", ["sam", "recent-k", "discard-tool", "summary"])
 def test_the_context_route_gives_whole_exchanges_at_any_budget(reviewer, add_run, policy):
-    run, api = add_run(booking()), api_as(reviewer)
+    run, api = add_run(unprompted_booking()), api_as(reviewer)
 
     for tokens in (1, 30, 80, 250, 10**6):
         query = {"turn": 12, "policy": policy, "tokens": tokens}
