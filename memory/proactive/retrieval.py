@@ -52,7 +52,7 @@ def _load(name: str) -> tuple[Any, Any]:
 
     try:
         return AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name).eval()
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise Refused(
             f"The embedding model {name} could not be loaded. Set CUEBOOK_EMBEDDINGS to a folder "
             "that holds one, or to an empty value to search with BM25 alone."
