@@ -27,6 +27,7 @@ $(BIN)/pip:
 .venv/has-app: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Cuebook into .venv. This takes a minute or two, once."
 	$(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q annotation memory studio
 	@touch $@
 
 .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/pip

@@ -5,13 +5,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.forms import BoundField
 
 from memory.store.models import Project, Run
 from studio.projects.filters import RunFilter
 
-SORTS = {"turns": "turn_count", "tokens": "tokens", "errors": "error_count"}
+SORTS = {"turns": "turn_count", "tokens": "all_tokens", "errors": "error_count"}
 """Each puts the largest first. Ties, and an unsorted list, go by id."""
 ON_THE_BAR = ("q", "outcome", "review", "finding")
 """Filters with a control of their own. The others show as chips."""
@@ -25,7 +25,8 @@ class Listing:
         }
         self.sort = parameters["sort"] if parameters.get("sort") in SORTS else ""
         order = [f"-{SORTS[self.sort]}", "pk"] if self.sort else ["pk"]
-        self.runs: QuerySet[Run] = self.filter.qs.order_by(*order)
+        sortable = self.filter.qs.alias(all_tokens=F("opening_tokens") + F("tokens"))
+        self.runs: QuerySet[Run] = sortable.order_by(*order)
 
     @property
     def query_string(self) -> str:

@@ -89,6 +89,10 @@ class Run(models.Model):
         attempt = self.attempt.removeprefix(f"{self.task_id}__")
         return f"task {self.task_id}" + (f", attempt {attempt}" if attempt else "")
 
+    @property
+    def all_tokens(self) -> int:
+        return self.opening_tokens + self.tokens
+
     def turn_key(self, number: int) -> int:
         return self.pk << TURN_BITS | number
 

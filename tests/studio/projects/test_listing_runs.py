@@ -1,0 +1,37 @@
+import pytest
+
+from tests.support.studio import signed_in
+from tests.support.turns import says, transcript_of, user
+
+
+@pytest.fixture
+def client(reviewer):
+    return signed_in(reviewer)
+
+
+def test_next_walks_a_sorted_list_in_the_order_that_it_shows(client, add_run):
+    sizes = [(1, 300), (900, 1), (1, 1), (1, 300)]
+    middle, largest, smallest, tied = (
+        add_run(transcript_of(user("word " * opening), says("word " * reply), task_id=str(task)))
+        for task, (opening, reply) in enumerate(sizes)
+    )
+
+    listed = [row.run for row in client.get("/projects/airline/?sort=tokens").context["rows"]]
+    following = [client.get(f"/runs/{run.pk}/next/?sort=tokens").url for run in listed]
+
+    assert listed == [largest, middle, tied, smallest]
+    assert following[:3] == [f"/runs/{run.pk}/?sort=tokens" for run in listed[1:]]
+    assert following[3] == "/projects/airline/?sort=tokens"
+
+
+def test_reviewing_starts_at_the_first_failure_that_one_has_not_labelled(client, add_run):
+    _, labelled, waiting = (
+        add_run(transcript_of(user(f"Task {n}"), says("Done"), outcome=outcome))
+        for n, outcome in enumerate(["success", "failure", "failure"])
+    )
+    client.post(f"/runs/{labelled.pk}/labels/", {"kind": "no_pivot"})
+
+    page = client.get("/projects/airline/")
+
+    assert page.context["review_url"] == f"/runs/{waiting.pk}/?outcome=failure"
+    assert "3 runs, 2 failed" in page.text
