@@ -53,7 +53,7 @@ def test_a_score_off_the_scale_is_refused(api, run, score):
     assert api.get(ratings).json()["results"] == []
 
 
-@pytest.mark.parametrize("body", [b"[]", b"{", b"\xff", b'{"turn": NaN}', b"[" * 100_000])
+@pytest.mark.parametrize("body", [b"[]", b"{", b"\xff", b'{"turn": NaN}', b"[" * 100_000], ids=len)
 def test_a_body_that_is_no_label_gets_400(api, run, body):
     assert api.post(f"{run}/pivots/", body, content_type="application/json").status_code == 400
 

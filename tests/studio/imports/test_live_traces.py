@@ -137,7 +137,7 @@ def test_spans_with_bad_ids_are_counted_and_the_others_kept(api):
     ("body", "kind", "status"),
     [
         (b"\x0a\xff\x01cut", "application/x-protobuf", 400),
-        (gzip.compress(b"{}")[:-6], "application/json", 400),
+        (gzip.compress(b"{}", mtime=0)[:-6], "application/json", 400),
         (b'{"resourceSpans": [', "application/json", 400),
         (b"[]", "application/json", 400),
         (b"{}", "text/plain", 415),

@@ -90,7 +90,9 @@ def test_parallel_results_name_their_calls_and_a_call_without_one_says_so(client
     assert text.count("no result") == 1
 
 
-@pytest.mark.parametrize("text", ['{"a": 1.10, "a": 1e400}', "[1, 2", "plain", "[" * 50_000])
+@pytest.mark.parametrize(
+    "text", ['{"a": 1.10, "a": 1e400}', "[1, 2", "plain", "[" * 50_000], ids=len
+)
 def test_folding_json_changes_nothing_but_white_space(text):
     assert "".join(fold_json(text).split()) == "".join(text.split())
 
