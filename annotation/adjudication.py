@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from annotation.checks import Place
 from annotation.door import labels_for, owed_items
 from annotation.kinds import CRITERIA, Body, CueVerdict, NoPivot, Pivot, Rating, ReminderVerdict
-from annotation.labels import save_label, withdraw_label
+from annotation.labels import lock_labels, save_label, withdraw_label
 from annotation.models import Label
 from memory.errors import Conflict, Forbidden
 from memory.store.access import require_role
@@ -98,7 +98,7 @@ def reopen(user: User, run: Run, event: StoredEvent | None, stamp: str | None = 
 
 
 def _locked_case(user: User, run: Run, event: StoredEvent | None, stamp: str | None) -> Case:
-    Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
+    lock_labels(run)
     case = case_of(user, run, event)
     if stamp not in (None, case.stamp):
         raise Conflict(

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from annotation.checks import Place, parse_body
 from annotation.door import labels_for
-from annotation.labels import save_credited_label
+from annotation.labels import lock_labels, save_credited_label
 from annotation.models import Label, LabelVersion
 from memory.errors import Refused
 from memory.events import Origin
@@ -64,7 +64,7 @@ def store_carried(run: Run, transcript: Transcript, *, trusted: bool) -> list[st
 
     Anyone can write a file, so only a `trusted` one may say that a person made a label.
     """
-    Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
+    lock_labels(run)
     events = [_events_in(_replay_for(run, carried), carried) for carried in transcript.replays]
     problems = []
     for label in transcript.labels:

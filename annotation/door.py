@@ -42,5 +42,9 @@ def is_blind(user: User, run: Run) -> bool:
     return owed_items(user).filter(run=run).exists()
 
 
+def items_hiding_suggestions(user: User) -> QuerySet[Item]:
+    return owed_items(user).filter(queue__hide_suggestions=True)
+
+
 def suggestions_hidden(user: User, run: Run) -> bool:
-    return owed_items(user).filter(run=run, queue__hide_suggestions=True).exists()
+    return items_hiding_suggestions(user).filter(run=run).exists()

@@ -58,7 +58,7 @@ def save_label(
     """Create or change the user's label. A new one has the `expected_version` 0."""
     require_role(user, place.run.project, Role.OWNER if final else Role.REVIEWER)
     check_label(body, place)
-    _lock(place.run)
+    lock_labels(place.run)
     label = _label_in_slot(body.kind, place, "person", user, user.username, final)
     if expected_version not in (None, 0 if label.body is None else label.version):
         raise Conflict(
@@ -83,7 +83,7 @@ def save_credited_label(
 ) -> Label:
     """Store a model's label or an imported one. Saying the same again changes nothing."""
     check_label(body, place)
-    _lock(place.run)
+    lock_labels(place.run)
     label = _label_in_slot(body.kind, place, origin, None, credit, final)
     _write(label, msgspec.to_builtins(body), None)
     return label
@@ -94,7 +94,7 @@ def withdraw_label(user: User, label: Label) -> None:
     if label.author_id != user.pk and not label.final:
         raise Forbidden("Only its author can withdraw a label.")
     require_role(user, label.project, Role.OWNER if label.final else Role.REVIEWER)
-    _lock(label.run)
+    lock_labels(label.run)
     label.refresh_from_db()
     _write(label, None, uuid.uuid4())
 
@@ -103,7 +103,7 @@ def withdraw_label(user: User, label: Label) -> None:
 def undo(user: User, run: Run) -> list[Label]:
     """Take back the user's latest change to this run's labels, and return those it touched."""
     require_role(user, run.project, Role.REVIEWER)
-    _lock(run)
+    lock_labels(run)
     own = LabelVersion.objects.filter(label__run=run, label__author=user, change__isnull=False)
     latest = own.order_by("pk").last()
     if latest is None:
@@ -116,16 +116,17 @@ def undo(user: User, run: Run) -> list[Label]:
     return [version.label for version in versions]
 
 
+def lock_labels(run: Run) -> None:
+    """Changes to one run's labels take turns, since a change can touch several of them."""
+    if not Run.objects.select_for_update(no_key=True).filter(pk=run.pk).values("pk"):
+        raise NotFound(f"{run} has just been deleted, with its labels.")
+
+
 def _event_in(run: Run, event_id: int) -> StoredEvent:
     event = StoredEvent.objects.filter(replay__run=run, pk=event_id).first()
     if event is None:
         raise NotFound(f"There is no event {event_id} in {run}.")
     return event
-
-
-def _lock(run: Run) -> None:
-    """Changes to one run's labels take turns, since a change can touch several of them."""
-    Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
 
 
 def _label_in_slot(

@@ -64,6 +64,11 @@ def turn_list(numbers: list[int]) -> str:
     return f"{'turns' if numbers[1:] else 'turn'} {listed(list(map(str, numbers)))}"
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as `1 run` or `1,200 runs`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(items: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 

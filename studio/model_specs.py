@@ -11,10 +11,12 @@ from msgspec import Struct
 from memory.engines.base import Engine
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
-from memory.engines.model.client import Cap, ChatClient, ModelSpec
+from memory.engines.model.client import ChatClient, ModelSpec
+from memory.engines.model.outage import ImpatientClient
 from memory.errors import Refused
 from memory.store.models import Project
-from studio.replays.spending import StoredReplies
+from studio.jobs.models import Job
+from studio.replays.spending import JobCap, StoredReplies
 
 DEFAULT = "default"
 EXTRACTIVE = "extractive"
@@ -64,11 +66,14 @@ def model_spec(name: str = "") -> ModelSpec:
     return _read(table, ModelSpec, f"The model {name!r}")
 
 
-def client_for(
-    name: str = "", project: Project | None = None, cap: Cap | None = None
-) -> ChatClient:
+def client_for(name: str = "", project: Project | None = None) -> ChatClient:
     """With a project, replies are kept in its cache."""
-    return ChatClient(model_spec(name), StoredReplies(project) if project else None, cap)
+    return ChatClient(model_spec(name), StoredReplies(project) if project else None)
+
+
+def job_client(job: Job, name: str) -> ImpatientClient:
+    """It draws on the job's cap and its project's cache, and gives up on a server that is down."""
+    return ImpatientClient(model_spec(name), StoredReplies(job.project), JobCap(job))
 
 
 def engine_named(name: str, project: Project | None = None) -> Engine:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from memory.errors import Refused
@@ -50,3 +53,15 @@ def number(values: Any, name: str, default: int | None = None) -> int:
 def paginate(request: HttpRequest, items: Iterable[Any], size: int = 50) -> Page:
     """The page that `?page=` asks for, to be shown with parts/pagination.html."""
     return Paginator(items, size).get_page(request.GET.get("page"))  # type: ignore[arg-type]
+
+
+def cleaned(form: forms.Form) -> dict[str, Any]:
+    """The values of a form that the browser checks first, so that a refusal is enough."""
+    for name, (problem, *_) in form.errors.items():
+        raise Refused(f"{form[name].label}: {problem}" if name in form.fields else problem)
+    return dict(form.cleaned_data)
+
+
+def go_to(request: Request, url: str) -> HttpResponse:
+    """A redirect that leaves the page, where htmx would only swap the answer into it."""
+    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)

@@ -19,7 +19,8 @@ from annotation.datasets.recipe import Call as CallName
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.selection import Chosen, author_of, select, why_not_unreviewed
 from annotation.kinds import Pivot
-from memory.engines.model.calls import SILENCE, Call, Calls, write_intervention
+from memory.engines.model.calls import Call, Calls
+from memory.engines.model.replies import SILENCE, write_intervention
 from memory.events import Forgetting, Intervention, Recall
 from memory.transcript import Message
 

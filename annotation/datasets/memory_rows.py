@@ -11,7 +11,7 @@ from annotation.datasets.lessons import Lesson, Reply, lessons_of
 from annotation.datasets.material import ReviewedRun
 from annotation.datasets.merge import TIED
 from annotation.datasets.recipe import Recipe
-from memory.engines.model.calls import SILENCE
+from memory.engines.model.replies import SILENCE
 from memory.transcript import Message
 
 REWARDED_CALLS = ("recall", "intervention")

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 
 from annotation.door import queues_reviewed_by
 from annotation.models import Claim, Item, Queue
 from memory.errors import NotFound, Refused
 from memory.store.access import has_role, projects_for, require_role
 from memory.store.models import Project, Replay, Role, Run, StoredEvent
-from memory.store.replays import UNKNOWN_POLICY
+from memory.store.replays import newest_ids
 
 MAX_ITEMS = 20_000
 MAX_REVIEWS = 20
@@ -59,9 +59,7 @@ def possible_reviewers(user: User, project: Project) -> QuerySet[User]:
 def recalls_of(runs: QuerySet[Run]) -> QuerySet[StoredEvent]:
     """The recalls of each run's newest replay, and those that its agent really had."""
     replays = Replay.objects.filter(run__in=runs.values("pk"))
-    made = Replay.objects.filter(run=OuterRef("run")).exclude(policy=UNKNOWN_POLICY)
-    newest = Subquery(made.order_by("-pk").values("pk")[:1])
-    shown = replays.filter(Q(pk=newest) | Q(origin="recorded"))
+    shown = replays.filter(Q(pk__in=newest_ids(replays)) | Q(origin="recorded"))
     return StoredEvent.objects.filter(replay__in=shown, kind="recall")
 
 

@@ -12,6 +12,10 @@ from annotation.door import owed_items
 from annotation.models import Claim, Item, Queue
 from memory.store.models import Role
 
+WANTED = F("queue__reviews_per_item")
+GIVEN = Least("reviews", WANTED)
+"""An item's reviews. Any that it got before its queue asked for fewer are no progress."""
+
 
 class QueueProgress(NamedTuple):
     items: int = 0
@@ -36,15 +40,14 @@ class Share(NamedTuple):
 
 def progress_of(user: User, queues: Sequence[Queue]) -> dict[int, QueueProgress]:
     """By the queue's id."""
-    wanted = F("queue__reviews_per_item")
     totals = (
         Item.objects.filter(queue__in=queues)
         .values_list("queue")
         .annotate(
             count=Count("pk"),
-            finished=Count("pk", filter=Q(reviews__gte=wanted)),
-            given=Sum(Least("reviews", wanted)),
-            wanted=Sum(wanted),
+            finished=Count("pk", filter=Q(reviews__gte=WANTED)),
+            given=Sum(GIVEN),
+            wanted=Sum(WANTED),
         )
     )
     submitted = Claim.objects.filter(user=user, item__queue__in=queues, state=Claim.State.SUBMITTED)

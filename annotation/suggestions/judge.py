@@ -1,10 +1,8 @@
 """Asks a language model which turn is the pivot. It sees the turns, and no label or answer key."""
 
-import re
 from collections.abc import Sequence
 from heapq import nlargest
 
-import msgspec
 from msgspec import Struct
 
 from annotation.kinds import MAX_TEXT_LENGTH, Pivot
@@ -13,6 +11,7 @@ from annotation.suggestions.ranking import score
 from annotation.suggestions.weights import DEFAULT
 from memory.engines.model.client import ChatClient, ModelError, ModelSpec, Reply
 from memory.engines.model.prompts import render
+from memory.engines.model.replies import read_json
 from memory.text import storable
 from memory.tokens import clip, estimate_tokens, fair_shares
 from memory.transcript import Turn
@@ -34,7 +33,7 @@ def judge(client: ChatClient, turns: Sequence[Turn]) -> tuple[int, Pivot]:
     """The turn that the model chose, and why. Raises `ModelError` or `CapReached`."""
 
     def read(reply: Reply) -> tuple[int, Pivot]:
-        verdict = _parse(reply.text)
+        verdict = read_json(reply.text, _Verdict, "The model gave no turn with a reason")
         if not 0 < verdict.turn < len(turns):
             raise ModelError(
                 "malformed", f"The model chose turn {verdict.turn}, which no agent has."
@@ -45,16 +44,13 @@ def judge(client: ChatClient, turns: Sequence[Turn]) -> tuple[int, Pivot]:
             note=note, evidence_turn=verdict.evidence if is_earlier else None
         )
 
-    prompt = render(TEMPLATE, _fitted(turns, _room(client.spec)))
+    prompt = render(TEMPLATE, _fitted(turns, client.spec.room_for(RUN_TOKENS)))
     return read(client.complete(prompt, temperature=0, max_tokens=VERDICT_TOKENS, check=read))
 
 
 def estimate_judging(spec: ModelSpec, run_tokens: Sequence[int]) -> int:
-    return sum(min(size, _room(spec)) + INSTRUCTION_TOKENS + VERDICT_TOKENS for size in run_tokens)
-
-
-def _room(spec: ModelSpec) -> int:
-    return min(RUN_TOKENS, (spec.context_tokens or 2 * RUN_TOKENS) // 2)
+    room = spec.room_for(RUN_TOKENS)
+    return sum(min(size, room) + INSTRUCTION_TOKENS + VERDICT_TOKENS for size in run_tokens)
 
 
 def _fitted(turns: Sequence[Turn], room: int) -> list[tuple[int, str]]:
@@ -73,11 +69,3 @@ def _fitted(turns: Sequence[Turn], room: int) -> list[tuple[int, str]]:
         (turn.number, clip(text, share))
         for turn, text, share in zip(turns, texts, shares, strict=True)
     ]
-
-
-def _parse(reply: str) -> _Verdict:
-    found = re.search(r"\{.*\}", reply, re.DOTALL)
-    try:
-        return msgspec.json.decode(found[0] if found else "", type=_Verdict, strict=False)
-    except msgspec.DecodeError as error:
-        raise ModelError("malformed", f"The model gave no turn with a reason: {error}.") from error

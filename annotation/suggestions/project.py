@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from annotation.door import owed_items, suggestions_hidden
+from annotation.door import items_hiding_suggestions, suggestions_hidden
 from annotation.suggestions.lessons import (
     MAX_LABELS,
     LabelledRuns,
@@ -55,7 +55,7 @@ class HitRate(NamedTuple):
 def hit_rate(user: User, project: Project, runs: QuerySet[Run] | None = None) -> HitRate:
     """Over the newest labels, of all the project's runs or only of `runs`."""
     # Filtered down to one run, the rate would give away a suggestion that a queue hides.
-    hidden = owed_items(user).filter(queue__hide_suggestions=True).values("run")
+    hidden = items_hiding_suggestions(user).values("run")
     pivots = marked_pivots(user, project).exclude(run__in=hidden)
     if runs is not None:
         pivots = pivots.filter(run__in=runs.values("pk"))

@@ -1,10 +1,11 @@
 """Storing replays, and reading their events back."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
 from memory.errors import NotFound
 from memory.events import AnyEvent, Intervention, Origin
@@ -94,6 +95,12 @@ def newest_replay(run: Run) -> Replay | None:
     """The replay that is shown unless another is chosen. A log's own record is the last resort."""
     replays = run.replays.order_by("-pk")
     return replays.exclude(policy=UNKNOWN_POLICY).first() or replays.first()
+
+
+def newest_ids(replays: QuerySet[Replay]) -> QuerySet[Replay, Any]:
+    """A subquery for the newest of each run among `replays`, leaving out a log's own record."""
+    by_run = replays.exclude(policy=UNKNOWN_POLICY).values("run")
+    return by_run.annotate(newest=Max("pk")).values("newest")
 
 
 def chosen_replay(run: Run, replay_id: int | None) -> Replay | None:

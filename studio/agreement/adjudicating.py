@@ -21,8 +21,7 @@ from memory.store.turns import load_turns
 from memory.transcript import Turn
 from studio.agreement.forms import decision_form
 from studio.agreement.scope import Scope
-from studio.queues.working import go_to
-from studio.web import Request, number, optional_number
+from studio.web import Request, go_to, number, optional_number
 
 MAX_KEYS = 9
 

@@ -20,7 +20,7 @@ from annotation.kinds import (
 from annotation.models import Label
 from annotation.scales import SCALES, Scale
 from memory.errors import Refused
-from studio.people.forms import cleaned
+from studio.web import cleaned
 
 KIND_FOR_EVENT = {body.target: body.kind for body in (Rating, CueVerdict, ReminderVerdict)}
 

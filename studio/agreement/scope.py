@@ -10,7 +10,7 @@ from annotation.agreement.report import DEFAULT_K
 from annotation.door import labels_for
 from annotation.models import Item, Label, Queue
 from memory.store.models import Project
-from studio.projects.run_list import Listing
+from studio.projects.listing import Listing
 from studio.web import number
 
 

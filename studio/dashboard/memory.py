@@ -7,6 +7,7 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
 from annotation.kinds import CRITERIA, MissedReminder, ReminderVerdict
+from memory.prose import counted
 from memory.store.models import Replay
 from studio.dashboard.bars import ORIGINS, Bar, Panel, commonest_first
 from studio.dashboard.scope import Scope
@@ -103,7 +104,7 @@ def _ratings(scope: Scope) -> Panel:
             row["runs"],
             {"rating_engine": row["event__engine"], "rating_origin": row["origin"]},
             name.capitalize(),
-            f"over {row['ratings']:,} rating{'s' * (row['ratings'] != 1)}",
+            f"over {counted(row['ratings'], 'rating')}",
         )
         for row in rows.annotate(runs=Count("run", distinct=True), ratings=Count("pk"), **means)
         for name in CRITERIA

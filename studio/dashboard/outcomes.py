@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import BooleanField, Case, Count, ExpressionWrapper, Q, Sum, When
 
+from memory.prose import counted
 from memory.settings import PAPER
 from studio.dashboard.bars import OUTCOMES, Bar, Panel, commonest_first
 from studio.dashboard.scope import Filters, Scope
@@ -132,13 +133,13 @@ class Outcomes:
         scope = self.scope
         chosen = Q(pk__in=scope.ids) if scope.listing.chosen else None
         tasks = scope.filter.queryset.exclude(outcome="unknown").values(*ATTEMPTS_SHARE)
-        counted = tasks.annotate(
+        totals = tasks.annotate(
             attempts=Count("pk"),
             successes=Count("pk", filter=Q(outcome="success")),
             chosen=Count("pk", filter=chosen),
         )
         return Counter(
-            task for task in counted.values_list("attempts", "successes", "chosen") if task[2]
+            task for task in totals.values_list("attempts", "successes", "chosen") if task[2]
         )
 
 
@@ -151,7 +152,7 @@ def _at_k(every_task: Counter[tuple[int, int, int]], k: int) -> Iterator[Bar]:
         sum(count * (1 - comb(n - wins, k) / comb(n, k)) for (n, wins, _), count in tasks.items()),
         sum(count * comb(wins, k) / comb(n, k) for (n, wins, _), count in tasks.items()),
     )
-    detail = f"over {tasks.total():,} task{'s' * (tasks.total() != 1)}"
+    detail = f"over {counted(tasks.total(), 'task')}"
     for measure, total in zip(MEASURES, means, strict=True):
         yield Bar(f"k = {k}", total / tasks.total(), runs, {"min_attempts": k}, measure, detail)
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from django.db.models import Count, F, Sum
-from django.db.models.functions import Least
+from django.db.models import Count, Sum
 
 from annotation.models import Item
+from annotation.queues.progress import GIVEN, WANTED
 from studio.dashboard.bars import OUTCOMES, Bar, Panel
 from studio.dashboard.scope import Scope
 
@@ -33,10 +33,9 @@ def panels(scope: Scope, runs: Counter[str], reviewed: Counter[str]) -> list[Pan
 
 
 def _queues(scope: Scope) -> Panel:
-    wanted = F("queue__reviews_per_item")
     items = scope.within(Item.objects.filter(queue__project=scope.project, queue__closed=False))
     totals = items.values_list("queue", "queue__name").annotate(
-        given=Sum(Least("reviews", wanted)), wanted=Sum(wanted), runs=Count("run", distinct=True)
+        given=Sum(GIVEN), wanted=Sum(WANTED), runs=Count("run", distinct=True)
     )
     bars = [
         Bar(f"{name} ({given:,}/{asked:,})", given / asked, runs, {"queue": queue})

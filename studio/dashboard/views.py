@@ -9,7 +9,8 @@ from annotation.door import owed_count
 from annotation.suggestions.project import hit_rate
 from memory.store.access import get_project
 from studio.dashboard import failures, memory, progress
-from studio.dashboard.bars import OUTCOMES, card_of
+from studio.dashboard.bars import OUTCOMES
+from studio.dashboard.cards import card_of
 from studio.dashboard.outcomes import Outcomes
 from studio.dashboard.scope import Scope
 from studio.projects.filters import NOT_GIVEN

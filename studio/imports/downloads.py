@@ -19,7 +19,7 @@ from memory.formats.atif_export import to_atif
 from memory.formats.readers import cuebook
 from memory.store.models import Project, Run
 from memory.store.transcripts import transcript_of
-from studio.projects.run_list import Listing
+from studio.projects.listing import Listing
 
 SHAPES = ("cuebook", "atif")
 

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from memory.formats import Found, Rejected, Skipped
+from memory.prose import counted
 from memory.store.saving import Saved
 from memory.text import storable
 
@@ -58,10 +59,6 @@ class Tally:
             **self.lists,
             **{f"{kind}_count": self.counts[kind] for kind in self.lists},
         }
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def headline(result: dict[str, Any]) -> str:

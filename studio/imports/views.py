@@ -3,10 +3,9 @@
 from pathlib import PurePosixPath
 
 from django.http import HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRedirect
 
 from annotation.door import owed_items
 from memory.errors import Forbidden, NotFound, Refused
@@ -23,7 +22,7 @@ from studio.imports.starting import KIND, upload_job
 from studio.jobs.queue import start
 from studio.jobs.views import get_job, jobs_for
 from studio.projects.views import free_name
-from studio.web import Request, paginate, public_url
+from studio.web import Request, go_to, paginate, public_url
 
 
 def import_page(request: Request, project_name: str) -> HttpResponse:
@@ -55,8 +54,7 @@ def upload(request: Request, project_name: str = "") -> HttpResponse:
     names = paths if len(paths) == len(files) else [file.name or "" for file in files]
     project = project or _project_for(request, names[0])
     job = start(upload_job(request.user, project, list(zip(names, files, strict=True))))
-    report = reverse("import-report", args=[job.pk])
-    return HttpResponseClientRedirect(report) if request.htmx else redirect(report)
+    return go_to(request, reverse("import-report", args=[job.pk]))
 
 
 def _project_for(request: Request, path: str) -> Project:

@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST
 
 from memory.errors import NotFound
 from studio.accounts.credentials import issue_token
-from studio.people.forms import PASSWORD_HINT, TokenForm, cleaned
-from studio.web import Request
+from studio.people.forms import PASSWORD_HINT, TokenForm
+from studio.web import Request, cleaned
 
 
 def account(request: Request) -> HttpResponse:

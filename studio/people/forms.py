@@ -1,24 +1,14 @@
 """The forms of the settings, account and invitation pages."""
 
-from typing import Any
-
 from django import forms
 from django.contrib.auth.forms import UserCreationForm
 
 from annotation.categories import MAX_CATEGORIES
 from annotation.kinds import MAX_TEXT_LENGTH
-from memory.errors import Refused
 from memory.store.models import Role
 from studio.accounts.credentials import LOCAL_OWNER
 
 PASSWORD_HINT = "At least 8 characters, and not a common password."
-
-
-def cleaned(form: forms.Form) -> dict[str, Any]:
-    """The values of a form that the browser checks first, so that a refusal is enough."""
-    for name, (problem, *_) in form.errors.items():
-        raise Refused(f"Nothing was saved, because of `{name}`. {problem}")
-    return dict(form.cleaned_data)
 
 
 class RoleForm(forms.Form):

@@ -16,9 +16,9 @@ from memory.errors import NotFound, Refused
 from memory.store.access import get_project, projects_for, require_role
 from memory.store.models import Member, Project, Role
 from studio.people import members
-from studio.people.forms import CategoryFormSet, GuidelinesForm, InvitationForm, RoleForm, cleaned
+from studio.people.forms import CategoryFormSet, GuidelinesForm, InvitationForm, RoleForm
 from studio.people.guidelines import guidelines_html
-from studio.web import Request, public_url
+from studio.web import Request, cleaned, public_url
 
 
 def settings_page(request: Request, project_name: str) -> HttpResponse:

@@ -16,7 +16,7 @@ from memory.store.access import get_project
 from memory.store.models import Role
 from studio.api.base import ApiRequest, ApiView, validated
 from studio.projects.filters import RunFilter
-from studio.projects.run_list import Listing
+from studio.projects.listing import Listing
 
 
 class QueueProgressSerializer(serializers.Serializer):

@@ -16,7 +16,7 @@ from memory.errors import NotFound, Refused
 from memory.store.access import get_project
 from memory.store.models import Role
 from studio.people.guidelines import guidelines_html
-from studio.projects.run_list import Listing
+from studio.projects.listing import Listing
 from studio.queues.forms import NewQueueForm, QueueForm
 from studio.web import Request, paginate
 

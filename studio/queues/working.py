@@ -2,17 +2,15 @@
 
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRedirect
 
 from annotation.models import Queue
 from annotation.queues import claims
 from annotation.queues.making import get_item, get_queue
 from memory.errors import Conflict
 from studio.queues.bar import item_url
-from studio.web import Request
+from studio.web import Request, go_to
 
 
 @require_POST
@@ -52,7 +50,3 @@ def _open_next(request: Request, queue: Queue) -> HttpResponse:
 
 def _queue_url(queue: Queue) -> str:
     return reverse("queue", args=[queue.project.slug, queue.pk])
-
-
-def go_to(request: Request, url: str) -> HttpResponse:
-    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)

@@ -1,11 +1,9 @@
 """Having a committee and an assessor score a project's recalls. The scores are model labels."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Max
 
 from annotation.checks import Place
 from annotation.door import labels_for
@@ -14,7 +12,6 @@ from annotation.labels import save_credited_label
 from memory.engines.model import committee
 from memory.engines.model.client import ModelError
 from memory.engines.model.estimate import Estimate
-from memory.engines.model.outage import ImpatientClient
 from memory.engines.model.replies import write_recall
 from memory.errors import Refused
 from memory.paging.pages import RawPage
@@ -22,21 +19,19 @@ from memory.progress import Progress
 from memory.rebuild import source_pages
 from memory.store.access import events_for, replays_for
 from memory.store.models import Project, StoredEvent
-from memory.store.replays import UNKNOWN_POLICY, events_of
+from memory.store.replays import events_of, newest_ids
 from memory.store.turns import load_turns
 from studio.jobs.models import Job
-from studio.model_specs import Panel, model_spec
+from studio.model_specs import Panel, job_client, model_spec
 from studio.replays.models import Grounds
-from studio.replays.spending import JobCap, StoredReplies
-from studio.replays.together import work_through
+from studio.replays.together import attempt_each
 
 SAMPLED_RECALLS = 8
 
 
 def unscored_recalls(user: User, project: Project, assessor: str) -> list[int]:
     """The recalls in each run's newest replay that this assessor has yet to score."""
-    replays = replays_for(user).filter(run__project=project).exclude(policy=UNKNOWN_POLICY)
-    newest = replays.values("run").annotate(newest=Max("pk")).values("newest")
+    newest = newest_ids(replays_for(user).filter(run__project=project))
     credit = model_spec(assessor).model
     scored = labels_for(user).filter(
         project=project, kind=Rating.kind, origin="model", credit=credit
@@ -55,14 +50,9 @@ def estimate_scoring(event_ids: Sequence[int], members: int) -> Estimate:
 def score_recalls(
     job: Job, event_ids: Sequence[int], panel: Panel, progress: Progress
 ) -> dict[str, int | str]:
-    cache, cap = StoredReplies(job.project), JobCap(job)
-    assessor, *members = (
-        ImpatientClient(model_spec(name), cache, cap) for name in (panel.assessor, *panel.committee)
-    )
-    errors: list[str] = []
-    scored: list[int] = []
+    assessor, *members = (job_client(job, name) for name in (panel.assessor, *panel.committee))
 
-    def score(event_id: int, check: Progress) -> None:
+    def score(event_id: int) -> None:
         stored = _stored(event_id)
         recall, pages = stored.event, _pages_of(stored)
         try:
@@ -74,24 +64,19 @@ def score_recalls(
         except ModelError as error:
             if assessor.outage or all(member.outage for member in members):
                 raise Refused(f"Scoring stopped because a model kept failing. {error}") from error
-            errors.append(str(error))
-            return
+            raise
         rating = Rating(**{name: round(getattr(assessment, name)) for name in CRITERIA})
         with transaction.atomic():
             label = save_credited_label(
                 rating, Place.of_event(stored), "model", assessor.spec.model
             )
             Grounds(label=label, assessment=assessment, references=tuple(references)).save()
-        scored.append(event_id)
 
-    def report() -> None:
-        progress(len(scored) + len(errors), len(event_ids), f"{len(scored):,} scored")
-
-    work_through(event_ids, score, assessor.spec.concurrency, report)
-    reason = Counter(errors).most_common(1)[0][0] if errors else ""
-    if errors and not scored:
+    threads = assessor.spec.concurrency
+    scored, failed, reason = attempt_each(event_ids, score, threads, progress, "scored")
+    if failed and not scored:
         raise Refused(f"No recall could be scored. {reason}")
-    return {"scored": len(scored), "unscored": len(errors), "reason": reason}
+    return {"scored": scored, "unscored": failed, "reason": reason}
 
 
 def _stored(event_id: int) -> StoredEvent:

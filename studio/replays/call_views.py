@@ -5,11 +5,10 @@ from django.shortcuts import render
 
 from annotation.door import labels_for
 from memory.engines.model.calls import Call, Calls
-from memory.errors import NotFound
 from memory.events import Failure
 from memory.store.access import get_event, get_run
 from memory.store.models import StoredEvent
-from memory.store.replays import UNKNOWN_POLICY, events_of, newest_replay
+from memory.store.replays import UNKNOWN_POLICY, chosen_replay, events_of
 from memory.store.turns import load_turns
 from studio.replays.models import Grounds
 from studio.web import Request, optional_number, paginate
@@ -17,10 +16,7 @@ from studio.web import Request, optional_number, paginate
 
 def call_list(request: Request, run_id: int) -> HttpResponse:
     run = get_run(request.user, run_id)
-    wanted = optional_number(request.GET, "replay")
-    replay = newest_replay(run) if wanted is None else run.replays.filter(pk=wanted).first()
-    if replay is None and wanted is not None:
-        raise NotFound(f"There is no replay {wanted} of {run}.")
+    replay = chosen_replay(run, optional_number(request.GET, "replay"))
     events = (
         StoredEvent.objects.filter(replay=replay).exclude(kind="blocker").order_by("turn", "pk")
     )

@@ -81,10 +81,3 @@ class ScoringForm(CappedForm):
         super().__init__(data, auto_id="scoring_%s", initial=initial)
         fields: dict[str, Any] = self.fields
         fields["committee"].choices = fields["assessor"].choices = model_choices()
-
-
-def cleaned(form: forms.Form) -> dict[str, Any]:
-    if not form.is_valid():
-        name, errors = next(iter(form.errors.items()))
-        raise Refused(f"{form[name].label}: {errors[0]}")
-    return form.cleaned_data

@@ -1,13 +1,11 @@
 """Replaying runs with a model."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
 from memory.engines.model import ModelEngine
 from memory.engines.model.estimate import Estimate, estimate
-from memory.engines.model.outage import ImpatientClient
 from memory.errors import Refused
 from memory.events import Failure
 from memory.progress import Progress
@@ -18,9 +16,8 @@ from memory.store.models import Replay, Run
 from memory.store.replays import save_replay
 from memory.store.turns import load_turns
 from studio.jobs.models import Job
-from studio.model_specs import model_spec
-from studio.replays.spending import JobCap, StoredReplies
-from studio.replays.together import work_through
+from studio.model_specs import job_client
+from studio.replays.together import commonest, work_through
 
 SAMPLED_RUNS = 10
 SAMPLED_TURNS = 200
@@ -41,7 +38,7 @@ def replay_with_model(
     job: Job, run_ids: Sequence[int], settings: MemorySettings, model: str, progress: Progress
 ) -> dict[str, int | str]:
     batch = f"job {job.parent_id or job.pk}"
-    client = ImpatientClient(model_spec(model), StoredReplies(job.project), JobCap(job))
+    client = job_client(job, model)
     engine = ModelEngine(client)
     wanted = set(run_ids)
     # A run's calls follow one another, so a long one that started last would finish alone.
@@ -81,5 +78,4 @@ def replay_with_model(
         raise Refused(f"The replay stopped because the model kept failing. {client.outage}")
     rows = [row for row in made.values("run", *TOTALS.values()) if row["run"] in wanted]
     totals = {name: sum(row[field] for row in rows) for name, field in TOTALS.items()}
-    reason = Counter(reasons).most_common(1)[0][0] if reasons else ""
-    return {"replayed": len(rows), **totals, "reason": reason}
+    return {"replayed": len(rows), **totals, "reason": commonest(reasons)}

@@ -12,6 +12,7 @@ from django.urls import reverse
 from memory.core import Memory
 from memory.engines.extractive import ExtractiveEngine
 from memory.errors import Refused
+from memory.prose import counted
 from memory.settings import MemorySettings
 from memory.store.access import require_role, runs_for
 from memory.store.models import Project, Role, Run
@@ -77,10 +78,6 @@ def scoring_job(
 
 def set_cap(job: Job, cap: int | None) -> None:
     Allowance.objects.update_or_create(job=job, defaults={"limit": cap and min(cap, MAX_CAP)})
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @transaction.atomic

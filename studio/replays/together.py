@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from typing import TypeVar
+from statistics import mode
+from typing import NamedTuple, TypeVar
 
 from django.db import connection
 
+from memory.engines.model.faults import ModelError
 from memory.progress import Cancelled, Progress
 
 Item = TypeVar("Item")
@@ -44,3 +46,36 @@ def work_through(
             report()
         finally:
             stopped.set()
+
+
+class Attempts(NamedTuple):
+    done: int
+    failed: int
+    reason: str
+    """Why most of the failed ones did."""
+
+
+def attempt_each(
+    items: Sequence[Item], work: Callable[[Item], None], threads: int, progress: Progress, verb: str
+) -> Attempts:
+    """A `ModelError` fails only its item. `verb` names the done ones, as in `12 scored`."""
+    done: list[Item] = []
+    reasons: list[str] = []
+
+    def attempt(item: Item, check: Progress) -> None:
+        try:
+            work(item)
+        except ModelError as error:
+            reasons.append(str(error))
+        else:
+            done.append(item)
+
+    def report() -> None:
+        progress(len(done) + len(reasons), len(items), f"{len(done):,} {verb}")
+
+    work_through(items, attempt, threads, report)
+    return Attempts(len(done), len(reasons), commonest(reasons))
+
+
+def commonest(reasons: Sequence[str]) -> str:
+    return mode(reasons) if reasons else ""

@@ -20,9 +20,9 @@ from studio.jobs.views import get_job, jobs_for
 from studio.model_specs import EXTRACTIVE, Panel, model_names, model_spec
 from studio.replays import starting
 from studio.replays.assessing import estimate_scoring, unscored_recalls
-from studio.replays.forms import CappedForm, ReplayForm, ScoringForm, SettingsForm, cleaned
+from studio.replays.forms import CappedForm, ReplayForm, ScoringForm, SettingsForm
 from studio.replays.model_replays import estimate_replays
-from studio.web import Request
+from studio.web import Request, cleaned
 
 SHOWN_JOBS = 3
 SHOWN_GROUPS = 30

@@ -1,6 +1,5 @@
 """Having a model judge a project's runs. Its choices are model labels, which the ranker weighs."""
 
-from collections import Counter
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -14,18 +13,17 @@ from annotation.kinds import Pivot
 from annotation.labels import save_credited_label
 from annotation.suggestions.judge import estimate_judging, judge
 from memory.engines.model.client import ModelError
-from memory.engines.model.outage import ImpatientClient
 from memory.errors import Refused
 from memory.progress import Progress
+from memory.prose import counted
 from memory.store.access import require_role, runs_for
 from memory.store.models import Project, Role, Run
 from memory.store.turns import load_turns
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job
-from studio.model_specs import model_spec
-from studio.replays.spending import JobCap, StoredReplies
-from studio.replays.starting import counted, set_cap
-from studio.replays.together import work_through
+from studio.model_specs import job_client, model_spec
+from studio.replays.starting import set_cap
+from studio.replays.together import attempt_each
 
 KIND = "suggestions.judge_runs"
 
@@ -61,27 +59,21 @@ def judging_job(user: User, project: Project, model: str, cap: int | None = None
 
 def judge_runs(job: Job, progress: Progress) -> dict[str, Any]:
     model, asked = job.parameters["model"], set(job.parameters["runs"])
-    client = ImpatientClient(model_spec(model), StoredReplies(job.project), JobCap(job))
+    client = job_client(job, model)
     runs = [run for run in unjudged_runs(job.user, job.project, model) if run.pk in asked]
-    errors: list[str] = []
-    judged: list[int] = []
 
-    def judge_one(run: Run, check: Progress) -> None:
+    def judge_one(run: Run) -> None:
         try:
             turn, pivot = judge(client, load_turns(run))
         except ModelError as error:
             if error.lasting or client.outage:
-                raise
-            errors.append(str(error))
-        else:
-            save_credited_label(pivot, Place(run, turn), "model", client.spec.model)
-            judged.append(run.pk)
+                raise Refused(str(error)) from error
+            raise
+        save_credited_label(pivot, Place(run, turn), "model", client.spec.model)
 
-    def report() -> None:
-        progress(len(judged) + len(errors), len(runs), f"{len(judged):,} judged")
-
-    work_through(runs, judge_one, client.spec.concurrency, report)
-    reason = Counter(errors).most_common(1)[0][0] if errors else ""
-    if errors and not judged:
+    judged, failed, reason = attempt_each(
+        runs, judge_one, client.spec.concurrency, progress, "judged"
+    )
+    if failed and not judged:
         raise Refused(f"No run could be judged. {reason}")
-    return {"judged": len(judged), "unjudged": len(errors), "reason": reason}
+    return {"judged": judged, "unjudged": failed, "reason": reason}

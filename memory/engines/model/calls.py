@@ -7,38 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from memory.engines.base import Request
-from memory.engines.model.prompts import prompt_for, prompt_hash, render, template_for
+from memory.engines.model.prompts import prompt_hash, render, template_for
 from memory.engines.model.replies import (
-    SILENCE,
-    read_bank,
-    read_cue,
-    read_intervention,
-    read_recall,
-    write_bank,
-    write_cue,
-    write_intervention,
-    write_recall,
     write_reply,
 )
 from memory.engines.model.wire import ChatMessage
 from memory.events import AnyEvent, ModelCall, Page
-from memory.rebuild import failed_requests, intervention_request, walk
+from memory.rebuild import failed_requests, walk
 from memory.settings import MemorySettings
 from memory.transcript import Turn
-
-__all__ = [
-    "SILENCE",
-    "Call",
-    "Calls",
-    "read_bank",
-    "read_cue",
-    "read_intervention",
-    "read_recall",
-    "write_bank",
-    "write_cue",
-    "write_intervention",
-    "write_recall",
-]
 
 
 @dataclass(frozen=True)
@@ -90,10 +67,6 @@ class Calls:
         requests = failed_requests(self._turns, self._settings, self._events, position)
         made = self._events[position].calls
         return [_call(request, "", call) for request, call in zip(requests, made, strict=False)]
-
-    def intervention_prompt(self, turn: int) -> list[ChatMessage]:
-        """The prompt that asks for a reminder or silence before `turn`, which is 1 or later."""
-        return prompt_for(intervention_request(self._turns, self._settings, self._events, turn))
 
 
 def _call(request: Request, reply: str, made: ModelCall | None) -> Call:

@@ -4,7 +4,6 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import msgspec
@@ -113,28 +112,6 @@ class ChatClient:
         if self.cache is not None:
             self.cache[key] = reply
         return reply
-
-    def sample(
-        self,
-        messages: Sequence[ChatMessage],
-        count: int,
-        *,
-        temperature: float = 1.0,
-        seed: int = 0,
-        **options: Any,
-    ) -> list[Reply | ModelError]:
-        """Several replies to one prompt, as separate requests: many servers ignore `n`."""
-
-        def one(index: int) -> Reply | ModelError:
-            try:
-                return self.complete(
-                    messages, temperature=temperature, seed=seed + index, **options
-                )
-            except ModelError as error:
-                return error
-
-        with ThreadPoolExecutor(self.spec.concurrency) as pool:
-            return list(pool.map(one, range(count)))
 
     def _ask(self, request: dict[str, Any], max_tokens: int, check: Check | None) -> Reply:
         spec = self.spec

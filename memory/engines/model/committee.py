@@ -1,11 +1,9 @@
 """SAM's recoverability reward: a committee writes references, and an assessor scores a recall."""
 
-import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, cast
 
-import msgspec
 from msgspec import Meta, Struct
 
 from memory.engines.base import EngineError, RecallAnswer, RecallRequest
@@ -13,7 +11,7 @@ from memory.engines.model.client import ChatClient, ModelError, Reply
 from memory.engines.model.engine import ModelEngine
 from memory.engines.model.estimate import Estimate
 from memory.engines.model.prompts import render
-from memory.engines.model.replies import write_recall
+from memory.engines.model.replies import read_json, write_recall
 from memory.paging.pages import RawPage
 from memory.tokens import clip, estimate_tokens
 
@@ -81,7 +79,7 @@ def assess(
     candidate: str,
 ) -> Assessment:
     """Score a recall. The assessor is not told who wrote anything. Raises `ModelError`."""
-    room = min(PAGES_TOKENS, (assessor.spec.context_tokens or 2 * PAGES_TOKENS) // 2)
+    room = assessor.spec.room_for(PAGES_TOKENS)
     texts = [clip(page.text, room // len(pages)) for page in pages]
     case = _Case(intent, texts, [reference.text for reference in references], candidate)
     prompt = render(TEMPLATE, case)
@@ -101,9 +99,4 @@ def estimate(cases: Sequence[Sequence[RawPage]], members: int) -> Estimate:
 
 
 def _read(reply: Reply) -> Assessment:
-    found = re.search(r"\{.*\}", reply.text, re.DOTALL)
-    try:
-        return msgspec.json.decode(found[0] if found else "", type=Assessment, strict=False)
-    except msgspec.DecodeError as error:
-        reason = f"The assessor did not give three scores from 0 to 10: {error}."
-        raise ModelError("malformed", reason) from error
+    return read_json(reply.text, Assessment, "The assessor did not give three scores from 0 to 10")

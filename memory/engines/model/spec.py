@@ -30,5 +30,9 @@ class ModelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     parameters: dict[str, Any] = {}
     """Added to every request, over Cuebook's own values."""
 
+    def room_for(self, tokens: int) -> int:
+        """How many of these tokens a prompt may quote: at most half of the model's context."""
+        return min(tokens, self.context_tokens // 2) if self.context_tokens else tokens
+
     def __repr__(self) -> str:
         return f"ModelSpec(url={self.url!r}, model={self.model!r})"

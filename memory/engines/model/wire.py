@@ -133,14 +133,14 @@ def split_thinking(content: str) -> tuple[str, str]:
 
 def _tool_call(call: _Call, index: int) -> ToolCall:
     return ToolCall(
-        call.id or f"call_{index}", call.function.name, read_arguments(call.function.arguments)
+        call.id or f"call_{index}", call.function.name, _arguments(call.function.arguments)
     )
 
 
-def read_arguments(arguments: dict[str, Any] | str | None) -> dict[str, Any] | str:
+def _arguments(arguments: dict[str, Any] | str | None) -> dict[str, Any] | str:
     if not arguments or isinstance(arguments, dict):
         return arguments or {}
     try:
         return msgspec.json.decode(arguments, type=dict[str, Any])
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return arguments

@@ -2,6 +2,7 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from memory.prose import counted
 from memory.store.access import get_project
 from studio.accounts.credentials import local_owner
 from studio.management import base
@@ -38,7 +39,7 @@ class Command(SpendingCommand):
 
 
 def _report(result: dict[str, Any]) -> base.Report:
-    text = f"Scored {starting.counted(result['scored'], 'recall')}, for {result['spent']:,} tokens."
+    text = f"Scored {counted(result['scored'], 'recall')}, for {result['spent']:,} tokens."
     if result["unscored"]:
         text += f" {result['unscored']:,} could not be scored. {result['reason']}"
     return base.Report(result, text, ok=not result["unscored"])

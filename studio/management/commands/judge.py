@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from memory.prose import counted
 from memory.store.access import get_project
 from studio.accounts.credentials import local_owner
 from studio.management import base
-from studio.replays.starting import counted
 from studio.suggestions import jobs
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from memory.errors import Refused
 from memory.formats.outcome_table import MAX_BYTES
+from memory.prose import counted
 from memory.store.access import get_project
 from memory.store.outcome_import import set_outcomes
 from memory.text import storable
 from studio.accounts.credentials import local_owner
-from studio.imports.report import as_lines, counted
+from studio.imports.report import as_lines
 from studio.management import base
 
 

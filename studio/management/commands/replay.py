@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from memory.errors import Refused
 from memory.policies import POLICIES
+from memory.prose import counted
 from memory.settings import PAPER, RECALL_MODES, REMINDER_MODES, MemorySettings, for_trigger
 from memory.store.access import get_project
 from memory.store.replays import project_settings
@@ -78,7 +79,7 @@ def _changed(settings: MemorySettings, options: dict[str, Any]) -> MemorySetting
 
 
 def _report(result: dict[str, Any]) -> base.Report:
-    text = f"Replayed {starting.counted(result['replayed'], 'run')}."
+    text = f"Replayed {counted(result['replayed'], 'run')}."
     if "calls" in result:
         text += (
             f" {result['calls']:,} model calls, of which {result['failures']:,} failed;"

@@ -13,8 +13,8 @@ from annotation.kinds import Pivot
 from annotation.labels import save_label, withdraw_label
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
-from memory.engines.model.calls import SILENCE
 from memory.engines.model.client import ChatClient
+from memory.engines.model.replies import SILENCE
 from memory.replay import ask
 from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import for_trigger

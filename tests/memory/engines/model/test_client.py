@@ -223,10 +223,3 @@ def test_concurrency_is_bounded_across_clients():
     with ModelServer(then=in_pairs) as server, ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: ChatClient(server.spec(concurrency=2)).complete(HELLO), range(6)))
     assert server.most_in_flight == 2
-
-
-def test_samples_differ_and_one_failure_spares_the_rest():
-    with ModelServer(then=lambda request: "x" * request["seed"] or Answer("")) as server:
-        failed, *others = ChatClient(server.spec(), cache={}).sample(HELLO, 3)
-    assert failed.fault == "empty"
-    assert [reply.text for reply in others] == ["x", "xx"]

@@ -3,9 +3,10 @@ from msgspec.structs import replace
 
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
-from memory.engines.model.calls import Calls, read_bank, read_intervention
+from memory.engines.model.calls import Calls
 from memory.engines.model.client import CapReached, ChatClient, TokenCap
 from memory.engines.model.estimate import estimate
+from memory.engines.model.replies import read_bank, read_intervention
 from memory.events import BankUpdate, Failure, Intervention, Page, Passage, Recall
 from memory.proactive import bank_at
 from memory.replay import ask, replay
@@ -61,7 +62,6 @@ def test_extractive_replay_gives_replies_that_the_model_engine_reads_back():
     assert [each.content for each in read] == [each.content for each in update.operations]
     [decided] = rebuilt.of(decision)
     assert read_intervention(decided.reply).text == decision.text
-    assert decided.prompt == rebuilt.intervention_prompt(decision.turn)
 
 
 def test_reviewers_recall_folds_over_pages_and_is_rebuilt_without_a_replay():
