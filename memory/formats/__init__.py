@@ -4,7 +4,7 @@
 and hands them to the reader that recognises them (`table`, `readers/`).
 """
 
-from memory.formats.reading import read_path, read_sources
+from memory.formats.reading import read_path, read_paths, read_sources
 from memory.formats.results import Found, Rejected, Skipped
 
-__all__ = ["Found", "Rejected", "Skipped", "read_path", "read_sources"]
+__all__ = ["Found", "Rejected", "Skipped", "read_path", "read_paths", "read_sources"]

@@ -17,16 +17,20 @@ THINK = re.compile(r"<(think|thinking)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 TOOL_CALL = re.compile(r"<tool_call>(.*?)(</tool_call>|\Z)", re.DOTALL)
 FUNCTION = re.compile(r"<function=([^<>\n]{1,200})>(.*?)(?:</function>|\Z)", re.DOTALL)
 PARAMETER = re.compile(r"<parameter=([^<>\n]{1,200})>(.*?)(?:</parameter>|\Z)", re.DOTALL)
-RESPONSE = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
-BASH = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)(\n```|\Z)", re.DOTALL)
-ACTION = re.compile(
-    r"^Action(?: \d+)?: *([\w.-]+)(?:\s*\nAction Input: *(.*)|\[(.*)\]\s*)\Z", re.M | re.S
+KEY_AND_VALUE = re.compile(
+    r"<arg_key>([^<>]{1,200})</arg_key>\s*<arg_value>(.*?)(?:</arg_value>|\Z)", re.DOTALL
 )
+RESPONSE = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
+BASH = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n(.*?)(\n```|\Z)", re.DOTALL)
+ACTION_LABEL = re.compile(r"^Action(?: \d+)?:\s*", re.MULTILINE)
+ACTION = re.compile(r"([\w.-]+)(?:\s*\nAction Input(?: \d+)?:(.*)|\[(.*)\])", re.DOTALL)
 NO_REPLY_EXPECTED = ("finish", "Finish")
+NOT_ACTIONS = ("", "respond", "Final Answer")
+"""How agents that must always act address the user."""
 
 
 def tagged_calls(said: str) -> tuple[str, list[ToolCall]]:
-    """`<tool_call>` around JSON, `<function=NAME>` with parameters, or ReAct's `Action:`."""
+    """`<tool_call>` around JSON or GLM's pairs, `<function=NAME>`, or ReAct's `Action:`."""
     calls: list[ToolCall] = []
 
     def take_function(found: re.Match[str]) -> str:
@@ -42,20 +46,31 @@ def tagged_calls(said: str) -> tuple[str, list[ToolCall]]:
             return FUNCTION.sub(take_function, found[1]).strip()
         if mapping(call := unpacked(found[1].strip())).get("name"):
             calls.append(read_call(call))
+        elif pairs := KEY_AND_VALUE.findall(found[1]):
+            name = found[1].partition("<arg_key>")[0].strip()
+            calls.append(read_call({"name": name, "arguments": dict(pairs)}))
         elif found[2] and found[1].strip():
-            name = re.search(r'"name"\s*:\s*"([^"]{1,200})"', found[1])
-            calls.append(ToolCall("", name[1] if name else "unknown", found[1].strip()))
+            named = re.search(r"""["']name["']\s*:\s*["']([^"']{1,200})["']""", found[1])
+            calls.append(ToolCall("", named[1] if named else "unknown", found[1].strip()))
         else:
             return found[0]
         return ""
 
     rest = FUNCTION.sub(take_function, TOOL_CALL.sub(take_call, said))
-    if not calls and (action := ACTION.search(said, max(said.rfind("\nAction:"), 0))):
-        calls.append(
-            read_call({"name": action[1], "arguments": (action[2] or action[3] or "").strip()})
-        )
-        rest = said[: action.start()]
-    return rest, calls
+    return (rest, calls) if calls else _last_action(said)
+
+
+def _last_action(said: str) -> tuple[str, list[ToolCall]]:
+    """`NAME[INPUT]`, a name with an `Action Input:`, or JSON, as tau-bench's agents write it."""
+    for label in list(ACTION_LABEL.finditer(said))[-1:]:
+        action = said[label.end() :].rstrip()
+        if found := ACTION.fullmatch(action):
+            call = {"name": found[1], "arguments": (found[2] or found[3] or "").strip()}
+        else:
+            call = mapping(unpacked(action))
+        if text(call.get("name")) not in NOT_ACTIONS:
+            return said[: label.start()], [read_call(call)]
+    return said, []
 
 
 def bash_block(said: str) -> tuple[str, list[ToolCall]]:
@@ -64,7 +79,7 @@ def bash_block(said: str) -> tuple[str, list[ToolCall]]:
     if len(blocks) != 1:
         return said, []
     rest = said[: blocks[0].start()] + said[blocks[0].end() :]
-    return rest, [ToolCall("", "bash", {"command": blocks[0][1]})]
+    return rest, [ToolCall("", "bash", {"command": blocks[0][1].removesuffix("\r")})]
 
 
 def terminus_commands(said: str) -> tuple[str, list[ToolCall]]:
@@ -96,7 +111,7 @@ def with_text_actions(
     read: list[Message] = []
     for message in messages:
         if message.role == "assistant":
-            read.append(_with_calls(message, protocols))
+            read.append(with_calls(message, protocols))
         elif read and _answers(message, read[-1]):
             read += _as_results(message)
         else:
@@ -129,7 +144,7 @@ def with_thoughts(message: Message) -> Message:
     return replace(message, content=said.lstrip()[opening.end() :].strip(), reasoning=reasoning)
 
 
-def _with_calls(message: Message, protocols: tuple[Protocol, ...]) -> Message:
+def with_calls(message: Message, protocols: tuple[Protocol, ...]) -> Message:
     for protocol in protocols:
         rest, calls = protocol(message.content)
         if calls:

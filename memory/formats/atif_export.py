@@ -1,8 +1,9 @@
 """Writes a run in Harbor's Agent Trajectory Interchange Format."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from memory.events import Compaction, Intervention
+from memory.events import AnyEvent, Compaction, Intervention
 from memory.formats.values import Json, present
 from memory.transcript import Message, Transcript, Turn, Usage
 
@@ -11,7 +12,10 @@ SCHEMA_VERSION = "ATIF-v1.7"
 
 def to_atif(run: Transcript) -> Json:
     """The run with its recorded compactions and reminders. ATIF has no place for labels."""
-    steps = [step for turn in run.turns for step in _steps(turn, run)]
+    events = defaultdict(list)
+    for event in run.events:
+        events[event.turn].append(event)
+    steps = [step for turn in run.turns for step in _steps(turn, events[turn.number])]
     agent = {"name": run.agent or "unknown", "version": str(run.metadata.get("version", "unknown"))}
     ids = present(task_id=run.task_id, attempt=run.attempt, benchmark=run.benchmark)
     totals = {f"total_{name}": count for name, count in _metrics(run.usage).items()}
@@ -25,21 +29,21 @@ def to_atif(run: Transcript) -> Json:
     }
 
 
-def _steps(turn: Turn, run: Transcript) -> Iterator[Json]:
+def _steps(turn: Turn, events: list[AnyEvent]) -> Iterator[Json]:
     steps: list[Json] = []
+    # A result may name only a call of its own step, and only agents' steps have calls.
+    known = {call.id for call in turn.tool_calls}
     for message in turn.messages:
         if message.role != "tool":
             steps.append(_step(message))
             continue
         if not steps:
             steps.append({"source": "system", "message": ""})
-        # A result may name only a call of its own step, and only agents' steps have calls.
-        known = {call["tool_call_id"] for call in steps[0].get("tool_calls", [])}
         step = steps[0] if message.call_id in known else steps[-1]
         result = present(source_call_id=message.call_id if message.call_id in known else "")
         result |= {"content": message.content, "extra": {"is_error": message.is_error}}
         step.setdefault("observation", {"results": []})["results"].append(result)
-    for event in (event for event in run.events if event.turn == turn.number):
+    for event in events:
         if isinstance(event, Compaction):
             management = {"context_management": {"type": "compaction", "boundary": "replace"}}
             yield {"source": "system", "message": "", "extra": management}

@@ -5,10 +5,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from memory.formats.content import plain_text
 from memory.formats.draft import Draft
-from memory.formats.messages import is_message, plain_text, read_call, read_message, tool_result
+from memory.formats.messages import is_message, read_call, read_message, tool_result
 from memory.formats.values import Json, first, joined, mapping, objects, present, text, unpacked
 from memory.transcript import Message
+
+OTHER_ITEMS = (
+    *("item_reference", "compaction", "mcp_list_tools"),
+    *("mcp_approval_request", "mcp_approval_response"),
+)
 
 
 def is_item(raw: Any) -> bool:
@@ -16,9 +22,9 @@ def is_item(raw: Any) -> bool:
     if not isinstance(raw, dict) or "role" in raw:
         return False
     kind = text(raw.get("type"))
-    return kind.endswith(("_call", "_call_output", "_search_output")) or (
-        kind == "reasoning" and ("summary" in raw or "content" in raw)
-    )
+    if kind == "reasoning":
+        return not raw.keys().isdisjoint(("summary", "content", "encrypted_content"))
+    return kind in OTHER_ITEMS or kind.endswith(("_call", "_call_output", "_search_output"))
 
 
 def is_conversation(value: Any) -> bool:
@@ -36,6 +42,9 @@ def _read_item(item: Json) -> list[Message]:
     if kind == "reasoning":
         parts = objects(item.get("content")) or objects(item.get("summary"))
         return [Message("assistant", reasoning=joined(*(text(p.get("text")) for p in parts)))]
+    if kind in OTHER_ITEMS:
+        readable = {key: value for key, value in item.items() if key != "encrypted_content"}
+        return [Message("user", text(readable), from_harness=True)]
     if kind.endswith("_output"):
         return [tool_result(first(item, "output", "tools"), first(item, "call_id", "id"))]
     # Built-in tools have a type of their own in place of a name, and may hold their own result.

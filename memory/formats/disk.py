@@ -35,12 +35,13 @@ def _checked(file: Path, path: PurePosixPath, root: Path) -> Source | Rejected |
         return Rejected(str(path), None, describe(error))
 
 
-def beside(file: Path) -> Iterator[Source]:
-    """Where harnesses put the grade of a single log: next to it, or one folder up."""
-    folder = file.resolve().parent
+def beside(files: list[Path]) -> Iterator[Source]:
+    """Where harnesses put the grades of logs that share a folder: there, or one folder up."""
+    folder = files[0].resolve().parent
+    given = {folder / file.name for file in files}
     for pattern in ("*.json", "../*.json", "../verifier/reward.txt"):
         for found in folder.glob(pattern):
-            if found.name != file.name and os.access(found, os.R_OK) and found.is_file():
+            if found not in given and os.access(found, os.R_OK) and found.is_file():
                 yield file_source(found, PurePosixPath(pattern).with_name(found.name))
 
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from memory.errors import Refused
 from memory.events import AnyEvent, Compaction
 from memory.formats.recorded import recorded_events
-from memory.formats.values import joined
-from memory.transcript import Message, ToolCall, Transcript, Usage, split_turns
+from memory.formats.values import joined, total_usage
+from memory.transcript import Message, ToolCall, Transcript, split_turns
 
 CONTINUED = "This session is being continued from a previous conversation"
 
@@ -43,13 +43,15 @@ class Draft:
                 continue
             reply = self.messages[self._opener]
             repeated = part.reasoning in reply.reasoning
+            # Some logs repeat the reply so far in each of its rows.
+            calls = tuple(c for c in part.tool_calls if not c.id or c not in reply.tool_calls)
             self.messages[self._opener] = replace(
                 reply,
                 content=reply.content
                 if part.content == reply.content
                 else joined(reply.content, part.content),
                 reasoning=reply.reasoning if repeated else joined(reply.reasoning, part.reasoning),
-                tool_calls=reply.tool_calls + part.tool_calls,
+                tool_calls=reply.tool_calls + calls,
                 usage=part.usage or reply.usage,
             )
 
@@ -86,20 +88,14 @@ class Draft:
         repairs = tuple(fields.pop("repairs", ()))
         if orphans:
             repairs += ("Tool results that answer no call were kept where they stand.",)
-        fields["usage"] = fields.get("usage") or _total(messages)
+        used = (message.usage for message in messages if message.role == "assistant")
+        fields["usage"] = fields.get("usage") or total_usage(used)
         times = (message.timestamp for message in messages if message.timestamp)
         fields["started_at"] = fields.get("started_at") or next(times, None)
         events = sorted([*self.events, *recorded_events(turns)], key=lambda event: event.turn)
         return Transcript(
             format=format, turns=turns, events=tuple(events), repairs=repairs, **fields
         )
-
-
-def _total(messages: list[Message]) -> Usage | None:
-    used = [m.usage for m in messages if m.usage and m.role == "assistant"]
-    if not used:
-        return None
-    return Usage(sum(u.prompt_tokens for u in used), sum(u.completion_tokens for u in used))
 
 
 def _paired(messages: list[Message]) -> tuple[list[Message], int]:

@@ -55,6 +55,7 @@ def run_fields(record: Json, *, without: tuple[str, ...] = ()) -> dict[str, Any]
     reward = number(known.get("reward"))
     if reward is None and number(known.get("score")) in (0, 1):
         reward = number(known["score"])
+    verdicts = (outcome_named(known.get(name)) for name in VERDICT)
     used = {*TASK, *ATTEMPT, *SOURCE, *BENCHMARK, *VERDICT, *TIME, *ANSWER, *without}
     used |= {"metadata", "extra_info", "reward", "model", "agent"}
     return {
@@ -64,7 +65,7 @@ def run_fields(record: Json, *, without: tuple[str, ...] = ()) -> dict[str, Any]
         "benchmark": text(first(known, *BENCHMARK)),
         "agent": text(at(known, "agent", "name") or known.get("agent")),
         "model": text(first(known, "model", "model_name")),
-        "outcome": outcome_named(first(known, *VERDICT)) or outcome_of(reward),
+        "outcome": next(filter(None, verdicts), outcome_of(reward)),
         "reward": reward,
         "started_at": moment(first(known, *TIME)),
         "answer_key": {key: known[key] for key in ANSWER if first(known, key) is not None},

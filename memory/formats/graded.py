@@ -29,12 +29,11 @@ def with_trial(run: Transcript, place: Place) -> Transcript:
     trial = place.folder.grades.trial(place.source.path)
     if trial is None or run.parent_source_id:
         return run
-    result = trial.result
-    run = with_ids_from_outside(run, result.get("task", ""), result.get("attempt", ""))
+    run = with_ids_from_outside(run, trial.task, trial.attempt)
     if run.outcome == "unknown":
         run = replace(run, reward=trial.reward, outcome=outcome_of(trial.reward))
-    metadata = {**run.metadata, **present(exception=result.get("exception"))}
-    return replace(run, benchmark=run.benchmark or result.get("benchmark", ""), metadata=metadata)
+    metadata = {**run.metadata, **present(exception=trial.exception)}
+    return replace(run, benchmark=run.benchmark or trial.benchmark, metadata=metadata)
 
 
 def with_pivot(

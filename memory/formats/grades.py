@@ -4,35 +4,47 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product, takewhile
+from operator import eq
 from pathlib import PurePosixPath
 from typing import Any
 
 from memory.formats import limits
-from memory.formats.records import load_json
+from memory.formats.side_files import load_json, load_text
 from memory.formats.sources import Source
-from memory.formats.values import Json, at, first, listed, mapping, number, objects, text
+from memory.formats.values import Json, at, listed, mapping, number, objects, text
 from memory.transcript import Outcome
 
-MARKER = re.compile(rb'"(resolved|(un)?resolved_(ids|instances)|trial_name|failures)"\s*:')
+MARKER = re.compile(
+    r'"(resolved|(un)?resolved_(ids|instances)|no_generation|trial_name|failures)"\s*:'
+)
 LOG_NAME = re.compile(r"\.traj(\.json)?$|^output.*\.jsonl$")
+MARKER_WITHIN = 32_000
+RUN_FIELDS = ("messages", "conversations", "trajectory", "traj", "history")
 LARGEST_GRADE_FILE = 32 * limits.MEGABYTE
+
+TaskWithin = tuple[str, PurePosixPath]
+"""A file is listed under each folder around it, so that a search can widen from its log."""
 
 
 @dataclass(frozen=True)
 class Trial:
     """What Harbor records about one attempt."""
 
-    result: Json
     reward: float | None
+    task: str = ""
+    attempt: str = ""
+    benchmark: str = ""
+    exception: str = ""
 
 
 class Grades:
     def __init__(self, sources: list[Source]) -> None:
-        self.verdicts: dict[str, list[tuple[PurePosixPath, Outcome]]] = defaultdict(list)
-        self.trials: dict[PurePosixPath, Json] = {}
-        self.rewards: dict[PurePosixPath, float | None] = {}
+        self.verdicts: dict[TaskWithin, list[tuple[PurePosixPath, Outcome]]] = defaultdict(list)
+        self.trials: dict[PurePosixPath, Trial] = {}
         self.failures: dict[str, list[tuple[PurePosixPath, Json]]] = defaultdict(list)
-        self.logs: dict[str, list[PurePosixPath]] = defaultdict(list)
+        self.logs: dict[TaskWithin, list[PurePosixPath]] = defaultdict(list)
+        self.logged_tasks: set[str] = set()
         self.folders_with_logs: set[PurePosixPath] = set()
         for source in sources:
             self._index(source)
@@ -40,49 +52,66 @@ class Grades:
     def _index(self, source: Source) -> None:
         path = source.path
         if LOG_NAME.search(source.name):
-            self.logs[LOG_NAME.sub("", source.name)].append(path)
+            task = LOG_NAME.sub("", source.name)
+            self.logged_tasks.add(task)
+            for folder in path.parents:
+                self.logs[task, folder].append(path)
             self.folders_with_logs.update(path.parents)
         elif path.match("verifier/reward.txt"):
-            self.rewards[path.parent.parent] = number(source.head(100))
-        elif source.name.lower().endswith(".json") and source.size < LARGEST_GRADE_FILE:
-            content = load_json(source) if MARKER.search(source.head(32_000)) else None
-            for task, outcome in _verdicts(mapping(content), path.parent.name):
-                self.verdicts[task].append((path, outcome))
-            if isinstance(content, dict) and {"trial_name", "task_name"} <= content.keys():
-                self.trials[path.parent] = _trial_summary(content)
-            for entry in objects(content):
-                if "trajectory_id" in entry and "failures" in entry:
-                    self.failures[text(entry["trajectory_id"])].append((path, entry))
+            # `result.json` overrules it: a verifier that timed out may leave a reward behind.
+            self.trials.setdefault(path.parent.parent, Trial(number(load_text(source, 100))))
+        elif _may_hold_grades(source):
+            self._index_grades(path, load_json(source))
+
+    def _index_grades(self, path: PurePosixPath, content: Any) -> None:
+        report = mapping(content)
+        # A run's own verdict says nothing of other attempts at its task.
+        if report.keys().isdisjoint(RUN_FIELDS):
+            for (task, outcome), folder in product(
+                _verdicts(report, path.parent.name), path.parents
+            ):
+                self.verdicts[task, folder].append((path, outcome))
+        if {"trial_name", "task_name"} <= report.keys():
+            self.trials[path.parent] = _trial(report)
+        for entry in objects(content):
+            if "trajectory_id" in entry and "failures" in entry:
+                self.failures[text(entry["trajectory_id"])].append((path, entry))
 
     def outcome(self, task: str, log: PurePosixPath) -> Outcome:
         """The nearest verdict on this task. It is never borrowed from another attempt."""
         # A bare report is named by its folder, and the folder that was given has no name here.
-        unnamed = self.verdicts.get("", []) if list(self.logs) == [task] else []
-        mine = [
-            (_closeness(report, log), outcome)
-            for report, outcome in self.verdicts.get(task, []) + unnamed
-            if self._is_about(report, log, task)
-        ]
-        nearest = {outcome for closeness, outcome in mine if closeness == max(mine)[0]}
-        return nearest.pop() if len(nearest) == 1 else "unknown"
+        names = (task, "") if self.logged_tasks == {task} else (task,)
+        for folder in log.parents:
+            by_closeness = defaultdict(list)
+            for name in names:
+                for report, outcome in self.verdicts.get((name, folder), []):
+                    by_closeness[_closeness(report, log)].append((report, outcome))
+            rivals = [rival for rival in self.logs.get((task, folder), []) if rival != log]
+            for _, verdicts in sorted(by_closeness.items(), reverse=True):
+                if mine := {
+                    said for report, said in verdicts if self._is_about(report, log, rivals)
+                }:
+                    return mine.pop() if len(mine) == 1 else "unknown"
+        return "unknown"
 
-    def _is_about(self, report: PurePosixPath, log: PurePosixPath, task: str) -> bool:
+    def _is_about(
+        self, report: PurePosixPath, log: PurePosixPath, rivals: list[PurePosixPath]
+    ) -> bool:
         experiment = next((up for up in report.parents if up in self.folders_with_logs), None)
         if experiment is not None and experiment not in log.parents:
             return report.parts[0] == ".."
-        rivals = (rival for rival in self.logs.get(task, []) if rival != log)
-        return all(_closeness(report, rival) < _closeness(report, log) for rival in rivals)
+        closeness = _closeness(report, log)
+        return all(_closeness(report, rival) < closeness for rival in rivals)
 
     def trial(self, log: PurePosixPath) -> Trial | None:
         """The Harbor trial whose folder holds this log."""
-        if not self.trials and not self.rewards:
+        if not self.trials:
             return None
-        for folder in (log.parent, log.parent.parent if log.parent.name else PurePosixPath("..")):
-            if folder in self.trials or folder in self.rewards:
-                # A verifier that timed out may leave a reward file, which Harbor does not accept.
-                result = self.trials.get(folder, {})
-                return Trial(result, result["reward"] if result else self.rewards[folder])
-        return None
+        above = log.parent.parent if log.parent.name else PurePosixPath("..")
+        # An agent's own session files lie deep within the trial's `agent` folder.
+        around_agent = (folder.parent for folder in log.parents if folder.name == "agent")
+        folders = (log.parent, above, *around_agent)
+        return next((self.trials[folder] for folder in folders if folder in self.trials), None)
 
     def failure_entry(self, key: str, log: PurePosixPath) -> Json | None:
         """AgentRx's labels for a run."""
@@ -90,13 +119,17 @@ class Grades:
         return max(entries, key=lambda e: _closeness(e[0], log))[1] if entries else None
 
 
+def _may_hold_grades(source: Source) -> bool:
+    is_candidate = source.name.lower().endswith(".json") and source.size < LARGEST_GRADE_FILE
+    return is_candidate and bool(MARKER.search(load_text(source, MARKER_WITHIN)))
+
+
 def _closeness(one: PurePosixPath, other: PurePosixPath) -> tuple[int, int]:
     """Folders shared from the top, then names shared anywhere, as in trajs/RUN and logs/RUN."""
-    pairs = zip(one.parent.parts, other.parent.parts, strict=False)
-    shared = next((n for n, (a, b) in enumerate(pairs) if a != b), None)
-    depth = min(len(one.parts), len(other.parts)) - 1 if shared is None else shared
-    names = {*one.parent.parts, *one.name.split(".")}
-    return depth, len(names.intersection(other.parent.parts))
+    folders, others = one.parts[:-1], other.parts[:-1]
+    names = {*folders, *one.name.split(".")}
+    depth = sum(takewhile(bool, map(eq, folders, others)))
+    return depth, len(names.intersection(others))
 
 
 def _verdicts(report: Json, folder: str) -> Iterator[tuple[str, Outcome]]:
@@ -106,21 +139,23 @@ def _verdicts(report: Json, folder: str) -> Iterator[tuple[str, Outcome]]:
         yield text(report.get("instance_id")) or folder, "success" if resolved else "failure"
     elif isinstance(resolved, list):
         yield from ((text(task), "success") for task in resolved)
-        for key in ("unresolved_ids", "unresolved", "empty_patch_ids"):
-            yield from ((text(task), "failure") for task in listed(report.get(key)))
+        # Older reports list what was graded, in place of what failed.
+        keys = ("unresolved_ids", "unresolved", "empty_patch_ids", "applied")
+        graded = {text(task) for key in keys for task in listed(report.get(key))}
+        yield from ((task, "failure") for task in graded.difference(map(text, resolved)))
     else:
         for task, entry in report.items():
             if isinstance(at(entry, "resolved"), bool):
                 yield task, "success" if entry["resolved"] else "failure"
 
 
-def _trial_summary(result: Json) -> dict[str, Any]:
+def _trial(result: Json) -> Trial:
     rewards = mapping(at(result, "verifier_result", "rewards"))
-    only = next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
-    return {
-        "task": text(result["task_name"]),
-        "attempt": text(result["trial_name"]),
-        "benchmark": text(result.get("source")),
-        "reward": number(result.get("is_resolved", only)),
-        "exception": first(result.get("exception_info"), "exception_type"),
-    }
+    reward = next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
+    return Trial(
+        reward=number(result.get("is_resolved", reward)),
+        task=text(result["task_name"]),
+        attempt=text(result["trial_name"]),
+        benchmark=text(result.get("source")),
+        exception=text(at(result, "exception_info", "exception_type")),
+    )

@@ -6,13 +6,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from memory.errors import Refused
+from memory.formats.content import block_text, plain_text
 from memory.formats.failures import shows_failure
 from memory.formats.values import (
     Json,
     at,
     first,
     joined,
-    listed,
     mapping,
     moment,
     objects,
@@ -33,7 +33,6 @@ ROLES: dict[str, Role] = {
 CALL_BLOCKS = ("tool_use", "tool_call", "tool-call", "toolCall", "function_call")
 RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
 PLAIN_FIELDS = {"role", "content", "name", "tool_calls", "function_call", "tool_call_id"}
-MEDIA_BLOCKS = ("image", "audio", "video", "document", "file", "blob", "uri")
 
 
 def role_name(raw: Any) -> str:
@@ -70,42 +69,6 @@ def tool_result(content: Any, call_id: Any = "", *, name: Any = "", error: Any =
     return Message("tool", body, call_id=text(call_id), tool_name=text(name), is_error=failed)
 
 
-def plain_text(content: Any) -> str:
-    """The text of a string or of content blocks. Other data is shown as JSON."""
-    blocks = [content] if at(content, "type") == "text" else listed(content)
-    if blocks and all(
-        isinstance(b, dict) and (b.keys() == {"text"} or _is_plain(b)) for b in blocks
-    ):
-        return "\n".join(_block_text(block) for block in blocks)
-    return "" if content == [] else text(content)
-
-
-def _is_plain(block: Json) -> bool:
-    return (
-        text(block.get("type"))
-        .removeprefix("input_")
-        .startswith(("text", "output_text", *MEDIA_BLOCKS[:4]))
-    )
-
-
-def _block_text(block: Json) -> str:
-    kind = text(block.get("type")).removeprefix("input_").removesuffix("_url")
-    if kind in MEDIA_BLOCKS:
-        # The bytes stay in the original file. A name is all that a reader or a model can use.
-        details = first(block, "source", "image_url", "file") or block
-        label = (
-            details
-            if isinstance(details, str)
-            else first(details, "path", "url", "filename", "media_type")
-        )
-        label = text(label).partition(";base64")[0].removeprefix("data:")[:200]
-        return f"[{kind}: {label}]" if label else f"[{kind}]"
-    for key in ("text", "content", "refusal"):
-        if isinstance(block.get(key), str):
-            return str(block[key])
-    return text(block)
-
-
 @dataclass
 class _Blocks:
     texts: list[str] = field(default_factory=list)
@@ -123,6 +86,10 @@ class _Blocks:
             self.thoughts.append(text(first(block, *keys)))
         elif kind.endswith(CALL_BLOCKS):
             self.calls.append(read_call(block))
+            # Inspect keeps the result of a tool that the provider ran within its call.
+            if (result := first(block, "result", "error")) is not None:
+                failed = bool(block.get("error"))
+                self.results.append(tool_result(result, self.calls[-1].id, error=failed))
         elif call := mapping(first(block, "functionCall", "function_call", "toolUse")):
             self.calls.append(read_call(call))
         elif kind.endswith(RESULT_BLOCKS):
@@ -130,7 +97,7 @@ class _Blocks:
         elif result := mapping(first(block, "functionResponse", "function_response", "toolResult")):
             self.results.append(_result_block(result))
         else:
-            self.texts.append(_block_text(block))
+            self.texts.append(block_text(block))
 
 
 def _result_block(block: Json) -> Message:
@@ -173,7 +140,7 @@ def _read_any(raw: Any, step: int | None) -> list[Message]:
     if not name:
         raise Refused(f"message {(step or 0) + 1} has no role.")
     role = ROLES.get(name.lower(), "assistant")
-    content = first(raw, "content", "value", "parts", "text")
+    content = first(raw, "content", "value", "parts", "text", "system_prompt")
     blocks = _Blocks()
     if name.lower() in ("function_call", "tool_call") and isinstance(
         unpacked(content), dict | list
@@ -216,8 +183,9 @@ def _as_script(block: Json) -> str:
 
 def _result_message(raw: Json, content: Any) -> Message:
     error = first(raw, "is_error", "isError", "error")
+    said, reason = plain_text(content), text(at(error, "message"))
     return tool_result(
-        content if content is not None else at(error, "message"),
+        said if reason in said else joined(said, reason),
         text(first(raw, "tool_call_id", "toolCallId", "call_id"))
         or at(raw, "tool_call_ids", 0)
         or raw.get("id"),

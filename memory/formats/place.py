@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from memory.formats.grades import Grades
-from memory.formats.records import load_json
+from memory.formats.side_files import load_json
 from memory.formats.sources import Source
 from memory.formats.values import Json, mapping
 
@@ -20,7 +20,7 @@ class Folder:
     def __init__(self, sources: Iterable[Source], beside: Iterable[Source] = ()) -> None:
         self.sources = {source.path: source for source in sources}
         self.beside = beside
-        """Files next to a single given file, in which only grades are looked for."""
+        """Files next to those that were named one by one, in which only grades are looked for."""
         self.absorbed: dict[PurePosixPath, str] = {}
         """Files that were read as part of another, with that one's name."""
 
@@ -55,7 +55,7 @@ class Place:
         return next((Place(self.folder, source, self.parts) for source in found if source), None)
 
     def load(self, reference: str) -> Any:
-        """A neighbour's JSON, or None. If it is broken, reading it in its own turn says so."""
+        """A neighbour's JSON, or None."""
         neighbour = self.neighbour(reference)
         return self.folder.load(neighbour.source) if neighbour else None
 

@@ -1,12 +1,15 @@
 """Reads everything under a path, file by file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from memory.errors import Refused
 from memory.formats import limits
-from memory.formats.disk import beside, walk
+from memory.formats.disk import beside, printable, walk
 from memory.formats.dispatch import read_runs
 from memory.formats.parquet import PARQUET_MAGIC, parquet_records
 from memory.formats.place import Folder, Place
@@ -30,22 +33,38 @@ def read_path(path: Path | str, progress: Progress = no_progress) -> Iterator[Re
 
     Files are named relative to `path`. Only the record being read is held in memory.
     """
-    path = Path(path)
+    return _read_together([Path(path)], progress)
+
+
+def read_paths(paths: Sequence[Path], progress: Progress = no_progress) -> Iterator[Result]:
+    """The same for several paths. Files of one folder, as from `runs/*`, are read together."""
+    groups: dict[tuple[Path, bool], list[Path]] = defaultdict(list)
+    for path in paths:
+        groups[(path.parent, True) if path.is_file() else (path, False)].append(path)
+    for together in groups.values():
+        prefix = f"{printable(together[0].name)}/" if together[0].is_dir() and paths[1:] else ""
+        for result in _read_together(together, progress):
+            yield replace(result, file=prefix + result.file)
+
+
+def read_sources(sources: list[Source], progress: Progress = no_progress) -> Iterator[Result]:
+    """The same for files that are not in one folder on disk, such as those of an upload."""
+    return _read_given(Folder(sources), sources, progress)
+
+
+def _read_together(paths: list[Path], progress: Progress) -> Iterator[Result]:
     sources = []
-    for item in walk(path):
+    for item in chain.from_iterable(map(walk, paths)):
         if isinstance(item, Source):
             sources.append(item)
         else:
             yield item
-    yield from read_sources(sources, progress, beside(path) if path.is_file() else ())
+    folder = Folder(sources, beside(paths) if paths[0].is_file() else ())
+    yield from _read_given(folder, sources, progress)
 
 
-def read_sources(
-    sources: list[Source], progress: Progress = no_progress, grades: Iterable[Source] = ()
-) -> Iterator[Result]:
-    """The same for files that are not in one folder on disk, such as those of an upload."""
+def _read_given(folder: Folder, sources: list[Source], progress: Progress) -> Iterator[Result]:
     total = sum(source.size for source in sources)
-    folder = Folder(sources, grades)
 
     def report(done: int, source: Source) -> None:
         progress(done, total, source.path.name)
@@ -75,15 +94,22 @@ def _from(start: int, source: Source, report: Report) -> Callable[[int], None]:
 
 
 def _reading_order(source: Source) -> tuple[object, ...]:
-    """Parents come first: a folder's files before its subfolders, `a.json` before `a.cont.json`."""
+    """Parents come first: a folder's files before its subfolders, `a.json` before `a.cont.json`.
+
+    Harbor names a parent `trajectory.json`, and Claude Code a child `agent-*.jsonl`.
+    """
     name = source.path.name
-    return source.path.parent.parts, name.partition(".")[0], len(name), name
+    stem = name.partition(".")[0]
+    generation = -1 if stem == "trajectory" else int(stem.startswith("agent-"))
+    return source.path.parent.parts, generation, stem, len(name), name
 
 
 def _read_file(place: Place, on_read: Callable[[int], None], depth: int) -> Iterator[Result]:
     source, file = place.source, str(place.source.path)
     is_all_there_is = len(place.folder.sources) == 1 and depth == 0
-    must_be_sound = is_all_there_is or source.name.lower().endswith(LOG_SUFFIXES)
+    # macOS keeps the attributes of `a.json` in `._a.json`.
+    is_named_as_log = source.name.lower().endswith(LOG_SUFFIXES) and source.name[:2] != "._"
+    must_be_sound = is_all_there_is or is_named_as_log
     try:
         check_size(source.size, source.size)
         with source.open(on_read) as stream:
@@ -123,8 +149,8 @@ def _read_archive(place: Place, on_read: Callable[[int], None], depth: int) -> I
     with ExitStack() as stack:
         inside = members(place.source, stack)
         wanted = inside
-        # The rest of an Inspect log is its header, and indexes that repeat each sample's input.
-        if any(member.path.match("_journal/start.json") for member in inside):
+        # The rest of an Inspect log is its header and indexes, which need no mention.
+        if any(member.path == place.source.path / "_journal/start.json" for member in inside):
             wanted = [member for member in inside if member.path.parent.name == "samples"]
         if not wanted:
             yield Skipped(str(place.source.path), "holds no run")

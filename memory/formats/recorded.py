@@ -25,9 +25,11 @@ CONTENT_FIELDS = ("content", "file_text", "insert_text", "new_str", "new_content
 
 def recorded_events(turns: Sequence[Turn]) -> Iterator[AnyEvent]:
     for turn in turns:
+        results = {m.call_id: m for m in reversed(turn.messages) if m.role == "tool"}
         for call in turn.tool_calls:
             name = call.name.rpartition("__")[2]  # MCP tools are prefixed with their server.
-            if name in MEMORY_TOOLS and (event := _memory_call(name, call, turn)):
+            result = results.get(call.id)
+            if name in MEMORY_TOOLS and (event := _memory_call(name, call, result, turn.number)):
                 yield event
         if reminders := [found for message in turn.messages for found in _reminders(message)]:
             yield Intervention(turn=turn.number + 1, text="\n\n".join(reminders))
@@ -48,9 +50,7 @@ def _reminders(message: Message) -> list[str]:
     ]
 
 
-def _memory_call(name: str, call: ToolCall, made_in: Turn) -> AnyEvent | None:
-    answers = (m for m in made_in.messages if m.role == "tool" and m.call_id == call.id)
-    result, turn = next(answers, None), made_in.number
+def _memory_call(name: str, call: ToolCall, result: Message | None, turn: int) -> AnyEvent | None:
     arguments = mapping(call.arguments)
     error = result.content if result and result.is_error else ""
     if operation := _operation(name, call, error, turn):

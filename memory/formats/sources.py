@@ -64,14 +64,6 @@ class Source:
                 stream = zstd.ZstdFile(raw)
             yield io.BufferedReader(_Metered(stream, raw, on_read), limits.MEGABYTE // 16)
 
-    def head(self, size: int) -> bytes:
-        """The first bytes, or none if they cannot be read: reading the file will say why."""
-        try:
-            with self.open() as stream:
-                return stream.read(size)
-        except (*DAMAGE, Refused):
-            return b""
-
 
 class _Metered(io.RawIOBase):
     """Reports progress, and stops a file that unpacks to more than it may."""

@@ -1,86 +1,34 @@
 """Rebuilds one conversation from a trace, in which every model call repeats the history."""
 
-from bisect import bisect
-from collections import Counter
+import json
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
 
-from memory.formats import limits
 from memory.formats.actions import with_text_actions
 from memory.formats.draft import Draft
 from memory.formats.messages import read_call, tool_result
+from memory.formats.trace_steps import ModelStep, ToolStep, in_order
 from memory.formats.values import at, mapping, unpacked
-from memory.transcript import Message, ToolCall, Usage
+from memory.transcript import Message, ToolCall
 
 SHORTEST_ECHO = 30
+MOST_WAITING = 256
+"""Where a tracer records no results, calls would pile up, and each would search them all."""
 RESTATED_CALLS = ("Calling tools:", "Called Tool:")
 
 
-@dataclass(frozen=True)
-class ModelStep:
-    position: int | None
-    time: datetime | None
-    inputs: list[Message]
-    outputs: list[Message]
-    usage: Usage | None = None
-    speaker: str = ""
-
-    @property
-    def is_fresh(self) -> bool:
-        """The call starts a conversation: its history holds no reply."""
-        return bool(self.inputs) and all(m.role in ("system", "user") for m in self.inputs)
-
-
-@dataclass(frozen=True)
-class ToolStep:
-    position: int | None
-    time: datetime | None
-    ended: datetime | None
-    name: str
-    call_id: str
-    arguments: Any
-    result: Any
-    failed: bool = False
-
-
 def stitch(steps: Sequence[ModelStep | ToolStep]) -> Draft:
-    """Steps without a time keep their order."""
     conversation = _Conversation()
-    models = [step for step in steps if isinstance(step, ModelStep)]
-    openings = sorted(_seconds(step.time) for step in models if step.is_fresh)
-    ordered = sorted(steps, key=lambda step: _place(step, openings))
-    several = len({step.speaker for step in models}) > 1
-    for step in ordered:
+    several = len({step.speaker for step in steps if isinstance(step, ModelStep)}) > 1
+    for step in in_order(steps):
         if isinstance(step, ToolStep):
             conversation.add_tool(step)
         else:
             conversation.add_model(step, step.speaker if several else "")
     return Draft(with_text_actions(conversation.draft.messages))
-
-
-def _seconds(time: datetime | None) -> float:
-    return time.timestamp() if time else 0
-
-
-def _place(step: ModelStep | ToolStep, openings: list[float]) -> float:
-    """Ends are often logged late, so they count only for a tool that runs an agent of its own."""
-    start = _seconds(step.time)
-    if isinstance(step, ToolStep) and step.ended:
-        end = _seconds(step.ended)
-        return end if bisect(openings, start) < bisect(openings, end) else start
-    return start
-
-
-def ancestors(key: str, parents: dict[str, str]) -> list[str]:
-    """Nearest first. The depth is bounded, as ids in a file can form a circle."""
-    found: list[str] = []
-    while (key := parents.get(key, "")) and len(found) < limits.NESTING:
-        found.append(key)
-    return found
 
 
 def _identity(message: Message) -> Hashable:
@@ -91,40 +39,64 @@ def _identity(message: Message) -> Hashable:
     return message.role, message.content.strip()
 
 
+class _CallIds:
+    """Some tracers give a call one id in the reply, and another in later histories."""
+
+    def __init__(self) -> None:
+        self.first_given: dict[str, str] = {}
+        self.not_yet_repeated: dict[str, list[str]] = defaultdict(list)
+        """The ids of replies' calls, by what was called."""
+
+    def note(self, reply: Message) -> None:
+        for call in reply.tool_calls:
+            if call.id:
+                self.not_yet_repeated[_called(call)].append(call.id)
+
+    def as_first_given(self, message: Message) -> Message:
+        for call in message.tool_calls:
+            is_new = call.id and call.id not in self.first_given
+            if is_new and (ids := self.not_yet_repeated[_called(call)]):
+                self.first_given[call.id] = call.id if call.id in ids else ids[0]
+                ids.remove(self.first_given[call.id])
+        calls = (replace(c, id=self.first_given.get(c.id, c.id)) for c in message.tool_calls)
+        call_id = self.first_given.get(message.call_id, message.call_id)
+        return replace(message, tool_calls=tuple(calls), call_id=call_id)
+
+
+def _called(call: ToolCall) -> str:
+    return json.dumps([call.name, call.arguments], sort_keys=True)
+
+
 class _Conversation:
     def __init__(self) -> None:
         self.draft = Draft()
         self.seen: Counter[Hashable] = Counter()
-        self.waiting: list[ToolCall] = []
+        self.waiting: deque[ToolCall] = deque(maxlen=MOST_WAITING)
         self.answered_by_span: Counter[str] = Counter()
         """Results taken from spans, by tool, for calls that have no id to know them again by."""
         self.answered_by_history: Counter[str] = Counter()
         """Results taken from a later input, by tool. Their spans may still follow."""
         self.failed: set[str] = set()
         self.replies: list[str] = []
-        self.not_yet_repeated: list[ToolCall] = []
-        self.known_ids: dict[str, str] = {}
+        self.ids = _CallIds()
 
     def add_model(self, step: ModelStep, speaker: str) -> None:
         repeats: Counter[Hashable] = Counter()
         # A later call with a fresh history was written by the program, not by the person.
         fresh = self.draft.turn > 0 and len(step.inputs) > 1 and step.is_fresh
-        for message in map(self._with_known_ids, step.inputs):
+        for message in map(self.ids.as_first_given, step.inputs):
             identity = _identity(message)
             repeats[identity] += 1
-            if repeats[identity] > self.seen[identity]:
-                self.seen[identity] += 1
-                if not self._is_echo(message):
-                    self._add(
-                        replace(
-                            message,
-                            from_harness=message.from_harness or (fresh and message.role == "user"),
-                        ),
-                        step,
-                    )
+            if repeats[identity] <= self.seen[identity]:
+                continue
+            self.seen[identity] += 1
+            if fresh and message.role == "user":
+                message = replace(message, from_harness=True)
+            if not self._is_echo(message):
+                self._add(message, step)
         for message in step.outputs:
             self.seen[_identity(message)] += 1
-            self.not_yet_repeated += message.tool_calls
+            self.ids.note(message)
             if message.role == "assistant":
                 if message.tool_calls and message.content:
                     self.seen["assistant", message.content.strip()] += 1
@@ -133,26 +105,12 @@ class _Conversation:
                 message = replace(message, usage=usage, speaker=speaker, timestamp=step.time)
             self._add(message, step)
 
-    def _with_known_ids(self, message: Message) -> Message:
-        """Some tracers give a call one id in the reply, and another in later histories."""
-        calls = []
-        for call in message.tool_calls:
-            if call.id not in self.known_ids:
-                same = [c for c in self.not_yet_repeated if c.id == call.id] or [
-                    c for c in self.not_yet_repeated if replace(c, id=call.id) == call
-                ]
-                if same and call.id and same[-1].id:
-                    self.not_yet_repeated.remove(same[-1])
-                    self.known_ids[call.id] = same[-1].id
-            calls.append(replace(call, id=self.known_ids.get(call.id, call.id)))
-        call_id = self.known_ids.get(message.call_id, message.call_id)
-        return replace(message, tool_calls=tuple(calls), call_id=call_id)
-
     def _is_echo(self, message: Message) -> bool:
         """Frameworks hand a reply back to the model with words of their own around it."""
         if message.role == "tool" and not message.call_id:
-            self.answered_by_span[message.tool_name] -= 1
-            return self.answered_by_span[message.tool_name] >= 0
+            is_repeat = self.answered_by_span[message.tool_name] > 0
+            self.answered_by_span[message.tool_name] -= is_repeat
+            return is_repeat
         if message.role != "assistant" or message.tool_calls:
             return False
         replies = (reply for reply in self.replies[-5:] if len(reply) >= SHORTEST_ECHO)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,6 +13,11 @@ from memory.transcript import Outcome, Usage
 Json = dict[str, Any]
 
 LARGEST_COUNT = 2**53
+PARTS_OF_PROMPT = (
+    *("input_tokens", "input", "cache_creation_input_tokens", "cache_read_input_tokens"),
+    *("input_tokens_cache_write", "input_tokens_cache_read"),
+)
+"""Anthropic and Inspect count cached input separately."""
 
 
 def mapping(value: Any) -> Json:
@@ -120,16 +126,21 @@ def _parse_time(value: str) -> datetime:
 
 
 def usage_of(value: Any) -> Usage | None:
-    """Token counts under any provider's names. Anthropic counts cached input separately."""
+    """Token counts under any provider's names."""
     if not value:
         return None
     prompt = count(first(value, "prompt_tokens", "promptTokens"))
     if prompt is None:
-        names = ("input_tokens", "input", "cache_creation_input_tokens", "cache_read_input_tokens")
-        prompt = sum(count(at(value, name)) or 0 for name in names)
+        prompt = sum(count(at(value, name)) or 0 for name in PARTS_OF_PROMPT)
     names = ("completion_tokens", "completionTokens", "output_tokens", "output")
     completion = count(first(value, *names)) or 0
     return Usage(prompt, completion) if prompt or completion else None
+
+
+def total_usage(parts: Iterable[Usage | None]) -> Usage | None:
+    if not (used := [part for part in parts if part]):
+        return None
+    return Usage(sum(u.prompt_tokens for u in used), sum(u.completion_tokens for u in used))
 
 
 def outcome_of(reward: float | None) -> Outcome:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,8 +10,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from django.core.files.storage import default_storage
 
 from annotation.carrying import store_carried
-from memory.formats import read_path, read_sources
-from memory.formats.disk import printable
+from memory.formats import read_paths, read_sources
 from memory.formats.results import Result
 from memory.formats.sources import Source
 from memory.progress import Progress
@@ -70,11 +68,8 @@ class _Held:
 
 def _read(job: Job, progress: Progress) -> Iterator[Result]:
     uris = job.parameters.get("paths", ())
-    for uri in uris:
-        path = Path(os.fsdecode(unquote_to_bytes(urlsplit(uri).path)))
-        for result in read_path(path, progress):
-            folder = f"{printable(path.name)}/" if len(uris) > 1 and path.is_dir() else ""
-            yield replace(result, file=folder + result.file)
+    paths = [Path(os.fsdecode(unquote_to_bytes(urlsplit(uri).path))) for uri in uris]
+    yield from read_paths(paths, progress)
     if uploads := job.parameters.get("uploads"):
         yield from read_sources([_uploaded(**upload) for upload in uploads], progress)
 

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
 from memory.errors import Refused
 from memory.events import Intervention
-from memory.formats.actions import tagged_calls, terminus_commands
+from memory.formats.actions import tagged_calls, terminus_commands, with_calls
+from memory.formats.content import plain_text
 from memory.formats.conversation import tool_schemas
 from memory.formats.draft import Draft
-from memory.formats.messages import plain_text, read_call, tool_result
+from memory.formats.messages import read_call, tool_result
 from memory.formats.place import Place
 from memory.formats.readers.proactive import with_memory_log
 from memory.formats.values import (
@@ -129,12 +131,13 @@ class _Steps:
         if not self.draft.turn:
             role: Role = "system" if step["source"] == "system" else "user"
             self.draft.add(Message(role, content, from_harness=bool(self.draft.messages), **stamp))
-        elif content and not self._was_said(content):
+        elif content and content not in self._said:
             self.draft.add_summary(Message("user", content, **stamp))
 
-    def _was_said(self, content: str) -> bool:
+    @cached_property
+    def _said(self) -> set[str]:
         own = (step for step in self.steps if not at(step, "is_copied_context"))
-        return any(plain_text(at(step, "message")) == content for step in own)
+        return {plain_text(at(step, "message")) for step in own}
 
     def _add(self, step: Json, stamp: Json, previous: Json) -> None:
         content = plain_text(step.get("message"))
@@ -174,19 +177,15 @@ class _Steps:
         calls = [read_call(call) for call in objects(step.get("tool_calls"))]
         if calls and FILLER.fullmatch(content):
             content = ""
-        for protocol in () if self.has_calls else (terminus_commands, tagged_calls):
-            rest, written = protocol(content)
-            if written:
-                content, calls = rest.strip(), written
-                break
         speaker = (
             "sub-agent" if at(step, "extra", "is_sidechain") else text(at(step, "extra", "speaker"))
         )
         reasoning = text(step.get("reasoning_content"))
         usage = usage_of(step.get("metrics"))
-        return Message(
+        reply = Message(
             "assistant", content, reasoning, tuple(calls), speaker=speaker, usage=usage, **stamp
         )
+        return reply if self.has_calls else with_calls(reply, (terminus_commands, tagged_calls))
 
 
 def _results(step: Json, reply: Message) -> Iterator[Message]:

@@ -14,7 +14,7 @@ from memory.formats.conversation import (
 )
 from memory.formats.draft import Draft
 from memory.formats.fields import run_fields
-from memory.formats.messages import is_message
+from memory.formats.messages import ROLES, is_message, role_name
 from memory.formats.place import Place
 from memory.formats.readers import mini_swe_agent, who_and_when
 from memory.formats.values import (
@@ -83,7 +83,9 @@ def _reply(record: Json, history: list[Any]) -> list[Any]:
             found = listed(response.get("output", value))
         if is_conversation(found):
             return [] if history[-len(found) :] == found else found
-    return []
+    is_awaited = ROLES.get(role_name(at(history, -1)).lower()) in ("user", "tool")
+    said = first(record, *REPLIES)
+    return [{"role": "assistant", "content": said}] if is_awaited and isinstance(said, str) else []
 
 
 def recognises_row(row: Json) -> bool:

@@ -10,6 +10,7 @@ from memory.events import Intervention
 from memory.formats.draft import Draft
 from memory.formats.messages import is_message, read_message
 from memory.formats.place import Place
+from memory.formats.recorded import REMINDER
 from memory.formats.values import (
     Json,
     at,
@@ -26,9 +27,9 @@ from memory.formats.values import (
 from memory.transcript import Message, Transcript
 
 HARNESS_TEXT = re.compile(
-    r"\s*(<(command-|local-command-|bash-std|task-notification|ide_)|\[Request interrupted)"
-    r"|\s*<system-reminder>(?s:.*)</system-reminder>\s*\Z"
+    r"<(command-|local-command-|bash-std|task-notification)|\[Request interrupted"
 )
+NOTICE = re.compile(r"<(ide_\w{1,40})>.*?(?:</\1>|\Z)", re.DOTALL)
 MARKS = ("sessionId", "session_id", "parentUuid", "leafUuid", "messageId")
 MAIN = ""
 
@@ -41,17 +42,25 @@ def recognises(row: Json) -> bool:
 
 
 def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
-    is_stream = any("session_id" in row for row in rows.values())
+    keys = {key for row in rows.values() for key in row}
+    is_stream = "session_id" in keys and "sessionId" not in keys
     sessions = (text(first(row, "sessionId", "session_id")) for row in reversed(rows.values()))
     session = next(filter(None, sessions), "")
     callers = place.folder.callers
     for row in rows.values():
         if agent := at(row, "toolUseResult", "agentId"):
             callers[text(agent)] = text(at(row, "message", "content", 0, "tool_use_id"))
+    blocks = (block for row in rows.values() for block in objects(at(row, "message", "content")))
+    calls_by_prompt = {
+        prompt: text(block.get("id"))
+        for block in reversed(list(blocks))
+        if (prompt := text(at(block, "input", "prompt")))
+    }
     for agent, own in sorted(_by_agent(rows).items(), key=lambda item: item[0] != MAIN):
         draft = _read_rows(own)
         if not draft.messages:
             continue
+        caller = callers.get(agent) or calls_by_prompt.get(draft.messages[0].content, "")
         totals = next((row for row in own.values() if row.get("type") == "result"), {})
         models = (text(at(row, "message", "model")) for row in own.values())
         versions = (first(row, "version", "claude_code_version") for row in own.values())
@@ -59,11 +68,7 @@ def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
             "claude-code-stream" if is_stream else "claude-code",
             source_id=f"{session}/{agent}" if agent else session,
             parent_source_id=session if agent else "",
-            parent_call_id=agent
-            if is_stream
-            else callers.get(agent) or _caller(draft, rows)
-            if agent
-            else "",
+            parent_call_id=agent if is_stream or agent == MAIN else caller,
             agent="Claude Code",
             model=next((model for model in models if model not in ("", "<synthetic>")), ""),
             metadata=present(
@@ -91,12 +96,6 @@ def _by_agent(rows: dict[int, Json]) -> dict[str, dict[int, Json]]:
         owners[uuid] = agent
         agents[agent][step] = row
     return agents
-
-
-def _caller(child: Draft, rows: dict[int, Json]) -> str:
-    blocks = (block for row in rows.values() for block in objects(at(row, "message", "content")))
-    prompt = child.messages[0].content
-    return next((text(b.get("id")) for b in blocks if at(b, "input", "prompt") == prompt), "")
 
 
 def _read_rows(rows: dict[int, Json]) -> Draft:
@@ -130,8 +129,13 @@ def _read_rows(rows: dict[int, Json]) -> Draft:
 
 
 def _marked(message: Message, row: Json) -> Message:
-    by_harness = row.get("isMeta") or row.get("isSynthetic") or HARNESS_TEXT.match(message.content)
-    return replace(message, from_harness=True) if message.role == "user" and by_harness else message
+    if message.role != "user":
+        return message
+    # A person's words may stand between the reminders and notices of one message.
+    own_words = NOTICE.sub("", REMINDER.sub("", message.content)).strip()
+    by_harness = HARNESS_TEXT.match(own_words) or (message.content and not own_words)
+    is_flagged = row.get("isMeta") or row.get("isSynthetic")
+    return replace(message, from_harness=bool(is_flagged or by_harness))
 
 
 def _add_attachment(draft: Draft, attachment: Json, stamp: Json) -> None:

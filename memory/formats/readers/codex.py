@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from memory.formats.content import plain_text
 from memory.formats.conversation import is_item, read_entry, system_prompt
 from memory.formats.draft import Draft
-from memory.formats.messages import is_message, plain_text
+from memory.formats.messages import is_message
 from memory.formats.place import Place
 from memory.formats.values import (
     Json,

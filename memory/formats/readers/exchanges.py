@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from memory.formats.conversation import is_conversation, tool_schemas
 from memory.formats.payloads import input_messages, output_messages
 from memory.formats.place import Place
-from memory.formats.stitching import ModelStep, stitch
+from memory.formats.stitching import stitch
+from memory.formats.trace_steps import ModelStep
 from memory.formats.values import Json, at, first, listed, mapping, text, unpacked, usage_of
 from memory.transcript import Transcript
+
+STREAMED = "The last reply was streamed, and streams are not read."
 
 
 def _body(row: Json, side: str) -> Json:
@@ -32,7 +35,7 @@ def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
         step = ModelStep(None, None, inputs, outputs, usage_of(response.get("usage")))
         conversations[opening].append((row, step))
     for exchanges in conversations.values():
-        last = exchanges[-1][0]
+        last, last_step = exchanges[-1]
         request = _body(last, "request")
         is_anthropic = _body(last, "response").get("type") in ("message", "error")
         yield stitch([step for _, step in exchanges]).finish(
@@ -41,4 +44,5 @@ def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
             else "openai-chat",
             model=text(request.get("model")),
             tools=tool_schemas(request.get("tools")),
+            incomplete=STREAMED if request.get("stream") and not last_step.outputs else "",
         )

@@ -1,5 +1,6 @@
 """Inspect logs: a `.json` log, or one sample from the archive of an `.eval` log."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from memory.formats.values import (
     at,
     count,
     first,
+    identifier,
     listed,
     mapping,
     moment,
@@ -23,20 +25,25 @@ from memory.formats.values import (
     outcome_of,
     present,
     text,
+    total_usage,
     usage_of,
 )
-from memory.transcript import Transcript, Usage
+from memory.transcript import Transcript
 
-LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+GRADES = {"c": 1.0, "yes": 1.0, "true": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "no": 0.0, "false": 0.0}
 ATTACHMENT = "attachment://"
 
 
 def recognises(record: Json) -> bool:
-    is_sample = {"id", "epoch", "target", "messages"} <= record.keys()
+    is_sample = {"id", "epoch", "target"} <= record.keys() and (
+        "messages" in record or "input" in record
+    )
     return is_sample or (isinstance(record.get("eval"), dict) and "samples" in record)
 
 
 def read(record: Json, place: Place) -> Iterator[Transcript | Refused]:
+    if "eval" not in record and record.keys().isdisjoint(("messages", "events")):
+        return  # An entry of the log's index, which repeats a sample's input.
     if "eval" not in record:
         header = place.load("../_journal/start.json") or place.load("../header.json")
         yield _read_sample(record, mapping(at(header, "eval")))
@@ -51,60 +58,59 @@ def read(record: Json, place: Place) -> Iterator[Transcript | Refused]:
 def _read_sample(sample: Json, evaluation: Json) -> Transcript:
     attachments = mapping(sample.get("attachments"))
     events = objects(sample.get("events"))
-    model_calls = [event for event in events if event.get("event") == "model"]
-    by_reply = {
-        _reply_key(at(e, "output", "choices", 0, "message"), attachments): e for e in model_calls
-    }
-    compactions = [
-        e for e in events if e.get("event") == "compaction" and moment(e.get("timestamp"))
-    ]
-    given = sample.get("input")
-    entries = (
-        listed(sample.get("messages")) or listed(given) or [{"role": "user", "content": given}]
-    )
-    draft = Draft()
-    for step, entry in enumerate(entries):
-        messages = read_message(_resolved(entry, attachments), step)
-        if messages[0].role == "assistant" and (
-            call := by_reply.get(_reply_key(entry, attachments))
-        ):
-            time = moment(call.get("timestamp"))
-            while time and compactions and (moment(compactions[0]["timestamp"]) or time) < time:
-                sizes = compactions.pop(0)
-                draft.compact(
-                    "", count(sizes.get("tokens_before")), count(sizes.get("tokens_after"))
-                )
-            messages[0] = replace(
-                messages[0], timestamp=time, usage=usage_of(at(call, "output", "usage"))
-            )
-        draft.add(*messages)
+    first_call = next((event for event in events if event.get("event") == "model"), {})
     scores = mapping(sample.get("scores"))
     value = at(next(iter(scores.values()), sample.get("score")), "value")
-    reward = LETTERS.get(text(value), number(value))
-    # A fraction from a scorer that reports no accuracy is a measurement, with no pass mark.
-    is_verdict = not isinstance(value, float) or "accuracy" in text(
-        at(evaluation, "scorers", 0, "metrics")
-    )
-    used = list(filter(None, map(usage_of, mapping(sample.get("model_usage")).values())))
-    return draft.finish(
+    reward = GRADES.get(text(value).lower(), number(value))
+    # From a scorer that reports no accuracy, other numbers are measurements, with no pass mark.
+    metrics = text(at(evaluation, "scorers", 0, "metrics"))
+    is_verdict = reward in (0, 1) or value == "P" or "accuracy" in metrics
+    return _conversation(sample, events, attachments).finish(
         "inspect",
-        task_id=text(sample.get("id")),
-        attempt=text(sample.get("epoch")),
+        task_id=identifier(sample.get("id")),
+        attempt=identifier(sample.get("epoch")),
         source_id=text(sample.get("uuid") or first(evaluation, "eval_id", "task_id")),
         benchmark=text(evaluation.get("task")),
         model=text(evaluation.get("model")),
         reward=reward,
         outcome=outcome_of(reward if is_verdict else None),
         started_at=moment(at(events, 0, "timestamp") or evaluation.get("created")),
-        usage=Usage(sum(u.prompt_tokens for u in used), sum(u.completion_tokens for u in used))
-        if used
-        else None,
-        tools=tool_schemas(_resolved(at(model_calls, 0, "tools"), attachments)),
+        usage=total_usage(map(usage_of, mapping(sample.get("model_usage")).values())),
+        tools=tool_schemas(_resolved(first_call.get("tools"), attachments)),
         metadata=present(error=at(sample, "error", "message"), limit=at(sample, "limit", "type")),
         answer_key=present(
             target=sample.get("target"), scores=scores, metadata=sample.get("metadata")
         ),
     )
+
+
+def _conversation(sample: Json, events: list[Json], attachments: Json) -> Draft:
+    """The messages, with the times, token counts and compactions that only the events have."""
+    model_calls = {
+        _reply_key(at(event, "output", "choices", 0, "message"), attachments): event
+        for event in events
+        if event.get("event") == "model"
+    }
+    compactions = deque(
+        (time, event)
+        for event in events
+        if event.get("event") == "compaction" and (time := moment(event.get("timestamp")))
+    )
+    given = sample.get("input")
+    entries = listed(sample.get("messages")) or listed(given)
+    draft = Draft()
+    for step, entry in enumerate(entries or [{"role": "user", "content": given}]):
+        message, *results = read_message(_resolved(entry, attachments), step)
+        call = message.role == "assistant" and model_calls.get(_reply_key(entry, attachments))
+        if call:
+            time = moment(call.get("timestamp"))
+            while time and compactions and compactions[0][0] < time:
+                _, sizes = compactions.popleft()
+                before, after = sizes.get("tokens_before"), sizes.get("tokens_after")
+                draft.compact("", count(before), count(after))
+            message = replace(message, timestamp=time, usage=usage_of(at(call, "output", "usage")))
+        draft.add(message, *results)
+    return draft
 
 
 def _reply_key(message: Any, attachments: Json) -> str:

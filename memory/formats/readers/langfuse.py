@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from memory.formats.conversation import system_prompt, tool_schemas
 from memory.formats.payloads import input_messages, offered_tools, output_messages
 from memory.formats.place import Place
-from memory.formats.stitching import ModelStep, ToolStep, ancestors, stitch
+from memory.formats.stitching import stitch
+from memory.formats.trace_steps import ModelStep, ToolStep, ancestors
 from memory.formats.values import (
     Json,
     at,

@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from memory.errors import Refused
 from memory.events import Recall
-from memory.formats.conversation import tool_schemas
+from memory.formats.conversation import is_conversation, tool_schemas
 from memory.formats.draft import Draft
 from memory.formats.fields import outcome_named
 from memory.formats.messages import read_call, tool_result
@@ -28,6 +29,13 @@ from memory.formats.values import (
 from memory.transcript import Message, Role, ToolCall, Transcript
 
 SILENT = ("null", "change_agent_state", "agent_state_changed", "condensation_request")
+VERDICT_PATHS = (
+    ("report",),
+    ("test_result", "report"),
+    ("test_result", "result"),
+    ("test_result",),
+    (),
+)
 
 
 def recognises_event(row: Json) -> bool:
@@ -39,7 +47,8 @@ def recognises_event(row: Json) -> bool:
 def recognises_row(record: Json) -> bool:
     events = _flat(listed(record.get("history"))[:3])
     is_evaluation = {"history", "instance_id", "test_result"} <= record.keys()
-    return is_evaluation or any(recognises_event(e) or openhands_sdk.recognises(e) for e in events)
+    has_events = any(recognises_event(e) or openhands_sdk.recognises(e) for e in events)
+    return has_events or (is_evaluation and not is_conversation(events))
 
 
 def _flat(history: list[Any]) -> list[Json]:
@@ -50,15 +59,15 @@ def _flat(history: list[Any]) -> list[Json]:
 def read_row(record: Json, place: Place) -> Iterator[Transcript]:
     events = dict(enumerate(_flat(listed(record["history"]))))
     is_sdk = any(map(openhands_sdk.recognises, events.values()))
-    run = next((openhands_sdk.read if is_sdk else read_events)(events, place))
-    verdict = first(record.get("report"), "resolved")
-    if verdict is None:
-        verdict = at(record, "test_result", "report", "resolved")
+    run = next((openhands_sdk.read if is_sdk else read_events)(events, place), None)
+    if run is None:
+        raise Refused("the run has no messages.")
+    verdicts = (outcome_named(at(record, *path, "resolved")) for path in VERDICT_PATHS)
     yield replace(
         run,
         task_id=text(record.get("instance_id")),
         model=text(at(record, "metadata", "llm_config", "model")) or run.model,
-        outcome=outcome_named(verdict) or "unknown",
+        outcome=next(filter(None, verdicts), "unknown"),
         usage=usage_of(at(record, "metrics", "accumulated_token_usage")) or run.usage,
         metadata=present(error=record.get("error"), cost=at(record, "metrics", "accumulated_cost")),
         answer_key=present(patch=first(record.get("instance"), "patch", "fix_patch")),

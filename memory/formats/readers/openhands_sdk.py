@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from memory.formats.actions import with_thoughts
+from memory.formats.content import plain_text
 from memory.formats.conversation import tool_schemas
 from memory.formats.draft import Draft
-from memory.formats.messages import plain_text, read_call, read_message, tool_result
+from memory.formats.messages import read_call, read_message, tool_result
 from memory.formats.place import Place
 from memory.formats.values import Json, at, first, mapping, moment, text
 from memory.transcript import Message, Transcript
@@ -60,7 +61,8 @@ def _messages(event: Json) -> list[Message]:
         return [with_thoughts(Message("assistant", thought, reasoning, (call,)))]
     if kind == "ObservationEvent" or kind in REFUSALS:
         observed = event.get("observation")
-        content = first(observed, "content", "output") or first(event, "error", "rejection_reason")
+        content = first(observed, "content", "output", "message", "error")
+        content = content or first(event, "error", "rejection_reason")
         code = first(observed, "exit_code") or at(observed, "metadata", "exit_code")
         failed = kind in REFUSALS or at(observed, "is_error") or code not in (None, 0, -1)
         seen = plain_text(content) + text(at(observed, "metadata", "suffix"))

@@ -8,7 +8,8 @@ from memory.formats.conversation import system_prompt, tool_schemas
 from memory.formats.payloads import input_messages, output_messages
 from memory.formats.place import Place
 from memory.formats.spans import Span, is_export, is_span, nested, spans_of
-from memory.formats.stitching import ModelStep, ToolStep, ancestors, stitch
+from memory.formats.stitching import stitch
+from memory.formats.trace_steps import ModelStep, ToolStep, ancestors
 from memory.formats.values import (
     Json,
     at,

@@ -20,6 +20,7 @@ from memory.formats.values import (
     outcome_of,
     present,
     text,
+    unpacked,
 )
 from memory.transcript import Transcript
 
@@ -31,7 +32,7 @@ def recognises_tau(record: Json) -> bool:
 
 
 def read_tau(record: Json, place: Place) -> Iterator[Transcript]:
-    entries = listed(record["traj"])
+    entries = listed(unpacked(record["traj"]))
     if not entries and (error := at(record, "info", "error")):
         raise Refused(f"the run has no messages, as it crashed: {text(error)[:200]}")
     messages = with_text_actions(read_conversation(enumerate(entries)))
@@ -63,16 +64,22 @@ def recognises_tau2(record: Json) -> bool:
 
 def read_tau2(record: Json, place: Place) -> Iterator[Transcript | Refused]:
     if "simulations" not in record:
-        yield _read_simulation(record, place.load("../results.json"))
+        results = place.load("../results.json")
+        yield _read_simulation(record, results, _tasks_by_id(results))
         return
+    tasks = _tasks_by_id(record)
     for position, simulation in enumerate(objects(record["simulations"]), 1):
         try:
-            yield _read_simulation(simulation, record)
+            yield _read_simulation(simulation, record, tasks)
         except Refused as error:
             yield Refused(f"simulation {position}: {error}")
 
 
-def _read_simulation(simulation: Json, results: Json | None) -> Transcript:
+def _tasks_by_id(results: Json | None) -> dict[str, Json]:
+    return {identifier(task.get("id")): task for task in objects(at(results, "tasks"))}
+
+
+def _read_simulation(simulation: Json, results: Json | None, tasks: dict[str, Json]) -> Transcript:
     environment = at(results, "info", "environment_info")
     entries = [
         (step, entry)
@@ -81,7 +88,6 @@ def _read_simulation(simulation: Json, results: Json | None) -> Transcript:
     ]
     policy = system_prompt(simulation.get("policy") or at(environment, "policy"))
     task_id = identifier(simulation.get("task_id"))
-    task = next((t for t in objects(at(results, "tasks")) if text(t.get("id")) == task_id), None)
     reward = number(at(simulation, "reward_info", "reward"))
     return Draft(policy + read_conversation(entries)).finish(
         "tau2",
@@ -97,5 +103,5 @@ def _read_simulation(simulation: Json, results: Json | None) -> Transcript:
         metadata=present(
             termination=simulation.get("termination_reason"), cost=simulation.get("agent_cost")
         ),
-        answer_key=present(task=task, grading=simulation.get("reward_info")),
+        answer_key=present(task=tasks.get(task_id), grading=simulation.get("reward_info")),
     )

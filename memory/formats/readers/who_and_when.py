@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.errors import Refused
+from memory.formats.content import plain_text
 from memory.formats.draft import Draft
 from memory.formats.failures import shows_failure
+from memory.formats.fields import outcome_named
 from memory.formats.graded import with_ids_from_outside, with_pivot, with_root_cause
-from memory.formats.messages import plain_text
 from memory.formats.place import Place
 from memory.formats.values import Json, at, count, first, joined, listed, mapping, present, text
 from memory.transcript import Message, Transcript
@@ -29,13 +30,13 @@ def read(record: Json, place: Place) -> Iterator[Transcript]:
     messages = [_message(entry, step) for step, entry in enumerate(listed(record["history"]))]
     if messages and messages[0].role != "user":
         messages.insert(0, Message("user", text(record["question"])))
-    correct = first(record, "is_correct", "is_corrected")
-    labelled = record.get("mistake_step") is not None
+    graded = outcome_named(first(record, "is_correct", "is_corrected"))
+    labelled = first(record, "mistake_step") is not None
     run = Draft(messages).finish(
         "who-and-when",
         task_id=text(record.get("question_ID")),
         benchmark="who-and-when",
-        outcome="failure" if labelled or correct is False else "success" if correct else "unknown",
+        outcome="failure" if labelled else graded or "unknown",
         metadata=present(level=record.get("level"), agents=mapping(record.get("system_prompt"))),
         answer_key={key: record[key] for key in ANSWER_KEY if key in record},
     )

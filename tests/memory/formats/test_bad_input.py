@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from memory.formats import Found, limits, read_path, records
+from memory.formats import Found, cursor, limits, read_path, records
 from memory.formats.readers import cuebook
 from memory.formats.sources import zipfile as zstd_zipfile
 from tests.support import logs
@@ -90,7 +90,7 @@ def test_records_are_the_same_wherever_the_buffer_ends(read_files, monkeypatch):
     files = {"a.json": json.dumps(values, indent=1), "b.jsonl": json_lines(values)}
     whole = read_files(files)
     for size in (41, 64, 97):
-        monkeypatch.setattr(records, "CHUNK", size)
+        monkeypatch.setattr(cursor, "CHUNK", size)
         assert read_files(files) == whole
     assert len(whole.runs) == 18
 
@@ -221,12 +221,12 @@ def test_deep_nesting_is_refused_for_that_record_alone(depth, read_files):
 
 
 def test_a_line_past_the_limit_is_refused_and_the_next_is_read(read_files, monkeypatch):
-    monkeypatch.setattr(records, "CHUNK", 1000)
+    monkeypatch.setattr(cursor, "CHUNK", 1000)
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 5000)
     lines = json_lines(run_saying(words) for words in ("a", "b" * 50_000, "c"))
     runs, [rejected], _ = read_files({"a.jsonl": lines})
     assert ([run.turns[1].text for run in runs], rejected.line) == (["a", "c"], 2)
-    assert rejected.reason == records.TOO_LONG
+    assert rejected.reason == cursor.TOO_LONG
 
 
 def test_archives_past_their_limits_are_refused(read_files, monkeypatch):
@@ -248,7 +248,7 @@ def test_a_file_of_nothing_but_bad_lines_is_given_up(read_files):
 
 @pytest.mark.parametrize("write", [json.dumps, json_lines])
 def test_memory_does_not_grow_with_the_file(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(records, "CHUNK", 20_000)
+    monkeypatch.setattr(cursor, "CHUNK", 20_000)
     (path := tmp_path / "big").write_text(write([run_saying("word " * 2000)] * 500))
     tracemalloc.start()
     runs = sum(isinstance(result, Found) for result in read_path(path))
