@@ -7,7 +7,6 @@ from memory.engines.base import (
     Answer,
     BankAnswer,
     InterventionAnswer,
-    InterventionRequest,
     RecallAnswer,
     RecallRequest,
     Request,
@@ -38,14 +37,6 @@ def walk(
         history.turns += turns[history.next_turn : event.turn]
         yield event, _exchanges(history, event)
         history.record(event)
-
-
-def intervention_request(
-    turns: Sequence[Turn], settings: MemorySettings, events: Iterable[AnyEvent], turn: int
-) -> InterventionRequest:
-    """What the memory agent had before it when it decided on `turn`, which is 1 or later."""
-    earlier = (event for event in events if event.turn < turn or isinstance(event, BankUpdate))
-    return History.before(turn, turns, settings, earlier).intervention_request()
 
 
 def source_pages(

@@ -17,6 +17,7 @@ from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
 
 from memory.errors import NotFound, Refused
+from memory.formats.values import Json
 from memory.store.access import get_project
 from memory.store.models import Project, Role, Run
 from memory.store.outcomes import set_outcome
@@ -24,7 +25,7 @@ from memory.transcript import Outcome
 from studio.accounts.credentials import user_of_token
 from studio.errors import status_of
 from studio.gateway.models import GatewaySettings
-from studio.gateway.protocol.chat import ChatRequest, Json
+from studio.gateway.protocol.chat import ChatRequest
 from studio.gateway.protocol.relay import Relay
 from studio.gateway.protocol.streams import as_stream
 from studio.gateway.protocol.upstream import UpstreamError

@@ -17,6 +17,7 @@ from memory.engines.model.spec import ModelSpec
 from memory.errors import Conflict, Refused
 from memory.events import Failure
 from memory.formats.conversation import tool_schemas
+from memory.formats.values import Json
 from memory.settings import PAPER, MemorySettings
 from memory.store import identity
 from memory.store.models import Project, Replay, Run
@@ -34,7 +35,7 @@ from memory.text import storable_value
 from memory.transcript import Transcript, Turn, split_turns
 from studio.gateway import warm
 from studio.gateway.models import MAX_NAME_LENGTH, GatewaySettings, LiveRun
-from studio.gateway.protocol.chat import ChatRequest, Json
+from studio.gateway.protocol.chat import ChatRequest
 from studio.gateway.protocol.history import Held, Ledger, follow, meaning_of
 from studio.gateway.protocol.relay import reply_of
 from studio.gateway.protocol.steering import Recorder, Steerer
@@ -160,7 +161,7 @@ def _start(gateway: GatewaySettings, name: str, chat: ChatRequest, spec: ModelSp
         source_id=f"gateway/{secrets.token_hex(8)}",
         model=spec.model,
         started_at=timezone.now(),
-        tools=tool_schemas(storable_value(chat.tools)),
+        tools=tool_schemas(chat.tools),
     )
     settings = _memory_settings(gateway)
     engine = engine_named(gateway.memory_model).name if settings else ""

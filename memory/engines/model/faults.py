@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from memory.engines.model.reply import Reply
 from memory.errors import Refused
+from memory.text import storable
 
 Fault = Literal[
     "unreachable",
@@ -63,7 +64,7 @@ def forbid_hopeless_retry(response: Any) -> None:
 
 
 def status_error(status: int, body: str) -> ModelError:
-    said = " ".join(body.split())[:300]
+    said = storable(" ".join(body.split())[:300])
     if OVERFLOW.search(body):
         return ModelError(
             "overflow",

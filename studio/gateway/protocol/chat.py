@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from memory.errors import Refused
 from memory.formats.messages import read_message
+from memory.formats.values import Json, listed
 from memory.text import storable_value
 from memory.transcript import Message
 
-Json = dict[str, Any]
 MAX_MESSAGES = 20_000
 
 
@@ -27,11 +27,10 @@ class ChatRequest:
         if not 0 < len(self.messages) <= MAX_MESSAGES:
             raise Refused(f"`messages` must hold from 1 to {MAX_MESSAGES:,} messages.")
         self.streams = self.get("stream") is True
-        tools = self.get("tools")
-        self.tools: list[Json] = tools if isinstance(tools, list) else []
+        self.tools: list[Json] = listed(self.get("tools"))
 
     def get(self, name: str) -> Any:
-        return parse(self.fields[name]) if name in self.fields else None
+        return read_part(self.fields[name]) if name in self.fields else None
 
     @property
     def digest(self) -> str:
@@ -56,13 +55,21 @@ def parse(raw: Raw | bytes) -> Any:
     return json.loads(bytes(raw).decode(errors="replace"))
 
 
+def read_part(raw: Raw) -> Any:
+    """A part of the request, fit to store. JSON that could be passed on may still be unreadable."""
+    try:
+        return storable_value(parse(raw))
+    except (ValueError, RecursionError) as error:
+        raise Refused("The request is nested too deeply, or holds too long a number.") from error
+
+
 def short_hash(data: Any) -> str:
     return sha256(data).hexdigest()[:16]
 
 
 def as_message(sent: Any, index: int = 0) -> Message:
     """One recorded message for each one sent, so that positions in the two lists correspond."""
-    first, *others = read_message(storable_value(sent), index)
+    first, *others = read_message(sent, index)
     if others:
         first = replace(first, content="\n".join(part.content for part in (first, *others)))
     return first

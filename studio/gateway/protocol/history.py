@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from memory.engines.model.wire import split_thinking
 from memory.events import Compaction
 from memory.transcript import Message, Turn
-from studio.gateway.protocol.chat import as_message, parse, short_hash
+from studio.gateway.protocol.chat import as_message, read_part, short_hash
 
 MAX_COMPARISONS = 1_000_000
 
@@ -54,7 +54,7 @@ def follow(ledger: Ledger, sent: Sequence[Raw], turns: Sequence[Turn]) -> Follow
     hashes = [short_hash(raw) for raw in sent]
 
     def read(index: int) -> Message:
-        return as_message(parse(sent[index]), index)
+        return as_message(read_part(sent[index]), index)
 
     meanings = [known.get(hashed) or meaning_of(read(i)) for i, hashed in enumerate(hashes)]
     positions: list[int | None] = [None] * len(sent)

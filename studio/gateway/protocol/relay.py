@@ -1,19 +1,25 @@
 """Carries one request to the model and its answer back, with any memory calls in between."""
 
-import json
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from memory.engines.model.spec import ModelSpec
-from memory.formats.values import at, objects, usage_of
+from memory.formats.values import Json, at, mapping, objects, unpacked, usage_of
+from memory.text import storable_value
 from memory.transcript import Message
 from studio.gateway.protocol import streams
-from studio.gateway.protocol.chat import Json, as_message, parse
+from studio.gateway.protocol.chat import as_message, parse
 from studio.gateway.protocol.steering import Recorder
-from studio.gateway.protocol.upstream import UpstreamError, explained, passed_headers, send
+from studio.gateway.protocol.upstream import (
+    UpstreamError,
+    explained,
+    passed_headers,
+    send,
+    without_key,
+)
 
 if TYPE_CHECKING:
     import httpx
@@ -38,10 +44,13 @@ class Relay:
     def whole(self) -> Json:
         while True:
             with closing(self), explained():
-                completion = _object(self._response.read())
+                body = self._response.read()
+            completion = _object(body)
             reply = _reply(completion)
-            if reply is None:
-                return completion
+            if reply is None:  # It may be an error that came with HTTP 200.
+                return (
+                    _object(without_key(self._spec, body)) if "error" in completion else completion
+                )
             if self._recorder.take(reply):
                 return self._commit(self._without_recalls(completion))
             self._response = self._send()
@@ -77,7 +86,7 @@ class Relay:
     ) -> Generator[bytes, None, list[Json]]:
         """Pass on one reply's chunks as they come, and return those from its finish onwards."""
         ending: list[Json] = []
-        indexes: dict[Any, int] = {}
+        indexes: dict[str, int] = {}
         for line in streams.read_lines(self._response.iter_bytes()):
             if line.startswith(b":"):
                 yield line + b"\n\n"
@@ -87,9 +96,9 @@ class Relay:
                 return ending
             chunk = _object(data)
             if chunk.get("error"):
-                raise UpstreamError(502, data, {})
+                raise UpstreamError(502, without_key(self._spec, data), {})
             written.add(chunk)
-            delta = streams.first_choice(chunk).get("delta") or {}
+            delta = mapping(streams.first_choice(chunk).get("delta"))
             if not is_first:
                 delta.pop("role", None)  # Clients join every string of a delta, this one too.
             if parts := objects(delta.get("tool_calls")):
@@ -138,8 +147,8 @@ def _object(data: bytes) -> Json:
 
 
 def reply_of(completion: Json) -> Message:
-    said = streams.first_choice(completion).get("message")
-    message = as_message({**(said if isinstance(said, dict) else {}), "role": "assistant"})
+    said = mapping(streams.first_choice(completion).get("message"))
+    message = as_message(storable_value(said) | {"role": "assistant"})
     calls = (replace(c, id=c.id or f"call_{n}") for n, c in enumerate(message.tool_calls))
     return replace(message, tool_calls=tuple(calls), usage=usage_of(completion.get("usage")))
 
@@ -151,9 +160,5 @@ def _reply(completion: Json) -> Message | None:
 
 
 def _stream_error(error: UpstreamError) -> Json:
-    try:
-        body = json.loads(error.body)
-    except ValueError:
-        body = None
-    said = at(body, "error") or {"message": error.body.decode(errors="replace")}
-    return {"error": said}
+    body = error.body.decode(errors="replace")
+    return {"error": at(unpacked(body), "error") or {"message": body}}

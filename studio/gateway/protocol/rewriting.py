@@ -10,8 +10,9 @@ from msgspec import Raw
 
 from memory.context import Context
 from memory.engines.model.wire import to_wire
+from memory.formats.values import Json
 from memory.transcript import Message, Turn
-from studio.gateway.protocol.chat import Json, parse
+from studio.gateway.protocol.chat import parse
 from studio.gateway.protocol.history import Ledger
 
 Outgoing = list[Raw | Json]

@@ -2,10 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from memory.formats.values import objects
-from studio.gateway.protocol.chat import Json
+from memory.formats.values import Json, first, mapping, objects, text
 
 DONE = b"data: [DONE]\n\n"
 TEXTS = ("content", "reasoning", "reasoning_content", "refusal")
@@ -35,13 +33,13 @@ class Assembly:
         self.finish_reason: str | None = None
         self._fields: Json = {}
         self._texts: dict[str, list[str]] = {}
-        self._calls: dict[Any, Json] = {}
+        self._calls: dict[str, Json] = {}
 
     def add(self, chunk: Json) -> None:
         self._fields |= {name: value for name, value in chunk.items() if value is not None}
         choice = first_choice(chunk)
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
-        delta = choice.get("delta") or {}
+        delta = mapping(choice.get("delta"))
         for name in TEXTS:
             if isinstance(delta.get(name), str):
                 self._texts.setdefault(name, []).append(delta[name])
@@ -49,9 +47,10 @@ class Assembly:
             blank = {"type": "function", "function": {"name": "", "arguments": ""}}
             call = self._calls.setdefault(call_key(part), blank)
             call |= {k: v for k, v in part.items() if v and k not in ("index", "function")}
-            function = part.get("function") or {}
+            function = mapping(part.get("function"))
             call["function"]["name"] = call["function"]["name"] or function.get("name") or ""
-            call["function"]["arguments"] += function.get("arguments") or ""
+            # Some servers send the arguments whole, as an object.
+            call["function"]["arguments"] += text(function.get("arguments"))
 
     def name_of(self, part: Json) -> str:
         return str(self._calls[call_key(part)]["function"]["name"])
@@ -65,15 +64,15 @@ class Assembly:
         return self._fields | {"object": "chat.completion", "choices": [choice]}
 
 
-def call_key(part: Json) -> Any:
+def call_key(part: Json) -> str:
     """Servers that send each call whole may leave its index out."""
-    return part.get("id") if part.get("index") is None else part["index"]
+    return text(first(part, "index", "id"))
 
 
 def as_stream(completion: Json) -> Iterator[bytes]:
     choices = []
     for choice in objects(completion.get("choices")):
-        delta = dict(choice.get("message") or {})
+        delta = dict(mapping(choice.get("message")))
         if calls := objects(delta.get("tool_calls")):
             delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
         choices.append({k: v for k, v in choice.items() if k != "message"} | {"delta": delta})

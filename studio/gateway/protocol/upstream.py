@@ -49,9 +49,13 @@ def send(spec: ModelSpec, body: bytes) -> "httpx.Response":
         if response.is_success:
             return response
         said = response.read()
-    said = said.replace(spec.key.encode(), b"[key]") if spec.key else said
     status = response.status_code if response.is_error else 502
-    raise UpstreamError(status, said, passed_headers(response))
+    raise UpstreamError(status, without_key(spec, said), passed_headers(response))
+
+
+def without_key(spec: ModelSpec, said: bytes) -> bytes:
+    """A server's error may repeat the operator's key, which an agent must not learn."""
+    return said.replace(spec.key.encode(), b"[key]") if spec.key else said
 
 
 def passed_headers(response: "httpx.Response") -> dict[str, str]:

@@ -5,12 +5,13 @@ import pytest
 from annotation.adjudication import disputes_in, settle
 from annotation.checks import Place
 from annotation.door import labels_for
-from annotation.kinds import CueVerdict, Pivot, ReminderVerdict
+from annotation.kinds import CueVerdict, NoPivot, Pivot, ReminderVerdict
 from annotation.labels import save_credited_label, save_label
 from annotation.models import Label
-from memory.errors import Conflict
+from memory.errors import Conflict, NotFound
 from memory.events import Intervention, Page
 from memory.settings import PAPER
+from memory.store.models import Run
 from memory.store.replays import save_replay
 from tests.support.reviewing import add_recalls, at_once, failure, mark, queue_of, rate
 from tests.support.studio import signed_in
@@ -149,3 +150,10 @@ def test_an_owner_who_owes_a_review_cannot_adjudicate(owner, run, opinions):
     client = signed_in(owner)
     assert "still owe a review" in client.get(f"/runs/{run.pk}/adjudicate/").text
     assert decide(client, run, turn=2).status_code == 403
+
+
+def test_a_run_deleted_while_its_label_was_on_the_way_is_not_found(owner, run):
+    Run.objects.filter(pk=run.pk).delete()
+    for save in (save_label, settle):
+        with pytest.raises(NotFound, match="just been deleted"):
+            save(owner, NoPivot(), Place(run))

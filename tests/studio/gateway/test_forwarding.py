@@ -75,6 +75,28 @@ def test_upstream_error_passes_through_and_is_no_turn(either_agent):
     assert (agent.run.turn_count, len(agent.events("intervention"))) == (1, 1)
 
 
+def events(*chunks):
+    body = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+    return Answer(body=body.encode(), headers={"content-type": "text/event-stream"})
+
+
+def test_error_that_comes_with_http_200_hides_the_key_too(agent, upstream):
+    failure = {"error": {"message": "No credit for operators-key"}}
+    for answer in (Answer(body=failure), events(failure)):
+        upstream.script(answer)
+        response = agent.post("chat/completions", json={"messages": agent.messages})
+        assert "No credit for [key]" in response.text
+
+
+def test_streamed_call_with_an_object_for_arguments_is_recorded(agent, upstream):
+    made = {"index": 0, "id": "c1", "function": {"name": "read", "arguments": {"number": 1}}}
+    choice = {"delta": {"tool_calls": [made]}, "finish_reason": "tool_calls"}
+    upstream.script(events({"choices": [{"delta": "odd"}]}, {"choices": [choice]}))
+    response = agent.post("chat/completions", json={"messages": agent.messages, "stream": True})
+    assert response.text.endswith("data: [DONE]\n\n")
+    assert agent.turns[1].tool_calls[0].arguments == {"number": 1}
+
+
 def test_retry_gets_the_same_reply_and_doubles_nothing(either_agent, upstream):
     agent = either_agent
     agent.read_services(1)
@@ -136,6 +158,9 @@ def test_attempts_at_one_task_share_a_task_key(agent):
 
 def test_refusals_reach_no_model_and_leave_no_run(agent, upstream, member):
     bodies = [b"{", b"[]", b"{}", b'{"messages": "Hi"}', b'{"messages": [1]}', b"[" * 100_000]
+    for odd in (b"9" * 5_000, b'{"a":' * 1_100 + b"1" + b"}" * 1_100):
+        bodies.append(b'{"messages": [{"role": "user", "content": %s}]}' % odd)
+        bodies.append(b'{"messages": [{"role": "user", "content": "Hi"}], "tools": %s}' % odd)
     for body in bodies:
         response = agent.post("chat/completions", content=body)
         assert (response.status_code, response.json()["error"]["type"]) == (400, "cuebook_error")

@@ -223,3 +223,15 @@ def test_concurrency_is_bounded_across_clients():
     with ModelServer(then=in_pairs) as server, ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: ChatClient(server.spec(concurrency=2)).complete(HELLO), range(6)))
     assert server.most_in_flight == 2
+
+
+def test_servers_error_is_fit_to_store():
+    answer = Answer(status=400, body=b"Bad\0request")
+    with ModelServer(answer) as server, pytest.raises(ModelError, match="Bad␀request"):
+        ChatClient(server.spec()).complete(HELLO)
+
+
+def test_arguments_nested_past_any_limit_stay_text():
+    nested = '{"a":' * 100_000
+    with ModelServer(Answer(tool_calls=[tool_call("read", nested)])) as server:
+        assert ChatClient(server.spec()).complete(HELLO).tool_calls[0].arguments == nested
