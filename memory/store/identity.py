@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from memory.transcript import Message, Transcript
+from memory.transcript import Message, Transcript, Turn
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 
@@ -22,6 +22,19 @@ def fingerprints(transcript: Transcript) -> list[str]:
             digest.update(_essence(message))
             found.append(digest.hexdigest()[:32])
     return found or [digest.hexdigest()[:32]]
+
+
+def is_beginning(short: Turn, whole: Turn) -> bool:
+    """Whether a log that was cut within `whole` would end in `short`. A reply may span rows."""
+    (begun, *so_far), (reply, *following) = short.messages, whole.messages
+    return (
+        all(
+            not part or f"{text}\n\n".startswith(f"{part}\n\n")
+            for part, text in ((begun.reasoning, reply.reasoning), (begun.content, reply.content))
+        )
+        and begun.tool_calls == reply.tool_calls[: len(begun.tool_calls)]
+        and list(map(_essence, so_far)) == list(map(_essence, following[: len(so_far)]))
+    )
 
 
 def opening_request(transcript: Transcript) -> str:

@@ -4,18 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from memory.store import identity
+from memory.store.matching import ID_LENGTH, KnownRuns
 from memory.store.models import Fingerprint, Project, Run, RunDetails
 from memory.store.outcomes import set_outcome
 from memory.store.replays import append_events, events_of, recorded_replay
-from memory.store.turns import NewTurn, append_messages, count_turns, insert_turns_of
+from memory.store.turns import (
+    TOTALS,
+    NewTurn,
+    count_turns,
+    insert_turns_of,
+    load_turns,
+    replace_ending,
+)
 from memory.transcript import Transcript, Turn
 
 REQUEST_LENGTH = 240
-ID_LENGTH = 200
-DIGESTS_PER_QUERY = 900
 
 
 class Saved(NamedTuple):
@@ -47,7 +53,7 @@ def save_runs(project: Project, batch: Sequence[Incoming]) -> list[Saved]:
     """Save a batch whole or not at all. Keep batches small: SQLite has one writer at a time."""
     # Two imports of one file must not both find that it is new.
     Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-    known = _known_fingerprints(project, [d for incoming in batch for d in incoming.fingerprints])
+    known = KnownRuns(project, [(one.transcript, one.fingerprints) for one in batch])
     saved = []
     unsaved: dict[str, tuple[Run, Incoming]] = {}
     for incoming in batch:
@@ -55,49 +61,27 @@ def save_runs(project: Project, batch: Sequence[Incoming]) -> list[Saved]:
         if not unsaved.keys().isdisjoint(incoming.fingerprints):
             _insert(project, list(unsaved.values()))
             unsaved.clear()
-        one = _match(incoming, known) or Saved(_new_run(project, incoming), "imported")
-        if one.status == "imported":
-            unsaved[one.run.fingerprint] = one.run, incoming
-        known[incoming.fingerprints[-1]] = one.run
-        saved.append(one)
+        if run := known.same_as(incoming.fingerprints):
+            _fill_gaps(run, incoming)
+            saved.append(Saved(run, "duplicate"))
+        elif run := known.continued_by(incoming.transcript, incoming.fingerprints):
+            saved.append(Saved(_extend(run, incoming), "extended"))
+        else:
+            run = _new_run(project, incoming)
+            unsaved[run.fingerprint] = run, incoming
+            saved.append(Saved(run, "imported"))
+        known.add(run)
     _insert(project, list(unsaved.values()))
     return saved
 
 
-def _match(incoming: Incoming, known: dict[str, Run]) -> Saved | None:
-    if run := known.get(incoming.fingerprints[-1]):
-        _fill_gaps(run, incoming)
-        return Saved(run, "duplicate")
-    for digest in reversed(incoming.fingerprints):
-        if (run := known.get(digest)) and run.fingerprint == digest and _may_grow(run):
-            return Saved(_extend(run, incoming), "extended")
-    return None
-
-
-def _known_fingerprints(project: Project, digests: Sequence[str]) -> dict[str, Run]:
-    known: dict[str, int] = {}
-    # There is a digest for every message, and the ORM spends longer on each than the database.
-    with connection.cursor() as cursor:
-        for start in range(0, len(digests), DIGESTS_PER_QUERY):
-            wanted = digests[start : start + DIGESTS_PER_QUERY]
-            cursor.execute(
-                "SELECT digest, run_id FROM store_fingerprint "
-                f"WHERE project_id = %s AND digest IN ({', '.join(['%s'] * len(wanted))})",
-                [project.pk, *wanted],
-            )
-            known.update(cursor.fetchall())
-    runs = Run.objects.in_bulk(known.values()) if known else {}
-    return {digest: runs[run_id] for digest, run_id in known.items()}
-
-
-def _may_grow(run: Run) -> bool:
-    """Without an id, a graded run is over: a longer log that starts like it is another attempt."""
-    return bool(run.task_id or run.attempt or run.source_id) or run.outcome == "unknown"
+def short_request(transcript: Transcript) -> str:
+    request = identity.opening_request(transcript)[: REQUEST_LENGTH * 4]
+    return " ".join(request.split())[:REQUEST_LENGTH]
 
 
 def _new_run(project: Project, incoming: Incoming) -> Run:
     transcript = incoming.transcript
-    request = identity.opening_request(transcript)[: REQUEST_LENGTH * 4]
     run = Run(
         project=project,
         fingerprint=incoming.fingerprints[-1],
@@ -106,7 +90,7 @@ def _new_run(project: Project, incoming: Incoming) -> Run:
         attempt=transcript.attempt,
         benchmark=transcript.benchmark,
         task_key=identity.task_key(transcript),
-        request=" ".join(request.split())[:REQUEST_LENGTH],
+        request=short_request(transcript),
         agent=transcript.agent,
         model=transcript.model,
         outcome=transcript.outcome,
@@ -141,11 +125,11 @@ def _insert(project: Project, new: Sequence[tuple[Run, Incoming]]) -> None:
 
 def _extend(run: Run, incoming: Incoming) -> Run:
     transcript = incoming.transcript
-    messages = [message for turn in transcript.turns for message in turn.messages]
-    append_messages(run, messages[run.message_count :])
-    run.fingerprint = incoming.fingerprints[-1]
+    run.refresh_from_db(fields=TOTALS, from_queryset=Run.objects.select_for_update())
+    replace_ending(run, load_turns(run, run.turn_count), incoming.turns[run.turn_count :])
+    run.fingerprint, run.findings_cover = incoming.fingerprints[-1], 0
     run.incomplete = transcript.incomplete
-    run.save(update_fields=["fingerprint", "incomplete"])
+    run.save(update_fields=["fingerprint", "findings_cover", "incomplete"])
     RunDetails.objects.filter(run=run).update(values=_details(transcript))
     Fingerprint.objects.create(project_id=run.project_id, digest=run.fingerprint, run=run)
     if transcript.events:
@@ -164,6 +148,11 @@ def _fill_gaps(run: Run, incoming: Incoming, *, regrade: bool = False) -> None:
         run.task_id, run.attempt = transcript.task_id, transcript.attempt
         run.benchmark = transcript.benchmark
         run.save(update_fields=["task_id", "attempt", "benchmark"])
+    if transcript.parent_source_id and not run.parent_source_id:
+        run.parent_source_id = transcript.parent_source_id[-ID_LENGTH:]
+        run.parent_call_id = transcript.parent_call_id
+        run.save(update_fields=["parent_source_id", "parent_call_id"])
+        _link_families(run.project, [run])
     is_news = transcript.outcome not in ("unknown", run.outcome)
     if is_news and (regrade or run.outcome == "unknown"):
         if run.outcome_changes.filter(user__isnull=False).exists():

@@ -70,10 +70,6 @@ def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:
             run.opening_tokens += sign * new.tokens
 
 
-def insert_turns(run: Run, turns: Sequence[NewTurn]) -> None:
-    insert_turns_of([(run, new) for new in turns])
-
-
 def insert_turns_of(turns: Sequence[tuple[Run, NewTurn]]) -> None:
     """In plain SQL: making a model of each row took longer than all the rest of an import."""
     rows = [(run.turn_key(new.turn.number), run.pk, *new.row) for run, new in turns]
@@ -94,11 +90,16 @@ def append_messages(run: Run, messages: Sequence[Message]) -> None:
     joining, *following = split_turns(messages)
     turns = [NewTurn(Turn(last.number + turn.number, turn.messages)) for turn in following]
     if joining.messages:
-        replaced = NewTurn(last)
-        search_index.remove([(run.turn_key(last.number), replaced.words)])
-        stored_turns(run, last.number).delete()
-        count_turns(run, [replaced], -1)
         turns.insert(0, NewTurn(Turn(last.number, last.messages + joining.messages)))
-    insert_turns(run, turns)
+    replace_ending(run, [last] if joining.messages else [], turns)
+
+
+def replace_ending(run: Run, ending: Sequence[Turn], turns: Sequence[NewTurn]) -> None:
+    """Store `turns` in place of the run's last few, and save its totals. The run must be locked."""
+    if old := [NewTurn(turn) for turn in ending]:
+        search_index.remove([(run.turn_key(new.turn.number), new.words) for new in old])
+        stored_turns(run, ending[0].number).delete()
+        count_turns(run, old, -1)
+    insert_turns_of([(run, new) for new in turns])
     count_turns(run, turns)
     run.save(update_fields=TOTALS)

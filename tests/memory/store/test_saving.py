@@ -1,14 +1,20 @@
+from io import BytesIO
+from pathlib import PurePosixPath
+
 import pytest
 from django.db import connection
 from msgspec.structs import replace
 
 from memory.events import Compaction
+from memory.formats import read_sources
+from memory.formats.sources import Source
 from memory.store.models import Run
 from memory.store.outcomes import set_outcome
 from memory.store.replays import events_of, recorded_replay
-from memory.store.saving import save_run
+from memory.store.saving import Incoming, save_run, save_runs
 from memory.store.search import search
 from memory.store.turns import load_turns
+from tests.support import logs
 from tests.support.turns import calls, says, transcript_of, user
 
 START = (user("Move my flight"), calls("get_reservation", '{"cabin": "economy"}', id="ZFA04Y"))
@@ -111,3 +117,53 @@ def test_a_long_turn_takes_less_room_and_reads_back_whole(project):
     with connection.cursor() as cursor:
         cursor.execute("SELECT max(length(messages)) FROM store_storedturn")
         assert cursor.fetchone()[0] < 500
+
+
+def session(rows):
+    content = logs.json_lines(rows).encode()
+    [found] = read_sources([Source(PurePosixPath("s"), len(content), lambda: BytesIO(content))])
+    return found.transcript
+
+
+def session_rows():
+    """Two replies of several rows each, with a result between the calls of the first."""
+
+    def row(role, reply, **block):
+        return {"type": role, "sessionId": "s", "message": logs.message(role, [block], id=reply)}
+
+    rows = [row("user", "", type="text", text="Move my flight")]
+    for reply in ("m1", "m2"):
+        rows.append(row("assistant", reply, type="thinking", thinking="Hm."))
+        rows += (row("assistant", reply, type="text", text=text) for text in ("One.", "Two."))
+        for call in (f"{reply}a", f"{reply}b"):
+            rows.append(row("assistant", reply, type="tool_use", id=call, name=call, input={}))
+            rows.append(row("user", "", type="tool_result", tool_use_id=call, content="ok"))
+    return rows
+
+
+def test_a_session_imported_after_each_of_its_rows_stays_one_run(project):
+    rows = session_rows()
+    saved = [save_run(project, session(rows[:n])) for n in range(1, len(rows) + 1)]
+
+    assert [one.status for one in saved] == ["imported", *["extended"] * (len(rows) - 1)]
+    run = project.runs.get()
+    assert tuple(load_turns(run)) == session(rows).turns
+    assert (run.turn_count, run.message_count, run.tool_call_count) == (2, 7, 4)
+    assert save_run(project, session(rows[:3])).status == "duplicate"
+
+
+@pytest.mark.parametrize("changed", [0, 2])
+def test_a_session_that_differs_before_its_cut_is_another_run(project, changed):
+    rows = session_rows()
+    save_run(project, session(rows[:3]))
+    rows[changed]["message"]["content"][0]["text"] += " More."
+    assert save_run(project, session(rows)).status == "imported"
+
+
+def test_a_sub_agent_first_imported_alone_is_joined_to_its_parent(project):
+    child = transcript_of(*START, source_id="child")
+    save_run(project, child)
+    parent = transcript_of(user("Delegate"), source_id="parent")
+    known_child = replace(child, parent_source_id="parent", parent_call_id="c")
+    saved = save_runs(project, [Incoming(parent), Incoming(known_child)])
+    assert project.runs.get(source_id="child").parent == saved[0].run
