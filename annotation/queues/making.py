@@ -1,8 +1,7 @@
-"""Making queues, finding them, and changing them."""
+"""Making queues, and changing them."""
 
-import random
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -10,42 +9,14 @@ from django.db.models import Q, QuerySet
 
 from annotation.door import queues_reviewed_by
 from annotation.models import Claim, Item, Queue
-from memory.errors import NotFound, Refused
-from memory.store.access import has_role, projects_for, require_role
-from memory.store.models import Project, Replay, Role, Run, StoredEvent
-from memory.store.replays import newest_ids
+from annotation.queues.subjects import Subject
+from memory.errors import Refused
+from memory.store.access import has_role, require_role
+from memory.store.models import Project, Role
 
 MAX_ITEMS = 20_000
 MAX_REVIEWS = 20
 MAX_CLAIM_MINUTES = 7 * 24 * 60
-
-
-class Subject(NamedTuple):
-    """What an item is about."""
-
-    run_id: int
-    event_id: int | None = None
-
-
-def queues_for(user: User) -> QuerySet[Queue]:
-    return Queue.objects.filter(project__in=projects_for(user))
-
-
-def get_queue(user: User, queue_id: int, role: Role = Role.VIEWER) -> Queue:
-    queue = queues_for(user).select_related("project").filter(pk=queue_id).first()
-    if queue is None:
-        raise NotFound(f"There is no queue {queue_id} in any project that you are a member of.")
-    require_role(user, queue.project, role)
-    return queue
-
-
-def get_item(user: User, item_id: int, role: Role = Role.VIEWER) -> Item:
-    items = Item.objects.filter(queue__in=queues_for(user)).select_related("queue__project")
-    item = items.filter(pk=item_id).first()
-    if item is None:
-        raise NotFound(f"There is no item {item_id} in any project that you are a member of.")
-    require_role(user, item.queue.project, role)
-    return item
 
 
 def possible_reviewers(user: User, project: Project) -> QuerySet[User]:
@@ -54,25 +25,6 @@ def possible_reviewers(user: User, project: Project) -> QuerySet[User]:
     named = Queue.reviewers.through.objects.filter(queue__project=project).values("user")
     people = Q(pk__in=members) | Q(pk=user.pk) | Q(pk__in=named, is_superuser=True)
     return User.objects.filter(people).order_by("username")
-
-
-def recalls_of(runs: QuerySet[Run]) -> QuerySet[StoredEvent]:
-    """The recalls of each run's newest replay, and those that its agent really had."""
-    replays = Replay.objects.filter(run__in=runs.values("pk"))
-    shown = replays.filter(Q(pk__in=newest_ids(replays)) | Q(origin="recorded"))
-    return StoredEvent.objects.filter(replay__in=shown, kind="recall")
-
-
-def subjects_of(runs: QuerySet[Run], kind: str, sample: int | None = None) -> list[Subject]:
-    """The runs or their recalls, in the order of `runs`; or a random `sample` of them."""
-    subjects = [Subject(run_id) for run_id in runs.values_list("pk", flat=True)]
-    if kind == Queue.Kind.RECALLS:
-        order = {subject.run_id: position for position, subject in enumerate(subjects)}
-        recalls = recalls_of(runs).order_by("turn", "pk").values_list("replay__run", "pk")
-        subjects = sorted(map(Subject._make, recalls), key=lambda s: order.get(s.run_id, 0))
-    if sample and sample < len(subjects):
-        return [subjects[index] for index in sorted(random.sample(range(len(subjects)), sample))]
-    return subjects
 
 
 @transaction.atomic

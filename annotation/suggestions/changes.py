@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memory.findings.run import Run
+from memory.findings.run import Run, paths_of
 from memory.steps import Step, changing_part
-from memory.values import leaves
 
 READ_CHARS = 50_000
 
@@ -42,6 +41,5 @@ def lasting_changes(run: Run) -> Iterator[Change]:
 
 
 def _file(step: Step) -> str:
-    paths = (value for key, value in leaves(step.call.arguments) if "path" in key.lower())
-    target = changing_part(step.command) or next(paths, "")[:1_000]
+    target = changing_part(step.command) or next(paths_of(step), "")[:1_000]
     return "".join(_FILE.findall(target)[-1:])

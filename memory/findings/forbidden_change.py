@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.run import Run
+from memory.findings.run import Run, paths_of
 from memory.prose import quoted, sentence_at
 from memory.steps import READ_CHARS, Step
-from memory.values import leaves
 
 MAX_RULES = 20
 
@@ -38,5 +37,4 @@ def find(run: Run) -> Iterator[Finding]:
 def _writes_to(step: Step, path: str) -> bool:
     if step.command:
         return bool(re.search(_WRITE + re.escape(path), step.command[:READ_CHARS]))
-    targets = (value for key, value in leaves(step.call.arguments) if "path" in key.lower())
-    return any(f"/{path.lstrip('/')}" in f"/{target}" for target in targets)
+    return any(f"/{path.lstrip('/')}" in f"/{target}" for target in paths_of(step))

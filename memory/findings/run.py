@@ -2,13 +2,14 @@
 
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from memory.events import AnyEvent
 from memory.prose import heard, said
 from memory.steps import Step, code_step, steps_of
 from memory.transcript import Turn
+from memory.values import leaves
 
 _PROGRAM = re.compile("terminal|executor", re.I)
 _SEPARATORS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
@@ -45,6 +46,11 @@ class Run:
     @cached_property
     def heard(self) -> list[str]:
         return [heard(turn) for turn in self.turns]
+
+
+def paths_of(step: Step) -> Iterator[str]:
+    """The files that a call names in its arguments."""
+    return (value for key, value in leaves(step.call.arguments) if "path" in key.lower())
 
 
 def pieces(text: str) -> list[bytes]:

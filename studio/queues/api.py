@@ -10,7 +10,9 @@ from rest_framework.response import Response
 
 from annotation.models import Item, Queue
 from annotation.queues import claims, making
+from annotation.queues.access import get_item, get_queue
 from annotation.queues.progress import progress_of
+from annotation.queues.subjects import subjects_of
 from memory.errors import Refused
 from memory.store.access import get_project
 from memory.store.models import Role
@@ -76,7 +78,7 @@ class QueueView(ApiView):
 
     def get(self, request: ApiRequest, queue_id: int) -> Response:
         """A queue and its progress."""
-        return Response(_described(request, [making.get_queue(request.user, queue_id)])[0])
+        return Response(_described(request, [get_queue(request.user, queue_id)])[0])
 
 
 class QueuesView(ApiView):
@@ -105,7 +107,7 @@ class QueuesView(ApiView):
         if strangers := names - {person.username for person in people}:
             raise Refused(f"{min(strangers)!r} cannot review in {project}. Invite them first.")
         runs = Listing(request.user, project, wanted).runs
-        subjects = making.subjects_of(runs, fields["kind"], fields.pop("sample", None))
+        subjects = subjects_of(runs, fields["kind"], fields.pop("sample", None))
         queue = making.create_queue(request.user, project, subjects, list(people), **fields)
         return Response(_described(request, [queue])[0], 201)
 
@@ -117,7 +119,7 @@ class ClaimView(ApiView):
     def post(self, request: ApiRequest, queue_id: int) -> Response:
         """Hold your next item. Without one, `status` says why: others hold what is left (`held`),
         you `skipped` it, you have done your part (`waiting`), or the queue is `done`."""
-        queue = making.get_queue(request.user, queue_id)
+        queue = get_queue(request.user, queue_id)
         return Response(NextSerializer(claims.claim_next(request.user, queue)).data)
 
 
@@ -127,8 +129,8 @@ class SubmitView(ApiView):
     @extend_schema(request=None)
     def post(self, request: ApiRequest, item_id: int) -> Response:
         """Submit an item that you have labelled. 409 means that others have taken it."""
-        claims.submit(request.user, making.get_item(request.user, item_id))
-        return Response(ItemSerializer(making.get_item(request.user, item_id)).data)
+        claims.submit(request.user, get_item(request.user, item_id))
+        return Response(ItemSerializer(get_item(request.user, item_id)).data)
 
 
 class SkipView(ApiView):
@@ -137,7 +139,7 @@ class SkipView(ApiView):
     @extend_schema(request=None)
     def post(self, request: ApiRequest, item_id: int) -> Response:
         """Leave an item to others."""
-        item = making.get_item(request.user, item_id)
+        item = get_item(request.user, item_id)
         claims.skip(request.user, item)
         return Response(ItemSerializer(item).data)
 

@@ -10,8 +10,10 @@ from django.views.decorators.http import require_POST
 from annotation.door import queues_reviewed_by
 from annotation.models import Claim, Queue
 from annotation.queues import making
+from annotation.queues.access import get_queue
 from annotation.queues.claims import live_claims, look_ahead
 from annotation.queues.progress import progress_of, shares_of
+from annotation.queues.subjects import recalls_of, subjects_of
 from memory.errors import NotFound, Refused
 from memory.store.access import get_project
 from memory.store.models import Role
@@ -43,7 +45,7 @@ def new_queue(request: Request, project_name: str) -> HttpResponse:
         fields = form.cleaned_data
         fields["source"] = listing.query_string
         try:
-            subjects = making.subjects_of(listing.runs, fields["kind"], fields.pop("sample"))
+            subjects = subjects_of(listing.runs, fields["kind"], fields.pop("sample"))
             queue = making.create_queue(request.user, project, subjects, **fields)
             return redirect("queue", project.slug, queue.pk)
         except Refused as refusal:
@@ -54,7 +56,7 @@ def new_queue(request: Request, project_name: str) -> HttpResponse:
         "listing": listing,
         "filters": [(listing.filter.filters[n].label, v) for n, v in listing.chosen.items()],
         "run_count": listing.runs.count(),
-        "recall_count": making.recalls_of(listing.runs).count(),
+        "recall_count": recalls_of(listing.runs).count(),
     }
     return render(request, "queues/new.html", context, status=400 if form.errors else 200)
 
@@ -94,14 +96,14 @@ def edit_queue(request: Request, project_name: str, queue_id: int) -> HttpRespon
 
 @require_POST
 def set_closed(request: Request, queue_id: int, closed: bool) -> HttpResponse:
-    queue = making.get_queue(request.user, queue_id)
+    queue = get_queue(request.user, queue_id)
     making.change_queue(request.user, queue, closed=closed)
     return _to_queue(queue)
 
 
 @require_POST
 def delete_queue(request: Request, queue_id: int) -> HttpResponse:
-    queue = making.get_queue(request.user, queue_id)
+    queue = get_queue(request.user, queue_id)
     making.delete_queue(request.user, queue)
     messages.success(request, f"The queue {queue} was deleted. Its labels are kept.")
     return redirect("queues", queue.project.slug)
@@ -112,7 +114,7 @@ def _to_queue(queue: Queue) -> HttpResponse:
 
 
 def _queue_in(request: Request, project_name: str, queue_id: int, role: Role) -> Queue:
-    queue = making.get_queue(request.user, queue_id, role)
+    queue = get_queue(request.user, queue_id, role)
     if queue.project != get_project(request.user, project_name):
         raise NotFound(f"There is no queue {queue_id} in {project_name}.")
     return queue

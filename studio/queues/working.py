@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.models import Queue
 from annotation.queues import claims
-from annotation.queues.making import get_item, get_queue
+from annotation.queues.access import get_item, get_queue
 from memory.errors import Conflict
 from studio.queues.bar import item_url
 from studio.web import Request, go_to

@@ -12,7 +12,8 @@ from annotation.kinds import NoPivot, Pivot, Rating
 from annotation.labels import save_label
 from annotation.models import Claim
 from annotation.queues.claims import submit
-from annotation.queues.making import Subject, create_queue
+from annotation.queues.making import create_queue
+from annotation.queues.subjects import Subject
 from memory.errors import Refused
 from memory.events import Recall
 from memory.settings import PAPER

@@ -4,6 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from annotation.door import labels_for
 from annotation.queues import making
+from annotation.queues.access import get_queue
 from annotation.queues.claims import claim_next, skip, submit, take_back_skips
 from annotation.queues.progress import QueueProgress, Share, progress_of, shares_of
 from memory.errors import Conflict, Forbidden, NotFound, Refused
@@ -143,7 +144,7 @@ def test_a_closed_or_deleted_queue_says_so(owner, ana, runs):
     making.change_queue(owner, queue, closed=True)
     with pytest.raises(Refused, match="is closed"):
         claim_next(ana, queue)
-    making.delete_queue(owner, making.get_queue(owner, queue.pk))
+    making.delete_queue(owner, get_queue(owner, queue.pk))
     with pytest.raises(NotFound, match="was deleted"):
         claim_next(ana, queue)
 

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from annotation.models import Claim
+from annotation.queues.access import get_item, get_queue
 from annotation.queues.claims import claim_next, submit
-from annotation.queues.making import get_item, get_queue
 from memory.errors import Conflict
 from tests.support.reviewing import at_once, expire_claims, failure, mark, queue_of, review
 from tests.support.studio import api_as
