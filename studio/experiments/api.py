@@ -23,7 +23,7 @@ class ExperimentSerializer(serializers.Serializer):
 class ExperimentView(ApiView):
     serializer_class = ExperimentSerializer
 
-    def get(self, request: ApiRequest, thing_id: int) -> Response:
+    def get(self, request: ApiRequest, experiment_id: int) -> Response:
         """An experiment's design and its figures so far, as `cuebook experiment --json` gives."""
-        summary = summary_of(get_experiment(request.user, thing_id))
+        summary = summary_of(get_experiment(request.user, experiment_id))
         return Response({name: value for name, value in summary.items() if value is not None})

@@ -35,10 +35,10 @@ class Branch:
         return path_name(self.node.path)
 
 
-def tree_page(request: Request, thing_id: int) -> HttpResponse:
-    tree = trees_for(request.user).filter(pk=thing_id).first()
+def tree_page(request: Request, tree_id: int) -> HttpResponse:
+    tree = trees_for(request.user).filter(pk=tree_id).first()
     if tree is None:
-        raise NotFound(f"There is no tree {thing_id} in any project of yours.")
+        raise NotFound(f"There is no tree {tree_id} in any project of yours.")
     form = WeightForm(request.GET)
     if not form.is_valid():
         raise Refused("The outcome's weight must be a number from 0 to 1.")

@@ -4,10 +4,14 @@ from studio.experiments import api, pivot_view, tree_view, views
 
 pages = [
     path("projects/<str:project_name>/experiments/", views.experiment_list, name="experiments"),
-    path("experiments/<int:thing_id>/", views.experiment_page, name="experiment"),
-    path("experiments/<int:thing_id>/stop/", views.stop_experiment, name="experiment-stop"),
-    path("experiments/<int:thing_id>/resume/", views.resume_experiment, name="experiment-resume"),
-    path("trees/<int:thing_id>/", tree_view.tree_page, name="tree"),
+    path("experiments/<int:experiment_id>/", views.experiment_page, name="experiment"),
+    path("experiments/<int:experiment_id>/stop/", views.stop_experiment, name="experiment-stop"),
+    path(
+        "experiments/<int:experiment_id>/resume/", views.resume_experiment, name="experiment-resume"
+    ),
+    path("trees/<int:tree_id>/", tree_view.tree_page, name="tree"),
     path("runs/<int:run_id>/pivot-tests/", pivot_view.pivot_tests, name="pivot-tests"),
 ]
-routes = [path("experiments/<int:thing_id>/", api.ExperimentView.as_view(), name="api-experiment")]
+routes = [
+    path("experiments/<int:experiment_id>/", api.ExperimentView.as_view(), name="api-experiment")
+]

@@ -38,8 +38,8 @@ def experiment_list(request: Request, project_name: str) -> HttpResponse:
     return render(request, "experiments/list.html", context, status=400 if form.errors else 200)
 
 
-def experiment_page(request: Request, thing_id: int) -> HttpResponse:
-    experiment = get_experiment(request.user, thing_id)
+def experiment_page(request: Request, experiment_id: int) -> HttpResponse:
+    experiment = get_experiment(request.user, experiment_id)
     if experiment.pivot:
         return redirect("pivot-tests", experiment.pivot.run_id)
     context = {"project": experiment.project, **progress_of(request, experiment)}
@@ -83,13 +83,13 @@ def _trees(request: Request, experiment: Experiment) -> dict[str, Any]:
 
 
 @require_POST
-def stop_experiment(request: Request, thing_id: int) -> HttpResponse:
-    starting.stop(request.user, get_experiment(request.user, thing_id))
-    return redirect("experiment", thing_id)
+def stop_experiment(request: Request, experiment_id: int) -> HttpResponse:
+    starting.stop(request.user, get_experiment(request.user, experiment_id))
+    return redirect("experiment", experiment_id)
 
 
 @require_POST
-def resume_experiment(request: Request, thing_id: int) -> HttpResponse:
-    experiment = get_experiment(request.user, thing_id)
+def resume_experiment(request: Request, experiment_id: int) -> HttpResponse:
+    experiment = get_experiment(request.user, experiment_id)
     start(starting.resume(request.user, experiment, optional_number(request.POST, "token_cap")))
-    return redirect("experiment", thing_id)
+    return redirect("experiment", experiment_id)

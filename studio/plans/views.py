@@ -26,7 +26,7 @@ LISTED_MEASUREMENTS = 20
 LISTED_REFUSALS = 50
 
 
-def plans(request: Request, project_name: str, thing_id: int | None = None) -> HttpResponse:
+def plans(request: Request, project_name: str, measurement_id: int | None = None) -> HttpResponse:
     user, posted = request.user, request.method == "POST"
     project = get_project(user, project_name, Role.OWNER if posted else Role.VIEWER)
     form = MeasureForm(user, project, request.POST if posted else None)
@@ -35,7 +35,9 @@ def plans(request: Request, project_name: str, thing_id: int | None = None) -> H
         return redirect("plans", project.slug)
 
     measurements = measurements_for(user).filter(project=project)
-    shown = get_measurement(user, project, thing_id) if thing_id else measurements.first()
+    shown = (
+        get_measurement(user, project, measurement_id) if measurement_id else measurements.first()
+    )
     context = {
         "project": project,
         "form": form,
@@ -49,24 +51,24 @@ def plans(request: Request, project_name: str, thing_id: int | None = None) -> H
 
 
 @require_POST
-def judge(request: Request, project_name: str, thing_id: int) -> HttpResponse:
+def judge(request: Request, project_name: str, measurement_id: int) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
-    measurement = get_measurement(request.user, project, thing_id)
+    measurement = get_measurement(request.user, project, measurement_id)
     start(judging_job(request.user, measurement, request.POST.get("model", "")))
     return redirect("plan-measurement", project.slug, measurement.pk)
 
 
-def download_figures(request: Request, project_name: str, thing_id: int) -> HttpResponse:
+def download_figures(request: Request, project_name: str, measurement_id: int) -> HttpResponse:
     project = get_project(request.user, project_name)
-    measurement = get_measurement(request.user, project, thing_id)
+    measurement = get_measurement(request.user, project, measurement_id)
     by_run = dict(measurement.paired_runs.values_list("run", "pairing"))
     figures = report(request.user, measurement) | {"by_run": by_run}
     return _attachment(figures, f"plan-decay-{measurement.pk}.json")
 
 
-def download_probe(request: Request, project_name: str, thing_id: int) -> HttpResponse:
+def download_probe(request: Request, project_name: str, measurement_id: int) -> HttpResponse:
     project = get_project(request.user, project_name)
-    measurement = get_measurement(request.user, project, thing_id)
+    measurement = get_measurement(request.user, project, measurement_id)
     if measurement.probe is None:
         raise NotFound(f"This measurement has no probe. {measurement.summary.no_probe}")
     return _attachment(measurement.probe, f"probe-{measurement.pk}.json")

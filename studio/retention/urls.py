@@ -6,6 +6,6 @@ RETENTION = "projects/<str:project_name>/retention/"
 
 pages = [
     path(RETENTION, views.retention, name="retention"),
-    path(f"{RETENTION}<int:thing_id>/", views.retention, name="retention-comparison"),
+    path(f"{RETENTION}<int:comparison_id>/", views.retention, name="retention-comparison"),
 ]
 routes: list[URLPattern] = []

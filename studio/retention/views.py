@@ -19,7 +19,9 @@ from studio.web import Request
 LISTED = 20
 
 
-def retention(request: Request, project_name: str, thing_id: int | None = None) -> HttpResponse:
+def retention(
+    request: Request, project_name: str, comparison_id: int | None = None
+) -> HttpResponse:
     user, posted = request.user, request.method == "POST"
     project = get_project(user, project_name, Role.OWNER if posted else Role.VIEWER)
     form = CompareForm(request.POST if posted else None)
@@ -29,9 +31,9 @@ def retention(request: Request, project_name: str, thing_id: int | None = None) 
 
     jobs = project.jobs.filter(kind=KIND).order_by("-pk")
     done = jobs.filter(state=Job.State.DONE)
-    shown = (done.filter(pk=thing_id) if thing_id else done).first()
-    if thing_id and not shown:
-        raise NotFound(f"There is no comparison {thing_id} in {project.name}.")
+    shown = (done.filter(pk=comparison_id) if comparison_id else done).first()
+    if comparison_id and not shown:
+        raise NotFound(f"There is no comparison {comparison_id} in {project.name}.")
     context = {
         "project": project,
         "form": form,

@@ -52,15 +52,15 @@ STANDINGS = {
         GET projects/<project_name>/jobs/
         GET projects/<project_name>/outcomes.csv
         GET projects/<project_name>/plans/
-        GET projects/<project_name>/plans/<thing_id>/
-        GET projects/<project_name>/plans/<thing_id>/figures.json
-        GET projects/<project_name>/plans/<thing_id>/probe.json
+        GET projects/<project_name>/plans/<measurement_id>/
+        GET projects/<project_name>/plans/<measurement_id>/figures.json
+        GET projects/<project_name>/plans/<measurement_id>/probe.json
         GET projects/<project_name>/queues/
         GET projects/<project_name>/queues/<queue_id>/
         GET projects/<project_name>/replays/
         GET projects/<project_name>/replays/estimate/
         GET projects/<project_name>/retention/
-        GET projects/<project_name>/retention/<thing_id>/
+        GET projects/<project_name>/retention/<comparison_id>/
         GET projects/<project_name>/settings/
         GET projects/<project_name>/suggestions/
         GET runs/<run_id>/
@@ -82,8 +82,8 @@ STANDINGS = {
         GET events/<event_id>/calls/
         GET datasets/<dataset_id>/
         GET datasets/<dataset_id>/download/?file=labels.jsonl
-        GET experiments/<thing_id>/
-        GET trees/<thing_id>/
+        GET experiments/<experiment_id>/
+        GET trees/<tree_id>/
         GET imports/<job_id>/
         GET jobs/<job_id>/progress/
         GET api/projects/<project_name>/
@@ -106,7 +106,7 @@ STANDINGS = {
         GET api/recalls/<event_id>/ratings/
         GET api/datasets/<dataset_id>/
         GET api/datasets/<dataset_id>/download/?file=labels.jsonl
-        GET api/experiments/<thing_id>/
+        GET api/experiments/<experiment_id>/
         GET api/jobs/<job_id>/
         GET api/queues/<queue_id>/
     """,
@@ -149,8 +149,8 @@ STANDINGS = {
         POST projects/<project_name>/experiments/
         POST projects/<project_name>/gateway/
         POST projects/<project_name>/plans/
-        POST projects/<project_name>/plans/<thing_id>/
-        POST projects/<project_name>/plans/<thing_id>/judge/
+        POST projects/<project_name>/plans/<measurement_id>/
+        POST projects/<project_name>/plans/<measurement_id>/judge/
         GET projects/<project_name>/queues/new/
         POST projects/<project_name>/queues/new/
         GET projects/<project_name>/queues/<queue_id>/edit/
@@ -159,7 +159,7 @@ STANDINGS = {
         GET projects/<project_name>/replays/scoring/estimate/
         POST projects/<project_name>/replays/scoring/start/
         POST projects/<project_name>/retention/
-        POST projects/<project_name>/retention/<thing_id>/
+        POST projects/<project_name>/retention/<comparison_id>/
         POST projects/<project_name>/settings/categories/
         POST projects/<project_name>/settings/guidelines/
         POST projects/<project_name>/settings/invitations/
@@ -172,8 +172,8 @@ STANDINGS = {
         POST runs/<run_id>/delete/
         GET runs/<run_id>/original/
         POST datasets/<dataset_id>/delete/
-        POST experiments/<thing_id>/resume/
-        POST experiments/<thing_id>/stop/
+        POST experiments/<experiment_id>/resume/
+        POST experiments/<experiment_id>/stop/
         POST jobs/<job_id>/cancel/
         POST jobs/<job_id>/resume/
         POST jobs/<job_id>/retry/

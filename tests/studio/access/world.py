@@ -123,7 +123,10 @@ class World:
             "label_id": self.label.pk,
             "job_id": self.upload.pk,
             "dataset_id": self.export.result["dataset"],
-            "thing_id": self.experiment.pk,
+            "experiment_id": self.experiment.pk,
+            "tree_id": self.tree.pk,
+            "measurement_id": self.measurement.pk,
+            "comparison_id": self.retention.pk,
             "queue_id": self.queue.pk,
             "item_id": self.queue.items.get().pk,
             "member_id": self.ana.memberships.get().pk,
@@ -136,14 +139,8 @@ class World:
 
     def address(self, route, **others):
         numbers = self.numbers | others
-        for name, word, thing in (
-            ("thing_id", "plans/", self.measurement),
-            ("thing_id", "retention/", self.retention),
-            ("thing_id", "trees/", self.tree),
-            ("job_id", "resume/", self.replaying),
-        ):
-            if word in route.pattern:
-                numbers[name] = thing.pk
+        if "resume/" in route.pattern:
+            numbers["job_id"] = self.replaying.pk
         path = re.sub(r"<(\w+)>", lambda name: str(numbers[name[1]]), route.pattern)
         return f"/{re.sub('^api/', 'api/v1/', path)}?{route.query}"
 
