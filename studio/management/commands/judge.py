@@ -14,11 +14,13 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--project", required=True, metavar="P")
         parser.add_argument("--model", default="", help="a configured model; default: the first")
-        parser.add_argument("--cap", type=base.positive, metavar="TOKENS", help="the most to spend")
+        parser.add_argument(
+            "--max-tokens", type=base.positive, metavar="N", help="the most to spend"
+        )
         parser.add_argument("--estimate", action="store_true", help="only say what it would cost")
 
     def run(
-        self, project: str, model: str, cap: int | None, estimate: bool, **options: Any
+        self, project: str, model: str, max_tokens: int | None, estimate: bool, **options: Any
     ) -> base.Report:
         user = local_owner()
         found = get_project(user, project)
@@ -32,7 +34,7 @@ class Command(base.Command):
                 {"judged": 0, "unjudged": 0, "reason": ""}, "No run is left to judge."
             )
         self.stderr.write(cost, style_func=str)
-        result = self.finish(jobs.judging_job(user, found, model, cap))
+        result = self.finish(jobs.judging_job(user, found, model, max_tokens))
         text = f"Judged {counted(result['judged'], 'run')}."
         if result["unjudged"]:
             text += f" {result['unjudged']:,} could not be judged. {result['reason']}"
