@@ -41,15 +41,14 @@ def command(cuebook: Cuebook, turns: int, *arguments: object) -> str:
     return f"{turns / (time.perf_counter() - started):,.0f}, {usage.ru_maxrss / 1_000:.0f}"
 
 
-def commands(cuebook: Cuebook, turns: int, replay: bool) -> Figures:
+def commands(cuebook: Cuebook, log: Path, turns: int, skipped: list[str]) -> Figures:
     run = partial(command, cuebook, turns)
-    log = write_lines(cuebook.data / "runs.jsonl", synthetic_runs(0, turns))
     yield "Import: turns/s, peak MB", run("ingest", log, "--no-replay")
-    log.unlink()
-    if replay:
+    if "replay" not in skipped:
         yield "Replay: turns/s, peak MB", run("replay")
-    recipe = ("--kind=sft", "--rows=successful-runs", f"--out={cuebook.data / 'export'}")
-    yield "Export of the successful half: turns/s, peak MB", run("export", *recipe)
+    if "export" not in skipped:
+        recipe = ("--kind=sft", "--rows=successful-runs", f"--out={cuebook.data / 'export'}")
+        yield "Export of the successful half: turns/s, peak MB", run("export", *recipe)
 
 
 def pages(cuebook: Cuebook, turns: int) -> Figures:
@@ -84,15 +83,18 @@ def main() -> None:
     parser.add_argument("scratch", type=Path, help="a folder with 12 GB free")
     parser.add_argument("--turns", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--postgres", metavar="URL", help="a server on which to make a database")
-    parser.add_argument("--no-replay", dest="replay", action="store_false")
+    parser.add_argument("--skip", nargs="+", choices=["replay", "export"], default=[])
     options = parser.parse_args()
     for turns in options.turns:
-        cuebook = Cuebook(options.scratch.resolve())
+        scratch = options.scratch.resolve()
+        cuebook = Cuebook(scratch / ("postgres" if options.postgres else "sqlite"))
+        if not (log := scratch / f"{turns}.jsonl").exists():
+            write_lines(scratch / "partial.jsonl", synthetic_runs(0, turns)).rename(log)
         with scratch_database(options.postgres) if options.postgres else nullcontext("") as url:
             cuebook.database = url
             cuebook.empty()
             try:
-                for figures in (commands(cuebook, turns, options.replay), pages(cuebook, turns)):
+                for figures in (commands(cuebook, log, turns, options.skip), pages(cuebook, turns)):
                     for title, figure in figures:
                         print(f"{turns:,} turns. {title}: {figure}", flush=True)
             finally:
