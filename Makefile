@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+COMPILE := $(BIN)/python -m compileall -q annotation memory studio
 
 .PHONY: run test lint models
 
@@ -8,9 +9,9 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 run: .venv/has-app
 	$(BIN)/cuebook serve $(ARGS)
 
-# make test ARGS="-k search"
+# make test ARGS="-k search". There is a process to a core, so each gets one thread.
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
@@ -27,11 +28,12 @@ $(BIN)/pip:
 .venv/has-app: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Cuebook into .venv. This takes a minute or two, once."
 	$(INSTALL) --editable .
-	@$(BIN)/python -m compileall -q annotation memory studio
+	@$(COMPILE)
 	@touch $@
 
 .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
+	@$(COMPILE)
 	@touch $@ .venv/has-app
 
 # torch comes first and alone, so that a build which is already installed is kept.
