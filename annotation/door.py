@@ -10,10 +10,13 @@ from memory.store.models import Member, Project, Role, Run
 
 def labels_for(user: User, *, withdrawn_too: bool = False) -> QuerySet[Label]:
     """The labels that `user` may read: on an item that they owe a review, only their own."""
-    # Looked up label by label, so that reading one run's labels never scans a whole queue.
-    about_it = Q(event=None) | Q(event=OuterRef("event")) | Q(event=OuterRef("other_event"))
-    on_owed_item = Exists(owed_items(user).filter(about_it, run=OuterRef("run")))
-    labels = Label.objects.filter(Q(author=user) | ~on_owed_item, project__in=projects_for(user))
+    labels = Label.objects.filter(project__in=projects_for(user))
+    # Building this condition takes longer than most queries, and one person alone needs none.
+    if _any_queue_is_open():
+        # Looked up label by label, so that reading one run's labels never scans a whole queue.
+        about_it = Q(event=None) | Q(event=OuterRef("event")) | Q(event=OuterRef("other_event"))
+        on_owed_item = Exists(owed_items(user).filter(about_it, run=OuterRef("run")))
+        labels = labels.filter(Q(author=user) | ~on_owed_item)
     return labels if withdrawn_too else labels.filter(body__isnull=False)
 
 
@@ -39,7 +42,7 @@ def owed_count(user: User, project: Project) -> int:
 
 def is_blind(user: User, run: Run) -> bool:
     """Whether others' labels on this run, or on one of its recalls, are hidden from `user`."""
-    return owed_items(user).filter(run=run).exists()
+    return _any_queue_is_open() and owed_items(user).filter(run=run).exists()
 
 
 def items_hiding_suggestions(user: User) -> QuerySet[Item]:
@@ -47,4 +50,8 @@ def items_hiding_suggestions(user: User) -> QuerySet[Item]:
 
 
 def suggestions_hidden(user: User, run: Run) -> bool:
-    return items_hiding_suggestions(user).filter(run=run).exists()
+    return _any_queue_is_open() and items_hiding_suggestions(user).filter(run=run).exists()
+
+
+def _any_queue_is_open() -> bool:
+    return Queue.objects.filter(closed=False).exists()

@@ -1,6 +1,7 @@
 """Filters over runs. The list, the API, queues and charts all read the same query string."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, get_args
 
 import django_filters as filters
@@ -95,9 +96,7 @@ class RunFilter(filters.FilterSet):
     def __init__(self, user: User, data: Mapping[str, Any], project: Project | None) -> None:
         runs = runs_for(user)
         super().__init__(data, runs.filter(project=project) if project else runs)
-        self.user = user
-        labels = labels_for(user)
-        self.labels = labels.filter(project=project) if project else labels
+        self.user, self.project = user, project
         self.query: Query = []
         """How the search text was read, once `qs` has been used."""
         if not self.is_valid():
@@ -140,6 +139,11 @@ class RunFilter(filters.FilterSet):
 
     def by_queue(self, runs: QuerySet[Run], name: str, queue_id: int) -> QuerySet[Run]:
         return runs.filter(pk__in=Item.objects.filter(queue=queue_id).values("run"))
+
+    @cached_property
+    def labels(self) -> QuerySet[Label]:
+        labels = labels_for(self.user)
+        return labels.filter(project=self.project) if self.project else labels
 
     @property
     def verdicts(self) -> QuerySet[Label]:

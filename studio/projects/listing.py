@@ -17,12 +17,14 @@ ON_THE_BAR = ("q", "outcome", "review", "finding")
 """Filters with a control of their own. The others show as chips."""
 
 
+def chosen_filters(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: parameters[name] for name in RunFilter.base_filters if parameters.get(name)}
+
+
 class Listing:
     def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:
         self.filter = RunFilter(user, parameters, project)
-        self.chosen = {
-            name: parameters[name] for name in self.filter.filters if parameters.get(name)
-        }
+        self.chosen = chosen_filters(parameters)
         self.sort = parameters["sort"] if parameters.get("sort") in SORTS else ""
         order = [f"-{SORTS[self.sort]}", "pk"] if self.sort else ["pk"]
         sortable = self.filter.qs.alias(all_tokens=F("opening_tokens") + F("tokens"))

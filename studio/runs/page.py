@@ -11,7 +11,7 @@ from memory.store.findings import findings_of
 from memory.store.models import Run
 from memory.store.replays import chosen_replay
 from memory.store.search import matching_turns
-from studio.projects.listing import Listing
+from studio.projects.listing import Listing, chosen_filters
 from studio.queues.bar import queue_bar
 from studio.runs.panels import panel_choices
 from studio.runs.review import Review
@@ -77,7 +77,7 @@ def neighbour(request: Request, run_id: int, forward: bool) -> HttpResponse:
 
 def _listing(request: Request, run: Run) -> Listing:
     """The list that the run was opened from. Unfiltered, a failure leads to the next failure."""
-    listing = Listing(request.user, run.project, request.GET)
-    if not listing.chosen and run.outcome == "failure":
-        return Listing(request.user, run.project, {"outcome": "failure", "sort": listing.sort})
-    return listing
+    parameters = request.GET.dict()
+    if run.outcome == "failure" and not chosen_filters(parameters):
+        parameters["outcome"] = "failure"
+    return Listing(request.user, run.project, parameters)
