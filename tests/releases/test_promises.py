@@ -1,0 +1,84 @@
+"""What each release offered is still offered, and what it stored still opens whole."""
+
+import hashlib
+import json
+import zipfile
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.releases.freeze import PROJECT
+from tests.releases.interface import REQUIRED, offered
+from tests.support.commands import command
+from tests.support.installation import installed
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.txt"))
+LABEL_KINDS = {
+    *("pivot", "no_pivot", "action", "rating", "preference", "cue_verdict"),
+    *("reminder_verdict", "missed_reminder", "plan", "plan_deviation"),
+}
+
+
+@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
+def release(request):
+    return request.param
+
+
+def test_every_command_flag_route_and_field_is_still_offered(release):
+    then, now = set((release / "interface.txt").read_text().splitlines()), offered()
+
+    gone = {line for line in then - now if not line.endswith(REQUIRED)}
+    demanded = {line for line in now - then if line.endswith(REQUIRED)}
+
+    assert gone == set()
+    assert {line for line in demanded if line.partition(": ")[0] in then} == set()
+
+
+def without_additions(now, then):
+    """`now`, less the fields that `then` lacks, since adding one breaks nothing."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: without_additions(now[key], then[key]) for key in then if key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(without_additions, now, then))
+    return now
+
+
+def check_whole(cuebook, release):
+    stored = json.loads((release / "stored.json").read_text())
+    headers = {"Authorization": stored["authorization"]}
+    client = httpx.Client(base_url=cuebook.serve().url, headers=headers, timeout=90)
+
+    for path, then in stored["answers"].items():
+        assert without_additions(client.get(f"/api/v1/{path}").json(), then) == then, path
+    for file in stored["answers"]["datasets/1/"]["manifest"]["files"]:
+        content = client.get("/api/v1/datasets/1/download/", params={"file": file["name"]}).content
+        assert hashlib.sha256(content).hexdigest() == file["sha256"]
+
+    client.get(cuebook.link)
+    for page in ("/runs/1/", "/runs/1/original/", "/runs/1/calls/", "/experiments/1/"):
+        assert client.get(page).status_code == 200, page
+    # A row is dropped if its stored prompt can no longer be rebuilt to the letter.
+    export = cuebook.json("export", "--project", PROJECT, "--kind", "sft", "--out", "sft")
+    assert export["rows"] == stored["sft_rows"]
+
+
+def test_its_home_opens_whole(release, tmp_path):
+    with installed(tmp_path, database_server="", broker="") as cuebook:
+        with zipfile.ZipFile(release / "home.zip") as home:
+            home.extractall(cuebook.home)
+        check_whole(cuebook, release)
+
+
+def test_its_backup_restores_whole(release, cuebook):
+    cuebook.json("restore", release / "backup.zip")
+    check_whole(cuebook, release)
+
+
+def test_its_download_imports_with_every_kind_of_label(release, db):
+    from annotation.models import Label
+
+    status, report = command("ingest", release / "runs.jsonl", "--project=again", "--no-replay")
+
+    assert (status, report["rejected"], report["repaired"]) == (0, [], [])
+    assert set(Label.objects.values_list("kind", flat=True)) == LABEL_KINDS
