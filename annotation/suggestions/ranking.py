@@ -17,7 +17,8 @@ SUGGESTIONS = 5
 WORTH_SAYING = 0.15
 """A clue that adds less than this to a turn's score is left out of the reason."""
 
-_CITED = re.compile("`[^`]+`|“[^”]+”")
+_CITED = re.compile("`[^`]+`|“[^”]{1,60}")
+"""Quotations count by their start, since each reason clips them to its own length."""
 
 
 class Suggestion(Struct, frozen=True):
