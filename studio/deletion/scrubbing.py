@@ -1,6 +1,7 @@
 """Making deleted text leave SQLite's files, and not only its tables."""
 
 import logging
+import time
 
 from django.db import OperationalError, connection
 
@@ -19,11 +20,7 @@ def scrub_database() -> str:
             cursor.execute("INSERT INTO store_search (store_search) VALUES ('optimize')")
             # `secure_delete` misses the stale copies that rebalancing leaves in a page's gaps.
             cursor.execute("VACUUM")
-            (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-            cursor.execute(f"PRAGMA busy_timeout = {READERS_WAIT_MS}")
-            is_blocked, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-            cursor.execute(f"PRAGMA busy_timeout = {patience}")
-        cause = "a backup or a long download was reading it" if is_blocked else ""
+        cause = "" if _empty_the_log() else "a backup or a long download was reading it"
     except OperationalError as error:
         cause = str(error)
     if not cause:
@@ -33,3 +30,18 @@ def scrub_database() -> str:
         f"The database file could not be rewritten ({cause}), so it may hold traces of the text. "
         "The next deletion removes them too."
     )
+
+
+def _empty_the_log() -> bool:
+    deadline = time.monotonic() + READERS_WAIT_MS / 1_000
+    with connection.cursor() as cursor:
+        (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        cursor.execute(f"PRAGMA busy_timeout = {READERS_WAIT_MS}")
+        while True:
+            is_blocked, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if not is_blocked or time.monotonic() >= deadline:
+                break
+            # SQLite waits for readers, but not for the checkpoint that somebody's save has started.
+            time.sleep(0.05)
+        cursor.execute(f"PRAGMA busy_timeout = {patience}")
+    return not is_blocked
