@@ -59,7 +59,7 @@ def read_query(text: str) -> Query:
 def matching_turns(run: Run, query: Query) -> list[int]:
     if not query:
         return []
-    sql, parameters = search_index.matching(query)
+    sql, parameters = search_index.matching(query, in_one_run=True)
     with connection.cursor() as cursor:
         cursor.execute(
             f"SELECT id FROM ({sql}) AS hits WHERE id BETWEEN %s AND %s ORDER BY id",

@@ -56,13 +56,19 @@ def clear() -> None:
             cursor.execute("DELETE FROM store_search")
 
 
-def matching(phrases: Sequence[Phrase]) -> tuple[str, list[Any]]:
-    """SQL, with its parameters, for the `id` of each turn that holds all of the phrases."""
+def matching(phrases: Sequence[Phrase], *, in_one_run: bool = False) -> tuple[str, list[Any]]:
+    """SQL, with its parameters, for the `id` of each turn that holds all of the phrases.
+
+    `in_one_run` gives a form that is quick once the caller has narrowed it to a range of ids.
+    """
     if connection.vendor == "sqlite":
         expression = " AND ".join(f'"{" ".join(phrase)}"' for phrase in phrases)
         return "SELECT rowid AS id FROM store_search WHERE store_search MATCH %s", [expression]
+    if in_one_run:
+        sql = "SELECT id FROM store_search WHERE string_to_array(words, ' ') @> %s::text[]"
+    else:
+        sql = "SELECT id FROM store_turns_with(%s::text[]) WHERE true"
     runs_of_words = [f" {' '.join(phrase)} " for phrase in phrases if len(phrase) > 1]
-    sql = "SELECT id FROM store_search WHERE string_to_array(words, ' ') @> %s::text[]"
     sql += " AND strpos(' ' || words || ' ', %s) > 0" * len(runs_of_words)
     return sql, [[word for phrase in phrases for word in phrase], *runs_of_words]
 

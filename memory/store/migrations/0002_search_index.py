@@ -12,6 +12,12 @@ TABLES = {
     "postgresql": [
         "CREATE TABLE store_search (id bigint PRIMARY KEY, words text NOT NULL)",
         "CREATE INDEX store_search_words ON store_search USING gin (string_to_array(words, ' '))",
+        # For a common word the planner would rather scan, not knowing what splitting a row costs.
+        # With too little memory its bitmap would be lossy, and it would split the rows all the same.
+        "CREATE OR REPLACE FUNCTION store_turns_with(text[]) RETURNS TABLE (id bigint, words text) "
+        "LANGUAGE sql STABLE SET enable_seqscan = off SET work_mem = '64MB' AS $$ "
+        "SELECT id, CASE WHEN cardinality($1) > 1 THEN words END FROM store_search "
+        "WHERE string_to_array(words, ' ') @> $1 $$",
     ],
 }
 

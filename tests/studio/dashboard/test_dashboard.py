@@ -230,6 +230,9 @@ def test_clicking_a_bar_opens_its_runs(cuebook, open_page, tmp_path):
     log.write_text("\n".join(map(json.dumps, records)))
     page = open_page(cuebook.serve(log).link)
     expect(page.get_by_text("3 runs, 2 failed")).to_be_visible()
+    # The list reloads as its job ends, which would undo a click at that moment.
+    expect(page.get_by_role("link", name="Import hotel")).to_be_visible()
+    expect(page.locator(".job")).to_have_count(0)
     page.get_by_role("link", name="Dashboard").click()
     expect(page.get_by_text("none is marked yet")).to_be_visible()
     # plotly lays a sheet over its bars to catch the mouse.
