@@ -4,14 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db import connection
 from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
 
 from memory.errors import Refused
 from memory.store import search_index
 from memory.store.models import Run, StoredTurn
-from memory.store.models.run import MAX_TURN, TURN_BITS
 from memory.store.words import WORD_CHARACTER, words_of
 from memory.transcript import Turn
 
@@ -43,10 +40,11 @@ def search(runs: QuerySet[Run], text: str) -> tuple[QuerySet[Run], Query]:
     query = read_query(text)
     if not query:
         return runs.none(), []
+    found = runs.filter(pk__in=search_index.runs_with(query))
     parts = [words for part in text.split() if (words := words_of(part))]
-    if len(parts) > 1 and '"' not in text and not _holding(runs, query).exists():
-        query = parts
-    return _holding(runs, query), query
+    if len(parts) > 1 and '"' not in text and not found.exists():
+        return runs.filter(pk__in=search_index.runs_with(parts)), parts
+    return found, query
 
 
 def read_query(text: str) -> Query:
@@ -57,15 +55,7 @@ def read_query(text: str) -> Query:
 
 
 def matching_turns(run: Run, query: Query) -> list[int]:
-    if not query:
-        return []
-    sql, parameters = search_index.matching(query, in_one_run=True)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT id FROM ({sql}) AS hits WHERE id BETWEEN %s AND %s ORDER BY id",
-            [*parameters, run.turn_key(0), run.turn_key(MAX_TURN)],
-        )
-        return [key & MAX_TURN for (key,) in cursor.fetchall()]
+    return search_index.turns_with(query, run) if query else []
 
 
 def first_hits(runs: Sequence[Run], query: Query) -> dict[int, Hit]:
@@ -94,8 +84,3 @@ def snippet_of(turn: Turn, query: Query) -> Snippet:
     before = ("…" if start > SNIPPET_MARGIN else "") + text[max(start - SNIPPET_MARGIN, 0) : start]
     after = text[end : end + SNIPPET_MARGIN] + ("…" if end + SNIPPET_MARGIN < len(text) else "")
     return Snippet(before, text[start:end][:MAX_QUERY_LENGTH], after)
-
-
-def _holding(runs: QuerySet[Run], query: Query) -> QuerySet[Run]:
-    sql, parameters = search_index.matching(query)
-    return runs.filter(pk__in=RawSQL(f"SELECT id >> {TURN_BITS} FROM ({sql}) AS hits", parameters))

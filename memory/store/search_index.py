@@ -1,13 +1,19 @@
-"""The full-text index of turns: FTS5 on SQLite, and an array of words under GIN on PostgreSQL.
+"""The full-text index of turns: FTS5 on SQLite, and hashes of words under GIN on PostgreSQL.
 
-PostgreSQL's own text search forgets positions in long text, so it would miss phrases.
+PostgreSQL's own text search forgets positions in long text, so it would miss phrases. It indexes
+numbers twice as fast as words, and the words themselves then confirm each match.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from typing import Any
+from zlib import crc32
 
+import msgspec
 from django.db import connection
+from django.db.models.expressions import RawSQL
 
+from memory.store.models.run import MAX_TURN, TURN_BITS, Run
 from memory.store.words import spaced_words
 from memory.transcript import Turn
 
@@ -29,14 +35,19 @@ def words_of_turn(turn: Turn) -> str:
 
 
 def add(entries: Sequence[Entry]) -> None:
-    key = "rowid"
-    if connection.vendor != "sqlite":
-        key, entries = "id", [(turn, " ".join(words.split())) for turn, words in entries]
+    """The entries must be in order."""
     with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO store_search ({key}, words) VALUES (%s, %s)", entries)
+        if connection.vendor == "sqlite":
+            cursor.executemany("INSERT INTO store_search (rowid, words) VALUES (%s, %s)", entries)
+        else:
+            cursor.executemany(
+                "INSERT INTO store_search (id, words, hashes, new_hashes) VALUES (%s, %s, %s, %s)",
+                list(_postgres_rows(entries)),
+            )
 
 
 def remove(entries: Sequence[Entry]) -> None:
+    """The entries must be all of a run, or its ending."""
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             # The table keeps no copy of the words, so it has to be told which ones to forget.
@@ -56,21 +67,71 @@ def clear() -> None:
             cursor.execute("DELETE FROM store_search")
 
 
-def matching(phrases: Sequence[Phrase], *, in_one_run: bool = False) -> tuple[str, list[Any]]:
-    """SQL, with its parameters, for the `id` of each turn that holds all of the phrases.
+def runs_with(phrases: Sequence[Phrase]) -> RawSQL:
+    """The ids of the runs in which one turn holds all of the phrases.
 
-    `in_one_run` gives a form that is quick once the caller has narrowed it to a range of ids.
+    They are looked up at once, since a page uses its filter in many queries.
     """
     if connection.vendor == "sqlite":
-        expression = " AND ".join(f'"{" ".join(phrase)}"' for phrase in phrases)
-        return "SELECT rowid AS id FROM store_search WHERE store_search MATCH %s", [expression]
-    if in_one_run:
-        sql = "SELECT id FROM store_search WHERE string_to_array(words, ' ') @> %s::text[]"
+        sql = f"SELECT DISTINCT rowid >> {TURN_BITS} FROM store_search WHERE store_search MATCH %s"
+        ids = _column(sql, _expression(phrases))
+        return RawSQL("SELECT value FROM json_each(%s)", [msgspec.json.encode(ids).decode()])
+    words = list(chain.from_iterable(phrases))
+    ids = _column(
+        f"SELECT DISTINCT id >> {TURN_BITS} FROM store_search "
+        f"WHERE {'hashes' if words[1:] else 'new_hashes'} @> %s AND words LIKE ALL(%s::text[])",
+        _hashes(words),
+        _patterns(phrases),
+    )
+    return RawSQL("SELECT unnest(%s::bigint[])", [_array(ids)])
+
+
+def turns_with(phrases: Sequence[Phrase], run: Run) -> list[int]:
+    """The numbers of a run's turns that hold all of the phrases, in order."""
+    span = run.turn_key(0), run.turn_key(MAX_TURN)
+    if connection.vendor == "sqlite":
+        sql = "SELECT rowid FROM store_search WHERE rowid BETWEEN %s AND %s AND words MATCH %s"
+        keys = _column(sql, *span, _expression(phrases))
     else:
-        sql = "SELECT id FROM store_turns_with(%s::text[]) WHERE true"
-    runs_of_words = [f" {' '.join(phrase)} " for phrase in phrases if len(phrase) > 1]
-    sql += " AND strpos(' ' || words || ' ', %s) > 0" * len(runs_of_words)
-    return sql, [[word for phrase in phrases for word in phrase], *runs_of_words]
+        sql = "SELECT id FROM store_search WHERE id BETWEEN %s AND %s AND words LIKE ALL(%s)"
+        keys = _column(sql, *span, _patterns(phrases))
+    return sorted(key & MAX_TURN for key in keys)
+
+
+def _postgres_rows(entries: Sequence[Entry]) -> Iterator[tuple[int, str, str, str]]:
+    """PostgreSQL reads every row that matches. So a search for one word looks only where that word
+    is new to its run, and reads a row for each run and not for each turn."""
+    for _, of_one_run in groupby(entries, key=lambda entry: entry[0] >> TURN_BITS):
+        seen: set[str] = set()
+        for key, text in of_one_run:
+            words = text.split()
+            distinct = set(words)
+            yield key, f" {' '.join(words)} ", _hashes(distinct), _hashes(distinct - seen)
+            seen |= distinct
+
+
+def _hashes(words: Iterable[str]) -> str:
+    return _array(sorted([number >> 1 for number in map(crc32, map(str.encode, words))]))
+
+
+def _array(numbers: list[int]) -> str:
+    """As text, since the driver is slow to send a long list."""
+    return "{" + msgspec.json.encode(numbers).decode()[1:-1] + "}"
+
+
+def _patterns(phrases: Sequence[Phrase]) -> list[str]:
+    """Words hold no punctuation, so here and in an FTS5 expression none needs escaping."""
+    return [f"% {' '.join(phrase)} %" for phrase in phrases]
+
+
+def _expression(phrases: Sequence[Phrase]) -> str:
+    return " AND ".join(f'"{" ".join(phrase)}"' for phrase in phrases)
+
+
+def _column(sql: str, *parameters: Any) -> list[int]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return [value for (value,) in cursor.fetchall()]
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -10,14 +10,13 @@ TABLES = {
         "INSERT INTO store_search (store_search, rank) VALUES ('crisismerge', 64)",
     ],
     "postgresql": [
-        "CREATE TABLE store_search (id bigint PRIMARY KEY, words text NOT NULL)",
-        "CREATE INDEX store_search_words ON store_search USING gin (string_to_array(words, ' '))",
-        # For a common word the planner would rather scan, not knowing what splitting a row costs.
-        # With too little memory its bitmap would be lossy, and it would split the rows all the same.
-        "CREATE OR REPLACE FUNCTION store_turns_with(text[]) RETURNS TABLE (id bigint, words text) "
-        "LANGUAGE sql STABLE SET enable_seqscan = off SET work_mem = '64MB' AS $$ "
-        "SELECT id, CASE WHEN cardinality($1) > 1 THEN words END FROM store_search "
-        "WHERE string_to_array(words, ' ') @> $1 $$",
+        "CREATE TABLE store_search (id bigint PRIMARY KEY, words text NOT NULL, "
+        "hashes integer[] NOT NULL, new_hashes integer[] NOT NULL)",
+        # Hashes do not compress, and words are read too often to be unpacked each time.
+        "ALTER TABLE store_search ALTER words SET STORAGE EXTERNAL, "
+        "ALTER hashes SET STORAGE EXTERNAL, ALTER new_hashes SET STORAGE EXTERNAL",
+        "CREATE INDEX store_search_hashes ON store_search USING gin (hashes)",
+        "CREATE INDEX store_search_new_hashes ON store_search USING gin (new_hashes)",
     ],
 }
 

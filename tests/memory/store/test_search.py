@@ -1,10 +1,14 @@
+from zlib import crc32
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memory.errors import Refused
 from memory.store.models import Run
-from memory.store.search import first_hits, search
+from memory.store.saving import Incoming, save_runs
+from memory.store.search import first_hits, matching_turns, search
+from memory.store.turns import append_messages
 from memory.store.words import words_of
 from tests.support.turns import calls, says, transcript_of, user
 
@@ -43,6 +47,22 @@ def test_reasoning_arguments_and_results_are_searched(add_run):
         )
     )
     assert [found(text) for text in ("hunch", "mkdir", "permission denied")] == [[run]] * 3
+
+
+def test_a_word_finds_every_run_of_a_batch_and_of_a_later_turn(project):
+    logs = [transcript_of(user(task), says("cache"), says("cache again")) for task in "ab"]
+    first, second = (saved.run for saved in save_runs(project, list(map(Incoming, logs))))
+    append_messages(second, user("zebra") + says("again"))
+
+    assert (found("cache"), found("again"), found("zebra")) == ([first, second],) * 2 + ([second],)
+    assert matching_turns(second, [["again"]]) == [2, 3]
+
+
+def test_words_with_the_same_hash_are_told_apart(add_run):
+    assert crc32(b"plumless") == crc32(b"buckeroo")
+    both = add_run(transcript_of(user("plumless"), says("buckeroo")))
+    add_run(transcript_of(user("only plumless")))
+    assert found("buckeroo") == [both]
 
 
 def test_a_phrase_is_found_at_the_end_of_a_very_long_result(add_run):
