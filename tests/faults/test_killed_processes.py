@@ -133,6 +133,7 @@ def test_no_saved_label_is_lost_when_the_server_is_killed(site):
     assert sum(pivot["version"] for pivot in pivots) == len(faults.stored_notes(site, run))
 
 
+@pytest.mark.once
 def test_nothing_is_left_running_when_serve_alone_is_killed(site):
     wait_for(lambda: site.owner.get("/healthz?worker").is_success)
     children = psutil.Process(site.server.pid).children(recursive=True)

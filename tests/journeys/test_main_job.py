@@ -98,6 +98,7 @@ def git_url(folder):
     return f"git+{CHECKOUT.as_uri()}"
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_installed_outside_the_checkout(source, tmp_path, open_page):
     environment = tmp_path / "environment"

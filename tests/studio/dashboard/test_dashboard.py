@@ -224,6 +224,7 @@ def test_pass_k_on_tau_bench_is_what_its_authors_published(owner, add_run):
 
 
 @pytest.mark.browser
+@pytest.mark.once
 def test_clicking_a_bar_opens_its_runs(cuebook, open_page, tmp_path):
     log = tmp_path / "hotel.jsonl"
     records = [chat_record(booking_steps(g), id=g, success=g == "Ada") for g in ("Ada", "Bo", "Cy")]

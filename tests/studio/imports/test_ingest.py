@@ -59,6 +59,7 @@ def test_finding_no_run_is_a_failure_with_a_reason(files, why, ingest):
     assert (status, report["runs"], note["file"], note["reason"]) == (1, [], "a.json", why)
 
 
+@pytest.mark.once
 def test_the_command_keeps_its_streams_and_exit_statuses_apart(cuebook, tmp_path):
     write_files(tmp_path, {"a.jsonl": json_lines([chat("a"), chat("b")])[:-30]})
     paths = tmp_path / "a.jsonl", tmp_path / "missing"
