@@ -26,6 +26,7 @@ class UsedValue(NamedTuple):
     """The turn that used it."""
     source: Source
     """The latest place where it was given."""
+    first_source: Source
     in_view: bool
     explained: bool
     """It was in view with its key or its line, and so with its meaning."""
@@ -57,6 +58,16 @@ class CompactionLens(NamedTuple):
     @property
     def lost(self) -> tuple[UsedValue, ...]:
         return tuple(value for value in self.needed if not value.in_view)
+
+    @property
+    def learned(self) -> tuple[UsedValue, ...]:
+        """Those that a tool or a person gave, which the agent could not make up again."""
+        return tuple(value for value in self.needed if value.first_source.role != "assistant")
+
+    @property
+    def coined(self) -> tuple[UsedValue, ...]:
+        """Those that the agent wrote first, such as the names in its code."""
+        return tuple(value for value in self.needed if value.first_source.role == "assistant")
 
 
 def look(turns: Sequence[Turn], turn: int, settings: MemorySettings) -> Lens:
@@ -119,7 +130,7 @@ def judge(needs: Sequence[Need], messages: Iterable[Message]) -> Iterator[UsedVa
     for value, argument, turn, sources in needs:
         in_view = sight.has(value)
         explained = in_view and sight.explains(value, sources)
-        yield UsedValue(value, argument, turn, sources[-1], in_view, explained)
+        yield UsedValue(value, argument, turn, sources[-1], sources[0], in_view, explained)
 
 
 def _fates(history: History, context: Context) -> Iterator[Fate]:

@@ -74,6 +74,20 @@ def test_a_recorded_compaction_shows_what_it_dropped_and_where_that_was_needed()
     ]
 
 
+def test_what_the_agent_learned_is_told_from_what_it_made_up():
+    turns = turns_of(
+        user("Sum it."),
+        calls("sh", "wrote out_7.csv", command="total_rows = count"),
+        calls("sh", "total_rows is unset", command="open out_7.csv"),
+        calls("sh", command="total_rows = read out_7.csv"),
+    )
+
+    lens = look_at_compaction(turns, Compaction(turn=3, first_turn=1, last_turn=2))
+
+    assert [(each.value, each.first_source.turn) for each in lens.learned] == [("out_7.csv", 1)]
+    assert [each.value for each in lens.coined] == ["total_rows"]
+
+
 def test_a_value_that_was_read_again_after_the_compaction_was_not_lost():
     read = calls("get", json.dumps({"card_id": "card_90210"}))
     turns = turns_of(user("Pay."), read, read, calls("pay", card_id="card_90210"))
