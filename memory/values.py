@@ -21,6 +21,7 @@ MAX_DEPTH = 12
 _TOKEN = re.compile(r"\w[\w./@-]+\w", re.ASCII)
 _MARK = re.compile(r"[\d_/@]|[a-z][A-Z]|\w\w\.[a-zA-Z]|^[A-Z]{3,}$")
 _WORD = re.compile(r"\w+", re.ASCII)
+_MIDWAY = re.compile(r"(?<=\w)|(?<=\d\.)\d", re.ASCII)
 
 
 @lru_cache(maxsize=65_536)
@@ -87,13 +88,11 @@ def used_values(call: ToolCall) -> list[Use]:
 
 
 def occurrences(value: str, text: str) -> Iterator[int]:
-    """Where a value stands in a text as itself, and not as part of a longer word."""
+    """Where a value stands in a text as itself, and not as part of a word or as decimals."""
     start = text.find(value)
     while start >= 0:
         end = start + len(value)
-        if not (start and _WORD.match(text, start - 1, start)) and not _WORD.match(
-            text, end, end + 1
-        ):
+        if not _MIDWAY.match(text, start) and not _WORD.match(text, end, end + 1):
             yield start
         start = text.find(value, end)
 
