@@ -81,6 +81,9 @@ def snippet_of(turn: Turn, query: Query) -> Snippet:
     text = "\n".join(search_index.searchable_texts(turn))
     match = pattern_of(query).search(text)
     start, end = match.span() if match else (0, 0)
-    before = ("…" if start > SNIPPET_MARGIN else "") + text[max(start - SNIPPET_MARGIN, 0) : start]
-    after = text[end : end + SNIPPET_MARGIN] + ("…" if end + SNIPPET_MARGIN < len(text) else "")
+    before, after = text[max(start - SNIPPET_MARGIN, 0) : start], text[end : end + SNIPPET_MARGIN]
+    if start > SNIPPET_MARGIN:
+        before = "…" + re.sub(r"^\S{,20}\s+", "", before)
+    if end + SNIPPET_MARGIN < len(text):
+        after = re.sub(r"\s+\S{,20}$", "", after) + "…"
     return Snippet(before, text[start:end][:MAX_QUERY_LENGTH], after)

@@ -101,6 +101,14 @@ def test_a_hit_names_its_turn_and_shows_the_words_as_written(add_run):
     assert (hit.snippet.match, hit.snippet.after) == ("Gift-Card", ", <b>")
 
 
+def test_a_snippet_is_cut_between_words(add_run):
+    run = add_run(transcript_of(user(f"{'before ' * 9}needle{' afterwards' * 9}")))
+
+    snippet = first_hits([run], [["needle"]])[run.pk].snippet
+
+    assert snippet == ("…" + "before " * 5, "needle", " afterwards" * 3 + "…")
+
+
 def test_an_overlong_search_is_refused(db):
     with pytest.raises(Refused, match="1,000 characters"):
         found("a " * 1_000)
