@@ -24,7 +24,9 @@ FURTHER_PATTERNS = (
 KEYWORDS = ("pass", "pwd", "secret", "contrase", "key", "bearer ", "authorization")
 ASSIGNED = re.compile(r"(?:pass|pwd|secret|contrase|key)\w{0,40}\W{0,3}[=:]|bearer |authorization")
 LONG_TOKEN = re.compile(r"[\w-]{20,}", re.ASCII)
-PLAIN_NAME = re.compile(r"[a-z_-]+|[A-Z]+(?:_[A-Z]+)+|(?:[A-Za-z][a-z_]{2,})+")
+PLAIN_NAME = re.compile(
+    r"[a-z_-]++|[A-Z]++(?:_[A-Z]++)++|[A-Za-z][a-z_]{2,}+(?:[A-Z][a-z_]{2,}+)*+"
+)
 URL_WITH_USER = re.compile(r"://[^\s/@]{1,300}@")
 REST_OF_TOKEN = re.compile(r"[\w+/=-]*(?:\.[\w-]{16,})*", re.ASCII)
 PRIVATE_KEY_BODY = re.compile(r"[^\n]{0,40}\n?(?:[\w+/=:, .-]*\r?\n){0,200}[\w+/=]*", re.ASCII)

@@ -102,3 +102,8 @@ def test_a_password_goes_from_prompt_and_reminder_without_any_connection(monkeyp
         assert AWS not in json.dumps(rows)
         assert manifest.scrubbed
     assert AWS in json.dumps(export(run, scrub_credentials=False)[0])
+
+
+def test_a_long_name_with_a_digit_at_its_end_is_read_and_kept():
+    name = "test_the_user_can_reset_a_password_when_the_token_has_expired_and_is_not_yet_used_v2"
+    assert scrubbed(f"def {name}():") == f"def {name}():"
