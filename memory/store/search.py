@@ -1,13 +1,16 @@
 """Searching runs for words and phrases."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
 from django.db.models import QuerySet
 
 from memory.errors import Refused
 from memory.store import search_index
+from memory.store.escapes import readings, unescaped
 from memory.store.models import Run, StoredTurn
 from memory.store.words import WORD_CHARACTER, words_of
 from memory.transcript import Turn
@@ -72,14 +75,17 @@ def first_hits(runs: Sequence[Run], query: Query) -> dict[int, Hit]:
 
 def pattern_of(query: Query) -> re.Pattern[str]:
     """Finds the query's phrases in text as it was written."""
-    phrases = (r"[\W_]*".join(map(re.escape, phrase)) for phrase in query)
-    inside_a_word = rf"(?<={WORD_CHARACTER})(?={WORD_CHARACTER})"
-    return re.compile(rf"(?!{inside_a_word})(?:{'|'.join(phrases)})", re.IGNORECASE)
+    gap = r"(?:[\W_]|(?<=\\)[nrt])*"
+    phrases = "|".join(gap.join(map(re.escape, phrase)) for phrase in query)
+    edge = rf"(?!(?<={WORD_CHARACTER})(?={WORD_CHARACTER}))"
+    after_an_escape = r"(?<=\\[nrt])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\x1b\[[mK])"
+    return re.compile(rf"(?:{edge}|{after_an_escape})(?:{phrases}){edge}", re.IGNORECASE)
 
 
 def snippet_of(turn: Turn, query: Query) -> Snippet:
-    text = "\n".join(search_index.searchable_texts(turn))
-    match = pattern_of(query).search(text)
+    matches = map(pattern_of(query).search, _as_shown(turn))
+    match = next(filter(None, matches), None)
+    text = match.string if match else next(_as_shown(turn), "")
     start, end = match.span() if match else (0, 0)
     before, after = text[max(start - SNIPPET_MARGIN, 0) : start], text[end : end + SNIPPET_MARGIN]
     if start > SNIPPET_MARGIN:
@@ -87,3 +93,25 @@ def snippet_of(turn: Turn, query: Query) -> Snippet:
     if end + SNIPPET_MARGIN < len(text):
         after = re.sub(r"\s+\S{,20}$", "", after) + "…"
     return Snippet(before, text[start:end][:MAX_QUERY_LENGTH], after)
+
+
+def _as_shown(turn: Turn) -> Iterator[str]:
+    """Every reading of the turn that the index holds, those nearest to the page's first."""
+    texts = list(filter(None, search_index.searchable_texts(turn)))
+    for text in texts:
+        if _is_json(text):
+            yield unescaped(text)
+        yield from readings(text)
+    # A phrase may span two messages, and a word may be spelled with other code points.
+    for text in (*texts, "\n".join(texts)):
+        for reading in readings(text):
+            yield reading
+            yield unicodedata.normalize("NFKC", reading).casefold()
+
+
+def _is_json(text: str) -> bool:
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True

@@ -13,9 +13,14 @@ import msgspec
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
-from memory.store.models.run import MAX_TURN, TURN_BITS, Run
+from memory.progress import Progress, no_progress
+from memory.store.escapes import readings
+from memory.store.id_lists import as_subquery
+from memory.store.models.run import MAX_TURN, TURN_BITS, Run, StoredTurn
 from memory.store.words import spaced_words
 from memory.transcript import Turn
+
+TURNS_AT_ONCE = 200
 
 Phrase = Sequence[str]
 Entry = tuple[int, str]
@@ -24,6 +29,7 @@ Entry = tuple[int, str]
 
 def searchable_texts(turn: Turn) -> Iterator[str]:
     for message in turn.messages:
+        yield message.speaker
         yield message.reasoning
         yield message.content
         for call in message.tool_calls:
@@ -31,7 +37,7 @@ def searchable_texts(turn: Turn) -> Iterator[str]:
 
 
 def words_of_turn(turn: Turn) -> str:
-    return spaced_words("\n".join(searchable_texts(turn)))
+    return spaced_words("\n".join(readings("\n".join(searchable_texts(turn)))))
 
 
 def add(entries: Sequence[Entry]) -> None:
@@ -67,6 +73,17 @@ def clear() -> None:
             cursor.execute("DELETE FROM store_search")
 
 
+def rebuild(progress: Progress = no_progress) -> None:
+    """Index every stored turn afresh. Migrations call this, so it names its columns."""
+    clear()
+    done, total, after = 0, StoredTurn.objects.count(), -1
+    rows = StoredTurn.objects.order_by("pk").values_list("pk", "number", "messages")
+    while batch := list(rows.filter(pk__gt=after)[:TURNS_AT_ONCE]):
+        add([(key, words_of_turn(Turn(number, messages))) for key, number, messages in batch])
+        done, after = done + len(batch), batch[-1][0]
+        progress(done, total, "Search index")
+
+
 def runs_with(phrases: Sequence[Phrase]) -> RawSQL:
     """The ids of the runs in which one turn holds all of the phrases.
 
@@ -74,8 +91,7 @@ def runs_with(phrases: Sequence[Phrase]) -> RawSQL:
     """
     if connection.vendor == "sqlite":
         sql = f"SELECT DISTINCT rowid >> {TURN_BITS} FROM store_search WHERE store_search MATCH %s"
-        ids = _column(sql, _expression(phrases))
-        return RawSQL("SELECT value FROM json_each(%s)", [msgspec.json.encode(ids).decode()])
+        return as_subquery(_column(sql, _expression(phrases)))
     words = list(chain.from_iterable(phrases))
     ids = _column(
         f"SELECT DISTINCT id >> {TURN_BITS} FROM store_search "
@@ -83,7 +99,7 @@ def runs_with(phrases: Sequence[Phrase]) -> RawSQL:
         _hashes(words),
         _patterns(phrases),
     )
-    return RawSQL("SELECT unnest(%s::bigint[])", [_array(ids)])
+    return as_subquery(ids)
 
 
 def turns_with(phrases: Sequence[Phrase], run: Run) -> list[int]:
@@ -144,4 +160,4 @@ def _strings(value: Any) -> Iterator[str]:
         for item in value:
             yield from _strings(item)
     else:
-        yield str(value)
+        yield "null" if value is None else str(value)

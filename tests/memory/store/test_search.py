@@ -1,3 +1,4 @@
+import json
 from zlib import crc32
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from memory.errors import Refused
 from memory.store.models import Run
 from memory.store.saving import Incoming, save_runs
-from memory.store.search import first_hits, matching_turns, search
+from memory.store.search import first_hits, matching_turns, pattern_of, search
 from memory.store.turns import append_messages
 from memory.store.words import words_of
 from tests.support.turns import calls, says, transcript_of, user
@@ -47,6 +48,61 @@ def test_reasoning_arguments_and_results_are_searched(add_run):
         )
     )
     assert [found(text) for text in ("hunch", "mkdir", "permission denied")] == [[run]] * 3
+
+
+WEATHER = {"city": "北京 😀 𠀋", "note": "first\nsecond\tcafé"}
+READABLE = '{"city": "北京 😀 𠀋", "note": "first\nsecond café"}'
+
+
+def hit_for(text):
+    runs, query = search(Run.objects.all(), text)
+    return first_hits(list(runs), query).popitem()[1].snippet
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        json.dumps(WEATHER),
+        json.dumps(WEATHER, indent=2),
+        json.dumps(WEATHER)[:-1],
+        f"Exit code 0\n{json.dumps(WEATHER)}",
+        json.dumps({"body": json.dumps({"data": json.dumps(WEATHER)})}),
+        str(WEATHER),
+    ],
+    ids=["json", "indented", "cut off", "after a heading", "nested twice", "python"],
+)
+@pytest.mark.parametrize("as_argument", [False, True])
+def test_escaped_words_are_found_and_marked(add_run, stored, as_argument):
+    call = calls("post", "ok", body=stored) if as_argument else calls("get", stored)
+    add_run(transcript_of(user("go"), call))
+    for typed in ("北京", "𠀋", "café", "second"):
+        assert hit_for(typed).match == typed
+    assert hit_for('"first second café"').match.endswith("café")
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed", "snippet"),
+    [
+        (json.dumps(WEATHER), "note", READABLE.replace("note", "[note]")),
+        ("\x1b[1;31mFAILED\x1b[0m test_a", "failed test", "[FAILED test]_a"),
+        ("time\x1b[01;31m\x1b[Kout\x1b[m\x1b[K", "timeout", "[timeout]"),
+        (json.dumps(["\x1b[32mpassed"]), "passed", '["[passed]"]'),
+        (r"[1] C:\new\table", "table", r"[1] C:\new\[table]"),
+        (json.dumps([r"C:\new\résumé"]), "new résumé", r'["C:\[new\résumé]"]'),
+        (json.dumps(["a\nb"]), r"a\nb", r'["[a\nb]"]'),
+        (r'["\ud83d \u5317"]', "北", '["\ufffd [北]"]'),
+        ("a category of cat", "cat", "a category of [cat]"),
+        ("the cafe\u0301", "café", "the [café]"),
+    ],
+)
+def test_a_snippet_reads_as_the_page_does(add_run, stored, typed, snippet):
+    add_run(transcript_of(user("go"), calls("run", stored)))
+    assert "{}[{}]{}".format(*hit_for(typed)) == snippet
+
+
+def test_the_run_page_can_mark_a_word_that_follows_an_escape():
+    text = 'an "x\\nerror", \x1b[31merror, but no terror or errors'
+    assert len(pattern_of([["error"]]).findall(text)) == 2
 
 
 def test_a_word_finds_every_run_of_a_batch_and_of_a_later_turn(project):
