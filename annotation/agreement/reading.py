@@ -1,11 +1,12 @@
 """Reading opinions from stored labels.
 
 Submitting an item shows a reviewer what the others said. Whatever they change after that is no
-longer independent, so it counts in exports and not in agreement.
+longer independent, so it counts in exports and not in agreement. A review that was undone is no
+opinion.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -21,12 +22,17 @@ FIELDS = (
     *("author", "from_suggestion", "created_at", "updated_at"),
 )
 
+ReviewKey = tuple[int, int, int | None]
+"""The ids of a reviewer, a run, and the recall if it was one."""
+
 
 def opinions_in(project: Project, labels: QuerySet[Label]) -> Opinions:
     """`labels` come through the door, withdrawn ones included. Final labels are no opinions."""
     wanted = labels.filter(project=project, kind__in=(Pivot.kind, NoPivot.kind, Rating.kind))
     rows = list(wanted.filter(final=False).order_by("pk").values_list(*FIELDS, named=True))
-    earlier = _bodies_at(_changed_after_seeing(project, rows))
+    submitted, undone = _reviews(project)
+    rows = [row for row in rows if (row.author, row.run, row.event) not in undone]
+    earlier = _bodies_at(_changed_after_seeing(submitted, rows))
     opinions = Opinions()
     for row in rows:
         body, speaker = earlier.get(row.pk, row.body), Speaker(row.origin, row.credit)
@@ -40,11 +46,24 @@ def opinions_in(project: Project, labels: QuerySet[Label]) -> Opinions:
     return opinions
 
 
-def _changed_after_seeing(project: Project, rows: Sequence[Any]) -> dict[int, datetime]:
+def _reviews(project: Project) -> tuple[dict[ReviewKey, datetime], set[ReviewKey]]:
+    """When each review was first submitted, and which of them count in no queue now."""
+    claims = Claim.objects.filter(item__queue__project=project).order_by("first_submitted_at")
+    columns = ("user", "item__run", "item__event", "first_submitted_at", "state")
+    submitted: dict[ReviewKey, datetime] = {}
+    counting = set()
+    for user, run, event, time, state in claims.values_list(*columns):
+        if time:
+            submitted[user, run, event] = time
+        if state == Claim.State.SUBMITTED:
+            counting.add((user, run, event))
+    return submitted, submitted.keys() - counting
+
+
+def _changed_after_seeing(
+    submitted: Mapping[ReviewKey, datetime], rows: Sequence[Any]
+) -> dict[int, datetime]:
     """For each such label, the time from which its author could see somebody else's."""
-    claims = Claim.objects.filter(item__queue__project=project, state=Claim.State.SUBMITTED)
-    times = claims.order_by("until").values_list("user", "item__run", "item__event", "until")
-    submitted = {(user, run, event): time for user, run, event, time in times}
     on_item = defaultdict(list)
     for row in rows:
         on_item[row.run, row.event].append(row)

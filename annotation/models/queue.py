@@ -54,6 +54,8 @@ class Claim(models.Model):
     state = models.CharField(max_length=10, choices=State)
     until = models.DateTimeField()
     """When a held claim expires, or when it was submitted or skipped."""
+    first_submitted_at = models.DateTimeField(null=True)
+    """It outlasts an undone review, since the others' labels have been seen by then."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["item", "user"], name="one_claim")]

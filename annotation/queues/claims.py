@@ -9,12 +9,12 @@ from django.db.models import Count, Exists, F, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from annotation.door import labels_for, owed_items, queues_reviewed_by
+from annotation.door import owed_items, queues_reviewed_by
 from annotation.kinds import NoPivot, Pivot, Rating
-from annotation.models import Claim, Item, Queue
+from annotation.models import Claim, Item, Label, Queue
 from memory.errors import Conflict, Forbidden, NotFound, Refused
 from memory.store.access import require_role
-from memory.store.models import Role
+from memory.store.models import Role, Run
 
 Standing = Literal["ready", "held", "skipped", "waiting", "done"]
 
@@ -78,9 +78,38 @@ def submit(user: User, item: Item) -> None:
             "Others have taken this item, since you did not hold it or your claim expired. "
             "Your labels are kept. Go on to the next item."
         )
-    _check_labelled(user, item)
-    _record(user, item, Claim.State.SUBMITTED, timezone.now())
-    Item.objects.filter(pk=item.pk).update(reviews=F("reviews") + 1)
+    if not _is_labelled(user, item):
+        raise Refused(
+            "You have not rated this recall yet. Give its three ratings, or skip it."
+            if item.event_id
+            else "This run needs your verdict. Mark a pivot, say there is none, or skip it."
+        )
+    _count(user, item)
+
+
+def follow_labels(user: User, run: Run) -> None:
+    """After a change to the user's labels: a submitted review counts only while its label stands.
+
+    With a new label it counts again, unless somebody else has taken its place.
+    """
+    queues = Queue.objects.filter(pk__in=Item.objects.filter(run=run).values("queue"))
+    if not queues.select_for_update(no_key=True).order_by("pk").values("pk"):
+        return
+    once_submitted = Claim.objects.filter(user=user, first_submitted_at__isnull=False)
+    for claim in once_submitted.filter(item__run=run).select_related("item__queue"):
+        item, counts = claim.item, claim.state == Claim.State.SUBMITTED
+        row, is_labelled = Item.objects.filter(pk=item.pk), _is_labelled(user, item)
+        if counts and not is_labelled:
+            give_up(Claim.objects.filter(pk=claim.pk))
+            row.update(reviews=F("reviews") - 1)
+        elif is_labelled and not counts and _with_room(row, user, item.queue).exists():
+            _count(user, item)
+
+
+def give_up(claims: QuerySet[Claim]) -> None:
+    """One that was ever submitted stays, expired, since agreement needs to know when."""
+    claims.filter(first_submitted_at=None).delete()
+    claims.update(state=Claim.State.HELD, until=timezone.now())
 
 
 @transaction.atomic
@@ -94,7 +123,7 @@ def skip(user: User, item: Item) -> None:
 @transaction.atomic
 def take_back_skips(user: User, queue: Queue) -> None:
     _enter(user, queue)
-    Claim.objects.filter(user=user, item__queue=queue, state=Claim.State.SKIPPED).delete()
+    give_up(Claim.objects.filter(user=user, item__queue=queue, state=Claim.State.SKIPPED))
 
 
 def _enter(user: User, queue: Queue) -> None:
@@ -120,13 +149,17 @@ def _has_submitted(user: User, item: Item) -> bool:
     return item.claims.filter(user=user, state=Claim.State.SUBMITTED).exists()
 
 
-def _check_labelled(user: User, item: Item) -> None:
-    own = labels_for(user).filter(author=user, run=item.run_id, final=False)
-    if item.event_id:
-        if not own.filter(event=item.event_id, kind=Rating.kind).exists():
-            raise Refused("You have not rated this recall yet. Give its three ratings, or skip it.")
-    elif not own.filter(kind__in=(Pivot.kind, NoPivot.kind)).exists():
-        raise Refused("This run needs your verdict. Mark a pivot, say there is none, or skip it.")
+def _is_labelled(user: User, item: Item) -> bool:
+    own = Label.objects.filter(author=user, run=item.run_id, final=False, body__isnull=False)
+    kinds = (Rating.kind,) if item.event_id else (Pivot.kind, NoPivot.kind)
+    return own.filter(event=item.event_id, kind__in=kinds).exists()
+
+
+def _count(user: User, item: Item) -> None:
+    now = timezone.now()
+    _record(user, item, Claim.State.SUBMITTED, now)
+    item.claims.filter(user=user, first_submitted_at=None).update(first_submitted_at=now)
+    Item.objects.filter(pk=item.pk).update(reviews=F("reviews") + 1)
 
 
 def _record(user: User, item: Item, state: Claim.State, until: datetime) -> None:

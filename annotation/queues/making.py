@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from annotation.door import queues_reviewed_by
 from annotation.models import Claim, Item, Queue
+from annotation.queues.claims import give_up
 from annotation.queues.subjects import Subject
 from memory.errors import Refused
 from memory.store.access import has_role, require_role
@@ -79,7 +80,7 @@ def follow_role(user: User, project: Project) -> None:
 
 
 def _release(user: User) -> None:
-    _held().filter(user=user).exclude(item__queue__in=queues_reviewed_by(user)).delete()
+    give_up(_held().filter(user=user).exclude(item__queue__in=queues_reviewed_by(user)))
 
 
 def _held() -> QuerySet[Claim]:

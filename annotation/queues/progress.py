@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Least
 
 from annotation.door import owed_items
@@ -61,12 +61,25 @@ def progress_of(user: User, queues: Sequence[Queue]) -> dict[int, QueueProgress]
     }
 
 
+def people_in(queue: Queue) -> QuerySet[User]:
+    """Those who take part now."""
+    people = Q(pk__in=queue.reviewers.values("pk"))
+    if queue.all_reviewers:
+        people |= Q(pk__in=queue.project.members.filter(role=Role.REVIEWER).values("user"))
+    return User.objects.filter(people)
+
+
+def items_short_of_people(queue: Queue) -> int:
+    """How many would still lack a review if everybody who takes part gave theirs."""
+    people = people_in(queue)
+    by_them = Q(claims__state=Claim.State.SUBMITTED, claims__user__in=people)
+    items = queue.items.annotate(by_others=F("reviews") - Count("claims", filter=by_them))
+    return items.filter(by_others__lt=queue.reviews_per_item - people.count()).count()
+
+
 def shares_of(queue: Queue) -> list[Share]:
     """For everyone who takes part, or once did."""
-    names = set(queue.reviewers.values_list("username", flat=True))
-    if queue.all_reviewers:
-        members = queue.project.members.filter(role=Role.REVIEWER)
-        names.update(members.values_list("user__username", flat=True))
+    names = set(people_in(queue).values_list("username", flat=True))
     claims = Claim.objects.filter(item__queue=queue).exclude(state=Claim.State.HELD)
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     for name, state, count in claims.values_list("user__username", "state").annotate(Count("pk")):

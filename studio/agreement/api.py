@@ -6,7 +6,6 @@ from rest_framework.response import Response
 
 from annotation.agreement.reading import opinions_in
 from annotation.agreement.report import DEFAULT_K, against_people, among, anchored_runs
-from annotation.door import owed_count
 from memory.store.access import get_project
 from studio.agreement.scope import Scope
 from studio.api.base import ApiRequest, ApiView
@@ -71,7 +70,7 @@ class AgreementView(ApiView):
     @extend_schema(
         parameters=[
             OpenApiParameter("k", int, description="Turns apart that count.", default=DEFAULT_K),
-            OpenApiParameter("queue", int, description="Only the items of this queue."),
+            OpenApiParameter("queue", int, description="Only this queue's reviews."),
         ]
     )
     def get(self, request: ApiRequest, project_name: str) -> Response:
@@ -84,6 +83,6 @@ class AgreementView(ApiView):
             "against_people": [against_people(opinions, s, scope.k) for s in opinions.speakers],
             "among_imports": among(opinions, "import", scope.k),
             "anchored_runs": anchored_runs(opinions),
-            "hidden_items": owed_count(request.user, project),
+            "hidden_items": scope.listing.filter.hidden_count(),
         }
         return Response(ProjectAgreementSerializer(report).data)

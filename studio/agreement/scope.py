@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 
 from annotation.agreement.report import DEFAULT_K
 from annotation.door import labels_for
-from annotation.models import Item, Label, Queue
+from annotation.models import Label
+from annotation.queues.reviews import labels_of
 from memory.store.models import Project
 from studio.projects.listing import Listing
 from studio.web import number
@@ -24,6 +25,5 @@ class Scope:
         if self.listing.chosen:
             self.labels = self.labels.filter(run__in=self.listing.filter.qs.values("pk"))
         queue_id = self.listing.filter.form.cleaned_data["queue"]
-        if queue_id and project.queues.filter(pk=queue_id, kind=Queue.Kind.RECALLS).exists():
-            recalls = Item.objects.filter(queue=queue_id).values("event")
-            self.labels = self.labels.filter(event__in=recalls)
+        if queue_id and (queue := project.queues.filter(pk=queue_id).first()):
+            self.labels = labels_of(queue, self.labels)

@@ -6,7 +6,7 @@ from django.shortcuts import render
 from annotation.adjudication import disputes_in
 from annotation.agreement.reading import opinions_in
 from annotation.agreement.report import against_people, among, anchored_runs
-from annotation.door import owed_count
+from annotation.categories import category_titles
 from memory.store.access import get_project, runs_for
 from studio.agreement.adjudicating import case_url
 from studio.agreement.scope import Scope
@@ -28,12 +28,13 @@ def agreement(request: Request, project_name: str) -> HttpResponse:
         "scope": scope,
         "chips": scope.listing.chips(besides=["queue"]),
         "queues": project.queues.order_by("-pk"),
-        "hidden_items": owed_count(request.user, project),
+        "hidden_items": scope.listing.filter.hidden_count(),
         "people": among(opinions, "person", scope.k),
         "imports": among(opinions, "import", scope.k),
         "anchored_runs": anchored_runs(opinions),
         "reviewers": [standing for standing in standings if standing.speaker.is_person],
         "others": [s for s in standings if not s.speaker.is_person and not s.agreement.is_empty],
+        "category_titles": category_titles(project),
         "page": page,
         "disputes": [(case, runs[case.run_id], case_url(case, query)) for case in page],
         "unsettled_count": len(unsettled),

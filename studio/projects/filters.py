@@ -9,13 +9,15 @@ from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Window
 
-from annotation.door import labels_for
+from annotation.categories import category_titles
+from annotation.door import labels_for, owed_items
 from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVerdict
 from annotation.models import Item, Label
 from annotation.pivots import POSITION, POSITIONS, TOOL, standing_pivots
 from memory.errors import Refused
 from memory.findings import DETECTORS
 from memory.store.access import runs_for
+from memory.store.id_lists import as_subquery
 from memory.store.models import Project, Replay, Run, StoredFinding, StoredTurn
 from memory.store.models.replay import ORIGINS
 from memory.store.models.run import OUTCOMES
@@ -36,6 +38,10 @@ REMINDER_VERDICTS = {
     "harmful": Q(kind=ReminderVerdict.kind, body__verdict="harmful"),
     "missed": Q(kind=MissedReminder.kind),
 }
+ON_LABELS = (
+    *("review", "category", "pivot_tool", "pivot_position", "pivot_origin"),
+    *("rating_engine", "rating_origin", "reminder"),
+)
 ATTEMPTS_SHARE = ("project", "task_key", "agent", "model")
 NOT_GIVEN = "(none)"
 """Asks for an empty name, since an empty parameter asks for nothing."""
@@ -119,8 +125,7 @@ class RunFilter(filters.FilterSet):
         return runs.filter(_having(self.ratings))
 
     def by_reminder(self, runs: QuerySet[Run], name: str, verdict: str) -> QuerySet[Run]:
-        judged = self.labels.filter(REMINDER_VERDICTS[verdict], origin="person")
-        return runs.filter(_having(judged))
+        return runs.filter(_having(self.reminder_verdicts.filter(REMINDER_VERDICTS[verdict])))
 
     def by_memory(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
         return runs.filter(Exists(self.replays.filter(run=OuterRef("pk"))))
@@ -160,11 +165,40 @@ class RunFilter(filters.FilterSet):
     @property
     def ratings(self) -> QuerySet[Label]:
         wanted = self._wanted(event__engine="rating_engine", origin="rating_origin")
-        return self.labels.filter(wanted, kind=Rating.kind)
+        return self._standing(Rating.kind).filter(wanted)
+
+    @property
+    def reminder_verdicts(self) -> QuerySet[Label]:
+        return self._standing(ReminderVerdict.kind, MissedReminder.kind).filter(origin="person")
 
     @property
     def replays(self) -> QuerySet[Replay]:
         return Replay.objects.filter(self._wanted(engine="memory_engine", origin="memory_origin"))
+
+    def hidden_count(self) -> int:
+        """On how many of these runs, or of their recalls, blind review hides others' labels."""
+        owed = owed_items(self.user).filter(queue__project=self.project)
+        # A filter on labels must not drop the very runs whose labels are hidden.
+        given = {name: v for name, v in self.form.cleaned_data.items() if v not in (None, "")}
+        if plain := {name: v for name, v in given.items() if name not in ON_LABELS}:
+            same = self if plain == given else RunFilter(self.user, plain, self.project)
+            owed = owed.filter(run__in=same.qs.values("pk"))
+        return owed.values("run", "event").distinct().count()
+
+    def in_words(self, name: str) -> str:
+        """A filter's value as people know it, where the query string holds a key or an id."""
+        value = self.form.cleaned_data[name]
+        if self.project and name == "category":
+            return category_titles(self.project).get(value, value)
+        if self.project and name == "queue":
+            return str(self.project.queues.filter(pk=value).first() or value)
+        return DETECTORS[value].title if name == "finding" else str(self.data[name])
+
+    def _standing(self, *kinds: str) -> QuerySet[Label]:
+        """Of labels on events. An adjudicator's stands for the reviewers' that it settled."""
+        labels = self.labels.filter(kind__in=kinds)
+        settled = labels.filter(final=True, event__isnull=False).values("event")
+        return labels.exclude(origin="person", final=False, event__in=settled)
 
     def _wanted(self, **filter_names: str) -> Q:
         given = {field: self.form.cleaned_data[name] for field, name in filter_names.items()}
@@ -172,9 +206,8 @@ class RunFilter(filters.FilterSet):
 
 
 def _having(labels: QuerySet[Label]) -> Q:
-    # No run has the id 0. The OR makes PostgreSQL hash the subquery: in a join it expects a few
-    # labels, and compares every run with each of thousands.
-    return Q(pk__in=labels.values("run")) | Q(pk=0)
+    """Looked up at once, since SQLite's parser overflows if the door is nested any deeper."""
+    return Q(pk__in=as_subquery(labels.values_list("run", flat=True).distinct()))
 
 
 def _name(asked: str) -> str:

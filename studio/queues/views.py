@@ -12,7 +12,7 @@ from annotation.models import Claim, Queue
 from annotation.queues import making
 from annotation.queues.access import get_queue
 from annotation.queues.claims import live_claims, look_ahead
-from annotation.queues.progress import progress_of, shares_of
+from annotation.queues.progress import items_short_of_people, progress_of, shares_of
 from annotation.queues.subjects import recalls_of, subjects_of
 from memory.errors import NotFound, Refused
 from memory.store.access import get_project
@@ -20,6 +20,7 @@ from memory.store.models import Role
 from studio.people.guidelines import guidelines_html
 from studio.projects.listing import Listing
 from studio.queues.forms import NewQueueForm, QueueForm
+from studio.submissions.stamps import unchanged
 from studio.web import Request, paginate
 
 
@@ -39,7 +40,7 @@ def new_queue(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
     listing = Listing(request.user, project, request.GET)
     name = "Failed runs" if listing.chosen == {"outcome": "failure"} else ""
-    initial = {"name": name, "reviewers": [request.user]}
+    initial = {"name": name}
     form = NewQueueForm(request.user, project, request.POST or None, initial=initial)
     if form.is_valid():
         fields = form.cleaned_data
@@ -54,7 +55,7 @@ def new_queue(request: Request, project_name: str) -> HttpResponse:
         "project": project,
         "form": form,
         "listing": listing,
-        "filters": [(listing.filter.filters[n].label, v) for n, v in listing.chosen.items()],
+        "filters": listing.chips(besides=()),
         "run_count": listing.runs.count(),
         "recall_count": recalls_of(listing.runs).count(),
     }
@@ -76,6 +77,7 @@ def queue_page(request: Request, project_name: str, queue_id: int) -> HttpRespon
         "next": look_ahead(request.user, queue) if takes_part else None,
         "shares": shares,
         "people_count": sum(share.takes_part for share in shares),
+        "short_items": 0 if queue.closed else items_short_of_people(queue),
         "page": paginate(request, items.order_by("pk"), 25),
         "guidelines": guidelines_html(queue.project),
     }
@@ -88,9 +90,10 @@ def edit_queue(request: Request, project_name: str, queue_id: int) -> HttpRespon
         request.user, queue.project, request.POST or None, initial=model_to_dict(queue)
     )
     if form.is_valid():
-        making.change_queue(request.user, queue, **form.cleaned_data)
+        with unchanged(request, queue.project, lambda: _options(queue)):
+            making.change_queue(request.user, queue, **form.cleaned_data)
         return _to_queue(queue)
-    context = {"project": queue.project, "queue": queue, "form": form}
+    context = {"project": queue.project, "queue": queue, "form": form, "options": _options(queue)}
     return render(request, "queues/edit.html", context, status=400 if form.errors else 200)
 
 
@@ -107,6 +110,13 @@ def delete_queue(request: Request, queue_id: int) -> HttpResponse:
     making.delete_queue(request.user, queue)
     messages.success(request, f"The queue {queue} was deleted. Its labels are kept.")
     return redirect("queues", queue.project.slug)
+
+
+def _options(queue: Queue) -> dict[str, object]:
+    """As they are stored now."""
+    saved = Queue.objects.get(pk=queue.pk)
+    reviewers = sorted(saved.reviewers.values_list("pk", flat=True))
+    return model_to_dict(saved, exclude=["closed"]) | {"reviewers": reviewers}
 
 
 def _to_queue(queue: Queue) -> HttpResponse:

@@ -29,7 +29,7 @@ def make_queue(owner, name, *, of_recalls=False):
     owner.get_by_role("link", name="in a queue").click()
     owner.get_by_label("Name").fill(name)
     owner.get_by_label("Reviewers for each item").fill("2")
-    owner.get_by_label("local-owner").uncheck()
+    expect(owner.get_by_label("local-owner")).not_to_be_checked()
     owner.get_by_label("Hide suggested pivots").check()
     if of_recalls:
         owner.get_by_label("Their recalls").check()

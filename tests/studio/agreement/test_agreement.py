@@ -4,9 +4,12 @@ import krippendorff
 import pytest
 
 from annotation.adjudication import settle
+from annotation.categories import set_categories
 from annotation.checks import Place
 from annotation.kinds import CRITERIA, Pivot, Rating
 from annotation.labels import save_credited_label, withdraw_label
+from annotation.models import Category
+from annotation.queues.claims import submit
 from tests.support.reviewing import add_recalls, failure, mark, queue_of, rate, review
 from tests.support.studio import api_as, signed_in
 
@@ -108,6 +111,39 @@ def test_a_queue_narrows_it_to_that_queues_items(owner, pair, run, add_run):
     of_recalls = agreement(owner, queue=queue_of(owner, recalls[:2]).pk)
     assert (of_runs["pivot"]["count"], of_runs["relevance"]["count"]) == (1, 0)
     assert (of_recalls["pivot"]["count"], of_recalls["relevance"]["count"]) == (0, 2)
+
+
+def test_a_queue_of_runs_leaves_out_the_ratings_of_their_recalls(owner, pair, run):
+    of_runs, of_recalls = queue_of(owner, [run], 2), queue_of(owner, add_recalls(run), 2)
+    for score, person in enumerate(pair):
+        review(person, of_runs.items.get())
+        rate(person, of_recalls.items.get().event, score * 9)
+        submit(person, of_recalls.items.get())
+    found = [agreement(owner, queue=queue.pk) for queue in (of_runs, of_recalls)]
+    assert [(f["pivot"]["count"], f["relevance"]["count"]) for f in found] == [(1, 0), (0, 1)]
+    assert signed_in(owner).get(PAGE, {"queue": of_runs.pk}).context["disputes"] == []
+
+
+def test_two_queues_of_the_same_recall_each_have_their_own_reviewers(owner, member, run):
+    [recall] = add_recalls(run)
+    items = {names: queue_of(owner, [recall], 3).items.get() for names in ("ab", "cd")}
+    for names, item in items.items():
+        for person in map(member, names):
+            rate(person, recall, 5)
+            submit(person, item)
+    rate(owner, recall, 5)
+    for names, item in items.items():
+        found = agreement(owner, queue=item.queue_id)["against_people"]
+        assert [each["name"] for each in found] == list(names)
+
+
+def test_a_renamed_category_is_shown_by_its_new_name(owner, project, pair, run):
+    mark(pair[0], run, 2, category="fact")
+    mark(pair[1], run, 2, category="repeat")
+    set_categories(owner, project, [Category("fact", "Overlooked")])
+    page = signed_in(owner).get(PAGE).text
+    assert "turn 2, Overlooked" in page
+    assert "turn 2, Repeat" in page
 
 
 def test_a_filter_of_the_list_narrows_it_and_is_shown(owner, pair, run):

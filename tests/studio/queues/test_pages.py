@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from annotation.models import Label, Queue
@@ -121,3 +123,32 @@ def test_closing_opening_and_deleting_keep_the_labels(owner, reviewer, runs):
     assert "is closed" not in client.post(f"/queues/{queue.pk}/open/", follow=True).text
     assert "No queues yet" in client.post(f"/queues/{queue.pk}/delete/", follow=True).text
     assert Label.objects.get().body is not None
+
+
+def test_an_owner_takes_part_only_by_choice(owner, runs):
+    assert not signed_in(owner).get(f"{QUEUES}new/").context["form"]["reviewers"].value()
+
+
+def test_the_reviews_of_somebody_who_left_help_a_queue_to_finish(owner, member, runs):
+    ana, bo = member("ana"), member("bo")
+    queue = queue_of(owner, runs[:2], reviews=2, all_reviewers=False, reviewers=[ana, bo])
+    first, second = queue.items.all()
+
+    def page_with(*people):
+        making.change_queue(owner, queue, reviewers=people)
+        return signed_in(owner).get(f"{QUEUES}{queue.pk}/").text
+
+    review(ana, first)
+    assert "cannot finish yet: 1 item would" in page_with(bo)
+    assert "cannot finish yet: 2 items would" in page_with(ana)
+    review(ana, second)
+    assert "cannot finish" not in page_with(bo)
+
+
+def test_a_stale_page_does_not_revert_another_owners_change(owner, runs):
+    queue, client = queue_of(owner, runs), signed_in(owner)
+    address = f"{QUEUES}{queue.pk}/edit/"
+    stamp = dict(re.findall(r'name="(\w*stamp\w*)" value="(.*?)"', client.get(address).text))
+    making.change_queue(owner, queue, name="Theirs")
+    client.post(address, FORM | stamp)
+    assert Queue.objects.get().name == "Theirs"
