@@ -37,8 +37,12 @@ class Panel:
     """In the legend's order."""
 
     def text(self, bar: Bar) -> str:
-        digits = 1 if self.unit == "mean" and bar.value < 100 else 0
-        return f"{bar.value:.0%}" if self.unit == "share" else f"{bar.value:,.{digits}f}"
+        """Rounding never turns a little into none, or nearly all into all."""
+        value = round(bar.value, 9)
+        if self.unit == "share":
+            return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 else f"{value:.0%}"
+        digits = 1 if self.unit == "mean" and value < 100 else 0
+        return "<0.1" if 0 < value < 0.05 else f"{value:,.{digits}f}"
 
 
 def commonest_first(bars: Iterable[Bar]) -> list[Bar]:

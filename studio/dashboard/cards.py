@@ -89,7 +89,9 @@ def _trace(
         "orientation": "v" if panel.upright else "h",
         "x": places if panel.upright else values,
         "y": values if panel.upright else places,
-        "text": [f"{row.text} {series.lower()}" if is_lone else row.text for row in own],
+        "text": [
+            chart_text(f"{row.text} {series.lower()}" if is_lone else row.text) for row in own
+        ],
         "textposition": "inside" if stacked else "outside",
         "insidetextfont": {"color": "var(--on-accent)", "weight": 600},
         "insidetextanchor": "middle",

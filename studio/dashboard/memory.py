@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from django.db.models import Avg, Count, Exists, IntegerField, OuterRef, Sum
+from django.db.models import Avg, Case, Count, Exists, F, IntegerField, OuterRef, Sum, When
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
-from annotation.kinds import CRITERIA, MissedReminder, ReminderVerdict
+from annotation.kinds import CRITERIA
 from memory.prose import counted
 from memory.store.models import Replay
 from studio.dashboard.bars import ORIGINS, Bar, Panel, commonest_first
@@ -20,8 +20,13 @@ NO_CALLS = (
 START_ONE = "Start one under Research, Memory and replays."
 NEWEST = "In each run's newest replay by the engine."
 
+TURNS_WITH_REMINDERS_ON = Case(
+    # A log shows the reminders that were given, and seldom the silences between them.
+    When(origin="recorded", intervention_count__gt=0, then=F("run__turn_count")),
+    default=F("intervention_count"),
+)
 SUMMED = (
-    *("page_count", "recall_count", "intervention_count", "reminder_count"),
+    *("page_count", "recall_count", TURNS_WITH_REMINDERS_ON, "reminder_count"),
     *("call_count", "call_tokens", "call_latency_ms"),
 )
 
@@ -32,7 +37,7 @@ class EngineTotals(NamedTuple):
     runs: int
     pages: int
     recalls: int
-    decisions: int
+    turns: int
     reminders: int
     calls: int
     tokens: int
@@ -49,9 +54,9 @@ class EngineTotals(NamedTuple):
 def panels(scope: Scope) -> list[Panel]:
     engines = _engine_totals(scope)
     rates = [
-        e.bar(100 * e.reminders / e.decisions, f"({e.reminders:,} in {e.decisions:,} turns)")
+        e.bar(100 * e.reminders / e.turns, f"({e.reminders:,} in {counted(e.turns, 'turn')})")
         for e in engines
-        if e.decisions
+        if e.turns
     ]
     paging = [
         e.bar(count / e.runs, f"({count:,} in all)", series)
@@ -91,7 +96,8 @@ def _engine_totals(scope: Scope) -> list[EngineTotals]:
     newer = Replay.objects.filter(**alike, pk__gt=OuterRef("pk"))
     replays = scope.within(scope.filter.replays.filter(run__project=scope.project))
     totals = replays.exclude(Exists(newer)).values_list("engine", "origin")
-    return sorted(map(EngineTotals._make, totals.annotate(Count("pk"), *(Sum(n) for n in SUMMED))))
+    sums = {f"sum_{index}": Sum(summed) for index, summed in enumerate(SUMMED)}
+    return sorted(map(EngineTotals._make, totals.annotate(Count("pk"), **sums)))
 
 
 def _ratings(scope: Scope) -> Panel:
@@ -112,7 +118,8 @@ def _ratings(scope: Scope) -> Panel:
     return Panel(
         "Recall ratings by engine",
         commonest_first(bars),
-        "The mean, from 0 to 10, by who rated and which engine recalled.",
+        "The mean, from 0 to 10, by who rated and which engine recalled. An adjudicator's rating "
+        "stands for those that it settled.",
         "No recall of these runs is rated. Open a run and press r.",
         unit="mean",
         most=10,
@@ -122,9 +129,7 @@ def _ratings(scope: Scope) -> Panel:
 
 
 def _verdicts(scope: Scope) -> Panel:
-    kinds = (ReminderVerdict.kind, MissedReminder.kind)
-    labels = scope.within(scope.filter.labels.filter(kind__in=kinds, origin="person"))
-    counts = labels.aggregate(
+    counts = scope.within(scope.filter.reminder_verdicts).aggregate(
         **{name: Count("pk", filter=is_so) for name, is_so in REMINDER_VERDICTS.items()},
         **{
             f"{name}_runs": Count("run", distinct=True, filter=is_so)

@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
-from django.db import connection
 from django.db.models import Model, QuerySet
 from django.db.models.expressions import RawSQL
 from django.urls import reverse
 
+from memory.store.id_lists import as_subquery
 from memory.store.models import Project
 from studio.projects.filters import NOT_GIVEN
 from studio.projects.listing import Listing
@@ -29,7 +29,7 @@ class Scope:
         self.ids: RawSQL | QuerySet[Any] = self.runs.values("pk")
         if any(self.filter.filters[name].method for name in self.listing.chosen):
             # A search or a label filter would otherwise be worked out again for every chart.
-            self.ids = _as_subquery(sorted(self.runs.values_list("pk", flat=True)))
+            self.ids = as_subquery(sorted(self.runs.values_list("pk", flat=True)))
             self.runs = self.filter.queryset.filter(pk__in=self.ids)
 
     def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
@@ -49,11 +49,3 @@ class Scope:
             else:
                 return None
         return f"{reverse('project', args=[self.project.slug])}?{urlencode(query)}"
-
-
-def _as_subquery(ids: list[int]) -> RawSQL:
-    """One parameter, however many ids there are."""
-    listed = ",".join(map(str, ids))
-    if connection.vendor == "sqlite":
-        return RawSQL("SELECT value FROM json_each(%s)", [f"[{listed}]"])
-    return RawSQL("SELECT unnest(%s::bigint[])", [f"{{{listed}}}"])

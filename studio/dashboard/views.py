@@ -5,7 +5,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from annotation.door import owed_count
 from annotation.suggestions.project import hit_rate
 from memory.store.access import get_project
 from studio.dashboard import failures, memory, progress
@@ -40,7 +39,7 @@ def dashboard(request: Request, project_name: str) -> HttpResponse:
         "chips": scope.listing.chips(besides=selects),
         "outcomes": outcomes,
         "reviewed_failures": reviewed["failure"],
-        "hidden_items": owed_count(request.user, project),
+        "hidden_items": scope.filter.hidden_count(),
         "sections": {
             title: [card_of(panel, scope) for panel in panels] for title, panels in sections.items()
         },

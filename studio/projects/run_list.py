@@ -18,6 +18,7 @@ from memory.store.models import Project, Run, StoredFinding
 from memory.store.search import Hit, first_hits
 from studio.jobs.models import Job
 from studio.jobs.views import jobs_for
+from studio.projects.filters import RunFilter
 from studio.projects.listing import Listing
 from studio.web import Request, paginate
 
@@ -39,6 +40,7 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
     everything = runs_for(request.user).filter(project=project)
     totals = everything.values_list("outcome").annotate(Count("pk"), Sum("tool_call_count"))
     outcomes = {outcome: count for outcome, count, _ in totals}
+    matching = _matching(request.user, project, listing, outcomes)
     jobs = jobs_for(request.user).filter(project=project).defer("result", "parameters")
     newest = jobs.order_by("pk").last()
     context = {
@@ -49,13 +51,27 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "outcomes": outcomes,
         "run_count": sum(outcomes.values()),
         "tool_call_count": sum(calls for _, _, calls in totals),
-        "outcome_tabs": [(key, title, outcomes[key]) for key, title in TABS if key in outcomes],
+        "matching_count": sum(matching.values()),
+        "outcome_tabs": [
+            (key, title, matching.get(key, 0)) for key, title in TABS if key in outcomes
+        ],
         "sort_columns": SORT_COLUMNS,
         "review_url": _review_url(request.user, project, listing, outcomes),
         "jobs": list(jobs.filter(state__in=Job.ACTIVE).order_by("pk")[:3]),
         "last_job": newest if newest and not newest.is_active else None,
     }
     return render(request, "projects/runs.html", context)
+
+
+def _matching(
+    user: User, project: Project, listing: Listing, outcomes: Mapping[str, int]
+) -> Mapping[str, int]:
+    """By outcome, the runs that its tab lists, since a tab keeps all the other filters."""
+    others = {name: value for name, value in listing.chosen.items() if name != "outcome"}
+    if not others:
+        return outcomes
+    runs = (listing.filter if others == listing.chosen else RunFilter(user, others, project)).qs
+    return dict(runs.values_list("outcome").annotate(Count("pk")))
 
 
 def _review_url(user: User, project: Project, listing: Listing, outcomes: Mapping[str, int]) -> str:

@@ -14,7 +14,8 @@ from annotation.models import Item, Queue
 from memory.events import Intervention, ModelCall, Recall
 from memory.settings import for_trigger
 from memory.store.findings import findings_of
-from memory.store.replays import save_replay
+from memory.store.replays import append_events, recorded_replay, save_replay
+from studio.dashboard.bars import Bar, Panel
 from studio.projects.filters import RunFilter
 from tests.support.bookings import FORGETFUL_TURN, booking, booking_steps, chat_record
 from tests.support.corpus import CORPUS
@@ -144,6 +145,38 @@ def test_memory_is_charted_from_the_newest_replay_by_each_engine(owner, reviewed
     assert shown["Progress of open queues"] == {"Failures (1/4)": "25%"}
 
 
+def test_recorded_reminders_are_counted_against_the_runs_turns(owner, add_run):
+    reminders = [Intervention(turn=turn, text="Mind.") for turn in (3, 9)]
+    append_events(recorded_replay(add_run(chat(17, "a", "failure"))), reminders)
+    [row] = cards(owner)["Reminders per 100 turns"].rows
+    assert (row.text, row.bar.detail) == ("11.8", "(2 in 17 turns)")
+
+
+def test_a_final_label_stands_for_the_ratings_and_verdicts_that_it_settled(owner, member, runs):
+    recall, reminder, *_ = remember(runs[0], "small")
+    for name, score, verdict in (("ana", 1, "helpful"), ("bo", 9, "harmful")):
+        save_label(member(name), Rating(relevance=score, coverage=5, consistency=5), recall)
+        save_label(member(name), ReminderVerdict(verdict=verdict), reminder)
+    save_credited_label(Rating(relevance=2, coverage=2, consistency=2), recall, "model", "judge")
+    save_label(owner, Rating(relevance=8, coverage=5, consistency=5), recall, final=True)
+    save_label(owner, ReminderVerdict(verdict="helpful"), reminder, final=True)
+
+    shown = cards(owner)
+    ratings = shown["Recall ratings by engine"].rows
+    assert {(b.name, text, b.detail) for b, text, _ in ratings if b.series == "Relevance"} == {
+        ("People: small", "8.0", "over 1 rating"),
+        ("Models: small", "2.0", "over 1 rating"),
+    }
+    assert [*values(shown["Verdicts on reminders"]).values()] == ["1", "0", "0", "0"]
+    assert "No run matches" in signed_in(owner).get(f"{PAGE}?reminder=harmful").text
+
+
+def test_rounding_never_says_none_or_all_of_some():
+    bars = [Bar("", value, 1, {}) for value in (0, 0.004, 0.996, 1)]
+    assert [*map(Panel("", bars, unit="share").text, bars)] == ["0%", "<1%", ">99%", "100%"]
+    assert [*map(Panel("", bars, unit="mean").text, bars[:2])] == ["0.0", "<0.1"]
+
+
 @pytest.mark.parametrize(
     "query",
     [
@@ -171,6 +204,8 @@ def test_totals_tell_a_blind_reviewer_nothing_of_others_labels(reviewer, reviewe
     client = signed_in(reviewer)
     assert "labels on 2 items are left out" in client.get(PAGE).text
     assert "No run matches" in client.get(f"{PAGE}?pivot_tool=book_room").text
+    assert "labels on 2 items are left out" in client.get(f"{PAGE}?pivot_tool=book_room").text
+    assert "are left out here" not in client.get(f"{PAGE}?outcome=success").text
     assert client.get(f"{PAGE}matches/").context["hits"].labels == 0
 
 
