@@ -58,7 +58,14 @@ def each_of(runs: QuerySet[Run]) -> Iterator[Run]:
 
 
 def json_lines(user: User, runs: Iterable[Run]) -> Iterator[bytes]:
-    return (cuebook.write(whole_transcript(user, run)) for run in runs)
+    """Each line's closing brace waits for the next line. So a download that breaks off never ends
+    on a whole line, and no reader can take it for the whole file."""
+    ending = b""
+    for run in runs:
+        line = cuebook.write(whole_transcript(user, run))
+        yield ending + line[:-2]
+        ending = line[-2:]
+    yield ending
 
 
 def _atif(run: Run) -> bytes:

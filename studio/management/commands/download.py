@@ -1,5 +1,7 @@
+import os
+import secrets
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +35,7 @@ class Command(base.Command):
 
             chunks = downloads.atif_archive(each()) if atif else downloads.json_lines(owner, each())
             try:
-                with out.open("xb") as file:
-                    file.writelines(chunks)
+                _write_whole(out, chunks)
             except OSError as error:
                 raise Refused(
                     f"{out} cannot be written: {error.strerror}. Choose another."
@@ -42,3 +43,23 @@ class Command(base.Command):
         return base.Report(
             {"runs": total, "file": str(out)}, f"Wrote {counted(total, 'run')} to {out}."
         )
+
+
+def _write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+    """The file gets its name only once all of it is on the disk."""
+    _check_new(path)
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        _check_new(path)
+        draft.rename(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _check_new(path: Path) -> None:
+    if os.path.lexists(path):
+        raise Refused(f"{path} exists, and a download replaces nothing. Choose another name.")

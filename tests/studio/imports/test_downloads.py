@@ -2,16 +2,19 @@ import json
 import re
 
 import pytest
+from django.core.management import call_command
 
 from annotation.checks import Place
 from annotation.kinds import Pivot, Rating
 from annotation.labels import save_label
 from annotation.models import Label
 from memory.store.models import Project, Run
+from studio.imports import downloads
 from tests.support import logs
 from tests.support.commands import command
 from tests.support.corpus import CHECKOUT
 from tests.support.memory_model import service_steps
+from tests.support.reviewing import failure
 from tests.support.studio import api_as, signed_in
 from tests.support.turns import transcript_of
 
@@ -98,6 +101,31 @@ def test_a_download_overwrites_nothing(project, tmp_path):
     (out := tmp_path / "notes").write_text("mine")
     status, report = command("download", "--project", "Airline", "--out", out)
     assert (status, out.read_text(), "exists" in report["error"]) == (1, "mine", True)
+
+
+def test_a_download_has_its_name_only_once_it_is_whole(add_run, tmp_path, monkeypatch):
+    out, named = tmp_path / "runs.jsonl", []
+    add_run(failure(1))
+
+    def interrupted(*_):
+        yield b"{}\n" * 10_000
+        named.append(out.exists())
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(downloads, "json_lines", interrupted)
+    with pytest.raises(SystemExit):
+        call_command("download", "--project", "Airline", "--out", out)
+    assert (named, list(tmp_path.iterdir())) == ([False], [])
+
+
+@pytest.mark.parametrize("shape", downloads.SHAPES)
+def test_a_download_that_broke_off_cannot_pass_for_whole(add_run, api, ingest, shape):
+    for task in range(3):
+        add_run(failure(task))
+    chunks = list(api.get("/api/v1/projects/airline/download/", {"as": shape}))
+    name = "runs.zip" if shape == "atif" else "runs.jsonl"
+    statuses = [ingest({name: b"".join(chunks[:sent])})[0] for sent in range(1, len(chunks) + 1)]
+    assert statuses == [1, 1, 1, 0]
 
 
 def test_outsiders_can_download_nothing(labelled, member):
