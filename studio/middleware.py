@@ -6,10 +6,12 @@ from typing import Any
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
+from django.shortcuts import redirect
 from django.utils.deprecation import MiddlewareMixin
 
 from memory.errors import Refused
-from studio.errors import error_response, status_of
+from studio.errors import error_response, is_for_programs, refusal_response, signed_out, status_of
+from studio.submissions.returning import page_above
 
 PLOTLY_STYLES = (
     "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=' "
@@ -50,10 +52,7 @@ class RequireSignIn(LoginRequiredMiddleware):
         return None
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
-        if request.headers.get("HX-Request"):
-            # A script would follow the redirect, and take the sign-in page for a success.
-            return error_response(request, 401, "You are signed out. Sign in again in a new tab.")
-        return super().handle_no_permission(request, view_func)
+        return signed_out(request)
 
 
 class ExplainRefusals(MiddlewareMixin):
@@ -64,5 +63,11 @@ class ExplainRefusals(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):
-            return error_response(request, status_of(error), str(error))
+            return refusal_response(request, status_of(error), str(error))
         return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        # Signing in, Back and the address bar can all open an address that only takes forms.
+        if response.status_code == 405 and request.method == "GET" and not is_for_programs(request):
+            return redirect(page_above(request))
+        return response

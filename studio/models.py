@@ -8,4 +8,5 @@ import studio.imports.models
 import studio.jobs.models
 import studio.people.models
 import studio.plans.models
-import studio.replays.models  # noqa: F401
+import studio.replays.models
+import studio.submissions.models  # noqa: F401

@@ -65,6 +65,7 @@ MIDDLEWARE = [
     "studio.logs.log_requests",
     "studio.middleware.CompressPages",
     "studio.middleware.content_security_policy",
+    "studio.submissions.repeats.submit_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

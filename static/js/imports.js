@@ -1,5 +1,6 @@
 // The drop zone: files or whole folders, sent with their paths so that grade files find their runs.
 
+import { csrfToken } from "./forms.js";
 import { all } from "./site.js";
 import { toast } from "./toast.js";
 
@@ -45,7 +46,7 @@ function send(files) {
   };
   request.open("POST", zone.action);
   request.setRequestHeader("HX-Request", "true");
-  request.setRequestHeader("X-CSRFToken", zone.elements.csrfmiddlewaretoken.value);
+  request.setRequestHeader("X-CSRFToken", csrfToken());
   request.send(form);
   status.querySelector("span").textContent =
     files.length === 1 ? `Uploading ${files[0][1].name}` : `Uploading ${files.length} files`;

@@ -35,11 +35,6 @@ addEventListener("change", (event) => {
   }
 });
 
-addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
-
 addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   const isMessage = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
   toast(isMessage ? xhr.responseText : `The server failed (${xhr.status}). Try again.`, "error");

@@ -28,9 +28,28 @@ def local_owner() -> User:
     return User.objects.get_or_create(is_superuser=True, defaults=defaults)[0]
 
 
-def ensure_user(name: str) -> User:
-    if name == LOCAL_OWNER:
+def users_named(name: str) -> list[User]:
+    """In any letter case. Older accounts may differ by case alone, so the exact name wins."""
+    if exact := User.objects.filter(username=name).first():
+        return [exact]
+    # Compared here, since SQLite knows the cases of ASCII letters only.
+    names = User.objects.values_list("username", flat=True)
+    same = [other for other in names if other.casefold() == name.casefold()]
+    return list(User.objects.filter(username__in=same).order_by("username"))
+
+
+def find_user(name: str) -> User | None:
+    users = [local_owner()] if name == LOCAL_OWNER else users_named(name)
+    if len(users) > 1:
+        raise Refused(f"{name!r} could be {' or '.join(map(str, users))}. Give the exact name.")
+    if not users and name.casefold() == LOCAL_OWNER:
         return local_owner()
+    return users[0] if users else None
+
+
+def ensure_user(name: str) -> User:
+    if user := find_user(name):
+        return user
     try:
         User._meta.get_field("username").clean(name, None)
     except ValidationError as error:

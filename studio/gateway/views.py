@@ -9,9 +9,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from memory.store.access import get_project, require_role, runs_for
-from memory.store.models import Role
+from memory.store.models import Project, Role
 from studio.gateway.models import GatewaySettings, LiveRun
 from studio.model_specs import model_choices
+from studio.submissions.stamps import unchanged
 from studio.web import Request, paginate, public_url
 
 
@@ -43,10 +44,11 @@ def gateway(request: Request, project_name: str) -> HttpResponse:
     form = GatewayForm(request.POST if is_post else None, instance=GatewaySettings.of(project))
     if is_post:
         require_role(request.user, project, Role.OWNER)
-        if form.is_valid():
-            form.save()
-            messages.success(request, "Saved. Runs that have started keep the memory they had.")
-            return redirect("gateway", project.slug)
+        with unchanged(request, project, lambda: _saved(project)):
+            if form.is_valid():
+                form.save()
+                messages.success(request, "Saved. Runs that have started keep the memory they had.")
+                return redirect("gateway", project.slug)
     live_runs = LiveRun.objects.filter(project=project, run__in=runs_for(request.user))
     listed = live_runs.select_related("run", "replay").defer("ledger", "completion")
     completions = reverse("gateway-completions", args=[project.slug, "my-run"])
@@ -58,3 +60,7 @@ def gateway(request: Request, project_name: str) -> HttpResponse:
         "page": paginate(request, listed.order_by("-pk"), 25),
     }
     return render(request, "gateway/gateway.html", context)
+
+
+def _saved(project: Project) -> dict[str, Any]:
+    return dict(GatewayForm(instance=GatewaySettings.of(project)).initial)

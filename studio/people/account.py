@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from memory.errors import NotFound
 from studio.accounts.credentials import issue_token
+from studio.accounts.views import RESET_UNTIL, may_reset_password
 from studio.people.forms import PASSWORD_HINT, TokenForm
 from studio.web import Request, cleaned
 
@@ -26,6 +27,7 @@ def set_password(request: Request) -> HttpResponse:
     if not form.is_valid():
         return _page(request, 400, password_form=form)
     update_session_auth_hash(request, form.save())
+    request.session.pop(RESET_UNTIL, None)
     messages.success(request, "Your password is set. Your other browsers are signed out.")
     return redirect("account")
 
@@ -45,7 +47,8 @@ def revoke_token(request: Request, token_id: int) -> HttpResponse:
 
 
 def _password_form(request: Request, data: QueryDict | None = None) -> SetPasswordForm:
-    kind = PasswordChangeForm if request.user.has_usable_password() else SetPasswordForm
+    needs_old = request.user.has_usable_password() and not may_reset_password(request)
+    kind = PasswordChangeForm if needs_old else SetPasswordForm
     form = kind(request.user, data)
     form.fields["new_password1"].help_text = PASSWORD_HINT
     form.fields["new_password2"].help_text = ""

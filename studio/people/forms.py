@@ -6,7 +6,7 @@ from django.contrib.auth.forms import UserCreationForm
 from annotation.categories import MAX_CATEGORIES
 from annotation.kinds import MAX_TEXT_LENGTH
 from memory.store.models import Role
-from studio.accounts.credentials import LOCAL_OWNER
+from studio.accounts.credentials import LOCAL_OWNER, users_named
 
 PASSWORD_HINT = "At least 8 characters, and not a common password."
 
@@ -45,6 +45,10 @@ class _CategoryRows(forms.BaseFormSet):
         for name, label in (("ORDER", "Position"), ("DELETE", "Remove")):
             if name in form.fields:
                 form.fields[name].widget.attrs["aria-label"] = label
+        # An unsaved edit follows its category, even if another owner has moved it to another row.
+        row = form["key"].value() or f"new {(index or 0) - self.initial_form_count()}"
+        for name, field in form.fields.items():
+            field.widget.attrs["data-field"] = f"{row} {name}"
 
 
 CategoryFormSet = forms.formset_factory(
@@ -72,6 +76,9 @@ class JoinForm(UserCreationForm):
         self.fields["password2"].help_text = ""
 
     def clean_username(self) -> str:
-        if self.cleaned_data["username"].casefold() == LOCAL_OWNER:
+        name: str = self.cleaned_data["username"]
+        if name.casefold() == LOCAL_OWNER:
             raise forms.ValidationError("That name is reserved. Choose another.")
-        return super().clean_username()
+        if users_named(name):
+            raise forms.ValidationError("That name is taken. Choose another, or sign in.")
+        return name

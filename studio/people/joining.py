@@ -8,8 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
+from memory.store.models import Project
 from studio.people.forms import JoinForm
-from studio.people.members import accept, get_invitation
+from studio.people.members import accept, get_invitation, joined_by
 from studio.people.models import Invitation
 from studio.web import Request
 
@@ -18,6 +19,8 @@ from studio.web import Request
 @never_cache
 def join(request: Request, secret: str) -> HttpResponse:
     """Opening the link uses nothing up, since chat programs open links to preview them."""
+    if request.user.is_authenticated and (joined := joined_by(request.user, secret)):
+        return _enter(joined)
     invitation, is_post = get_invitation(secret), request.method == "POST"
     form = JoinForm(request.POST if is_post else None)
     if is_post and request.user.is_authenticated:
@@ -25,7 +28,10 @@ def join(request: Request, secret: str) -> HttpResponse:
     elif not (form.is_valid() and _sign_up(request, form, invitation)):
         context = {"invitation": invitation, "form": form}
         return render(request, "people/join.html", context, status=400 if is_post else 200)
-    project = invitation.project
+    return _enter(invitation.project)
+
+
+def _enter(project: Project) -> HttpResponse:
     has_work = project.queues.filter(closed=False).exists()
     return redirect("queues" if has_work else "project", project.slug)
 

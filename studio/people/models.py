@@ -14,3 +14,6 @@ class Invitation(models.Model):
     """How many more people can join by it."""
     made_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
+    used_by = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+")
+    closed_to = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+")
+    """People who lost its role after it was made."""

@@ -1,5 +1,6 @@
 """A project's settings page. Every member can read it, and owners change it."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,12 +14,15 @@ from django.views.decorators.http import require_POST
 from annotation import categories
 from annotation.models import Category
 from memory.errors import NotFound, Refused
-from memory.store.access import get_project, projects_for, require_role
+from memory.store.access import get_project, projects_for, require_role, role_in
 from memory.store.models import Member, Project, Role
 from studio.people import members
 from studio.people.forms import CategoryFormSet, GuidelinesForm, InvitationForm, RoleForm
 from studio.people.guidelines import guidelines_html
+from studio.submissions.stamps import unchanged
 from studio.web import Request, cleaned, public_url
+
+LINK_REVOKED = " The link that they joined by no longer works, so send others a new one."
 
 
 def settings_page(request: Request, project_name: str) -> HttpResponse:
@@ -29,18 +33,21 @@ def settings_page(request: Request, project_name: str) -> HttpResponse:
 def set_role(request: Request, member_id: int) -> HttpResponse:
     member = _member(request, member_id, Role.OWNER)
     role = cleaned(RoleForm(request.POST))["role"]
-    members.change_role(request.user, member, role)
-    return _back(request, member.project, f"{member.user} now has the {role} role.")
+    with unchanged(request, member.project, partial(role_in, member.user, member.project)):
+        revoked = members.change_role(request.user, member, role)
+    done = f"{member.user} now has the {role} role."
+    return _back(request, member.project, done + (LINK_REVOKED if revoked else ""))
 
 
 @require_POST
 def remove_member(request: Request, member_id: int) -> HttpResponse:
     member = _member(request, member_id, Role.VIEWER)
-    members.change_role(request.user, member, None)
+    revoked = members.change_role(request.user, member, None)
     if member.user == request.user:
         messages.success(request, f"You have left {member.project}. Your labels stay in it.")
         return redirect("home")
-    return _back(request, member.project, f"{member.user} was removed. Their labels are kept.")
+    done = f"{member.user} was removed. Their labels are kept."
+    return _back(request, member.project, done + (LINK_REVOKED if revoked else ""))
 
 
 @never_cache
@@ -63,15 +70,21 @@ def revoke_invitation(request: Request, project_name: str, invitation_id: int) -
 def save_guidelines(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
     form = GuidelinesForm(request.POST)
-    if not form.is_valid():
-        return _page(request, project, 400, guidelines_form=form)
-    categories.set_guidelines(request.user, project, form.cleaned_data["text"])
+    with unchanged(request, project, partial(categories.guidelines_of, project)):
+        if not form.is_valid():
+            return _page(request, project, 400, guidelines_form=form)
+        categories.set_guidelines(request.user, project, form.cleaned_data["text"])
     return _back(request, project, "The guidelines are saved.")
 
 
 @require_POST
 def save_categories(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
+    with unchanged(request, project, partial(categories.categories_of, project)):
+        return _save_categories(request, project)
+
+
+def _save_categories(request: Request, project: Project) -> HttpResponse:
     rows = CategoryFormSet(request.POST)
     if not rows.is_valid():
         problem = " ".join(map(str, rows.non_form_errors())) or "Mend the rows marked below."
@@ -89,6 +102,7 @@ def save_categories(request: Request, project_name: str) -> HttpResponse:
 def _page(request: Request, project: Project, status: int = 200, **shown: Any) -> HttpResponse:
     known = categories.every_category(project)
     offered = [category for category in known if not category.removed]
+    text = categories.guidelines_of(project)
     context = {
         "project": project,
         "members": project.members.select_related("user").order_by("user__username"),
@@ -96,7 +110,8 @@ def _page(request: Request, project: Project, status: int = 200, **shown: Any) -
         "invitations": members.open_invitations().filter(project=project).order_by("pk"),
         "invitation_form": InvitationForm(),
         "guidelines": guidelines_html(project),
-        "guidelines_form": GuidelinesForm(initial={"text": categories.guidelines_of(project)}),
+        "guidelines_text": text,
+        "guidelines_form": GuidelinesForm(initial={"text": text}),
         "categories": offered,
         "removed": [category for category in known if category.removed],
         "category_rows": CategoryFormSet(initial=[msgspec.structs.asdict(c) for c in offered]),

@@ -27,7 +27,7 @@ def home(request: Request) -> HttpResponse:
 def create_project(request: Request) -> HttpResponse:
     project, created = ensure_project(request.POST.get("name", ""), request.user)
     if not created:
-        raise Refused(f"The name {project.slug!r} is taken. Go back, and choose another.")
+        raise Refused(f"The name {project.slug!r} is taken. Choose another.")
     return redirect("project", project.slug)
 
 

@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString
 from memory.store.access import has_role
 from memory.store.models import Project, Role
 from studio import health
+from studio.submissions.stamps import stamp_of
 
 register = template.Library()
 
@@ -40,6 +41,12 @@ def prefixed(path: str) -> str:
 def can(context: Any, role: str, project: Project) -> bool:
     """`{% can "owner" project as is_owner %}`, to hide controls that the server would refuse."""
     return has_role(context["request"].user, project, Role(role))
+
+
+@register.simple_tag
+def stamp(value: object) -> SafeString:
+    """In a form that replaces `value`, so that its view can tell if the page is out of date."""
+    return format_html('<input type="hidden" name="stamp" value="{}">', stamp_of(value))
 
 
 @register.simple_tag

@@ -1,10 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.contrib.auth.models import User
-
 from memory.errors import Refused
-from studio.accounts.credentials import LOCAL_OWNER, local_owner, sign_in_url
+from studio.accounts.credentials import LOCAL_OWNER, find_user, sign_in_url
 from studio.management import base
 from studio.serving.address import base_url
 
@@ -22,7 +20,7 @@ class Command(base.Command):
         )
 
     def run(self, name: str, **options: Any) -> base.Report:
-        user = local_owner() if name == LOCAL_OWNER else User.objects.filter(username=name).first()
+        user = find_user(name)
         if user is None:
             raise Refused(f"There is no user {name!r}. `cuebook token USER --project P` adds one.")
         url = sign_in_url(user, base_url())

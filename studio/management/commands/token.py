@@ -5,9 +5,10 @@ from django.db import transaction
 
 from memory.store.access import role_in
 from memory.store.models import Role
-from memory.store.projects import ensure_project, set_role
-from studio.accounts.credentials import ensure_user, issue_token
+from memory.store.projects import ensure_project
+from studio.accounts.credentials import ensure_user, issue_token, local_owner
 from studio.management import base
+from studio.people.members import change_role
 
 
 class Command(base.Command):
@@ -25,7 +26,9 @@ class Command(base.Command):
         user = ensure_user(name)
         found, _ = ensure_project(project)
         given = Role(role or role_in(user, found) or Role.REVIEWER)
-        set_role(found, user, given)
+        member, _ = found.members.get_or_create(user=user, defaults={"role": given})
+        if role_in(user, found) != given:
+            change_role(local_owner(), member, given)
         token = issue_token(user, "from the command line")
         data = {"token": token, "user": user.username, "project": found.slug, "role": given.value}
         return base.Report(data, token)

@@ -15,6 +15,7 @@ STANDINGS = {
         GET api/schema/
         GET sign-in/
         POST sign-in/
+        POST sign-out/
         GET sign-in/<secret>/
         GET join/<secret>/
         POST join/<secret>/
@@ -26,7 +27,6 @@ STANDINGS = {
         POST account/password/
         POST account/tokens/
         POST account/tokens/<token_id>/revoke/
-        POST sign-out/
         POST projects/
         POST demo/
         POST upload/

@@ -3,11 +3,14 @@ from datetime import timedelta
 
 import pytest
 from axes.models import AccessAttempt
+from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from studio.accounts.credentials import issue_token
+from studio.accounts.credentials import issue_token, sign_in_url
 from studio.accounts.models import Token
+from studio.accounts.views import RESET_UNTIL
+from tests.support.commands import command
 from tests.support.studio import signed_in
 
 PASSWORD = "a quiet afternoon"
@@ -74,10 +77,48 @@ def test_wrong_passwords_pause_that_name_from_any_address_for_a_while(ana):
 def test_another_spelling_of_a_paused_name_is_paused_too(ana):
     for _ in range(8):
         sign_in("ana", "wrong")
-    assert [sign_in(name, PASSWORD).status_code for name in (" ana ", "ａｎａ")] == [429, 429]
+    assert [sign_in(name, PASSWORD).status_code for name in (" ana ", "ａｎａ", "ANA")] == [429] * 3
 
 
 def test_signing_in_starts_the_count_again(ana):
     for _ in range(2):
         assert [sign_in("ana", "wrong").status_code for _ in range(7)] == [200] * 7
         assert sign_in("ana", PASSWORD).status_code == 302
+
+
+def test_a_sign_in_link_lets_one_replace_a_forgotten_password_once(ana):
+    client, new = Client(), dict.fromkeys(("new_password1", "new_password2"), "another long one")
+    for _ in range(8):
+        sign_in("ana", "forgotten")
+    client.get(sign_in_url(ana, ""))
+    assert client.post("/account/password/", new).status_code == 302
+    assert sign_in("ana", "another long one").status_code == 302
+    assert client.post("/account/password/", new).status_code == 400
+
+
+def test_long_after_a_sign_in_link_the_old_password_is_needed_again(ana):
+    client = Client()
+    client.get(sign_in_url(ana, ""))
+    session = client.session
+    session[RESET_UNTIL] -= 3601
+    session.save()
+    assert "old_password" in client.get("/account/").text
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("Ana", "ana"), ("émile", "ÉMILE")])
+def test_a_name_is_the_same_in_any_letter_case(db, stored, typed):
+    User.objects.create_user(stored, password=PASSWORD)
+    assert sign_in(typed, PASSWORD).status_code == 302
+    assert command("login", typed)[0] == 0
+    assert command("token", typed, "--project", "p")[1]["user"] == stored
+
+
+def test_older_accounts_that_differ_by_case_alone_stay_apart(db):
+    for name in ("Ana", "ana"):
+        User.objects.create_user(name, password=f"password of {name}")
+    for name in ("Ana", "ana"):
+        signed = sign_in(name, f"password of {name}")
+        assert signed.wsgi_request.user.username == name
+    assert sign_in("Ana", "password of ana").status_code == 200
+    assert command("token", "ANA", "--project", "p")[0] != 0
+    assert User.objects.count() == 2

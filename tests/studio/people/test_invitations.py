@@ -8,8 +8,10 @@ from django.utils import timezone
 
 from memory.errors import NotFound
 from memory.store.access import role_in
+from memory.store.models import Role
 from studio.people.members import accept, change_role, get_invitation, invite
 from studio.people.models import Invitation
+from tests.support.commands import command
 from tests.support.reviewing import at_once
 from tests.support.studio import signed_in
 
@@ -85,3 +87,40 @@ def test_a_link_admits_no_more_people_than_it_has_places(owner, member, project)
     results = at_once(*(partial(accept, member(name, None), invitation) for name in "abcde"))
     assert sum(isinstance(result, NotFound) for result in results) == 3
     assert project.members.filter(role="viewer").count() == 2
+
+
+@pytest.mark.parametrize("left_with", [None, "viewer"])
+def test_no_earlier_link_gives_a_lost_role_back(owner, member, project, left_with):
+    used, seen, ana = link_from(owner, places=5), link_from(owner), member("ana", None)
+    signed_in(ana).post(used)
+    change_role(owner, ana.memberships.get(), left_with and Role(left_with))
+
+    assert [signed_in(ana).post(link).status_code for link in (used, seen)] == [404, 403]
+    assert sign_up(used, "ana2").status_code == 404
+    assert role_in(ana, project) == left_with
+    assert sign_up(seen, "bo").status_code == 302
+    signed_in(ana).post(link_from(owner))
+    assert role_in(ana, project) == "reviewer"
+
+
+def test_a_demotion_by_command_holds_too(owner, member, project):
+    link, ana = link_from(owner, places=5), member("ana", None)
+    signed_in(ana).post(link)
+    command("token", "ana", "--project", "airline", "--role", "viewer")
+    signed_in(ana).post(link)
+    assert role_in(ana, project) == "viewer"
+
+
+def test_leaving_or_being_promoted_does_not_spoil_the_link_for_others(owner, member):
+    link, ana, bo = link_from(owner, places=5), member("ana", None), member("bo", None)
+    for person in (ana, bo):
+        signed_in(person).post(link)
+    change_role(ana, ana.memberships.get(), None)
+    change_role(owner, bo.memberships.get(), Role.OWNER)
+    assert sign_up(link, "cy").status_code == 302
+
+
+def test_a_used_link_leads_its_member_to_the_project(owner):
+    link, browser = link_from(owner), Client()
+    sign_up(link, "ana", client=browser)
+    assert sign_up(link, "ana", client=browser).url == "/projects/airline/"

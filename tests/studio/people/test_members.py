@@ -6,6 +6,8 @@ from annotation.door import labels_for
 from annotation.queues.claims import claim_next
 from memory.errors import Refused
 from memory.store.access import role_in
+from memory.store.projects import set_role
+from studio.accounts.credentials import local_owner
 from studio.people.members import change_role
 from tests.support.reviewing import at_once, failure, queue_of, review
 from tests.support.studio import api_as, signed_in
@@ -63,3 +65,13 @@ def test_owners_who_leave_at_once_leave_one_behind(member, project):
     results = at_once(*(partial(change_role, o, o.memberships.get(), None) for o in owners))
     assert sum(isinstance(result, Refused) for result in results) == 1
     assert project.members.get().role == "owner"
+
+
+def test_the_local_owner_cannot_be_removed_or_demoted(owner, project):
+    set_role(project, local_owner(), "owner")
+    client = signed_in(owner)
+    for act in ("remove", "role"):
+        assert address(local_owner(), act) not in client.get("/projects/airline/settings/").text
+        answer = client.post(address(local_owner(), act), {"role": "viewer"})
+        assert "owner of every project" in answer.text
+    assert local_owner().memberships.get().role == "owner"
