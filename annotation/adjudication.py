@@ -103,7 +103,7 @@ def _locked_case(user: User, run: Run, event: StoredEvent | None, stamp: str | N
     if stamp not in (None, case.stamp):
         raise Conflict(
             "The decision on this changed after you opened the page, so yours was not saved. "
-            "Copy anything that you want to keep, then reload."
+            "Check it against what is there now, then decide again."
         )
     return case
 

@@ -14,13 +14,14 @@ from annotation.categories import category_titles
 from annotation.checks import Place
 from annotation.labels import get_label, place_in
 from annotation.models import Label
-from memory.errors import Refused
+from memory.errors import Conflict, Refused
 from memory.store.access import get_run
 from memory.store.models import Role
 from memory.store.turns import load_turns
 from memory.transcript import Turn
 from studio.agreement.forms import decision_form
 from studio.agreement.scope import Scope
+from studio.submissions.returning import report_unsent
 from studio.web import Request, go_to, number, optional_number
 
 MAX_KEYS = 9
@@ -60,7 +61,7 @@ def adjudicate(request: Request, run_id: int) -> HttpResponse:
         "case": case,
         "sides": [side(x, n if n <= MAX_KEYS else None) for n, x in enumerate(opinions, 1)],
         "finals": [side(label) for label in case.finals],
-        "form": decision_form(place, start=next(iter(case.finals or opinions), None)),
+        "form": decision_form(place, case),
     }
     return render(request, "agreement/adjudicate.html", context | _way_on(request, place))
 
@@ -75,8 +76,15 @@ def settle(request: Request, run_id: int) -> HttpResponse:
             raise Refused("That label is about something else. Reload the page.")
         body, place = label.says, place._replace(turn=label.turn)
     else:
-        body, place = decision_form(place, request.POST).decision()
-    adjudication.settle(request.user, body, place, request.POST.get("stamp"))
+        body, place = decision_form(place, _case(request, place), request.POST).decision()
+    try:
+        adjudication.settle(request.user, body, place, request.POST.get("stamp"))
+    except Conflict as conflict:
+        if not request.htmx:
+            raise
+        # The page must be loaded again to show the other decision.
+        report_unsent(request, str(conflict))
+        return go_to(request, _here(request, run_id))
     return go_to(request, _way_on(request, place)["next_url"])
 
 
@@ -84,7 +92,11 @@ def settle(request: Request, run_id: int) -> HttpResponse:
 def reopen(request: Request, run_id: int) -> HttpResponse:
     place = _place(request, run_id)
     adjudication.reopen(request.user, place.run, place.event, request.POST.get("stamp"))
-    return go_to(request, f"{reverse('adjudicate', args=[run_id])}?{request.GET.urlencode()}")
+    return go_to(request, _here(request, run_id))
+
+
+def _here(request: Request, run_id: int) -> str:
+    return reverse("adjudicate", args=[run_id], query=request.GET)
 
 
 def _place(request: Request, run_id: int) -> Place:

@@ -6,7 +6,8 @@ from typing import Any, get_args, get_type_hints
 from django import forms
 from django.http import QueryDict
 
-from annotation.categories import categories_of
+from annotation.adjudication import Case
+from annotation.categories import categories_of, category_titles
 from annotation.checks import Place, parse_body
 from annotation.kinds import (
     KINDS,
@@ -17,7 +18,6 @@ from annotation.kinds import (
     Rating,
     ReminderVerdict,
 )
-from annotation.models import Label
 from annotation.scales import SCALES, Scale
 from memory.errors import Refused
 from studio.web import cleaned
@@ -35,9 +35,12 @@ def _score(scale: Scale) -> forms.Field:
 
 
 class DecisionForm(forms.Form):
-    def __init__(self, place: Place, data: QueryDict | None, initial: dict[str, Any]) -> None:
+    def __init__(self, place: Place, case: Case, data: QueryDict | None) -> None:
+        """It starts from the final label, or else from the first that is shown."""
+        labels = [*case.finals, *(label for own in case.by_speaker for label in own)]
+        initial = (labels[0].body or {}) | {"turn": labels[0].turn} if labels else {}
         super().__init__(data, initial=initial)
-        self.place = place
+        self.place, self.bodies = place, [label.body or {} for label in labels]
         self.fields.update(self.asked())
 
     def asked(self) -> dict[str, forms.Field]:
@@ -51,10 +54,9 @@ class PivotDecision(DecisionForm):
     def asked(self) -> dict[str, forms.Field]:
         run = self.place.run
         turn = partial(forms.IntegerField, required=False, min_value=0, max_value=run.turn_count)
-        categories = [(category.key, category.title) for category in categories_of(run.project)]
         return {
             "turn": turn(label="Pivot turn (empty for no pivot)"),
-            "category": forms.ChoiceField(choices=[("", "None"), *categories], required=False),
+            "category": forms.ChoiceField(choices=self._categories(), required=False),
             "evidence_turn": turn(),
             "reminder": _text("The reminder that would have helped"),
             "note": _text("Note"),
@@ -63,8 +65,28 @@ class PivotDecision(DecisionForm):
     def decision(self) -> tuple[Body, Place]:
         values = cleaned(self)
         if (turn := values.pop("turn")) is None:
-            return parse_body(NoPivot.kind, {"note": values["note"]}), self.place
+            note = values.pop("note")
+            if any(value not in ("", None) for value in values.values()):
+                raise Refused(
+                    "A category, evidence and a reminder belong to a pivot. "
+                    "Give its turn, or clear them to record that there is no pivot."
+                )
+            return parse_body(NoPivot.kind, {"note": note}), self.place
+        values["quote"] = self._quote_from(values["evidence_turn"])
         return parse_body(Pivot.kind, values), self.place._replace(turn=turn)
+
+    def _categories(self) -> list[tuple[str, str]]:
+        """The project's, and any removed or imported one that a label here has."""
+        project = self.place.run.project
+        choices = {"": "None"} | {each.key: each.title for each in categories_of(project)}
+        titles = category_titles(project)
+        for key in (body.get("category", "") for body in self.bodies):
+            choices.setdefault(key, f"{titles[key]} (removed)" if key in titles else key)
+        return list(choices.items())
+
+    def _quote_from(self, turn: int | None) -> dict[str, Any] | None:
+        """The form has no field for selected words, so they stay with their evidence turn."""
+        return self.initial.get("quote") if turn == self.initial.get("evidence_turn") else None
 
 
 class EventDecision(DecisionForm):
@@ -88,8 +110,5 @@ class EventDecision(DecisionForm):
         return parse_body(self.kind, cleaned(self)), self.place
 
 
-def decision_form(
-    place: Place, data: QueryDict | None = None, start: Label | None = None
-) -> DecisionForm:
-    initial = (start.body or {}) | {"turn": start.turn} if start else {}
-    return (EventDecision if place.event else PivotDecision)(place, data, initial)
+def decision_form(place: Place, case: Case, data: QueryDict | None = None) -> DecisionForm:
+    return (EventDecision if place.event else PivotDecision)(place, case, data)

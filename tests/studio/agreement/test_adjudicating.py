@@ -3,9 +3,10 @@ from functools import partial
 import pytest
 
 from annotation.adjudication import disputes_in, settle
+from annotation.categories import DEFAULT_CATEGORIES, set_categories
 from annotation.checks import Place
 from annotation.door import labels_for
-from annotation.kinds import CueVerdict, NoPivot, Pivot, ReminderVerdict
+from annotation.kinds import CueVerdict, NoPivot, Pivot, Quote, ReminderVerdict
 from annotation.labels import save_credited_label, save_label
 from annotation.models import Label
 from memory.errors import Conflict, NotFound
@@ -157,3 +158,21 @@ def test_a_run_deleted_while_its_label_was_on_the_way_is_not_found(owner, run):
     for save in (save_label, settle):
         with pytest.raises(NotFound, match="just been deleted"):
             save(owner, NoPivot(), Place(run))
+
+
+@pytest.mark.parametrize("typed", [{"category": "fact"}, {"evidence_turn": 0}, {"reminder": "No."}])
+def test_what_belongs_to_a_pivot_is_not_dropped_for_want_of_a_turn(owner, run, typed):
+    assert "Give its turn" in decide(signed_in(owner), run, **typed).text
+    assert finals() == []
+
+
+def test_an_edited_decision_keeps_a_removed_category_and_the_quote(owner, pair, project, run):
+    quote = Quote(message=0, start=0, end=6, text="Change")
+    said = mark(pair[0], run, 2, category="fact", evidence_turn=0, quote=quote)
+    set_categories(owner, project, DEFAULT_CATEGORIES[:1])
+    client = signed_in(owner)
+    assert "selected>Fact (removed)" in client.get(f"/runs/{run.pk}/adjudicate/").text
+    decide(client, run, turn=3, category="fact", evidence_turn=0)
+    assert Label.objects.get(final=True).body == said.body
+    decide(client, run, turn=3, category="fact", evidence_turn=1)
+    assert Label.objects.get(final=True).body["quote"] is None
