@@ -16,7 +16,7 @@ from memory.transcript import Message
 if TYPE_CHECKING:
     from numpy import ndarray
 
-INSTALL = "pip install 'cuebook[models]'"
+INSTALL = "pip install '.[models]'"
 # A pass returns every layer's state for every token, so long inputs go in by pieces.
 CHUNK_TOKENS = 512
 
@@ -29,7 +29,7 @@ def require_installed() -> None:
     if not is_installed():
         raise Refused(
             "The plan signal is read from a local model's hidden states, which needs the `models` "
-            f"extra. Install it in Cuebook's environment: {INSTALL}"
+            f"extra. In your clone of Cuebook, with its environment active, run: {INSTALL}"
         )
 
 

@@ -96,8 +96,8 @@ def test_without_the_extra_the_command_and_the_page_say_what_to_install(runs, ow
     monkeypatch.setattr(local_model, "find_spec", lambda package: None)
     status, figures = plan_decay("any")
     assert status == 1
-    assert "cuebook[models]" in figures["error"]
-    assert "cuebook[models]" in signed_in(owner).get(PAGE).text
+    assert ".[models]" in figures["error"]
+    assert ".[models]" in signed_in(owner).get(PAGE).text
 
 
 def test_only_an_owner_measures_and_only_with_the_operators_models(runs, owner, reviewer):
