@@ -12,11 +12,12 @@ from memory.engines.base import Engine
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
 from memory.engines.model.client import ChatClient, ModelSpec
-from memory.engines.model.outage import ImpatientClient
+from memory.engines.model.outage import CircuitBreakerClient
 from memory.errors import Refused
 from memory.store.models import Project
 from studio.jobs.models import Job
-from studio.replays.spending import JobCap, StoredReplies
+from studio.replays.models import ModelUsage
+from studio.replays.spending import JobCap, JobMeter, StoredReplies
 
 DEFAULT = "default"
 EXTRACTIVE = "extractive"
@@ -71,9 +72,11 @@ def client_for(name: str = "", project: Project | None = None) -> ChatClient:
     return ChatClient(model_spec(name), StoredReplies(project) if project else None)
 
 
-def job_client(job: Job, name: str) -> ImpatientClient:
+def job_client(job: Job, name: str, purpose: ModelUsage.Purpose) -> CircuitBreakerClient:
     """It draws on the job's cap and its project's cache, and gives up on a server that is down."""
-    return ImpatientClient(model_spec(name), StoredReplies(job.project), JobCap(job))
+    spec = model_spec(name)
+    meter = JobMeter(job, purpose, spec.model)
+    return CircuitBreakerClient(spec, StoredReplies(job.project), JobCap(job), meter)
 
 
 def engine_named(name: str, project: Project | None = None) -> Engine:

@@ -9,6 +9,7 @@ from django.db.models import F, Max, Q, QuerySet
 
 from memory.errors import NotFound
 from memory.events import AnyEvent, Intervention, Origin
+from memory.model_calls import is_complete, was_made
 from memory.settings import PAPER, MemorySettings, propose
 from memory.store.models import Project, Replay, Run, StoredEvent
 
@@ -40,7 +41,7 @@ def save_replay(
     origin: Origin = "replayed",
     batch: str | None = None,
 ) -> Replay:
-    """Store a whole replay, unless `batch` has stored one for this run already."""
+    """Store a replay, unless `batch` has stored one for this run already."""
     values = {
         "origin": origin,
         "engine": engine,
@@ -88,18 +89,24 @@ def append_events(
     ]
     if rows and origin != "asked":
         _add_to_totals(replay, rows)
+        if replay.origin == "replayed" and not is_complete(events):
+            replay.complete = False
+            replay.save(update_fields=["complete"])
     return StoredEvent.objects.bulk_create(rows, batch_size=500)
 
 
 def newest_replay(run: Run) -> Replay | None:
-    """The replay that is shown unless another is chosen. A log's own record is the last resort."""
-    replays = run.replays.order_by("-pk")
+    """The replay that is shown unless another is chosen.
+
+    Without a complete one it is an incomplete one, and a log's own record is the last resort.
+    """
+    replays = run.replays.order_by("-complete", "-pk")
     return replays.exclude(policy=UNKNOWN_POLICY).first() or replays.first()
 
 
 def newest_ids(replays: QuerySet[Replay]) -> QuerySet[Replay, Any]:
-    """A subquery for the newest of each run among `replays`, leaving out a log's own record."""
-    by_run = replays.exclude(policy=UNKNOWN_POLICY).values("run")
+    """A subquery for each run's newest complete replay, leaving out a log's own record."""
+    by_run = replays.filter(complete=True).exclude(policy=UNKNOWN_POLICY).values("run")
     return by_run.annotate(newest=Max("pk")).values("newest")
 
 
@@ -131,7 +138,7 @@ def events_of(replay: Replay) -> list[AnyEvent]:
 
 def _add_to_totals(replay: Replay, rows: Sequence[StoredEvent]) -> None:
     kinds = [row.kind for row in rows]
-    calls = [call for row in rows for call in row.event.calls]
+    calls = [call for row in rows for call in row.event.calls if was_made(call)]
     added = {
         "page_count": kinds.count("page"),
         "recall_count": kinds.count("recall"),

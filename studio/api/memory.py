@@ -86,6 +86,7 @@ class ReplaySerializer(serializers.Serializer):
     id = serializers.IntegerField()
     origin = serializers.CharField()
     engine = serializers.CharField()
+    complete = serializers.BooleanField(help_text="False after an outage, or if every call failed.")
     policy = serializers.CharField()
     trigger_tokens = serializers.IntegerField(source="settings.trigger_tokens")
     page_tokens = serializers.IntegerField(source="settings.page_tokens")
@@ -124,7 +125,11 @@ class QuestionSerializer(serializers.Serializer):
 class MemoryView(ApiView):
     serializer_class = MemorySerializer
 
-    @extend_schema(parameters=[OpenApiParameter("replay", int, description="Default: the newest.")])
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("replay", int, description="Default: the newest complete one.")
+        ]
+    )
     def get(self, request: ApiRequest, run_id: int) -> Response:
         """The events of a replay, with those that the agent really had."""
         run = get_run(request.user, run_id)

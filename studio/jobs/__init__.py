@@ -1,1 +1,1 @@
-"""Long work. The jobs table is the truth, and the broker only rings."""
+"""Long work. The jobs table holds all state, and the broker only tells workers of a job."""

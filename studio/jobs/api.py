@@ -1,5 +1,7 @@
 """Following and steering a job from a program."""
 
+import time
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
@@ -9,6 +11,8 @@ from studio.jobs import queue
 from studio.jobs.models import Job
 from studio.jobs.views import get_job, job_to_steer
 
+CANCEL_SECONDS = 10
+
 
 class JobSerializer(serializers.ModelSerializer):
     project = serializers.CharField(source="project.slug")
@@ -16,7 +20,10 @@ class JobSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Job
-        fields = ["id", "project", "title", "state", "done", "total", "note", "error", "result"]
+        fields = [
+            *("id", "project", "title", "state", "cancelling"),
+            *("done", "total", "note", "error", "result"),
+        ]
 
 
 class JobView(ApiView):
@@ -32,9 +39,15 @@ class CancelView(ApiView):
 
     @extend_schema(request=None)
     def post(self, request: ApiRequest, job_id: int) -> Response:
-        """Stop a job. What it has stored so far stays."""
+        """Stop a job. What it has stored so far stays.
+
+        The answer waits up to ten seconds for the work to stop. After that it is `cancelling`.
+        """
         queue.cancel(job_to_steer(request.user, job_id))
-        return Response(JobSerializer(get_job(request.user, job_id)).data)
+        deadline = time.monotonic() + CANCEL_SECONDS
+        while (job := get_job(request.user, job_id)).cancelling and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return Response(JobSerializer(job).data)
 
 
 class RetryView(ApiView):

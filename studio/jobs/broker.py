@@ -37,8 +37,8 @@ def celery_app() -> "Celery":
     return app
 
 
-def ring(job_id: int) -> None:
-    """Tell a worker about a job. If the broker is down, a worker's next sweep rings again."""
+def enqueue(job_id: int) -> None:
+    """Tell a worker about a job. If the broker is down, the next sweep sends it again."""
     try:
         with celery_app().connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)

@@ -39,11 +39,13 @@ class Job(models.Model):
     """The path, without the site's prefix, of the page that shows what it made."""
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    cancelling = models.BooleanField(default=False)
+    """It has been asked to stop. It stays active until its work really has."""
     attempt = models.IntegerField(default=0)
     interruptions = models.IntegerField(default=0)
     worker = models.CharField(max_length=200, default="")
     heard_at = models.DateTimeField(default=timezone.now)
-    """When it was last rung for, or when its worker last renewed the lease."""
+    """When it was last sent to the broker, or when its worker last renewed the lease."""
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 

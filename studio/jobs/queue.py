@@ -14,13 +14,13 @@ from django.utils import timezone
 
 from memory.errors import Refused
 from memory.store.models import Project
-from studio.jobs.broker import ring
-from studio.jobs.ending import end
+from studio.jobs.broker import enqueue
+from studio.jobs.ending import claimed, end, mark_cancelled
 from studio.jobs.models import LEASE, Job, Worker
 
 MAX_INTERRUPTIONS = 3
-RING_AGAIN_AFTER = timedelta(seconds=15)
-RINGS_PER_SWEEP = 50
+RESEND_AFTER = timedelta(seconds=15)
+RESENT_PER_SWEEP = 50
 log = logging.getLogger(__name__)
 
 
@@ -35,7 +35,7 @@ def create_job(
 
 
 def start(job: Job) -> Job:
-    transaction.on_commit(partial(ring, job.pk))
+    transaction.on_commit(partial(enqueue, job.pk))
     return job
 
 
@@ -43,10 +43,21 @@ def with_parts(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(Q(pk=job.pk) | Q(parent=job))
 
 
+@transaction.atomic
 def cancel(job: Job) -> None:
-    """Work that is under way stops the next time it reports progress."""
+    """Work that is under way stops when it next reports progress, or its worker kills it.
+
+    Until then the job is `cancelling`.
+    """
+    # The job's own row first: a part that ends takes its locks in the same order.
+    own = Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE)
+    own.update(cancelling=True)
     active = with_parts(job).filter(state__in=Job.ACTIVE)
-    active.update(state=Job.State.CANCELLED, finished_at=timezone.now())
+    active.update(cancelling=True)
+    under_way = Q(state=Job.State.RUNNING, heard_at__gte=timezone.now() - LEASE)
+    mark_cancelled(active.exclude(under_way).exclude(state=Job.State.WAITING))
+    if not active.filter(state=Job.State.RUNNING).exists():
+        mark_cancelled(own)
 
 
 @transaction.atomic
@@ -56,38 +67,51 @@ def retry(job: Job) -> None:
     ids = set(stopped.select_for_update().values_list("pk", flat=True))
     if job.pk not in ids:
         raise Refused("Only a job that failed or was cancelled can be tried again.")
-    stopped.update(state=Job.State.QUEUED, error="", interruptions=0, finished_at=None)
+    stopped.update(
+        state=Job.State.QUEUED, cancelling=False, error="", interruptions=0, finished_at=None
+    )
     if parts := ids - {job.pk}:
         Job.objects.filter(pk=job.pk).update(state=Job.State.WAITING)
-    _ring_all(parts or ids)
+    _enqueue_all(parts or ids)
 
 
 def release(worker: str) -> None:
     """Put back the jobs of a worker that was stopped on purpose."""
-    held = Job.objects.filter(state=Job.State.RUNNING, worker=worker)
-    held.update(state=Job.State.QUEUED, heard_at=timezone.now() - RING_AGAIN_AFTER)
+    running = Job.objects.filter(state=Job.State.RUNNING, worker=worker)
+    wanted = running.filter(cancelling=False)
+    wanted.update(state=Job.State.QUEUED, heard_at=timezone.now() - RESEND_AFTER)
+    for job in running:
+        end(job, Job.State.CANCELLED)
     Worker.objects.filter(name=worker).delete()
 
 
 def expire(worker: str) -> None:
     """End the leases of a worker that has died, so that the next sweep takes its jobs back."""
-    held = Job.objects.filter(state=Job.State.RUNNING, worker=worker)
-    held.update(heard_at=timezone.now() - LEASE)
+    _expire(Job.objects.filter(state=Job.State.RUNNING, worker=worker))
     Worker.objects.filter(name=worker).delete()
 
 
-def sweep(spared: Collection[int] = ()) -> None:
-    """Take jobs back from dead workers, and ring again for those that nobody has picked up.
+def expire_job(job: Job) -> None:
+    """The same for one job, whose process has died."""
+    _expire(claimed(job))
 
-    The `spared` are known to be in hand, though a busy database may have held up their leases.
+
+def _expire(jobs: QuerySet[Job]) -> None:
+    jobs.update(heard_at=timezone.now() - LEASE)
+
+
+def sweep(spared: Collection[int] = ()) -> None:
+    """Take jobs back from dead processes, and send again those that nobody has picked up.
+
+    The `spared` are known to be running, though a busy database may have held up their leases.
     """
     now = timezone.now()
     lapsed = Job.objects.filter(state=Job.State.RUNNING, heard_at__lt=now - LEASE)
     lapsed = lapsed.exclude(pk__in=spared)
     for job in lapsed:
-        log.warning("Job %s (%s) has lost its worker, %s", job.pk, job.kind, job.worker)
-        if job.interruptions + 1 < MAX_INTERRUPTIONS:
-            same = lapsed.filter(pk=job.pk)
+        log.warning("Job %s (%s) has lost its process on %s", job.pk, job.kind, job.worker)
+        if job.interruptions + 1 < MAX_INTERRUPTIONS and not job.cancelling:
+            same = lapsed.filter(pk=job.pk, cancelling=False)
             same.update(state=Job.State.QUEUED, interruptions=F("interruptions") + 1)
         else:
             reason = (
@@ -97,11 +121,11 @@ def sweep(spared: Collection[int] = ()) -> None:
             end(job, Job.State.FAILED, error=reason)
     queued = Job.objects.filter(state=Job.State.QUEUED).order_by("pk")
     # Only the head of the queue, or a long queue behind busy workers would flood the broker.
-    head = queued.values_list("pk", "heard_at")[:RINGS_PER_SWEEP]
-    _ring_all([pk for pk, heard_at in head if heard_at <= now - RING_AGAIN_AFTER])
+    head = queued.values_list("pk", "heard_at")[:RESENT_PER_SWEEP]
+    _enqueue_all([pk for pk, heard_at in head if heard_at <= now - RESEND_AFTER])
 
 
-def _ring_all(ids: Iterable[int]) -> None:
+def _enqueue_all(ids: Iterable[int]) -> None:
     for job_id in sorted(ids):
         Job.objects.filter(pk=job_id).update(heard_at=timezone.now())
-        transaction.on_commit(partial(ring, job_id))
+        transaction.on_commit(partial(enqueue, job_id))

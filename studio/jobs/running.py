@@ -20,7 +20,7 @@ from memory.progress import Cancelled, Progress, no_progress
 from memory.text import storable
 from studio import stored_files
 from studio.jobs import queue
-from studio.jobs.ending import end, held
+from studio.jobs.ending import claimed, end, held
 from studio.jobs.models import HEARTBEAT, Job
 from studio.outages import outage_reason
 
@@ -47,25 +47,29 @@ def worker_name(pid: int | None = None) -> str:
     return f"{socket.gethostname()}:{pid or os.getpid()}"
 
 
-def run_job(job_id: int, watcher: Progress = no_progress, *, ring_parts: bool = True) -> None:
+def run_job(job_id: int, watcher: Progress = no_progress, *, enqueue_parts: bool = True) -> None:
     """Do the job, unless somebody else has it or has done it."""
-    job = _claim(job_id)
-    if job is None:
-        return
+    if job := claim(job_id):
+        with lease_kept(job):
+            perform(job, watcher, enqueue_parts=enqueue_parts)
+
+
+def perform(job: Job, watcher: Progress = no_progress, *, enqueue_parts: bool = True) -> None:
+    """Do a job that has been claimed, and store how it ended."""
     # An import can have thousands of parts.
     level, started = logging.DEBUG if job.parent_id else logging.INFO, time.monotonic()
     name = f"Job {job.pk} ({job.kind}, {job.project.slug})"
     log.log(level, "%s started, attempt %s", name, job.attempt)
     try:
-        with _lease_kept(job):
-            outcome = _function_of(job)(job, _reporter(job, watcher))
+        outcome = _function_of(job)(job, _reporter(job, watcher))
         if isinstance(outcome, Parts):
-            _hand_over(job, outcome, ring_parts)
+            _hand_over(job, outcome, enqueue_parts)
         else:
             end(job, Job.State.DONE, outcome)
         log.log(level, "%s did its work in %.1f s", name, time.monotonic() - started)
     except Cancelled:
         log.log(level, "%s was cancelled, or taken over by another worker", name)
+        end(job, Job.State.CANCELLED)
     except Exception as error:
         _fail(job, name, error)
     if connection.is_usable():
@@ -90,32 +94,33 @@ def _fail(job: Job, name: str, error: Exception) -> None:
 def run_here(job: Job, watcher: Progress = no_progress) -> Job:
     """Do a job and its parts in this process, for a command. Returns the job as it ended."""
     try:
-        run_job(job.pk, watcher, ring_parts=False)
+        run_job(job.pk, watcher, enqueue_parts=False)
         while (job := Job.objects.get(pk=job.pk)).is_active:
             queued = queue.with_parts(job).filter(state=Job.State.QUEUED).order_by("pk").first()
             if job.state == Job.State.WAITING:
                 watcher(job.done, job.total, job.note)
             if queued:
-                run_job(queued.pk, ring_parts=False)
+                run_job(queued.pk, enqueue_parts=False)
             else:
                 # A worker has taken the rest. Should it die, the sweep gives them back.
                 time.sleep(REPORT_SECONDS)
                 queue.sweep()
     except KeyboardInterrupt:
         queue.cancel(job)
+        queue.release(worker_name())
         raise
     return job
 
 
-def _claim(job_id: int) -> Job | None:
+def claim(job_id: int) -> Job | None:
     with transaction.atomic():
-        claimed = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
+        is_ours = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
             state=Job.State.RUNNING,
             attempt=F("attempt") + 1,
             worker=worker_name(),
             heard_at=timezone.now(),
         )
-        return Job.objects.select_related("project", "user").get(pk=job_id) if claimed else None
+        return Job.objects.select_related("project", "user").get(pk=job_id) if is_ours else None
 
 
 def _function_of(job: Job) -> JobFunction:
@@ -138,14 +143,14 @@ def _reporter(job: Job, watcher: Progress) -> Progress:
 
 
 @contextmanager
-def _lease_kept(job: Job) -> Iterator[None]:
+def lease_kept(job: Job) -> Iterator[None]:
     """Renew the lease from a thread, since one model call can outlast it."""
     finished = threading.Event()
 
     def renew() -> None:
         while not finished.wait(HEARTBEAT.total_seconds()):
             with suppress(db.Error):
-                held(job).update(heard_at=timezone.now())
+                claimed(job).update(heard_at=timezone.now())
             connection.close()
 
     # Inside a transaction nobody else can see the claim, and the thread would only block on it.
@@ -158,7 +163,7 @@ def _lease_kept(job: Job) -> Iterator[None]:
 
 
 @transaction.atomic
-def _hand_over(job: Job, parts: Parts, ring_parts: bool) -> None:
+def _hand_over(job: Job, parts: Parts, enqueue_parts: bool) -> None:
     total = len(parts.parameters)
     if not total:
         end(job, Job.State.DONE, parts.result)
@@ -167,5 +172,7 @@ def _hand_over(job: Job, parts: Parts, ring_parts: bool) -> None:
         created = Job.objects.bulk_create(
             Job(kind=parts.kind, parameters=parameters, **shared) for parameters in parts.parameters
         )
-        for part in created if ring_parts else ():
+        for part in created if enqueue_parts else ():
             queue.start(part)
+    else:
+        end(job, Job.State.CANCELLED)

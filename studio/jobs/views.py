@@ -33,7 +33,7 @@ def get_job(user: User, job_id: int) -> Job:
 
 def job_list(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
-    jobs = jobs_for(request.user).filter(project=project).select_related("user")
+    jobs = jobs_for(request.user).filter(project=project).select_related("user", "allowance")
     page = paginate(request, jobs.defer("result", "parameters").order_by("-pk"))
     context = {
         "project": project,
@@ -54,17 +54,18 @@ def job_progress(request: Request, job_id: int) -> HttpResponse:
 def cancel_job(request: Request, job_id: int) -> HttpResponse:
     job = job_to_steer(request.user, job_id)
     queue.cancel(job)
-    return _back(request, job)
+    return back(request, job)
 
 
 @require_POST
 def retry_job(request: Request, job_id: int) -> HttpResponse:
     job = job_to_steer(request.user, job_id)
-    queue.retry(job)
-    return _back(request, job)
+    if not job.is_active:
+        queue.retry(job)
+    return back(request, job)
 
 
-def _back(request: Request, job: Job) -> HttpResponse:
+def back(request: Request, job: Job) -> HttpResponse:
     """To the page that `?next=` names, if it is one of ours, and otherwise to the jobs page."""
     page = request.GET.get("next", "")
     if page.startswith("/") and url_has_allowed_host_and_scheme(page, allowed_hosts=None):

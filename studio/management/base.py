@@ -74,7 +74,7 @@ class Command(BaseCommand):
             sys.exit(1)
 
     def finish(self, job: Job) -> dict[str, Any]:
-        """Do a job that was created without ringing, under a progress bar, and give its result."""
+        """Do a job that no worker was told of, under a progress bar, and give its result."""
         with progress_bar(job.title) as progress:
             job = run_here(job, progress)
         if job.state != Job.State.DONE:

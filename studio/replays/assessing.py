@@ -1,6 +1,7 @@
 """Having a committee and an assessor score a project's recalls. The scores are model labels."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -10,12 +11,13 @@ from annotation.door import labels_for
 from annotation.kinds import CRITERIA, Rating
 from annotation.labels import save_credited_label
 from memory.engines.model import committee
-from memory.engines.model.client import ModelError
+from memory.engines.model.client import ChatClient, ModelError
 from memory.engines.model.estimate import Estimate
 from memory.engines.model.replies import write_recall
 from memory.errors import Refused
 from memory.paging.pages import RawPage
 from memory.progress import Progress
+from memory.prose import counted
 from memory.rebuild import source_pages
 from memory.store.access import events_for, replays_for
 from memory.store.models import Project, StoredEvent
@@ -23,7 +25,7 @@ from memory.store.replays import events_of, newest_ids
 from memory.store.turns import load_turns
 from studio.jobs.models import Job
 from studio.model_specs import Panel, job_client, model_spec
-from studio.replays.models import Grounds
+from studio.replays.models import Grounds, ModelUsage
 from studio.replays.together import attempt_each
 
 SAMPLED_RECALLS = 8
@@ -49,8 +51,13 @@ def estimate_scoring(event_ids: Sequence[int], members: int) -> Estimate:
 
 def score_recalls(
     job: Job, event_ids: Sequence[int], panel: Panel, progress: Progress
-) -> dict[str, int | str]:
-    assessor, *members = (job_client(job, name) for name in (panel.assessor, *panel.committee))
+) -> dict[str, Any]:
+    assessor = job_client(job, panel.assessor, ModelUsage.Purpose.ASSESSOR)
+    members = [job_client(job, name, ModelUsage.Purpose.COMMITTEE) for name in panel.committee]
+    faults: dict[ChatClient, list[str]] = {member: [] for member in members}
+
+    def note_fault(member: ChatClient, error: ModelError) -> None:
+        faults[member].append(str(error))
 
     def score(event_id: int) -> None:
         stored = _stored(event_id)
@@ -58,7 +65,7 @@ def score_recalls(
         try:
             if not pages:
                 raise ModelError("rejected", "The recall names no page of its run.")
-            references = committee.write_references(members, recall.intent, pages)
+            references = committee.write_references(members, recall.intent, pages, note_fault)
             candidate = write_recall(recall.text, recall.caveats)
             assessment = committee.assess(assessor, recall.intent, pages, references, candidate)
         except ModelError as error:
@@ -76,7 +83,13 @@ def score_recalls(
     scored, failed, reason = attempt_each(event_ids, score, threads, progress, "scored")
     if failed and not scored:
         raise Refused(f"No recall could be scored. {reason}")
-    return {"scored": scored, "unscored": failed, "reason": reason}
+    warnings = [
+        f"The committee member {member.spec.model} failed on {len(reasons):,} of "
+        f"{counted(len(event_ids), 'recall')}, and was left out of those. {reasons[0]}"
+        for member, reasons in faults.items()
+        if reasons
+    ]
+    return {"scored": scored, "unscored": failed, "reason": reason, "warnings": warnings}
 
 
 def _stored(event_id: int) -> StoredEvent:

@@ -4,13 +4,14 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import Sum
+
 from memory.engines.model.estimate import Estimate
 from memory.errors import Refused
 from memory.store.models import Project
 from studio.jobs import queue
 from studio.jobs.models import Job
 from studio.management import base
-from studio.replays.models import Allowance
 from studio.replays.starting import set_cap
 
 
@@ -32,7 +33,8 @@ class SpendingCommand(base.Command):
             result = self.finish(job)
         except Refused as refusal:
             raise Refused(f"{refusal} What is done is kept: add --resume {job.pk}.") from refusal
-        return result | {"job": job.pk, "spent": Allowance.objects.get(job=job).spent}
+        totals = job.usages.aggregate(sent=Sum("calls", default=0), spent=Sum("tokens", default=0))
+        return result | {"job": job.pk} | totals
 
     def resume(self, project: Project, job_id: int, cap: int | None) -> dict[str, Any]:
         job = project.jobs.filter(pk=min(job_id, 2**62), kind=self.kind, parent=None).first()

@@ -8,7 +8,9 @@ from memory.engines.model import ModelEngine
 from memory.engines.model.estimate import Estimate, estimate
 from memory.errors import Refused
 from memory.events import Failure
+from memory.model_calls import is_complete
 from memory.progress import Progress
+from memory.prose import counted
 from memory.replay import replay
 from memory.settings import MemorySettings
 from memory.store.findings import store_findings
@@ -17,6 +19,7 @@ from memory.store.replays import save_replay
 from memory.store.turns import load_turns
 from studio.jobs.models import Job
 from studio.model_specs import job_client
+from studio.replays.models import ModelUsage
 from studio.replays.together import commonest, work_through
 
 SAMPLED_RUNS = 10
@@ -38,7 +41,7 @@ def replay_with_model(
     job: Job, run_ids: Sequence[int], settings: MemorySettings, model: str, progress: Progress
 ) -> dict[str, int | str]:
     batch = f"job {job.parent_id or job.pk}"
-    client = job_client(job, model)
+    client = job_client(job, model, ModelUsage.Purpose.REPLAY)
     engine = ModelEngine(client)
     wanted = set(run_ids)
     # A run's calls follow one another, so a long one that started last would finish alone.
@@ -61,11 +64,10 @@ def replay_with_model(
         events, sizes = replay(turns, settings, engine, step)
         reasons.extend(event.reason for event in events if isinstance(event, Failure))
         store_findings(run, turns)
-        # An outage is shown on the timeline, but does not count as done when the job resumes.
-        save_replay(
-            run, settings, engine.name, events, sizes, batch=None if client.outage else batch
-        )
-        if not client.outage:
+        # An incomplete replay is kept for its errors, and is made again when the job resumes.
+        complete = is_complete(events)
+        save_replay(run, settings, engine.name, events, sizes, batch=batch if complete else None)
+        if complete:
             finished.add(run.pk)
 
     def report() -> None:
@@ -74,8 +76,11 @@ def replay_with_model(
 
     left = [run for run in runs if run.pk not in finished]
     work_through(left, replay_one, client.spec.concurrency, report)
-    if client.outage:
-        raise Refused(f"The replay stopped because the model kept failing. {client.outage}")
+    if unfinished := sum(run.pk not in finished for run in left):
+        kept = f"Earlier replays stay current for {unfinished:,} of {counted(len(runs), 'run')}"
+        if client.outage:
+            raise Refused(f"{kept}, because the model kept failing. {client.outage}")
+        raise Refused(f"{kept}, whose calls went unanswered or all failed. {commonest(reasons)}")
     rows = [row for row in made.values("run", *TOTALS.values()) if row["run"] in wanted]
     totals = {name: sum(row[field] for row in rows) for name, field in TOTALS.items()}
     return {"replayed": len(rows), **totals, "reason": commonest(reasons)}

@@ -28,6 +28,30 @@ class Allowance(models.Model):
     spent = models.BigIntegerField(default=0)
 
 
+class ModelUsage(models.Model):
+    """The calls that a job sent to one model. Cached replies and retries are not counted."""
+
+    class Purpose(models.TextChoices):
+        REPLAY = "replay", "Replays"
+        COMMITTEE = "committee", "Scoring: committee"
+        ASSESSOR = "assessor", "Scoring: assessor"
+        JUDGE = "judge", "Finding pivots"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="usages")
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    model = models.TextField(default="")
+    calls = models.BigIntegerField(default=0)
+    failures = models.BigIntegerField(default=0)
+    tokens = models.BigIntegerField(default=0)
+    latency_ms = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["job", "purpose", "model"], name="one_usage")
+        ]
+
+
 class Grounds(models.Model):
     """What lies behind an assessor's rating of a recall."""
 

@@ -1,4 +1,4 @@
-"""The chat client's reply cache and token cap, kept in the database so that workers share them."""
+"""The chat client's reply cache, token cap and meter, in the database that workers share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from django.db.models import F, Q
 from memory.engines.model.client import CapReached, Reply
 from memory.store.models import Project
 from studio.jobs.models import Job
-from studio.replays.models import Allowance, CachedReply
+from studio.replays.models import Allowance, CachedReply, ModelUsage
 
 
 @contextmanager
@@ -52,3 +52,27 @@ class JobCap:
     def settle(self, reserved: int, spent: int) -> None:
         with _briefly():
             self._allowance.update(spent=F("spent") + spent - reserved)
+
+
+class JobMeter:
+    def __init__(self, job: Job, purpose: ModelUsage.Purpose, model: str) -> None:
+        self._key = {
+            "project_id": job.project_id,
+            "job_id": job.parent_id or job.pk,
+            "purpose": purpose,
+            "model": model,
+        }
+
+    def __call__(self, reply: Reply, failed: bool) -> None:
+        added = {
+            "calls": 1,
+            "failures": int(failed),
+            "tokens": reply.prompt_tokens + reply.completion_tokens,
+            "latency_ms": reply.latency_ms,
+        }
+        sums = {name: F(name) + count for name, count in added.items()}
+        usage = ModelUsage.objects.filter(**self._key)
+        with _briefly():
+            if not usage.update(**sums):
+                ModelUsage.objects.bulk_create([ModelUsage(**self._key)], ignore_conflicts=True)
+                usage.update(**sums)

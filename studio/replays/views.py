@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, Q, Sum
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
@@ -16,18 +16,23 @@ from memory.store.access import get_project, has_role, replays_for, require_role
 from memory.store.models import Project, Role
 from memory.store.replays import UNKNOWN_POLICY, project_settings
 from studio.jobs import queue
-from studio.jobs.views import get_job, jobs_for
+from studio.jobs.models import Job
+from studio.jobs.views import back, get_job, jobs_for
 from studio.model_specs import EXTRACTIVE, Panel, model_names, model_spec
 from studio.replays import starting
 from studio.replays.assessing import estimate_scoring, unscored_recalls
 from studio.replays.forms import CappedForm, ReplayForm, ScoringForm, SettingsForm
 from studio.replays.model_replays import estimate_replays
+from studio.replays.usage import usage_by_model
+from studio.submissions.stamps import unchanged
 from studio.web import Request, cleaned
 
-SHOWN_JOBS = 3
+SHOWN_JOBS = 10
+SHOWN_STOPPED = 10
+STOPPED = (Job.State.FAILED, Job.State.CANCELLED)
 SHOWN_GROUPS = 30
 KINDS = (starting.REPLAY_JOB, starting.SCORING_JOB)
-COUNTS = ("page", "recall", "reminder", "failure", "call")
+COUNTS = ("page", "recall", "reminder", "failure")
 
 
 def replays(request: Request, project_name: str) -> HttpResponse:
@@ -36,17 +41,22 @@ def replays(request: Request, project_name: str) -> HttpResponse:
     form = SettingsForm(request.POST if request.method == "POST" else None, settings)
     if request.method == "POST":
         require_role(user, project, Role.OWNER)
-        preset = request.POST.get("preset")
-        if preset or form.is_valid():
-            proposed = propose(list(runs.values_list("tokens", flat=True)))
-            project.memory_settings = {"paper": PAPER, "proposed": proposed}.get(
-                preset or "", form.settings
-            )
-            project.save(update_fields=["memory_settings"])
-            messages.success(request, "Saved. Replay the runs to see them under these settings.")
-            return redirect("replays", project.slug)
+        with unchanged(request, project, lambda: project_settings(project)):
+            preset = request.POST.get("preset")
+            if preset or form.is_valid():
+                proposed = propose(list(runs.values_list("tokens", flat=True)))
+                presets = {"paper": PAPER, "proposed": proposed}
+                project.memory_settings = presets.get(preset or "", form.settings)
+                project.save(update_fields=["memory_settings"])
+                messages.success(
+                    request, "Saved. Replay the runs to see them under these settings."
+                )
+                return redirect("replays", project.slug)
     is_owner = has_role(user, project, Role.OWNER)
     jobs = jobs_for(user).filter(project=project, kind__in=KINDS).select_related("allowance")
+    jobs = jobs.defer("parameters").annotate(spent=Sum("usages__tokens")).order_by("-pk")
+    newest = list(jobs[:1])
+    earlier = jobs.exclude(pk__in=[job.pk for job in newest])
     context = {
         "project": project,
         "form": form,
@@ -57,7 +67,9 @@ def replays(request: Request, project_name: str) -> HttpResponse:
         "has_model": bool(model_names()),
         "replay_form": ReplayForm(with_models=is_owner),
         "scoring_form": ScoringForm(),
-        "jobs": jobs.defer("parameters").order_by("-pk")[:SHOWN_JOBS],
+        "jobs": [*newest, *earlier.filter(state__in=Job.ACTIVE)[:SHOWN_JOBS]],
+        "stopped": earlier.filter(state__in=STOPPED)[:SHOWN_STOPPED],
+        "usages": usage_by_model(project),
         "groups": _groups(request, project),
     }
     return render(request, "replays/replays.html", context)
@@ -69,15 +81,11 @@ def _groups(request: Request, project: Project) -> list[dict[str, Any]]:
     totals = {f"{name}s": Sum(f"{name}_count") for name in COUNTS}
     groups: Any = own.values("origin", "engine", "settings").annotate(
         replays=Count("pk"),
+        incomplete=Count("pk", filter=Q(complete=False)),
         newest=Max("pk"),
-        tokens=Sum("call_tokens"),
-        latency=Sum("call_latency_ms"),
         **totals,
     )
-    return [
-        {**group, "seconds": group["latency"] / 1000 / (group["calls"] or 1)}
-        for group in groups.order_by("-newest")[:SHOWN_GROUPS]
-    ]
+    return list(groups.order_by("-newest")[:SHOWN_GROUPS])
 
 
 @require_GET
@@ -122,12 +130,13 @@ def start_scoring(request: Request, project_name: str) -> HttpResponse:
 def resume(request: Request, job_id: int) -> HttpResponse:
     job = get_job(request.user, job_id)
     require_role(request.user, job.project, Role.OWNER)
-    if job.kind not in KINDS:
-        raise NotFound(f"Job {job_id} is neither a replay nor a scoring of recalls.")
-    with transaction.atomic():
-        starting.set_cap(job, cleaned(CappedForm(request.POST))["cap"])
-        queue.retry(job)
-    return redirect("replays", job.project.slug)
+    if not hasattr(job, "allowance"):
+        raise NotFound(f"Job {job_id} has no token cap. Try it again from the Jobs page.")
+    if not job.is_active:
+        with transaction.atomic():
+            starting.set_cap(job, cleaned(CappedForm(request.POST))["cap"])
+            queue.retry(job)
+    return back(request, job)
 
 
 def _estimate(request: Request, expected: Estimate, model: str, **more: Any) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""A worker's temporary files. They hold run text, and a worker that is killed cannot tidy up."""
+"""A worker's temporary files. They hold run text, so those of a killed worker are removed."""
 
 import fcntl
 import os

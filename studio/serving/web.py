@@ -24,13 +24,15 @@ class WebServer(BaseApplication):
             "keepalive": 75,
             "loglevel": "warning",
             "limit_request_line": 8190,
-            "control_socket_disable": True,
         }
         super().__init__()
 
     def load_config(self) -> None:
         for name, value in self.options.items():
             self.cfg.set(name, value)
+        # Later versions of gunicorn open a control socket in the user's home.
+        if "control_socket_disable" in self.cfg.settings:
+            self.cfg.set("control_socket_disable", True)
 
     def load(self) -> Any:
         return application

@@ -14,24 +14,47 @@ from typing import NoReturn
 from django import db
 from django.utils import timezone
 
+from memory.engines.model.slots import share_slots
 from studio.jobs import broker, queue
-from studio.jobs.models import HEARTBEAT, LEASE, Worker
-from studio.jobs.running import run_job, worker_name
+from studio.jobs.models import HEARTBEAT, LEASE, Job, Worker
+from studio.jobs.processes import JobProcesses
+from studio.jobs.running import claim, lease_kept, worker_name
+from studio.jobs.watching import watch
 from studio.serving.scratch import use_scratch_folder
 from studio.serving.supervisor import STOP_SIGNALS
 
 DEFAULT_CONCURRENCY = 4
 log = logging.getLogger(__name__)
-_in_hand: list[int] = []
+_running: list[int] = []
+_stopping = threading.Lock()
+"""Taken for good when the worker stops, so that it claims no job after giving its jobs back."""
 
 
 def work(concurrency: int = DEFAULT_CONCURRENCY) -> None:
     """Do jobs until told to stop. Those under way go back to the queue, and resume later."""
-    stop = partial(_stop, use_scratch_folder())
-    for number in STOP_SIGNALS:
-        signal.signal(number, stop)
+    scratch = use_scratch_folder()
+    share_slots(scratch)
     app = broker.celery_app()
-    app.task(name=broker.TASK)(_deliver)
+    processes = JobProcesses()
+    stop = partial(_stop, processes, scratch)
+
+    def on_signal(*_: object) -> NoReturn:
+        # Ctrl-C comes twice, from the terminal and from `serve`.
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        stop(0)
+
+    def stop_with_fork_server() -> NoReturn:
+        processes.wait()
+        stop(1, "The worker stops, because the process that starts its jobs has died.")
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, on_signal)
+
+    @app.task(name=broker.TASK)
+    def deliver(job_id: int) -> None:
+        _deliver(job_id, processes)
+
     controller = app.WorkController(
         pool_cls="threads",
         concurrency=concurrency,
@@ -39,30 +62,43 @@ def work(concurrency: int = DEFAULT_CONCURRENCY) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    threading.Thread(target=_beat, daemon=True).start()
+    threading.Thread(target=stop_with_fork_server, daemon=True).start()
+    threading.Thread(target=_beat, args=(processes,), daemon=True).start()
     controller.start()
 
 
-def mourn(pid: int) -> None:
+def recover_jobs(pid: int) -> None:
     """A worker on this machine is known to be dead, so its jobs need not wait for their leases."""
     with suppress(db.Error):
         queue.expire(worker_name(pid))
 
 
-def _deliver(job_id: int) -> None:
-    _in_hand.append(job_id)
+def _deliver(job_id: int, processes: JobProcesses) -> None:
+    _running.append(job_id)
     try:
-        run_job(job_id)
+        with _stopping:
+            job = claim(job_id)
+        if job:
+            _run_in_process(job, processes)
     except db.Error as error:
         log.warning("Job %s waits until the database is back: %s", job_id, error)
     finally:
-        _in_hand.remove(job_id)
+        _running.remove(job_id)
         db.connection.close()
 
 
-def _beat() -> NoReturn:
+def _run_in_process(job: Job, processes: JobProcesses) -> None:
+    try:
+        with lease_kept(job), processes.borrow() as process:
+            watch(job, process)
+    except (EOFError, OSError):
+        queue.expire_job(job)
+
+
+def _beat(processes: JobProcesses) -> NoReturn:
     trouble = ""
     while True:
+        processes.end_idle()
         before, trouble = trouble, _beat_once()
         if trouble and trouble != before:
             log.warning("The worker cannot use %s. It keeps trying.", trouble)
@@ -78,7 +114,7 @@ def _beat_once() -> str:
         Worker(worker_name(), now, has_broker).save()
         Worker.objects.filter(heard_at__lt=now - LEASE).delete()
         if has_broker:
-            queue.sweep(spared=_in_hand.copy())
+            queue.sweep(spared=_running.copy())
     except db.Error as error:
         db.connection.close()
         cause, *_ = str(error).split("\n")
@@ -86,12 +122,13 @@ def _beat_once() -> str:
     return "" if has_broker else "the broker"
 
 
-def _stop(scratch: Path, *_: object) -> NoReturn:
-    # Ctrl-C comes twice, from the terminal and from `serve`.
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    # Celery's own shutdown would wait for jobs that may take hours. Jobs survive being killed.
+def _stop(processes: JobProcesses, scratch: Path, status: int, reason: str = "") -> NoReturn:
+    """Celery's own shutdown would wait for jobs that may take hours. Jobs survive being killed."""
+    _stopping.acquire()
+    if reason:
+        log.error(reason)
+    processes.kill()
     with suppress(db.Error):
         queue.release(worker_name())
     shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(0)
+    os._exit(status)

@@ -22,6 +22,7 @@ from memory.store.turns import load_turns
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job
 from studio.model_specs import job_client, model_spec
+from studio.replays.models import ModelUsage
 from studio.replays.starting import set_cap
 from studio.replays.together import attempt_each
 
@@ -59,7 +60,7 @@ def judging_job(user: User, project: Project, model: str, cap: int | None = None
 
 def judge_runs(job: Job, progress: Progress) -> dict[str, Any]:
     model, asked = job.parameters["model"], set(job.parameters["runs"])
-    client = job_client(job, model)
+    client = job_client(job, model, ModelUsage.Purpose.JUDGE)
     runs = [run for run in unjudged_runs(job.user, job.project, model) if run.pk in asked]
 
     def judge_one(run: Run) -> None:

@@ -12,7 +12,7 @@ import pytest
 from benchmarks.synthetic import RARE_PHRASE, synthetic_run
 from tests.support import faults
 from tests.support.bookings import booking_steps, chat_record
-from tests.support.faults import Owner, newest_job, sql, value
+from tests.support.faults import Owner, assert_all_stop, newest_job, sql, value
 from tests.support.installation import installed, wait_for
 
 pytestmark = pytest.mark.database
@@ -135,18 +135,8 @@ def test_no_saved_label_is_lost_when_the_server_is_killed(site):
 
 @pytest.mark.once
 def test_nothing_is_left_running_when_serve_alone_is_killed(site):
-    wait_for(lambda: site.owner.get("/healthz?worker").is_success)
-    children = psutil.Process(site.server.pid).children(recursive=True)
+    server = psutil.Process(site.server.pid)
+    # Gunicorn and its web process, the worker and its fork server.
+    children = wait_for(lambda: len(found := server.children(recursive=True)) == 4 and found)
     site.server.kill()
-    assert len(children) == 3
     assert_all_stop(children)
-
-
-def assert_all_stop(processes):
-    def is_over(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    wait_for(lambda: all(map(is_over, processes)))

@@ -75,11 +75,11 @@ def test_files_pass_between_web_and_workers_through_the_storage(team):
     assert "(datasets.build, hotel) started" in "".join(worker.log for worker in team.workers)
 
 
-def test_a_job_rung_again_while_it_runs_is_done_once(team, model):
+def test_a_job_sent_again_while_it_runs_is_done_once(team, model):
     run, job = start_a_model_replay(team, model, "inn")
-    rings = f"from studio.jobs.broker import ring\nfor _ in range(4): ring({job})"
-    assert team.web.run("shell", "--no-imports", "--command", rings).stderr == ""
-    # It is rung after them, so they have been delivered by the time that it is done.
+    sending = f"from studio.jobs.broker import enqueue\nfor _ in range(4): enqueue({job})"
+    assert team.web.run("shell", "--no-imports", "--command", sending).stderr == ""
+    # It is sent after them, so they have been delivered by the time that it is done.
     team.owner.ended(team.owner.export("inn").json()["id"])
     model.released.set()
     assert team.owner.ended(job)["state"] == "done"

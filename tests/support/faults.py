@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 import httpx
+import psutil
 import psycopg
 
 from tests.support.installation import wait_for
@@ -78,7 +79,7 @@ def newest_job(installation):
 
 
 def pass_time(installation):
-    """Spare a test the wait for a lease to lapse, or for a job to be rung again."""
+    """Spare a test the wait for a lease to lapse, or for a job to be sent again."""
     sql(installation, "UPDATE studio_job SET heard_at = '2000-01-01 00:00:00'")
 
 
@@ -140,3 +141,13 @@ def assert_nothing_lost_or_doubled(installation, run_id, saves):
     stored = stored_notes(installation, run_id)
     assert len(stored) == len(set(stored))
     assert {save.note for save in saves if save.status == 201} <= set(stored)
+
+
+def assert_all_stop(processes):
+    def is_over(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_for(lambda: all(map(is_over, processes)))

@@ -4,6 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Any, Protocol
 
 import msgspec
@@ -25,6 +26,8 @@ from memory.tokens import MESSAGE_OVERHEAD, estimate_tokens
 __all__ = ["CapReached", "ChatClient", "ModelError", "ModelSpec", "Reply", "TokenCap", "to_wire"]
 
 Check = Callable[[Reply], object]
+Meter = Callable[[Reply, bool], None]
+"""Told of each call that was sent: what came back, and whether the call failed."""
 
 THINKING_TOKENS = 8_192
 # No server's context is smaller, so a lower count is a server that does not really count.
@@ -69,11 +72,16 @@ class ChatClient:
     """Safe to share between threads. Raises `ModelError` or `CapReached`."""
 
     def __init__(
-        self, spec: ModelSpec, cache: ReplyCache | None = None, cap: Cap | None = None
+        self,
+        spec: ModelSpec,
+        cache: ReplyCache | None = None,
+        cap: Cap | None = None,
+        meter: Meter | None = None,
     ) -> None:
         self.spec = spec
         self.cache = cache
         self.cap = cap or TokenCap()
+        self.meter = meter
         self._thinks = False
 
     def complete(
@@ -146,10 +154,14 @@ class ChatClient:
             if check:
                 check(reply)
         except ModelError as error:
-            error.reply = replace(reply, latency_ms=round((time.monotonic() - started) * 1000))
+            error.reply = replace(reply, latency_ms=ceil((time.monotonic() - started) * 1000))
+            if self.meter:
+                self.meter(error.reply, True)
             raise
         finally:
             self.cap.settle(sent + limit, reply.prompt_tokens + reply.completion_tokens)
+        if self.meter:
+            self.meter(reply, False)
         return reply
 
 

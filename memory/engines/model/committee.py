@@ -1,6 +1,6 @@
 """SAM's recoverability reward: a committee writes references, and an assessor scores a recall."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, cast
 
@@ -48,11 +48,17 @@ class _Case(Struct):
 
 
 def write_references(
-    committee: Sequence[ChatClient], intent: str, pages: Sequence[RawPage]
+    committee: Sequence[ChatClient],
+    intent: str,
+    pages: Sequence[RawPage],
+    on_failure: Callable[[ChatClient, ModelError], object] = lambda member, error: None,
 ) -> list[Reference]:
     """Each member's own recall. One that fails is left out; `ModelError` means that all did."""
     with ThreadPoolExecutor(len(committee)) as pool:
         written = list(pool.map(lambda member: _fold(member, intent, pages), committee))
+    for member, outcome in zip(committee, written, strict=True):
+        if isinstance(outcome, ModelError):
+            on_failure(member, outcome)
     references = [reference for reference in written if isinstance(reference, Reference)]
     if not references:
         failure = cast(ModelError, written[0])

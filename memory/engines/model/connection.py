@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from memory.engines.model.faults import ModelError, forbid_hopeless_retry, status_error
+from memory.engines.model.slots import slot
 from memory.engines.model.spec import ModelSpec
 
 if TYPE_CHECKING:
@@ -19,13 +20,13 @@ def post(spec: ModelSpec, request: dict[str, Any]) -> tuple[bytes, int]:
     """The answer's body and its latency in milliseconds, retries included."""
     import openai
 
-    server, slots = _connect(spec.url, spec.key, spec.concurrency)
+    server = _connect(spec.url, spec.key)
     server = server.with_options(
         timeout=openai.Timeout(spec.timeout_seconds, connect=CONNECT_SECONDS),
         max_retries=spec.retries,
     )
     try:
-        with slots:
+        with slot(spec):
             started = time.monotonic()
             body = server.post("/chat/completions", body=request, cast_to=bytes)
             return body, round((time.monotonic() - started) * 1000)
@@ -42,17 +43,16 @@ def post(spec: ModelSpec, request: dict[str, Any]) -> tuple[bytes, int]:
         raise ModelError("unreachable", reason) from error
 
 
-def _connect(url: str, key: str, concurrency: int) -> tuple["OpenAI", threading.Semaphore]:
-    """One pool and one limit for each server, however many clients a process makes."""
+def _connect(url: str, key: str) -> "OpenAI":
+    """One pool for each server, however many clients a process makes."""
     with _connecting:
-        return _connection(url, key, concurrency)
+        return _connection(url, key)
 
 
 @cache
-def _connection(url: str, key: str, concurrency: int) -> tuple["OpenAI", threading.Semaphore]:
+def _connection(url: str, key: str) -> "OpenAI":
     import openai
 
     http = openai.DefaultHttpxClient(event_hooks={"response": [forbid_hopeless_retry]})
     # Without a key of our own, the client would send OPENAI_API_KEY to whatever server this is.
-    server = openai.OpenAI(base_url=url, api_key=key or "none", http_client=http)
-    return server, threading.Semaphore(concurrency)
+    return openai.OpenAI(base_url=url, api_key=key or "none", http_client=http)

@@ -6,11 +6,11 @@ from typing import Any
 from memory.engines.model.client import ChatClient, ModelError, Reply
 from memory.engines.model.wire import ChatMessage
 
-PATIENCE = 5
+FAILURE_THRESHOLD = 5
 
 
-class ImpatientClient(ChatClient):
-    """After `PATIENCE` outages in a row, every call fails at once and `outage` says why."""
+class CircuitBreakerClient(ChatClient):
+    """After several outages in a row, every call fails at once and `outage` says why."""
 
     outage: ModelError | None = None
     _in_a_row = 0
@@ -22,7 +22,7 @@ class ImpatientClient(ChatClient):
             reply = super().complete(messages, **options)
         except ModelError as error:
             self._in_a_row = self._in_a_row + 1 if error.is_outage else 0
-            if self._in_a_row >= PATIENCE:
+            if self._in_a_row >= FAILURE_THRESHOLD:
                 self.outage = error
             raise
         if not reply.cached:

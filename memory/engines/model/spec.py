@@ -16,7 +16,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     timeout_seconds: Annotated[float, Meta(gt=0)] = 600
     retries: Annotated[int, Meta(ge=0)] = 3
     concurrency: Positive = 4
-    """How many requests one process has open to this server at once."""
+    """How many requests one worker, web process or command has open to this server at once."""
     max_output_tokens: Positive | None = None
     """Replaces each call's own limit. Without it, a model that is seen to think gets more."""
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"

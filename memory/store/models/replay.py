@@ -24,6 +24,8 @@ class Replay(models.Model):
     policy = models.CharField(max_length=40)
     batch = models.CharField(max_length=64, null=True)
     """Names the work that made it. Doing that work twice leaves one replay."""
+    complete = models.BooleanField(default=True)
+    """False if an outage left gaps, or every call failed. It is then never a run's current one."""
     created_at = models.DateTimeField(default=timezone.now)
 
     page_count = models.IntegerField(default=0)
@@ -32,6 +34,7 @@ class Replay(models.Model):
     reminder_count = models.IntegerField(default=0)
     failure_count = models.IntegerField(default=0)
     call_count = models.IntegerField(default=0)
+    """What this memory needs, so cached calls count. `ModelUsage` has what jobs sent."""
     call_tokens = models.BigIntegerField(default=0)
     call_latency_ms = models.BigIntegerField(default=0)
 

@@ -42,4 +42,5 @@ def _report(result: dict[str, Any]) -> base.Report:
     text = f"Scored {counted(result['scored'], 'recall')}, for {result['spent']:,} tokens."
     if result["unscored"]:
         text += f" {result['unscored']:,} could not be scored. {result['reason']}"
+    text = "\n".join([text, *result.get("warnings", ())])
     return base.Report(result, text, ok=not result["unscored"])

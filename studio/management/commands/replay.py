@@ -82,8 +82,8 @@ def _report(result: dict[str, Any]) -> base.Report:
     text = f"Replayed {counted(result['replayed'], 'run')}."
     if "calls" in result:
         text += (
-            f" {result['calls']:,} model calls, of which {result['failures']:,} failed;"
-            f" {result['spent']:,} tokens spent."
+            f" {counted(result['sent'], 'call')} sent and {result['spent']:,} tokens spent."
+            f" The replays hold {counted(result['failures'], 'failed call')}."
         )
     if result.get("reason"):
         text += f" The commonest failure: {result['reason']}"

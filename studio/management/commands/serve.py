@@ -15,7 +15,7 @@ from studio.logs import log_activity
 from studio.management import base
 from studio.serving import address
 from studio.serving.supervisor import supervised
-from studio.serving.worker import mourn, work
+from studio.serving.worker import recover_jobs, work
 from studio.startup import import_application
 
 
@@ -57,7 +57,7 @@ class Command(base.Command):
             listener.close()
             self.greet(sign_in_url(owner, address.base_url()), options["json"])
             if not options["no_worker"]:
-                children.start("worker", work, mourn)
+                children.start("worker", work, recover_jobs)
             for job in jobs:
                 start(job)
             if not options["no_browser"]:

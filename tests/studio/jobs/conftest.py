@@ -5,15 +5,15 @@ from studio.jobs import queue
 
 
 @pytest.fixture
-def rings(monkeypatch):
+def enqueued(monkeypatch):
     """The ids that the broker was given."""
-    rung = []
-    monkeypatch.setattr(queue, "ring", rung.append)
-    return rung
+    ids = []
+    monkeypatch.setattr(queue, "enqueue", ids.append)
+    return ids
 
 
 @pytest.fixture
-def job_of(project, owner, monkeypatch, rings):
+def job_of(project, owner, monkeypatch, enqueued):
     """`job_of(function)` is a queued job that the function does. `part` does `projects.part`."""
 
     def make(function=lambda job, progress: {}, part=None, user=owner):

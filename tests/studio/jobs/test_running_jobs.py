@@ -30,11 +30,11 @@ def die(job, progress):
     raise SystemExit
 
 
-def test_a_job_is_rung_only_once_it_is_committed(job_of, rings):
+def test_a_job_is_sent_only_once_it_is_committed(job_of, enqueued):
     with transaction.atomic():
         job = queue.start(job_of())
-        assert rings == []
-    assert rings == [job.pk]
+        assert enqueued == []
+    assert enqueued == [job.pk]
 
 
 def test_a_job_delivered_many_times_at_once_is_done_once(job_of):
@@ -64,7 +64,7 @@ def test_a_worker_that_was_taken_for_dead_cannot_overwrite_its_successor(job_of)
     assert (job.state, job.result) == ("done", {"attempt": 2})
 
 
-def test_a_live_lease_is_left_alone_and_a_job_that_keeps_killing_workers_fails(job_of, rings):
+def test_a_live_lease_is_left_alone_and_a_job_that_keeps_killing_workers_fails(job_of, enqueued):
     job = job_of(die)
     for _ in range(queue.MAX_INTERRUPTIONS):
         with pytest.raises(SystemExit):
@@ -75,25 +75,25 @@ def test_a_live_lease_is_left_alone_and_a_job_that_keeps_killing_workers_fails(j
         queue.sweep(spared=[job.pk])
         assert fresh(job).state == "running"
         queue.sweep()
-    assert rings == [job.pk] * 2
+    assert enqueued == [job.pk] * 2
     assert (fresh(job).state, fresh(job).error[:24]) == ("failed", "Its worker died 3 times.")
 
 
-def test_stopping_a_worker_is_not_held_against_its_jobs(job_of, rings):
+def test_stopping_a_worker_is_not_held_against_its_jobs(job_of, enqueued):
     job = job_of(die)
     with pytest.raises(SystemExit):
         run_job(job.pk)
     queue.release(worker_name())
     queue.sweep()
-    assert (fresh(job).state, fresh(job).interruptions, rings) == ("queued", 0, [job.pk])
+    assert (fresh(job).state, fresh(job).interruptions, enqueued) == ("queued", 0, [job.pk])
 
 
-def test_a_lost_ring_is_repeated_but_not_at_every_sweep(job_of, rings):
+def test_a_lost_message_is_sent_again_but_not_at_every_sweep(job_of, enqueued):
     job = job_of()
     fall_silent(job)
     queue.sweep()
     queue.sweep()
-    assert rings == [job.pk]
+    assert enqueued == [job.pk]
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,40 @@ def test_cancelling_stops_the_work_at_its_next_report(job_of):
         reached.append("the end")
 
     assert (run_here(job_of(work)).state, reached) == ("cancelled", [])
+
+
+def test_a_job_is_cancelled_only_once_its_last_part_has_stopped(job_of):
+    seen = []
+
+    def part(job, progress):
+        queue.cancel(job.parent)
+        seen.extend(Job.objects.order_by("pk").values_list("state", "cancelling"))
+        progress(1, 2)
+
+    job = run_here(job_of(lambda job, progress: Parts("projects.part", [{}, {}]), part))
+    assert seen == [("waiting", True), ("running", True), ("cancelled", False)]
+    assert set(Job.objects.values_list("state", "cancelling")) == {("cancelled", False)}
+    assert job.finished_at
+
+
+@pytest.mark.parametrize("notice", [queue.sweep, queue.cancel, queue.release])
+def test_a_cancelled_job_whose_worker_is_gone_is_not_taken_up_again(job_of, notice):
+    job = job_of(die)
+    with pytest.raises(SystemExit):
+        run_job(job.pk)
+    queue.cancel(job)
+    fall_silent(job)
+    notice(*{queue.cancel: [job], queue.release: [worker_name()]}.get(notice, []))
+    assert fresh(job).state == "cancelled"
+
+
+def test_ctrl_c_cancels_a_commands_job(job_of):
+    def work(job, progress):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_here(job := job_of(work))
+    assert fresh(job).state == "cancelled"
 
 
 def test_trying_again_repeats_only_the_parts_that_failed(job_of):

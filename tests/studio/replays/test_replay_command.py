@@ -29,7 +29,7 @@ def model_job(owner, project):
 def test_options_hold_for_one_replay_and_call_no_model(runs, project, server):
     assert command(*REPLAY, "--trigger-tokens", 200, "--page-tokens", 150) == (
         0,
-        {"replayed": 2, "job": Job.objects.get(parent=None).pk, "spent": 0},
+        {"replayed": 2, "job": Job.objects.get(parent=None).pk, "sent": 0, "spent": 0},
     )
     command(*REPLAY, "--outcome", "failure")
     first, second = runs[0].replays.order_by("pk")
@@ -47,6 +47,7 @@ def test_model_replay_records_its_cost_and_a_second_is_free(runs, server):
     sent = len(server.requests)
     _, second = command(*WITH_MODEL)
     assert (second["spent"], second["calls"], len(server.requests)) == (0, first["calls"], sent)
+    assert (first["sent"], second["sent"]) == (sent, 0)
     assert [replay.engine for replay in runs[0].replays.all()] == ["model:scripted"] * 2
 
 

@@ -3,9 +3,10 @@ import html
 from memory.settings import PAPER
 from memory.store.models import Replay, StoredEvent
 from studio.jobs.models import Job
+from studio.replays.models import Allowance
 from tests.support.commands import command
 from tests.support.memory_model import memory_model
-from tests.support.model_server import Answer
+from tests.support.model_server import Answer, error
 from tests.support.studio import finish_jobs, signed_in
 
 PAGE = "/projects/airline/replays/"
@@ -56,6 +57,40 @@ def test_only_an_owner_spends_tokens_and_can_raise_the_cap(runs, server, owner, 
     finish_jobs()
     assert (Job.objects.get().state, Replay.objects.get().run) == ("done", runs[0])
     assert "model:big" in client.get(PAGE).text
+
+
+def test_a_capped_replay_can_be_resumed_after_others_have_run(runs, server, owner):
+    client = signed_in(owner)
+    client.post(f"{PAGE}start/", {"engine": "default", "cap": 6_000})
+    [capped] = finish_jobs()
+    for _ in range(4):
+        command("replay", "--project", "airline")
+    resume = f"/jobs/{capped.pk}/resume/"
+    for page in (PAGE, "/projects/airline/jobs/"):
+        assert all(text in client.get(page).text for text in (resume, 'value="6000"'))
+    for _ in range(2):
+        assert client.post(f"{resume}?next={PAGE}", {"cap": 100_000}).url == PAGE
+    assert [job.state for job in finish_jobs()] == ["done"]
+    assert resume not in client.get(PAGE).text
+
+
+def test_the_page_counts_the_calls_that_the_server_saw(runs, server, owner):
+    replay = ("replay", "--project", "airline", "--engine", "model")
+    command(*replay, "--max-tokens", 6_000)
+    command(*replay)
+    command(*replay)
+    server.then = error(503)
+    command(*replay, "--model", "judge", "--limit", 1)
+    big, scripted = signed_in(owner).get(PAGE).context["usages"]
+    assert (big["model"], big["all_calls"], big["all_failures"]) == ("big", 5, 5)
+    assert scripted["all_calls"] == len(server.requests) - 5
+    assert scripted["all_tokens"] == sum(Allowance.objects.values_list("spent", flat=True))
+
+
+def test_a_replay_with_failed_calls_is_not_shown_as_a_success(runs, server, owner):
+    server.then = memory_model(bank=Answer("<status>Half", finish_reason="length"))
+    command("replay", "--project", "airline", "--engine", "model")
+    assert "notice row warning" in signed_in(owner).get(PAGE).text
 
 
 def test_every_call_shows_the_prompt_as_sent_and_the_reply(runs, server, reviewer, member):

@@ -5,6 +5,7 @@ from annotation.models import Label
 from memory.store.models import StoredEvent
 from tests.support.commands import command
 from tests.support.memory_model import memory_model, stage_of
+from tests.support.model_server import error
 from tests.support.studio import finish_jobs, signed_in
 
 ASSESS = (
@@ -40,6 +41,24 @@ def test_scores_become_model_labels_with_their_grounds(recalls, server, reviewer
     page = signed_in(reviewer).get(f"/events/{recalls[0].pk}/calls/").text
     assert all(text in page for text in ("0.80", "Reference by scripted", "Reference by big"))
     assert "yet to score" in command(*ASSESS)[1]["error"]
+
+
+def test_a_failing_member_is_named_and_scoring_has_its_cost(recalls, server, owner):
+    def answer(request):
+        is_member = request["model"] == "scripted"
+        return error(404, "No such model.") if is_member else memory_model()(request)
+
+    server.then = answer
+    printed = command(*ASSESS)[1]
+    named = f"member scripted failed on {len(recalls)} of {len(recalls)} recalls"
+    [warning] = printed["warnings"]
+    assert named in warning
+    assert "No such model." in warning
+    page = signed_in(owner).get("/projects/airline/replays/")
+    assert all(text in page.text for text in (named, "notice row warning", "Scoring: assessor"))
+    scoring = [row for row in page.context["usages"] if row["purpose"] != "replay"]
+    assert sum(row["all_calls"] for row in scoring) == printed["sent"] == len(server.requests)
+    assert sum(row["all_tokens"] for row in scoring) == printed["spent"] > 0
 
 
 def test_unreadable_scores_leave_no_label(recalls, server):

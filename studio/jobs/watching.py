@@ -1,0 +1,50 @@
+"""Watching the process that does a job, and ending one that will not stop or does not answer."""
+
+import logging
+import time
+
+from django import db
+
+from studio.jobs.ending import end, held
+from studio.jobs.models import Job
+from studio.jobs.processes import JobProcess
+from studio.stored_files import tidy_after
+
+GRACE_SECONDS = 1.5
+"""How long a job that is no longer wanted has to stop by itself."""
+MAX_SILENCES = 60
+"""Two minutes. They are counted, not timed, so that a machine that was suspended loses no job."""
+STUCK = "It stopped answering for two minutes, and was ended. Try again, or choose fewer runs."
+log = logging.getLogger(__name__)
+
+
+def watch(job: Job, process: JobProcess) -> None:
+    """Have the process do a claimed job. Returns once no work on it is under way."""
+    process.give(job)
+    silences, unwanted_since = 0, None
+    while (is_busy := process.is_busy()) is not False:
+        silences = 0 if is_busy else silences + 1
+        if silences >= MAX_SILENCES:
+            log.error("Job %s (%s) stopped answering, and is killed", job.pk, job.kind)
+            return _kill(job, process, Job.State.FAILED, STUCK)
+        if unwanted_since is None:
+            unwanted_since = None if _is_wanted(job) else time.monotonic()
+        elif time.monotonic() - unwanted_since >= GRACE_SECONDS:
+            log.info("Job %s (%s) did not stop when asked, and is killed", job.pk, job.kind)
+            return _kill(job, process, Job.State.CANCELLED)
+    return None
+
+
+def _kill(job: Job, process: JobProcess, state: Job.State, error: str = "") -> None:
+    process.kill()
+    end(job, state, error=error)
+    tidy_after(job)
+
+
+def _is_wanted(job: Job) -> bool:
+    try:
+        return held(job).exists()
+    except db.Error:
+        return True
+    finally:
+        db.connection.close()
