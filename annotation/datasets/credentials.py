@@ -1,125 +1,116 @@
-"""Finds credentials with detect-secrets' patterns.
+"""Finds credentials in text: by Kingfisher's rules for providers' keys, and by ours for the rest.
 
-Only the patterns are used. The library's own scan would send what it finds to each provider to be
-verified, and its entropy test would take the ids and hashes that a memory model must learn to keep.
+Kingfisher only scans here. It is never asked to validate, which would send a key to its provider.
+No rule goes by entropy alone, since that would take the ids and hashes that memory has to keep.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
-CREDENTIAL = "[CREDENTIAL]"
+import re2
 
-# Keys that are common in agents' logs and unknown to detect-secrets 1.5.
-FURTHER_PATTERNS = (
-    r"\bsk-(?=[\w-]*\d)[\w-]{24,}",
-    r"\b(?:hf|gsk|npm|xai|pplx|tvly|[sr]k_test)[_-](?=[\w-]*[A-Z])[A-Za-z0-9-]{24,}",
-    r"\bgithub_pat_\w{40,}",
-    r"\bAIza[\w-]{35}",
-    r"(?i)\b(?:bearer|authorization\W{1,5}(?:basic|token)) +(?P<value>(?=\S*\d)[\w.+/=-]{16,})",
-    r"(?i)(?:token|access_key|api-key)\W{0,2}[=:] ?['\"]?(?P<value>(?=\S*\d)[\w.+/-]{20,})",
-    r"(?i)(?:api_?key|secret|password|passwd)\w{0,20}(?: ?= ?|: )"
-    r"(?P<value>(?=[^\s'\",;&]*\d)[^\s'\"`,;&()\[\]{}<>$]{6,})(?![^\s'\"`,;&)])",
+from annotation.datasets.passwords import is_placeholder, passwords
+from annotation.datasets.private_keys import Span, private_key_lines
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+# Kingfisher takes these only at one exact length, or beside their provider's name or other half.
+SHAPES = (
+    rb"(?:A3T[A-Z0-9]|ABIA|ACCA|AKIA|ASIA)[0-9A-Z]{16}\b",
+    rb"eyJ[\w=-]{8,}(?:\.{1,2}[\w=-]{8,})+",
+    rb"sk-[\w-]*\d[\w-]*",
+    rb"(?:hf|gsk|npm|xai|pplx|tvly|gh[pousr]|[sr]k_(?:test|live))[_-][a-z0-9-]*[A-Z][A-Za-z0-9-]*",
+    rb"(?:github_pat_|gl(?:pat|dt|ft|soat|rt|cbt|imt|ptt|agent|oas)-|GR1348941|AIza|sq0csp-)[\w-]+",
+    rb"xox[abposr]-(?:\d+-)+\w+",
+    rb"AKC[A-Za-z0-9]{60,}",
+    rb"[0-9a-f]{32}-us\d{1,2}\b",
+    rb"(?:bot)?\d{8,10}:AA[\w-]{33}",
+    rb"[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}",
+    # A private key's heading in base64, as in a kubeconfig, at each of the three alignments.
+    rb"LS0tLS1CRUdJTi[A-Za-z0-9]{0,20}(?:UFJJVkFURS|BSSVZBVEUg|QUklWQVRFI)[A-Za-z0-9+/]+={0,2}",
 )
-KEYWORDS = ("pass", "pwd", "secret", "contrase", "key", "bearer ", "authorization")
-ASSIGNED = re.compile(r"(?:pass|pwd|secret|contrase|key)\w{0,40}\W{0,3}[=:]|bearer |authorization")
-LONG_TOKEN = re.compile(r"[\w-]{20,}", re.ASCII)
-PLAIN_NAME = re.compile(
-    r"[a-z_-]++|[A-Z]++(?:_[A-Z]++)++|[A-Za-z][a-z_]{2,}+(?:[A-Z][a-z_]{2,}+)*+"
+SHAPE = re2.compile(rb"\b(?:" + b"|".join(SHAPES) + b")")
+SHORTEST_KEY = 20
+HEADER = re2.compile(
+    rb"(?i)\b(?:bearer|authorization\W{1,5}(?:basic|token|apikey)) +([\w.+/=~-]{12,})"
 )
-URL_WITH_USER = re.compile(r"://[^\s/@]{1,300}@")
-REST_OF_TOKEN = re.compile(r"[\w+/=-]*(?:\.[\w-]{16,})*", re.ASCII)
-PRIVATE_KEY_BODY = re.compile(r"[^\n]{0,40}\n?(?:[\w+/=:, .-]*\r?\n){0,200}[\w+/=]*", re.ASCII)
-PRIVATE_KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{16,}")
-ESCAPE = re.compile(r"\\+[nrt\"/]")
-UNESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
-MARGIN = 60
-LONGEST_CREDENTIAL = 2000
+NOT_ONE_KEY = re2.compile(rb"\s|://.*@")
+"""Kingfisher gives some findings with their surroundings. Our own rules take the secret alone."""
+ESCAPE = re.compile(rb"""(?<!\\)\\+(?:u([0-9a-fA-F]{4})|[nrt"'/])""")
+UNESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+LEAD = 8
+WINDOW, OVERLAP = 32_768, 4_096
+"""A few of Kingfisher's rules read on to the end of their input, so it is given short ones."""
 
 
-def find_credentials(text: str) -> Iterator[tuple[str, str]]:
-    """Each piece of text that has to go, with what takes its place."""
-    if "\\" in text:
-        text = ESCAPE.sub(lambda escape: UNESCAPED.get(escape[0][-1], escape[0][-1]), text)
-    yield from _private_keys(text)
-    for passage in _suspect_passages(text):
-        for pattern, group in _patterns():
-            for match in pattern.finditer(passage):
-                yield from _credential_in(match, group)
+class Credential(NamedTuple):
+    value: str
+    lead: str
+    """The few characters before it, which tell a password from the same word elsewhere."""
 
 
-def _suspect_passages(text: str) -> Iterator[str]:
-    """The few places worth trying some sixty patterns on."""
-    lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
-    spans = [
-        found.span() for found in LONG_TOKEN.finditer(text) if not PLAIN_NAME.fullmatch(found[0])
-    ]
-    spans += [found.span() for found in URL_WITH_USER.finditer(text)]
-    if any(keyword in lowered for keyword in KEYWORDS):
-        spans += [found.span() for found in ASSIGNED.finditer(lowered)]
-    covered = 0
-    for start, end in sorted(spans):
-        if end + MARGIN <= covered or end - start > LONGEST_CREDENTIAL:
-            continue
-        covered = _token_end(text, end + 2 * MARGIN)
-        yield text[max(0, start - MARGIN) : covered]
+def find_credentials(text: str) -> Iterator[Credential]:
+    """Each as it is written and, where the text has JSON's escapes, also as it reads."""
+    written = text.encode(errors="replace")
+    plain = ESCAPE.sub(_unescape, written) if b"\\" in written else written
+    found = chain(
+        private_key_lines(plain), _provider_keys(plain), _further_keys(plain), passwords(plain)
+    )
+    spans = [(start, end) for start, end in found if not is_placeholder(plain[start:end])]
+    yield from (_credential(plain, span) for span in spans)
+    if spans and plain != written:
+        yield from (_credential(written, span) for span in _as_written(written, spans))
 
 
-def _token_end(text: str, position: int) -> int:
-    rest = REST_OF_TOKEN.match(text, position, position + LONGEST_CREDENTIAL)
-    return rest.end() if rest else position
+def _credential(text: bytes, span: Span) -> Credential:
+    start, end = span
+    value, lead = text[start:end], text[max(0, start - LEAD) : start]
+    return Credential(value.decode(errors="ignore"), lead.decode(errors="ignore"))
 
 
-def _credential_in(match: re.Match[str], group: int | str) -> Iterator[tuple[str, str]]:
-    from detect_secrets.filters import heuristic
-
-    value = match[group]
-    if not group:
-        # Several patterns take in a delimiter, or stop before the token does.
-        value = match.string[match.start() : _token_end(match.string, match.start() + 1)]
-        value = max(value, match[0], key=len).strip(' \n\t"=:')
-    if (
-        not value
-        or "\n" in value
-        or heuristic.is_templated_secret(value)
-        or heuristic.is_prefixed_with_dollar_sign(value)
-        or not any(map(str.isalnum, value))
-    ):
-        return
-    if not group or (len(value) >= 8 and not value.replace("_", "").isalpha()):
-        yield value, CREDENTIAL
-    else:
-        # A password such as "test" is also a word, and goes only where it is a password.
-        before = match.string[match.start() : match.start(group)]
-        after = match.string[match.end(group) : match.end()]
-        yield match[0], before + CREDENTIAL + after
+def _provider_keys(text: bytes) -> Iterator[Span]:
+    for offset in range(0, len(text), WINDOW):
+        for finding in scanner().scan(text[offset : offset + WINDOW + OVERLAP]):
+            start, end = (offset + finding.location[at] for at in ("start_offset", "end_offset"))
+            if finding.visible and not (
+                "curl-auth-user" in finding.rule_id or NOT_ONE_KEY.search(text, start, end)
+            ):
+                yield start, end
 
 
-def _private_keys(text: str) -> Iterator[tuple[str, str]]:
-    """The library matches a key's heading. The lines under it are the secret."""
-    from detect_secrets.plugins.private_key import PrivateKeyDetector
-
-    for pattern in PrivateKeyDetector.denylist:
-        for heading in pattern.finditer(text):
-            if body := PRIVATE_KEY_BODY.match(text, heading.end()):
-                lines = PRIVATE_KEY_LINE.findall(body[0].partition("-----END")[0])
-                yield from ((line, CREDENTIAL) for line in lines)
+def _further_keys(text: bytes) -> Iterator[Span]:
+    yield from (key.span() for key in SHAPE.finditer(text) if len(key[0]) >= SHORTEST_KEY)
+    for header in HEADER.finditer(text):
+        letters = header[1].translate(None, b"_-.")
+        if not (letters.isalpha() and (letters.isupper() or letters[1:].islower())):
+            yield header.span(1)
 
 
 @cache
-def _patterns() -> list[tuple[re.Pattern[str], int | str]]:
-    """Each pattern, with the group that holds the secret."""
-    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-    from detect_secrets.plugins.keyword import QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP
+def scanner() -> "Scanner":
+    """Takes seconds the first time on a machine. Kingfisher then keeps its compiled rules."""
+    from kingfisher_sdk import Scanner
 
-    detectors: dict[str, type] = get_mapping_from_secret_type_to_class()
-    patterns: list[tuple[re.Pattern[str], int | str]] = [
-        # A first group at the very start is a prefix such as `ghp`, not the secret.
-        (pattern, 1 if pattern.groups and not re.match(r"\(\w|gl", pattern.pattern) else 0)
-        for name, detector in sorted(detectors.items())
-        if name not in ("Private Key", "Public IP (ipv4)")
-        for pattern in getattr(detector, "denylist", ())
-    ]
-    patterns += QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP.items()
-    further = map(re.compile, FURTHER_PATTERNS)
-    return patterns + [(pattern, "value" if pattern.groupindex else 0) for pattern in further]
+    return Scanner(base64=False)
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    if escape[1]:
+        return chr(int(escape[1], 16)).encode(errors="replace")
+    return UNESCAPED.get(escape[0][-1:], escape[0][-1:])
+
+
+def _as_written(written: bytes, spans: list[Span]) -> Iterator[Span]:
+    """From places in the unescaped text to those in the text itself."""
+    places, shifts = [0], [0]
+    for escape in ESCAPE.finditer(written):
+        shifts.append(shifts[-1] + len(escape[0]) - len(_unescape(escape)))
+        places.append(escape.end() - shifts[-1])
+    for span in spans:
+        start, end = (place + shifts[bisect_right(places, place) - 1] for place in span)
+        yield start, end

@@ -40,7 +40,8 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tool_calls: Literal["native", "text"] = "native"
     """Write the agent's calls as text for a model whose chat template would drop them."""
     scrub_credentials: bool = True
-    scrub_emails: bool = False
+    scrub_emails: bool = True
+    """Give each real e-mail address a stand-in."""
     outcome_weight: Annotated[float, Meta(ge=0, le=1)] = 0.5
     """For `oat`: the outcome reward's share of the combined reward."""
 

@@ -12,7 +12,7 @@ from annotation.datasets.kinds import KINDS, LABELS, why_not_run
 from annotation.datasets.label_rows import label_rows
 from annotation.datasets.material import ReviewedRun
 from annotation.datasets.recipe import Recipe
-from annotation.datasets.scrub import Scrubber, strings_in
+from annotation.datasets.scrub import Scrubber
 from annotation.datasets.split import split_of
 from annotation.datasets.tally import Tally, measure
 from annotation.datasets.trainers import TRAINERS
@@ -52,12 +52,10 @@ def _label_rows(
     rows = list(label_rows(run, recipe))
     if rows:
         scrubber.search(run.texts())
-        scrubber.search(strings_in(rows))
+        scrubber.search(value for row in rows for value in row.values() if isinstance(value, str))
     for row in rows:
         tally.add_label(run.id, row["kind"], row["origin"])
-        # Reviewers may be named by their addresses, and must still be told apart.
-        cleaned = scrubber.clean(row) | {"reviewer": row["reviewer"]}
-        yield Finished(LABELS, cleaned)
+        yield Finished(LABELS, scrubber.clean(row))
 
 
 def _training_rows(

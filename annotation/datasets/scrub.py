@@ -1,94 +1,144 @@
-"""Removes credentials, and on request e-mail addresses, from a run's rows."""
+"""Removes credentials and e-mail addresses from text. It knows nothing of runs or datasets."""
 
 import json
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import unquote
 
-from annotation.datasets.credentials import CREDENTIAL, find_credentials
+import re2
+from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
+from rapidfuzz.distance import Postfix, Prefix
 
-EMAIL = "[EMAIL]"
-ADDRESS = re.compile(
-    r"(?:(?<![\w.%+\\-])|(?<=\\[nrt]))[\w.%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}"
+from annotation.datasets.addresses import with_stand_ins
+from annotation.datasets.credentials import Credential, find_credentials
+from annotation.datasets.private_keys import Span
+
+CREDENTIAL = "[CREDENTIAL]"
+CONTEXT = 40
+LONG_PIECE = CONTEXT
+"""A longer credential is looked for in pieces, which keeps the search linear."""
+SHORT_PIECE = 12
+"""A key that was clipped is known by any piece of this length that looks random."""
+ORDINARY = re2.compile(
+    r".{0,5}|\d{6,7}|[A-Za-z][a-z]{0,8}|[A-Z]{1,9}|[A-Za-z]+(?:[_ ][A-Za-z]+){1,2}"
+    r"|(?i:\w{0,3}password)"
 )
-FRAGMENT_LENGTH = 12
-TOKEN_CHARACTERS = r"[\w+/=-]{0,2000}"
+"""A value that could as well be a word, a number or a variable's name."""
+RANDOM = re2.compile(r"[A-Za-z]\d+[A-Za-z]|\d[A-Za-z]+\d|[a-z][A-Z].*[a-z][A-Z]")
+ANNOUNCED = re2.compile(r"(?i)(?:pass|pwd|secret|key|token)\w*(?: is| to)?\W{1,8}$")
 
 
 class Scrubber:
-    """Searches one run's text once, then removes what it found wherever that appears.
+    """Searches texts that belong together, then removes what it found from any text.
 
-    Prompts overlap, so searching each would cost many times as much. It would also miss a password
-    that a reminder repeats without the words that gave it away, and a key that a prompt clipped.
+    Searching each text as it is cleaned would miss a password that is repeated without the words
+    that gave it away, and a key that was clipped.
     """
 
-    def __init__(self, *, credentials: bool, emails: bool) -> None:
+    def __init__(self, *, credentials: bool = True, emails: bool = True) -> None:
         self.credentials = credentials
         self.emails = emails
-        self.replacements: dict[str, str] = {}
         self.removed = 0
+        self._known: set[Credential] = set()
+        # What goes wherever it stands, with the credential that it is part of and its place there.
+        self._pieces: dict[str, tuple[str, int]] = {}
+        # Passwords such as "test", which go only after a name such as `password`, or their lead.
+        self._words: dict[str, set[str]] = defaultdict(set)
+        self._finders: tuple[AhoCorasick, AhoCorasick] | None = None
 
     def search(self, texts: Iterable[str]) -> None:
-        if not self.credentials:
-            return
-        known = len(self.replacements)
-        for text in texts:
-            for found, replacement in find_credentials(text):
-                self.replacements[found] = replacement
-                self.replacements[_escaped(found)] = _escaped(replacement)
-        if len(self.replacements) > known:
-            longest_first = sorted(self.replacements.items(), key=lambda pair: -len(pair[0]))
-            self.replacements = dict(longest_first)
+        for text in texts if self.credentials else ():
+            for credential in find_credentials(text):
+                self._learn(credential)
 
     @property
     def idle(self) -> bool:
-        return not self.replacements and not self.emails
+        return not (self._pieces or self._words or self.emails)
 
-    def clean(self, value: Any) -> Any:
-        """Scrub every string in a JSON value."""
-        return value if self.idle else map_strings(self._clean_text, value)
+    def clean(self, value: Any, name: str = "") -> Any:
+        """Scrub a text, or every string in a JSON value. `name` is the key that it stands under."""
+        if isinstance(value, str):
+            return self._clean_text(value, name)
+        if isinstance(value, dict):
+            return {self.clean(key): self.clean(item, key) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.clean(item, name) for item in value]
+        return value
 
-    def _clean_text(self, text: str) -> str:
-        for found, replacement in self.replacements.items():
-            if found in text:
-                self.removed += text.count(found)
-                text = text.replace(found, replacement)
-        for found, replacement in self.replacements.items():
-            if replacement == CREDENTIAL and len(found) >= 2 * FRAGMENT_LENGTH:
-                text = self._clean_fragments(text, found)
-        if self.emails and "@" in text:
-            text = self._substitute(ADDRESS, EMAIL, text)
+    def _learn(self, credential: Credential) -> None:
+        value, lead = credential
+        if not value or credential in self._known:
+            return
+        self._known.add(credential)
+        self._finders = None
+        if ORDINARY.fullmatch(value) and not value.endswith("="):
+            for spelling in _spellings(value):
+                self._words[spelling] |= _spellings(lead)
+            return
+        for spelling in _spellings(value) | {unquote(value)}:
+            for piece, place in _pieces(spelling, LONG_PIECE):
+                self._pieces[piece] = spelling, place
+        for piece, place in _pieces(value, SHORT_PIECE) if len(value) >= 2 * SHORT_PIECE else ():
+            if RANDOM.search(piece):
+                self._pieces.setdefault(piece, (value, place))
+
+    def _clean_text(self, text: str, name: str) -> str:
+        if self._pieces or self._words:
+            self._finders = self._finders or (_finder(self._pieces), _finder(self._words))
+            text = self._without(text, self._keys_in(text, self._finders[0]))
+            text = self._without(text, self._words_in(text, self._finders[1], name))
+        if self.emails:
+            text, count = with_stand_ins(text)
+            self.removed += count
         return text
 
-    def _clean_fragments(self, text: str, credential: str) -> str:
-        head, tail = credential[:FRAGMENT_LENGTH], credential[-FRAGMENT_LENGTH:]
-        if head in text:
-            text = self._substitute(re.escape(head) + TOKEN_CHARACTERS, CREDENTIAL, text)
-        if tail in text:
-            pattern = rf"(?<![\w+/=-]){TOKEN_CHARACTERS}{re.escape(tail)}"
-            text = self._substitute(pattern, CREDENTIAL, text)
-        return text
+    def _keys_in(self, text: str, finder: AhoCorasick) -> Iterator[Span]:
+        """Each piece, grown for as long as the text agrees with its credential."""
+        covered = 0
+        for _, start, end in finder.find_matches_as_indexes(text):
+            if end > covered:
+                whole, place = self._pieces[text[start:end]]
+                after = place + end - start
+                first = start - Postfix.similarity(
+                    text[max(covered, start - CONTEXT) : start],
+                    whole[max(0, place - CONTEXT) : place],
+                )
+                covered = end + Prefix.similarity(
+                    text[end : end + CONTEXT], whole[after : after + CONTEXT]
+                )
+                yield first, covered
 
-    def _substitute(self, pattern: str | re.Pattern[str], replacement: str, text: str) -> str:
-        text, count = re.subn(pattern, replacement, text)
-        self.removed += count
-        return text
+    def _words_in(self, text: str, finder: AhoCorasick, name: str) -> Iterator[Span]:
+        for _, start, end in finder.find_matches_as_indexes(text):
+            if text[end : end + 1].isalnum():
+                continue
+            before = text[max(0, start - CONTEXT) : start] or f"{name}: "
+            leads = self._words[text[start:end]]
+            if any(before[-n:] in leads for n in range(1, 17)) or ANNOUNCED.search(before):
+                yield start, end
+
+    def _without(self, text: str, spans: Iterable[Span]) -> str:
+        kept, position = [], 0
+        for start, end in spans:
+            if start > position or not kept:
+                kept.append(text[position:start])
+            position = end
+        self.removed += len(kept)
+        return CREDENTIAL.join([*kept, text[position:]])
 
 
-def map_strings(change: Callable[[str], str], value: Any) -> Any:
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, dict):
-        return {change(key): map_strings(change, item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [map_strings(change, item) for item in value]
-    return value
+def _finder(texts: Iterable[str]) -> AhoCorasick:
+    # The default builds a table of a kilobyte for each character.
+    return AhoCorasick(texts, MatchKind.LeftmostLongest, False, Implementation.ContiguousNFA)
 
 
-def strings_in(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
-    return (value for row in rows for value in row.values() if isinstance(value, str))
+def _pieces(text: str, length: int) -> Iterator[tuple[str, int]]:
+    """Pieces that cover the text, each with its place."""
+    last = max(0, len(text) - length)
+    return ((text[place : place + length], place) for place in (*range(0, last, length), last))
 
 
-def _escaped(text: str) -> str:
-    """The text as it reads inside a JSON string."""
-    return json.dumps(text, ensure_ascii=False)[1:-1]
+def _spellings(text: str) -> set[str]:
+    """As it is, and as it reads inside a JSON string."""
+    return {text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}

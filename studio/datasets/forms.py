@@ -33,6 +33,8 @@ UNUSED_WITH = {
     "corrected-actions": FOR_MEMORY,
 }
 """The fields that a choice of kind, format or rows leaves without effect."""
+OPPOSITES = {"keep_credentials": "scrub_credentials", "keep_emails": "scrub_emails"}
+"""A box that is not ticked is not sent, so each box stands for what is off by default."""
 
 
 def _check(label: str, hint: str = "") -> forms.BooleanField:
@@ -69,7 +71,7 @@ class RecipeForm(forms.Form):
     grounded_only = _check("Grounded rows only", "Those whose evidence is in their prompt.")
     include_extractive = _check("Add unreviewed extractive text", "It teaches only heuristics.")
     include_incomplete = _check("Add runs with parts missing")
-    scrub_emails = _check("Remove e-mail addresses")
+    keep_emails = _check("Keep e-mail addresses", "Otherwise each gets a stand-in.")
     keep_credentials = _check("Keep credentials")
 
     def __init__(self, query: QueryDict) -> None:
@@ -108,7 +110,8 @@ class RecipeForm(forms.Form):
 
     @staticmethod
     def query_for(recipe: Recipe) -> str:
-        fields = recipe_fields(recipe) | {"keep_credentials": not recipe.scrub_credentials}
+        fields = recipe_fields(recipe)
+        fields |= {keep: not fields.pop(scrub) for keep, scrub in OPPOSITES.items()}
         return urlencode(fields, doseq=True)
 
     def recipe(self) -> Recipe:
@@ -116,5 +119,5 @@ class RecipeForm(forms.Form):
             name, (problem, *_) = next(iter(self.errors.items()))
             raise Refused(f"{self[name].label}: {problem}")
         fields = dict(self.cleaned_data)
-        fields["scrub_credentials"] = not fields.pop("keep_credentials")
+        fields |= {scrub: not fields.pop(keep) for keep, scrub in OPPOSITES.items()}
         return read_recipe(fields)

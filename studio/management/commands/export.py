@@ -32,7 +32,7 @@ SWITCHES = {
     "--grounded-only": "leave out rows whose evidence is not in their prompt",
     "--include-extractive": "also extractive text that no person approved",
     "--include-incomplete": "also runs with parts missing",
-    "--scrub-emails": "remove e-mail addresses",
+    "--scrub-emails": "give each real e-mail address a stand-in (the default)",
 }
 
 
@@ -68,6 +68,12 @@ class Command(base.Command):
             action="store_false",
             dest="scrub_credentials",
             help="do not remove keys and passwords",
+        )
+        add(
+            "--keep-emails",
+            action="store_false",
+            dest="scrub_emails",
+            help="do not replace e-mail addresses",
         )
 
     def run(self, *args: Any, **options: Any) -> base.Report:
