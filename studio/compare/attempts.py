@@ -25,7 +25,8 @@ MAX_TURNS = 20_000
 ATTEMPTS_OFFERED = 100
 NOTES = {
     "same": "The same in both",
-    "words": "The same step, in other words",
+    "words": "The same call and result, other text",
+    "message": "A different message",
     "result": "The same call, another result",
     "arguments": "The same tool, other arguments",
     "step": "Another step",

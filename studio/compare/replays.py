@@ -35,7 +35,8 @@ def compare_replays(request: Request, run_id: int) -> HttpResponse:
     run = get_run(request.user, run_id)
     offered = list(run.replays.defer("context_sizes").order_by("-pk")[:REPLAYS_OFFERED])
     left = chosen_replay(run, optional_number(request.GET, "replay"))
-    right = next((replay for replay in offered if replay != left), None)
+    others = (replay for replay in offered if replay != left)
+    right = max(others, key=lambda replay: (replay.complete, replay.pk), default=None)
     if (other_id := optional_number(request.GET, "with")) is not None:
         right = chosen_replay(run, other_id)
     context: dict[str, Any] = {"project": run.project, "run": run}

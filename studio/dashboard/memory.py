@@ -18,7 +18,8 @@ NO_CALLS = (
     "Replay with a model under Research, Memory and replays."
 )
 START_ONE = "Start one under Research, Memory and replays."
-NEWEST = "In each run's newest replay by the engine."
+NEWEST = "In each run's newest whole replay by the engine."
+CACHED = "A cached reply counts at what it first cost."
 
 TURNS_WITH_REMINDERS_ON = Case(
     # A log shows the reminders that were given, and seldom the silences between them.
@@ -86,14 +87,14 @@ def panels(scope: Scope) -> list[Panel]:
             unit="mean",
         ),
         _verdicts(scope),
-        Panel("Memory's model tokens per run", tokens, NEWEST, NO_CALLS, unit="mean"),
+        Panel("Memory's model tokens per run", tokens, f"{NEWEST} {CACHED}", NO_CALLS, unit="mean"),
         Panel("Memory's latency per call", waits, "In milliseconds.", NO_CALLS, unit="mean"),
     ]
 
 
 def _engine_totals(scope: Scope) -> list[EngineTotals]:
     alike = {name: OuterRef(name) for name in ("run", "engine", "origin")}
-    newer = Replay.objects.filter(**alike, pk__gt=OuterRef("pk"))
+    newer = Replay.objects.filter(**alike, complete=True, pk__gt=OuterRef("pk"))
     replays = scope.within(scope.filter.replays.filter(run__project=scope.project))
     totals = replays.exclude(Exists(newer)).values_list("engine", "origin")
     sums = {f"sum_{index}": Sum(summed) for index, summed in enumerate(SUMMED)}

@@ -80,8 +80,8 @@ def _uploaded(name: str, stored_as: str) -> Source:
 
 
 def _replayed(project: Project) -> set[int]:
-    replays = Replay.objects.filter(run__project=project).exclude(policy=UNKNOWN_POLICY)
-    return set(replays.values_list("run", flat=True))
+    replays = Replay.objects.filter(run__project=project, complete=True)
+    return set(replays.exclude(policy=UNKNOWN_POLICY).values_list("run", flat=True))
 
 
 def finish_trace(job: Job, progress: Progress) -> dict[str, Any] | Parts:

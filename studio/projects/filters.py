@@ -173,7 +173,8 @@ class RunFilter(filters.FilterSet):
 
     @property
     def replays(self) -> QuerySet[Replay]:
-        return Replay.objects.filter(self._wanted(engine="memory_engine", origin="memory_origin"))
+        wanted = self._wanted(engine="memory_engine", origin="memory_origin")
+        return Replay.objects.filter(wanted, complete=True)
 
     def hidden_count(self) -> int:
         """On how many of these runs, or of their recalls, blind review hides others' labels."""

@@ -90,6 +90,15 @@ def test_two_replays_open_at_the_first_turn_where_memory_differs(read, add_run, 
     assert "the same memory at every turn" in read(address, replay=old.pk, **{"with": old.pk})
 
 
+def test_an_incomplete_replay_is_marked_and_not_chosen(add_run, reviewer):
+    run = add_run(failure(1))
+    older, broken, newest = (save_replay(run, PAPER, name, []) for name in "abc")
+    run.replays.filter(pk=broken.pk).update(complete=False)
+    page = signed_in(reviewer).get(f"/runs/{run.pk}/compare/replays/")
+    assert page.context["sides"] == [("replay", newest), ("with", older)]
+    assert "Replayed, incomplete · b" in page.text
+
+
 def test_a_replay_of_another_run_is_not_found(read, add_run):
     run, other = (add_run(failure(task), replay=True) for task in (1, 2))
     page = read(f"/runs/{run.pk}/compare/replays/", **{"with": other.replays.get().pk})

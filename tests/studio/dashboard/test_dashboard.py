@@ -145,6 +145,16 @@ def test_memory_is_charted_from_the_newest_replay_by_each_engine(owner, reviewed
     assert shown["Progress of open queues"] == {"Failures (1/4)": "25%"}
 
 
+def test_an_incomplete_replay_is_not_charted(owner, runs):
+    remember(runs[0], "small")
+    for run in runs[:2]:
+        remember(run, "small", reminders=4)
+        run.replays.filter(reminder_count=4).update(complete=False)
+    [row] = cards(owner)["Reminders per 100 turns"].rows
+    assert (row.text, row.bar.runs) == ("25.0", 1)
+    assert "1 run matches" in signed_in(owner).get(row.link).text
+
+
 def test_recorded_reminders_are_counted_against_the_runs_turns(owner, add_run):
     reminders = [Intervention(turn=turn, text="Mind.") for turn in (3, 9)]
     append_events(recorded_replay(add_run(chat(17, "a", "failure"))), reminders)
