@@ -91,7 +91,7 @@ def snippet_of(turn: Turn, query: Query) -> Snippet:
     if start > SNIPPET_MARGIN:
         before = "…" + re.sub(r"^\S{,20}\s+", "", before)
     if end + SNIPPET_MARGIN < len(text):
-        after = re.sub(r"\s+\S{,20}$", "", after) + "…"
+        after = re.sub(r"(?<!\s)\s+\S{,20}$", "", after) + "…"
     return Snippet(before, text[start:end][:MAX_QUERY_LENGTH], after)
 
 

@@ -79,7 +79,7 @@ def _review_url(user: User, project: Project, listing: Listing, outcomes: Mappin
     if not listing.chosen and "failure" in outcomes:
         listing = Listing(user, project, {"outcome": "failure", "sort": listing.sort})
     first = listing.filter.by_review(listing.runs, "review", "todo").first()
-    return f"{reverse('run', args=[first.pk])}?{listing.query_string}" if first else ""
+    return f"{reverse('run', args=[first.pk])}?{listing.run_query}" if first else ""
 
 
 def _rows(user: User, runs: Sequence[Run], listing: Listing) -> list[Row]:
