@@ -23,14 +23,13 @@ from django.utils import timezone
 from memory.errors import Refused
 from memory.progress import Progress, no_progress
 from memory.store import search_index
-from memory.store.models import Project, StoredTurn
+from memory.store.models import Project
 from studio.backups import archive, tables
 from studio.backups.archive import Manifest
 from studio.database import one_at_a_time
 from studio.jobs.models import Job
 
 UNMODELLED_TABLES = ("django_migrations", "store_search")
-TURNS_INDEXED_AT_ONCE = 200
 DAMAGE = (
     *(BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError),
     *(ValidationError, IntegrityError, SuspiciousFileOperation),
@@ -46,7 +45,8 @@ def restore_backup(path: Path, progress: Progress = no_progress) -> Manifest:
                     _check_empty()
                     _load_tables(backup, manifest, _start_over_at(manifest), progress)
                     _migrate(None)
-                    _index_turns(progress)
+                    # The index is not in a backup, since each database has its own kind.
+                    search_index.rebuild(progress)
                     _stop_jobs()
                     _load_files(backup, undo, progress)
                 undo.pop_all()
@@ -120,21 +120,11 @@ def _load_tables(backup: ZipFile, manifest: Manifest, then: Apps, progress: Prog
     connection.check_constraints()
 
 
-def _index_turns(progress: Progress) -> None:
-    """The index is not in a backup, since each database has its own kind."""
-    search_index.clear()
-    done, total, after = 0, StoredTurn.objects.count(), -1
-    turns = StoredTurn.objects.order_by("pk")
-    while batch := list(turns.filter(pk__gt=after)[:TURNS_INDEXED_AT_ONCE]):
-        search_index.add([(row.pk, search_index.words_of_turn(row.turn)) for row in batch])
-        done, after = done + len(batch), batch[-1].pk
-        progress(done, total, "Search index")
-
-
 def _stop_jobs() -> None:
     """They may have gone on where the backup was made, and a model is never called unasked."""
     Job.objects.filter(state__in=Job.ACTIVE).update(
         state=Job.State.FAILED,
+        cancelling=False,
         error="It was under way when the backup was made. Try again to finish it.",
         finished_at=timezone.now(),
     )

@@ -35,9 +35,11 @@ def save_backup(path: Path, progress: Progress = no_progress) -> Manifest:
         missing: set[str] = set()
         for _ in range(TRIES):
             with _snapshot():
-                names = set(stored_files.files_under())
+                # A file that no row names is what a killed deletion or upload left behind.
+                in_use = stored_files.files_in_use()
+                names = in_use.intersection(stored_files.files_under())
                 # A file that was deleted since the snapshot is in no later one. A lost file is.
-                expected, missing = missing, stored_files.files_in_use() - names
+                expected, missing = missing, in_use - names
                 if missing <= expected and (manifest := _write(draft, names, missing, progress)):
                     return manifest
         raise Refused("Files kept being deleted during the backup. Try again in a moment.")

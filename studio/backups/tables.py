@@ -10,7 +10,9 @@ from django.db.models import AutoField, ExpressionWrapper, F, Field, Model, Text
 
 LEFT_OUT = {
     # These last minutes or days, and a link that has been used must not work again.
-    *("axes", "sessions", "studio.signinlink", "studio.worker"),
+    *("axes", "sessions", "studio.signinlink", "studio.submission", "studio.worker"),
+    # A backup holds no file that is waiting to be removed.
+    "studio.pendingdeletion",
     # Roles are memberships. Django's permissions are not used.
     *("contenttypes", "auth.group", "auth.permission"),
     *("auth.group_permissions", "auth.user_groups", "auth.user_user_permissions"),

@@ -22,6 +22,8 @@ from memory.progress import Cancelled
 from memory.store.access import require_role
 from memory.store.models import Project, Role
 from studio.datasets.models import Dataset
+from studio.deletion.finishing import finish_deletions
+from studio.deletion.models import PendingDeletion
 from studio.jobs.ending import held
 from studio.jobs.models import Job
 
@@ -96,6 +98,11 @@ def files_of(dataset: Dataset) -> Iterator[ZipFile]:
 def delete_files(user: User, dataset: Dataset) -> None:
     """The manifest stays, so that the version's number is never given to other rows."""
     require_role(user, dataset.project, Role.OWNER)
-    Dataset.objects.filter(pk=dataset.pk).update(stored_as="")
-    if dataset.stored_as:
-        default_storage.delete(dataset.stored_as)
+    if not dataset.stored_as:
+        return
+    with transaction.atomic():
+        Dataset.objects.filter(pk=dataset.pk).update(stored_as="")
+        PendingDeletion.objects.create(
+            project_id=dataset.project_id, files=[dataset.stored_as], rewrites_database=False
+        )
+    finish_deletions()

@@ -35,6 +35,13 @@ class DeletionSerializer(serializers.Serializer):
         pk_field=serializers.IntegerField(),
         help_text="Sub-agents and branches, which stay.",
     )
+    experiment = serializers.IntegerField(
+        source="experiment.pk", allow_null=True, help_text="Its figures will be without the run."
+    )
+    tree = serializers.IntegerField(
+        source="tree.pk", allow_null=True, help_text="It loses its recalls, rewards and rows."
+    )
+    pivot_tests = serializers.IntegerField(help_text="Their results go. Their branches stay.")
 
 
 RESPONSES = {200: DeletionSerializer, 409: DeletionSerializer}

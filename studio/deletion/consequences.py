@@ -8,6 +8,7 @@ from annotation.models import Label
 from memory.store.models import Project, Run, SourceFile
 from studio.datasets.models import Dataset
 from studio.datasets.versions import datasets_holding
+from studio.experiments.models import Experiment, StoredRollout, StoredTree
 from studio.replays.models import CachedReply
 
 
@@ -22,6 +23,12 @@ class Consequences:
     runs_losing_their_original: int = 0
     related_runs: list[Run] = field(default_factory=list)
     """Sub-agents and branches, which stay, and may repeat some of the run's text."""
+    experiment: Experiment | None = None
+    """The one that made the run, whose figures will be without it."""
+    tree: StoredTree | None = None
+    """The one that the run is a leaf of. It loses its recalls, rewards and `oat` rows."""
+    pivot_tests: int = 0
+    """Tests of the run's pivots, whose results go."""
 
 
 def originals_of(run: Run) -> QuerySet[SourceFile]:
@@ -33,6 +40,7 @@ def of_run(run: Run) -> Consequences:
     originals, others = originals_of(run), run.project.runs.exclude(pk=run.pk)
     branches = others.filter(rollout__experiment__pivot__run=run)
     siblings = others.filter(rollout__tree__leaves__run=run)
+    rollout = StoredRollout.objects.filter(run=run).select_related("experiment", "tree").first()
     return Consequences(
         runs=1,
         labels=Label.objects.filter(run=run, body__isnull=False).count(),
@@ -41,6 +49,9 @@ def of_run(run: Run) -> Consequences:
         datasets=datasets_holding(run.project, [run.pk]),
         runs_losing_their_original=others.filter(source_file__in=originals).count(),
         related_runs=list(run.children.union(branches, siblings).order_by("pk")),
+        experiment=rollout.experiment if rollout else None,
+        tree=rollout.tree if rollout and rollout.tree and rollout.tree.nodes else None,
+        pivot_tests=Experiment.objects.filter(pivot__run=run).count(),
     )
 
 
@@ -52,4 +63,5 @@ def of_project(project: Project) -> Consequences:
         original_files=project.source_files.count(),
         cached_replies=CachedReply.objects.filter(project=project).count(),
         datasets=list(datasets.select_related("project").order_by("version")),
+        pivot_tests=project.experiments.exclude(pivot=None).count(),
     )

@@ -1,12 +1,9 @@
 """Deleting. Rows go before files, so an interruption never leaves a row without its file."""
 
 import logging
-from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.core.files.storage import default_storage
 from django.db import transaction
-from django.utils import timezone
 
 from annotation.models import StoredClues
 from memory.errors import Conflict
@@ -16,15 +13,14 @@ from memory.store.models import Project, Role, Run
 from memory.store.turns import stored_turns
 from studio import stored_files
 from studio.deletion.consequences import originals_of
-from studio.deletion.scrubbing import scrub_database
-from studio.experiments.models import StoredTree
+from studio.deletion.finishing import finish_deletions
+from studio.deletion.models import PendingDeletion
+from studio.experiments.saving import note_deletion
 from studio.jobs import queue
 from studio.jobs.models import Job
 from studio.replays.models import CachedReply
 
 TURNS_PER_TRANSACTION = 2_000
-ABANDONED_AFTER = timedelta(hours=1)
-"""A file is stored a moment before the row that names it, so a new one is given time."""
 log = logging.getLogger(__name__)
 
 
@@ -44,28 +40,25 @@ def delete_run(user: User, run: Run) -> str:
         project.traces.filter(run=run).delete()
         # A reply is cached under a hash of its request, so nothing tells which run it quotes.
         CachedReply.objects.filter(project=project).delete()
-        # Clues compare attempts at a task, and an assessor's reasons quote a tree's leaves.
+        # Clues compare attempts at a task.
         StoredClues.objects.filter(run__project=project, run__task_key=run.task_key).delete()
-        StoredTree.objects.filter(leaves__run=run).update(nodes=())
+        note_deletion(run)
         _delete_rows([run])
         project.source_files.filter(pk__in=[original.pk for original in originals]).delete()
-    for name in uploads:
-        default_storage.delete(name)
-    _remove_unused_files(project, [original.sha256 for original in originals])
+        files = uploads + [original.sha256 for original in originals]
+        PendingDeletion.objects.create(project_id=project.pk, files=files)
     log.info("%s deleted run %s of project %s", user.username, run_id, project.slug)
-    return scrub_database()
+    return finish_deletions()
 
 
 def delete_project(user: User, project: Project) -> str:
     require_role(user, project, Role.OWNER)
     for job in project.jobs.filter(parent=None, state__in=Job.ACTIVE):
         queue.cancel(job)
-    folder = stored_files.project_folder(project.pk)
     while not _delete_some(project):
         pass
-    stored_files.remove_folder(folder)
     log.info("%s deleted project %s", user.username, project.slug)
-    return scrub_database()
+    return finish_deletions()
 
 
 @transaction.atomic
@@ -73,6 +66,10 @@ def _delete_some(project: Project) -> bool:
     """A short transaction's worth of runs, or once none is left the project. True at the end."""
     # Whoever saves a run takes this lock too, so none is added behind the last batch.
     list(Project.objects.select_for_update(no_key=True).filter(pk=project.pk).values("pk"))
+    # Originals go first, since each may hold the text of any run.
+    digests = list(project.source_files.values_list("sha256", flat=True))
+    project.source_files.all().delete()
+    PendingDeletion.objects.create(project_id=project.pk, files=digests)
     batch, turns = [], 0
     for run in project.runs.order_by("pk")[:100]:
         batch.append(run)
@@ -118,14 +115,3 @@ def _forget_in_jobs(run: Run) -> list[str]:
 
 def _run_ids(values: dict[str, object]) -> list[int]:
     return ids if isinstance(ids := values.get("runs"), list) else []
-
-
-def _remove_unused_files(project: Project, digests: list[str]) -> None:
-    """The originals with these digests, and whatever a killed worker or server left behind."""
-    in_use = stored_files.files_in_use(project)
-    for name in list(stored_files.files_under(stored_files.project_folder(project.pk))):
-        if name not in in_use and (
-            any(digest in name for digest in digests)
-            or default_storage.get_modified_time(name) < timezone.now() - ABANDONED_AFTER
-        ):
-            default_storage.delete(name)

@@ -13,6 +13,7 @@ class ExperimentSerializer(serializers.Serializer):
     caveat = serializers.CharField(allow_blank=True)
     planned = serializers.IntegerField()
     finished = serializers.IntegerField()
+    deleted = serializers.IntegerField(help_text="Of the finished, those that lost a run since.")
     design = serializers.DictField()
     arms = serializers.ListField(child=serializers.DictField())
     varies = serializers.BooleanField(required=False, help_text="For a pivot test.")

@@ -85,3 +85,12 @@ class StoredRollout(models.Model):
     @property
     def reward(self) -> float:
         return self.result.regraded(self.run.outcome).reward
+
+
+class DeletedAttempt(models.Model):
+    """An attempt that lost a run to a deletion. It was finished, and is never made again."""
+
+    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="deleted_attempts")
+    arm = models.CharField(max_length=60)
+    task = models.CharField(max_length=200)
+    attempt = models.IntegerField()

@@ -79,6 +79,7 @@ def summary_of(experiment: Experiment) -> dict[str, Any]:
         "caveat": caveat_of(experiment),
         "planned": experiment.planned,
         "finished": len(finished_attempts(experiment)),
+        "deleted": experiment.deleted_attempts.count(),
         "design": design,
         **msgspec.to_builtins(figures),
     }

@@ -17,7 +17,7 @@ from memory.rollouts.trees import Tree
 from memory.store.models import Run
 from memory.store.replays import RECORDED, append_events, save_replay
 from memory.store.saving import Incoming, save_runs
-from studio.experiments.models import Experiment, StoredRollout, StoredTree
+from studio.experiments.models import DeletedAttempt, Experiment, StoredRollout, StoredTree
 
 REVIEWER = "reviewer"
 
@@ -29,9 +29,19 @@ class Attempt(NamedTuple):
 
 
 def finished_attempts(experiment: Experiment, tasks: Sequence[str] = ()) -> set[Attempt]:
-    """Of these tasks, or of all."""
-    rows = experiment.rollouts.filter(task__in=tasks) if tasks else experiment.rollouts.all()
-    return {Attempt(*row) for row in rows.values_list(*Attempt._fields)}
+    """Of these tasks, or of all. Those that were deleted since are among them."""
+    within = {"task__in": tasks} if tasks else {}
+    kept = experiment.rollouts.filter(**within).values_list(*Attempt._fields)
+    deleted = experiment.deleted_attempts.filter(**within).values_list(*Attempt._fields)
+    return {Attempt(*row) for row in kept.union(deleted)}
+
+
+def note_deletion(run: Run) -> None:
+    """For a run that is about to be deleted, in case it is a rollout."""
+    for attempt in StoredRollout.objects.filter(run=run).values("experiment_id", *Attempt._fields):
+        DeletedAttempt.objects.get_or_create(**attempt)
+    # An assessor's reasons quote a tree's leaves.
+    StoredTree.objects.filter(leaves__run=run).update(nodes=())
 
 
 def save_attempt(experiment: Experiment, attempt: Attempt, made: Rollout | Tree) -> None:
@@ -41,7 +51,7 @@ def save_attempt(experiment: Experiment, attempt: Attempt, made: Rollout | Tree)
     with transaction.atomic():
         # A job that was taken over may finish its attempt just as its successor does.
         Experiment.objects.select_for_update(no_key=True).values("pk").get(pk=experiment.pk)
-        if experiment.rollouts.filter(**attempt._asdict()).exists():
+        if attempt in finished_attempts(experiment, [attempt.task]):
             return
         tree = _save_tree(experiment, attempt, made) if isinstance(made, Tree) else None
         for path, saved in zip(leaves, save_runs(experiment.project, incoming), strict=True):

@@ -1,6 +1,7 @@
 import json
 import os
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from django.apps import apps
@@ -13,6 +14,8 @@ from memory.store.models import Project, Run, SourceFile
 from memory.store.originals import read_original
 from memory.store.projects import ensure_project, set_role
 from studio.backups import tables
+from studio.backups.saving import save_backup
+from studio.database import prepare_database
 from studio.imports.starting import upload_job
 from studio.jobs import queue
 from studio.jobs.models import Job
@@ -168,3 +171,21 @@ def test_a_deleted_project_is_nowhere_and_another_is_whole(api, upload, owner, p
     assert ([p.slug for p in Project.objects.all()], found_by(api, "north")) == (["hotel"], [kept])
     assert api.delete("/api/v1/projects/hotel/?confirm=hotel").json()["deleted"]
     assert list(files_under()) == []
+
+
+@pytest.mark.parametrize("path", ["runs/{run}/?confirm={run}", "projects/airline/?confirm=airline"])
+def test_a_deletion_that_was_killed_is_in_no_backup_and_the_next_command_finishes_it(
+    api, upload, monkeypatch, tmp_path, path
+):
+    [run] = upload(record(SECRET))
+    with monkeypatch.context() as killed:
+        killed.setattr("studio.deletion.deleting.finish_deletions", lambda: "")
+        api.delete("/api/v1/" + path.format(run=run))
+    assert len(list(files_under())) == 1
+
+    save_backup(tmp_path / "backup.zip")
+    with ZipFile(tmp_path / "backup.zip") as backup:
+        assert [name for name in backup.namelist() if "originals" in name] == []
+
+    prepare_database()
+    assert (list(files_under()), places_holding(SECRET)) == ([], set())

@@ -89,3 +89,28 @@ def test_a_pivot_test_does_not_break_a_blind_review(failed_run, owner, reviewer,
     assert "Pivot test" not in client.get(reverse("experiments", args=[project.slug])).text
     assert api_as(reviewer).get(reverse("api-experiment", args=[test.pk])).status_code == 404
     assert "still in a review queue" in start_test(owner, failed_run).text
+
+
+@pytest.mark.django_db(transaction=True)
+def test_deleting_a_rollout_is_announced_and_it_is_not_made_again(failed_run, owner, project):
+    start_test(owner, failed_run, attempts=1)
+    finish_jobs()
+    api, client, experiment = api_as(owner), signed_in(owner), failed_run.rollout.experiment_id
+    route = f"/api/v1/runs/{failed_run.pk}/"
+
+    question = api.delete(route).json()
+    assert (question["experiment"], question["pivot_tests"], question["tree"]) == (
+        experiment,
+        1,
+        None,
+    )
+    assert "1 pivot test</a>" in client.get(f"/runs/{failed_run.pk}/delete/").text
+    assert api.delete(f"{route}?confirm={failed_run.pk}").json()["deleted"]
+
+    page = client.get(reverse("experiment", args=[experiment])).text
+    assert "1 of its 1 rollout was deleted" in page
+    assert "It stopped" not in page
+    client.post(reverse("experiment-resume", args=[experiment]))
+    finish_jobs()
+    figures = api.get(reverse("api-experiment", args=[experiment])).json()
+    assert (figures["finished"], figures["deleted"], project.runs.count()) == (1, 1, 2)

@@ -89,9 +89,13 @@ def test_the_page_shows_nested_recalls_as_text(trees, owner):
     }
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_tree_that_lost_a_run_gives_no_rows(trees, command, owner, tmp_path):
     spoiled, whole = trees()
-    spoiled.leaves.first().run.delete()
+    client, address = signed_in(owner), reverse("run-delete", args=[spoiled.leaves.first().run_id])
+    assert "its whole tree" in client.get(address).text
+    client.post(address)
+    assert "1 tree lost a run" in client.get(reverse("experiment", args=[whole.experiment_id])).text
     summary, rows = exported(command, tmp_path)
 
     assert {row["group"] for row in rows} == {f"{whole.pk}/root"}

@@ -189,7 +189,7 @@ def test_an_owner_starts_stops_and_resumes_from_the_page(server, project, owner)
     client = signed_in(owner)
     address = client.post(reverse("experiments", args=[project.slug]), FORM).url
     experiment = Experiment.objects.get()
-    run_job(experiment.job_id, ring_parts=False)
+    run_job(experiment.job_id, enqueue_parts=False)
     run_job(experiment.job.parts.earliest("pk").pk)
 
     client.post(reverse("experiment-stop", args=[experiment.pk]))
