@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import stat
 import tempfile
 import tomllib
 from contextlib import suppress
@@ -11,16 +12,38 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
+PRIVATE_FOLDERS = ("files", "scratch")
+
 
 def open_home() -> Path:
     home = Path(os.environ.get("CUEBOOK_HOME") or user_data_path("cuebook")).expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A folder that was made beforehand is open to all. A sticky one, such as /tmp, has to stay so.
+    if not home.stat().st_mode & stat.S_ISVTX:
+        keep_private(home)
+    # These matter where the folder stays open, as one that is another user's does too.
+    for name in PRIVATE_FOLDERS:
+        with suppress(OSError):
+            (home / name).mkdir(mode=0o700, exist_ok=True)
+        keep_private(home / name)
     return home
+
+
+def keep_private(path: Path) -> None:
+    """Close it to other users, if it is there and this user may."""
+    with suppress(OSError):
+        if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+            path.chmod(mode & ~0o077)
 
 
 def secret_key(home: Path) -> str:
     path = home / "secret-key"
     if not path.exists():
+        if not os.access(home, os.W_OK):
+            raise ImproperlyConfigured(
+                f"the data folder {home} is read-only. "
+                "Make it writable, or set CUEBOOK_HOME to one that is."
+            )
         # A link appears whole or not at all, so two first starts end up with the same key.
         with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(48))
