@@ -2,6 +2,7 @@
 
 import studio.accounts.models
 import studio.datasets.models
+import studio.deletion.models
 import studio.experiments.models
 import studio.gateway.models
 import studio.imports.models

@@ -9,6 +9,8 @@ const { user, posted } = document.body.dataset;
 const originals = new WeakMap();
 // Edits whose fields htmx has yet to load.
 const waiting = new Map();
+// The form whose answer is on its way.
+let sending;
 
 const isBox = (field) => field.type === "checkbox";
 const fieldId = (field) =>
@@ -40,7 +42,9 @@ function formsById() {
   const forms = new Map();
   for (const form of document.querySelectorAll("form[method=post], form[hx-post]")) {
     const address = form.getAttribute("hx-post") ?? form.getAttribute("action");
-    forms.set(`${address ?? location.pathname} ${fieldsOf(form)[0]?.name ?? ""}`, form);
+    let id = `${address ?? location.pathname} ${fieldsOf(form)[0]?.name ?? ""}`;
+    while (forms.has(id)) id += "+";
+    forms.set(id, form);
   }
   return forms;
 }
@@ -58,8 +62,9 @@ function editsIn(form) {
 const read = () => JSON.parse(sessionStorage.getItem(STORE)) ?? { drafts: {} };
 const write = (stored) => sessionStorage.setItem(STORE, JSON.stringify(stored));
 
-export function keepDrafts(sentForm) {
+export function keepDrafts(sentForm = sending) {
   if (!user) return;
+  sending = sentForm;
   const stored = { ...read(), user, sent: null };
   for (const [id, form] of formsById()) {
     stored.drafts[id] = editsIn(form);
@@ -114,7 +119,8 @@ function restoreDrafts() {
     delete drafts[id];
     if (id !== stored.sent) {
       waiting.set(form, edits);
-      if (putBack(form, edits)) showInCard(form, notice("Not saved yet.", "notice warning"));
+      const looksSaved = putBack(form, edits) && form.elements.stamp;
+      if (looksSaved) showInCard(form, notice("Not saved yet.", "notice warning"));
     } else if (refusal) {
       waiting.set(form, edits);
       putBack(form, edits);
@@ -132,4 +138,11 @@ restoreDrafts();
 
 addEventListener("htmx:afterSwap", () => {
   for (const [form, edits] of waiting) putBack(form, edits);
+});
+
+// On a slow network, people type on while they wait.
+addEventListener("input", () => sending && keepDrafts());
+
+addEventListener("pagehide", () => {
+  sending = undefined;
 });

@@ -65,9 +65,11 @@ addEventListener("htmx:configRequest", ({ detail }) => {
 });
 
 addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig } }) => {
-  if (requestConfig.verb !== "post") return;
-  if (xhr.getResponseHeader("HX-Redirect")) keepDrafts(requestConfig.elt);
-  else renewKey();
+  const isPost = requestConfig.verb === "post";
+  // A job that ends reloads its page too, whatever is being typed there.
+  const leaves = xhr.getResponseHeader("HX-Redirect") || xhr.getResponseHeader("HX-Refresh");
+  if (leaves) keepDrafts(isPost ? requestConfig.elt : undefined);
+  else if (isPost) renewKey();
 });
 
 addEventListener("submit", (event) => {

@@ -62,6 +62,17 @@ def test_a_double_click_replays_once_and_a_click_after_back_replays_again(served
     assert count() == 2
 
 
+def test_a_job_that_ends_does_not_empty_the_forms_of_its_page(visit):
+    page = visit("/projects/p/replays/")
+    page.get_by_label("Tokenizer").fill("half typed")
+    reload = {"HX-Refresh": "true"}  # What a job's progress answers once the job has ended.
+    page.route(re.compile("limit=1"), lambda route: route.fulfill(headers=reload), times=1)
+    with page.expect_navigation():
+        page.get_by_label("At most").fill("1")
+    expect(page.get_by_text("Not saved yet")).to_be_visible()
+    expect(page.get_by_label("Tokenizer")).to_have_value("half typed")
+
+
 def test_saving_one_form_keeps_what_is_typed_in_another(visit):
     page = visit("/projects/p/settings/")
     page.get_by_label(GUIDELINES).fill("Read it\ntwice.")

@@ -93,6 +93,19 @@ def test_a_refusal_shows_on_the_page_of_its_form_which_can_be_sent_again(owner, 
     assert send().redirect_chain == [(PROJECT, 302)]
 
 
+def test_leaving_as_last_owner_and_deleting_during_a_job_show_on_their_pages(owner, add_run):
+    deletion, client = f"/runs/{add_run(failure(1)).pk}/delete/", signed_in(owner)
+    client.post(*REPLAY)
+    Job.objects.update(state=Job.State.RUNNING)
+    for page, address, words in (
+        (SETTINGS, f"/members/{owner.memberships.get().pk}/remove/", "last owner"),
+        (deletion, deletion, "job"),
+    ):
+        answer = client.post(address, headers=sent_from(page), follow=True)
+        assert answer.redirect_chain == [(page, 302)]
+        assert words in re.search(r'class="notice unsent error".*', answer.text)[0].lower()
+
+
 @pytest.mark.parametrize("referrer", ["http://example.org/", "http://testserver//example.org/"])
 def test_a_refusal_never_leads_to_another_site(owner, referrer):
     answer = signed_in(owner).post("/projects/", {"name": "Airline"}, headers={"Referer": referrer})
