@@ -27,7 +27,7 @@ FILE_NAMES = (
     *(f"{LABELS}.{suffix}" for suffix in ROW_FILES),
     *("sources.csv", "dataset_info.json", "reward.py", "README.md", MANIFEST),
 )
-"""Every name that a dataset of any kind can have in its folder."""
+"""Every name that a dataset of any kind can have in its folder: rows first, the manifest last."""
 
 
 class Empty(Refused):

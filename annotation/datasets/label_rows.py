@@ -26,6 +26,7 @@ COLUMNS = {
     **BODY_COLUMNS,
     "event": int, "event_origin": str, "engine": str, "intent": str, "event_text": str,
     "other_event": int, "other_event_text": str,
+    "category_title": str,
 }  # fmt: skip
 TYPICAL: Row = {name: column_type() for name, column_type in COLUMNS.items()}
 
@@ -43,6 +44,8 @@ def label_rows(run: ReviewedRun, recipe: Recipe) -> Iterator[Row]:
     for review in run.reviews:
         fields = msgspec.to_builtins(review) | about_run | {"kind": review.body.kind}
         fields |= fields["body"]
+        if category := fields.get("category"):
+            fields["category_title"] = run.category_titles.get(category, category)
         if fields.get("quote"):
             fields["quote"] = to_json(fields["quote"])
         if review.event in events:

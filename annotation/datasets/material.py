@@ -3,8 +3,8 @@
 It has no place for an answer key, so no row can hold one.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -74,6 +74,7 @@ class ReviewedRun:
     replays: Sequence[KeptReplay] = ()
     """Oldest first."""
     reviews: Sequence[Review] = ()
+    category_titles: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def turns(self) -> Sequence[Turn]:

@@ -18,6 +18,7 @@ from annotation.datasets.tally import Tally, measure
 from annotation.datasets.trainers import TRAINERS
 from annotation.datasets.trainers.base import Row, Unfit
 from annotation.datasets.trainers.text import with_calls_as_text
+from memory.progress import Progress, no_progress
 from memory.transcript import Message
 
 
@@ -33,8 +34,13 @@ class Finished(NamedTuple):
     example: Example | None = None
 
 
-def rows_of(material: Material, recipe: Recipe, tally: Tally) -> Iterator[Finished]:
-    """The rows that one run gives. Whatever it keeps or leaves out is counted in `tally`."""
+def rows_of(
+    material: Material, recipe: Recipe, tally: Tally, progress: Progress = no_progress
+) -> Iterator[Finished]:
+    """The rows that one run gives. Whatever it keeps or leaves out is counted in `tally`.
+
+    `progress` hears of every example, since a long run may give thousands and keep none.
+    """
     scrubber = Scrubber(credentials=recipe.scrub_credentials, emails=recipe.scrub_emails)
     if isinstance(material, ReviewedRun):
         tally.labels.update(review.reference for review in material.reviews)
@@ -42,7 +48,7 @@ def rows_of(material: Material, recipe: Recipe, tally: Tally) -> Iterator[Finish
         assert isinstance(material, ReviewedRun)
         yield from _label_rows(material, recipe, scrubber, tally)
     else:
-        yield from _training_rows(material, recipe, scrubber, tally)
+        yield from _training_rows(material, recipe, scrubber, tally, progress)
     tally.scrubbed += scrubber.removed
 
 
@@ -59,11 +65,12 @@ def _label_rows(
 
 
 def _training_rows(
-    material: Material, recipe: Recipe, scrubber: Scrubber, tally: Tally
+    material: Material, recipe: Recipe, scrubber: Scrubber, tally: Tally, progress: Progress
 ) -> Iterator[Finished]:
     filtered = why_not_run(material, recipe) if isinstance(material, ReviewedRun) else ""
     seen: set[bytes] = set()
-    for example in KINDS[recipe.kind].builders[recipe.rows](material, recipe):
+    for done, example in enumerate(KINDS[recipe.kind].builders[recipe.rows](material, recipe)):
+        progress(done)
         if isinstance(example, Dropped):
             tally.dropped[example.reason] += example.count
             continue

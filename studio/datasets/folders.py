@@ -1,5 +1,7 @@
 """Putting a version's files into a user's folder, without ever overwriting their own."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -34,12 +36,32 @@ def replaceable_files(folder: Path) -> list[Path]:
 
 
 def write_into(folder: Path, dataset: Dataset) -> list[Path]:
-    """An earlier export goes as a whole, so that no stale file stays beside the new ones."""
+    """An earlier export goes as a whole, so that no stale file stays beside the new ones.
+
+    No file has its name before all are whole. The manifest is the last to go and the first to
+    come, so the next export knows whatever a killed one has left.
+    """
     with files_of(dataset) as archive, _explained(folder):
-        for path in replaceable_files(folder):
-            path.unlink()
-        archive.extractall(folder)
-        return [folder / name for name in archive.namelist()]
+        names = archive.namelist()
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            for name in names:
+                with archive.open(name) as source, _draft(folder, name).open("wb") as draft:
+                    shutil.copyfileobj(source, draft)
+                    draft.flush()
+                    os.fsync(draft.fileno())
+            for path in replaceable_files(folder):
+                path.unlink()
+            for name in filter(names.__contains__, reversed(FILE_NAMES)):
+                _draft(folder, name).replace(folder / name)
+        finally:
+            for name in FILE_NAMES:
+                _draft(folder, name).unlink(missing_ok=True)
+        return [folder / name for name in names]
+
+
+def _draft(folder: Path, name: str) -> Path:
+    return folder / f".{name}.part"
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """What a recipe would give, from the code that builds it, without writing anything."""
 
 import time
+from contextlib import suppress
 from itertools import starmap
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
+from annotation.datasets.credentials import scanner
 from annotation.datasets.describing import manifest_of
 from annotation.datasets.examples import UNGROUNDED, LabelVersion
 from annotation.datasets.kinds import checked
@@ -13,10 +15,13 @@ from annotation.datasets.manifest import Manifest
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.rows import Finished, rows_of
 from annotation.datasets.tally import Tally
+from memory.progress import Cancelled
 from memory.store.models import Project
 from studio.datasets.materials import materials_for, provenance
 
 SECONDS = 2.0
+GRACE_SECONDS = 1.0
+"""For the run that is being read when the time is up."""
 SAMPLES = 6
 
 
@@ -27,24 +32,29 @@ class Preview(NamedTuple):
     total: int | None
     unit: str
     complete: bool
-    """False when time ran out, and the counts are those of what had been read."""
+    """False when time ran out or a run was too long. The counts are then of what was read."""
 
 
 def preview(user: User, project: Project, recipe: Recipe) -> Preview:
     recipe, tally = checked(recipe), Tally()
-    materials = materials_for(user, project, recipe, labelled_first=True)
+    materials = materials_for(user, project, recipe, for_preview=True)
+    scanner()  # Loading its rules is no part of the time.
     deadline = time.monotonic() + SECONDS
+
+    def check_time(done: int, total: int | None = None, note: str = "") -> None:
+        if time.monotonic() > deadline + GRACE_SECONDS:
+            raise Cancelled
+
     by_sort: dict[object, Finished] = {}
-    read, complete = 0, True
-    for material in materials.items:
-        for finished in rows_of(material, recipe, tally):
-            by_sort.setdefault(_sort_of(finished), finished)
-            if not (complete := time.monotonic() < deadline + SECONDS):
-                break
-        read += complete
-        if not complete or (time.monotonic() > deadline and read != materials.total):
-            complete = False
-            break
+    read, complete = 0, False
+    with suppress(Cancelled):
+        for material in materials.items:
+            for finished in rows_of(material, recipe, tally, check_time):
+                by_sort.setdefault(_sort_of(finished), finished)
+            read += 1
+            if time.monotonic() > deadline and read != materials.total:
+                raise Cancelled
+        complete = not materials.too_long
     if not complete:
         tally.labels.update(starmap(LabelVersion, materials.label_versions))
     samples = sorted(by_sort.values(), key=_has_no_label)[:SAMPLES]

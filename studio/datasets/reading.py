@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import QueryDict
 
+from annotation.categories import category_titles
 from annotation.datasets.kinds import LABELS
 from annotation.datasets.material import KeptEvent, KeptReplay, Review, ReviewedRun
 from annotation.datasets.recipe import Recipe
@@ -42,7 +43,7 @@ def chosen_runs(user: User, project: Project, recipe: Recipe) -> QuerySet[Run]:
 def read_runs(
     user: User, project: Project, recipe: Recipe, run_ids: Sequence[int]
 ) -> Iterator[ReviewedRun]:
-    settings = project_settings(project)
+    settings, titles = project_settings(project), category_titles(project)
     for start in range(0, len(run_ids), BATCH):
         ids = run_ids[start : start + BATCH]
         runs = project.runs.in_bulk(ids)
@@ -54,11 +55,16 @@ def read_runs(
                 replays[replay.run_id].append(replay)
         # A run may have been deleted since it was chosen.
         for pk in filter(runs.__contains__, ids):
-            yield _reviewed(runs.pop(pk), settings, recipe, labels[pk], replays[pk])
+            yield _reviewed(runs.pop(pk), settings, titles, recipe, labels[pk], replays[pk])
 
 
 def _reviewed(
-    run: Run, settings: MemorySettings, recipe: Recipe, labels: list[Label], replays: list[Replay]
+    run: Run,
+    settings: MemorySettings,
+    titles: dict[str, str],
+    recipe: Recipe,
+    labels: list[Label],
+    replays: list[Replay],
 ) -> ReviewedRun:
     return ReviewedRun(
         id=run.pk,
@@ -74,12 +80,15 @@ def _reviewed(
         tools=() if recipe.rows == "memory" else run.details.values.tools,
         replays=list(_kept_replays(replays, labels)),
         reviews=[_review(label) for label in labels],
+        category_titles=titles,
     )
 
 
 def _kept_replays(replays: list[Replay], labels: list[Label]) -> Iterator[KeptReplay]:
     """Each engine's newest replay, and any other that reviewers have labelled."""
-    newest = {(replay.origin, replay.engine): replay for replay in replays}.values()
+    newest = {
+        (replay.origin, replay.engine): replay for replay in replays if replay.complete
+    }.values()
     labelled = {pk for label in labels for pk in (label.event_id, label.other_event_id) if pk}
     for replay in replays:
         current = replay in newest

@@ -18,6 +18,7 @@ from studio.datasets.folders import replaceable_files, write_into
 from studio.datasets.jobs import export_job
 from studio.datasets.models import Dataset
 from studio.management import base
+from studio.serving.scratch import use_scratch_folder
 
 NUMBERS = {
     "--min-rating": (float, "the mean rating from which a recall is approved (7)"),
@@ -81,6 +82,7 @@ class Command(base.Command):
         project = get_project(user, options["project"])
         recipe = read_recipe({k: v for k, v in options.items() if k in Recipe.__struct_fields__})
         replaceable_files(folder)
+        use_scratch_folder()
         job = export_job(user, project, recipe)
         try:
             result = self.finish(job)

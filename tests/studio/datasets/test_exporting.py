@@ -6,6 +6,7 @@ from zipfile import ZipFile
 import pytest
 from django.core.management import call_command
 
+from annotation.categories import category_titles
 from annotation.checks import Place
 from annotation.datasets.kinds import formats_of
 from annotation.datasets.recipe import Recipe
@@ -21,8 +22,10 @@ from memory.settings import for_trigger
 from memory.store.replaying import replay_run
 from memory.store.replays import append_events, events_of, newest_replay, save_replay
 from memory.transcript import Transcript
+from studio.datasets.folders import write_into
 from studio.datasets.jobs import export_job
 from studio.datasets.models import Dataset
+from studio.datasets.preview import preview
 from studio.datasets.versions import datasets_holding, delete_files
 from studio.jobs.models import Job
 from tests.support.datasets import rating, rows_for, rows_in, shop_turns, target
@@ -348,3 +351,56 @@ def test_a_blind_reviewer_gets_no_other_label_through_a_dataset(run, project, re
     assert "Never refund a &lt;" not in signed_in(blind).get(PAGE).text
     api.post(API, {"kind": "labels"}, format="json")
     assert "no rows" in finish_jobs()[0].error
+
+
+def test_the_preview_leaves_a_very_long_run_to_the_job(run, project, reviewer):
+    project.runs.update(tokens=5_000_000)
+    found = api_as(reviewer).post(f"{API}preview/", {"kind": "sft"}).json()
+
+    assert found["complete"] is False
+    assert "Counts are for 0 of 1 runs" in signed_in(reviewer).get(PAGE).text
+    assert built(reviewer, project).manifest.rows
+
+
+def test_the_preview_stops_within_a_run_that_gives_no_row(run, reviewer, monkeypatch):
+    monkeypatch.setattr("studio.datasets.preview.GRACE_SECONDS", -300)
+    found = api_as(reviewer).post(f"{API}preview/", {"kind": "sft", "max_tokens": 1}).json()
+    assert found["complete"] is False
+
+
+def test_an_export_that_is_cut_off_leaves_the_earlier_one_whole(
+    run, export, project, reviewer, tmp_path, monkeypatch
+):
+    def files():
+        return {path.name: path.read_bytes() for path in (tmp_path / "out").glob("[!.]*")}
+
+    def write_half(source, target):
+        target.write(source.read(100))
+        target.flush()
+        at_the_kill.append(files())
+        raise KeyboardInterrupt
+
+    export()
+    earlier, at_the_kill, later = files(), [], built(reviewer, project, kind="dpo")
+    monkeypatch.setattr("shutil.copyfileobj", write_half)
+    with pytest.raises(KeyboardInterrupt):
+        write_into(tmp_path / "out", later)
+
+    assert at_the_kill == [earlier]
+    assert {path.name for path in (tmp_path / "out").iterdir()} == earlier.keys()
+
+
+def test_addresses_are_kept_only_when_the_command_or_the_page_says_so(run, reviewer, export):
+    save_label(reviewer, Pivot(reminder="Write to mia@gmail.com."), Place(run, 9))
+    client = signed_in(reviewer)
+
+    assert "mia@gmail.com" not in json.dumps(export()[2]) + client.get(PAGE).text
+    assert "mia@gmail.com" in json.dumps(export("--keep-emails")[2])
+    assert "mia@gmail.com" in client.get(PAGE, {"keep_emails": "on"}).text
+
+
+def test_a_label_row_has_its_categorys_title(run, project, reviewer):
+    key, title = next(iter(category_titles(project).items()))
+    save_label(reviewer, Pivot(category=key), Place(run, 9))
+    [sample] = preview(reviewer, project, Recipe(kind="labels")).samples
+    assert (sample.row["category"], sample.row["category_title"]) == (key, title)
