@@ -107,4 +107,7 @@ def download_original(request: Request, run_id: int) -> HttpResponseBase:
             "Finish your queues first."
         )
     name = "".join(filter(str.isprintable, PurePosixPath(run.source_file.name).name))
-    return downloads.attachment(read_original(run.source_file), name, "application/octet-stream")
+    sent = downloads.attachment(read_original(run.source_file), name, "application/octet-stream")
+    # Behind a proxy that speaks HTTP/1.0, nothing else tells a client that it got only a part.
+    sent["Content-Length"] = run.source_file.size
+    return sent

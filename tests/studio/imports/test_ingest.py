@@ -78,7 +78,8 @@ def test_every_file_that_a_run_came_from_is_kept_as_it_was(ingest, owner, review
     [run_id] = ingest(files)[1]["runs"]
 
     address = f"/runs/{run_id}/original/"
-    assert signed_in(owner).get(address).getvalue() == files["a.json"]
+    sent = signed_in(owner).get(address)
+    assert (sent.getvalue(), int(sent["Content-Length"])) == (files["a.json"], len(files["a.json"]))
     assert signed_in(reviewer).get(address).status_code == 403
     part = SourceFile.objects.get(also_holds=run_id)
     assert b"".join(read_original(part)).decode() == files["b.json"]
