@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import re2
 
-from annotation.datasets.passwords import is_placeholder, passwords
-from annotation.datasets.private_keys import Span, private_key_lines
+from annotation.datasets.literals import Span, is_placeholder
+from annotation.datasets.logins import passwords_in_logins
+from annotation.datasets.passwords import named_secrets
+from annotation.datasets.private_keys import private_key_lines
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -58,9 +60,8 @@ def find_credentials(text: str) -> Iterator[Credential]:
     """Each as it is written and, where the text has JSON's escapes, also as it reads."""
     written = text.encode(errors="replace")
     plain = ESCAPE.sub(_unescape, written) if b"\\" in written else written
-    found = chain(
-        private_key_lines(plain), _provider_keys(plain), _further_keys(plain), passwords(plain)
-    )
+    finders = private_key_lines, _provider_keys, _further_keys, named_secrets, passwords_in_logins
+    found = chain.from_iterable(find(plain) for find in finders)
     spans = [(start, end) for start, end in found if not is_placeholder(plain[start:end])]
     yield from (_credential(plain, span) for span in spans)
     if spans and plain != written:

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from annotation.datasets.addresses import with_stand_ins
 from annotation.datasets.credentials import Credential, find_credentials
-from annotation.datasets.private_keys import Span
+from annotation.datasets.literals import Span
 
 CREDENTIAL = "[CREDENTIAL]"
 CONTEXT = 40
