@@ -14,6 +14,7 @@ from annotation.kinds import (
     Preference,
     ReminderVerdict,
 )
+from annotation.quotes import is_in_place
 from memory.errors import Refused
 from memory.store.models import Run, StoredEvent
 from memory.store.turns import check_turn, load_turn
@@ -76,8 +77,7 @@ def _check_evidence(pivot: Pivot, run: Run) -> None:
         if pivot.evidence_turn is None:
             raise Refused("A quote needs the evidence turn that it comes from.")
         turn = load_turn(run, pivot.evidence_turn)
-        contents = [message.content for message in turn.messages[quote.message :]] or [""]
-        if not quote.text or contents[0][quote.start : quote.end] != quote.text:
+        if not is_in_place(quote, turn):
             raise Refused(f"The quote is not at that place in turn {turn.number}. Select it again.")
 
 

@@ -21,13 +21,15 @@ class Body(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What the label points at: the run, a turn, or an event of this kind."""
 
 
-class Quote(Struct, frozen=True):
-    """Words selected in one message of the evidence turn. Offsets count code points."""
+class Quote(Struct, frozen=True, omit_defaults=True):
+    """Words selected in the evidence turn, from this message on. Offsets count code points."""
 
     message: Position
     start: Position
     end: Position
     text: Text
+    within: Literal["content", "turn"] = "content"
+    """What the offsets point into: the message's content, or the text of the whole turn."""
 
 
 class Pivot(Body, frozen=True, kw_only=True):

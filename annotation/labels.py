@@ -15,6 +15,7 @@ from annotation.checks import Place, check_label
 from annotation.door import labels_for
 from annotation.kinds import Body, NoPivot, Pivot, Plan, PlanDeviation
 from annotation.models import Label, LabelVersion
+from annotation.queues.claims import follow_labels
 from memory.errors import Conflict, Forbidden, NotFound, Refused
 from memory.store.access import require_role
 from memory.store.models import Role, Run, StoredEvent
@@ -26,6 +27,15 @@ CONTRADICTS = {
     Plan.kind: Plan.kind,
     PlanDeviation.kind: PlanDeviation.kind,
 }
+
+
+class StaleLabel(Conflict):
+    def __init__(self, label: Label) -> None:
+        super().__init__(
+            "You changed this label in another tab, so this edit was not saved. "
+            "Copy anything that you want to keep, then reload the page."
+        )
+        self.label = label
 
 
 def get_label(user: User, label_id: int) -> Label:
@@ -56,15 +66,12 @@ def save_label(
     final: bool = False,
 ) -> Label:
     """Create or change the user's label. A new one has the `expected_version` 0."""
-    require_role(user, place.run.project, Role.OWNER if final else Role.REVIEWER)
+    require_role(user, place.run.project, _role_to_write(final))
     check_label(body, place)
     lock_labels(place.run)
     label = _label_in_slot(body.kind, place, "person", user, user.username, final)
     if expected_version not in (None, 0 if label.body is None else label.version):
-        raise Conflict(
-            "You changed this label in another tab, so this edit was not saved. "
-            "Copy anything that you want to keep, then reload the page."
-        )
+        raise StaleLabel(label)
     if not final:  # A decision may adopt an imported label, or one whose category was removed.
         _check_category(body, label)
     if label.body is None:
@@ -74,6 +81,7 @@ def save_label(
     _write(label, msgspec.to_builtins(body), change)
     for contradicted in _contradicted_by(label):
         _write(contradicted, None, change)
+    follow_labels(user, place.run)
     return label
 
 
@@ -93,10 +101,14 @@ def save_credited_label(
 def withdraw_label(user: User, label: Label) -> None:
     if label.author_id != user.pk and not label.final:
         raise Forbidden("Only its author can withdraw a label.")
-    require_role(user, label.project, Role.OWNER if label.final else Role.REVIEWER)
+    require_role(user, label.project, _role_to_write(label.final))
     lock_labels(label.run)
     label.refresh_from_db()
     _write(label, None, uuid.uuid4())
+    if label.author_id != user.pk:
+        # Undo is for one's own acts, so the author's must not take this one back.
+        label.versions.update(change=None)
+    follow_labels(user, label.run)
 
 
 @transaction.atomic
@@ -110,16 +122,32 @@ def undo(user: User, run: Run) -> list[Label]:
         raise Refused("There is nothing of yours to undo in this run.")
     versions = list(own.filter(change=latest.change).select_related("label").order_by("pk"))
     for version in versions:
+        require_role(user, run.project, _role_to_write(version.label.final))
         earlier = version.label.versions.filter(number=version.number - 1).first()
         _write(version.label, earlier.body if earlier else None, None)
     own.filter(change=latest.change).update(change=None)
+    follow_labels(user, run)
     return [version.label for version in versions]
+
+
+def displaced_by(label: Label) -> list[tuple[Label, dict[str, Any]]]:
+    """The labels that this one's latest change withdrew, each with what it had said."""
+    change = label.versions.filter(number=label.version, change__isnull=False).values("change")
+    withdrawals = LabelVersion.objects.filter(label__run=label.run_id, change__in=change)
+    return [
+        (version.label, version.label.versions.get(number=version.number - 1).body or {})
+        for version in withdrawals.exclude(label=label).select_related("label").order_by("pk")
+    ]
 
 
 def lock_labels(run: Run) -> None:
     """Changes to one run's labels take turns, since a change can touch several of them."""
     if not Run.objects.select_for_update(no_key=True).filter(pk=run.pk).values("pk"):
         raise NotFound(f"{run} has just been deleted, with its labels.")
+
+
+def _role_to_write(final: bool) -> Role:
+    return Role.OWNER if final else Role.REVIEWER
 
 
 def _event_in(run: Run, event_id: int) -> StoredEvent:

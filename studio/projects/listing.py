@@ -34,6 +34,11 @@ class Listing:
     def query_string(self) -> str:
         return urlencode(self.chosen | ({"sort": self.sort} if self.sort else {}))
 
+    @property
+    def run_query(self) -> str:
+        """For the address of a listed run. It is never empty, since that means no list at all."""
+        return self.query_string or "outcome="
+
     def selects(self) -> list[BoundField]:
         return [self.filter.form["review"], self.filter.form["finding"]]
 
@@ -42,10 +47,10 @@ class Listing:
         return [
             (
                 self.filter.filters[name].label,
-                value,
+                self.filter.in_words(name),
                 urlencode({other: kept for other, kept in self.chosen.items() if other != name}),
             )
-            for name, value in self.chosen.items()
+            for name in self.chosen
             if name not in besides
         ]
 

@@ -5,6 +5,7 @@ from typing import get_args
 import msgspec
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from memory.errors import Refused
@@ -50,5 +51,5 @@ def correct_outcome(request: Request, run_id: int) -> HttpResponse:
     for outcome in get_args(Outcome):
         if outcome == request.POST.get("outcome"):
             set_outcome(run, outcome, request.user, "run page")
-            return redirect("run", run.pk)
+            return redirect(f"{reverse('run', args=[run.pk])}?{request.GET.urlencode()}")
     raise Refused("An outcome is success, failure or unknown.")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -9,9 +10,19 @@ from django.views.decorators.http import require_POST
 
 from annotation.checks import parse_body
 from annotation.door import labels_for
-from annotation.kinds import Action, Quote
-from annotation.labels import get_label, place_in, save_label, undo, withdraw_label
-from annotation.quotes import find_quote
+from annotation.kinds import Action, NoPivot, Quote
+from annotation.labels import (
+    StaleLabel,
+    displaced_by,
+    get_label,
+    place_in,
+    save_label,
+    undo,
+    withdraw_label,
+)
+from annotation.models import Label
+from annotation.quotes import Selected, find_quote
+from memory.errors import Refused
 from memory.store.access import get_run
 from memory.store.models import Role, Run
 from memory.store.turns import load_turn
@@ -20,8 +31,7 @@ from studio.runs.review import Review
 from studio.web import Request, number, optional_number
 
 PLACE_FIELDS = ("turn", "event", "other_event")
-QUOTE_FIELDS = ("quote_message", "quote_start", "quote_text")
-ENVELOPE = {"kind", "version", "from_suggestion", *PLACE_FIELDS, *QUOTE_FIELDS}
+ENVELOPE = {"kind", "version", "from_suggestion", "quote", "selection", *PLACE_FIELDS}
 """The fields of a label's form that are no part of its body."""
 
 
@@ -34,14 +44,23 @@ def save(request: Request, run_id: int) -> JsonResponse:
     }
     if quote := _quote(run, form):
         fields["quote"] = quote
-    label = save_label(
-        request.user,
-        parse_body(form.get("kind", ""), fields),
-        place,
-        expected_version=optional_number(form, "version"),
-        from_suggestion=bool(form.get("from_suggestion")),
-    )
-    return _state(request, run, label.kind, "Saved", version=label.version)
+    body, version = parse_body(form.get("kind", ""), fields), optional_number(form, "version")
+    try:
+        label = save_label(
+            request.user,
+            body,
+            place,
+            expected_version=version,
+            from_suggestion=bool(form.get("from_suggestion")),
+        )
+    except StaleLabel as stale:
+        # A save whose answer was lost is sent again, and finds its own words stored.
+        label = stale.label
+        if label.body != msgspec.to_builtins(body):
+            raise
+    removal = "" if label.version == version else _removal(label)
+    message = f"Saved. {removal} Press u to undo." if removal else "Saved"
+    return _state(request, run, label.kind, message, removal, version=label.version)
 
 
 @require_POST
@@ -55,8 +74,7 @@ def withdraw(request: Request, label_id: int) -> JsonResponse:
 def undo_latest(request: Request, run_id: int) -> JsonResponse:
     run = get_run(request.user, run_id, Role.REVIEWER)
     first, *_ = undo(request.user, run)
-    where = "" if first.turn is None else f" at turn {first.turn}"
-    return _state(request, run, first.kind, f"Undone: {first.kind.replace('_', ' ')}{where}")
+    return _state(request, run, first.kind, f"Undone: {_name(first)}")
 
 
 def action_form(request: Request, run_id: int) -> HttpResponse:
@@ -69,16 +87,40 @@ def action_form(request: Request, run_id: int) -> HttpResponse:
 
 
 def _quote(run: Run, form: Any) -> Quote | None:
+    """The words that were just selected, or else those that the pivot had."""
     evidence = optional_number(form, "evidence_turn")
-    if evidence is None or not form.get("quote_text"):
+    if evidence is None:
         return None
-    message, near = number(form, "quote_message", 0), number(form, "quote_start", 0)
-    return find_quote(load_turn(run, evidence), message, form["quote_text"], near)
+    try:
+        if form.get("selection"):
+            selection = msgspec.json.decode(form["selection"], type=list[Selected])
+            return find_quote(load_turn(run, evidence), selection)
+        return msgspec.json.decode(form["quote"], type=Quote) if form.get("quote") else None
+    except msgspec.DecodeError as error:
+        raise Refused(f"The evidence cannot be read: {error}. Select it again.") from error
 
 
-def _state(request: Request, run: Run, kind: str, message: str, **more: Any) -> JsonResponse:
+def _name(label: Label) -> str:
+    where = "" if label.turn is None else f" at turn {label.turn}"
+    return f"{'final ' if label.final else ''}{label.kind.replace('_', ' ')}{where}"
+
+
+def _removal(label: Label) -> str:
+    """A sentence on the labels that had to make way for this one, if any did."""
+    removed = []
+    for other, body in displaced_by(label):
+        name = "“no pivot”" if other.kind == NoPivot.kind else f"the {_name(other)}"
+        written = " and ".join(field for field in ("reminder", "note") if body.get(field))
+        removed.append(f"{name} with its {written}" if written else name)
+    return f"This removed {', and '.join(removed)}." if removed else ""
+
+
+def _state(
+    request: Request, run: Run, kind: str, message: str, removal: str = "", **more: Any
+) -> JsonResponse:
     if kind in LANE_KINDS:
         more["plan"] = plan_lane(request.user, run)
     review = Review(request.user, run)
-    panel = render_to_string("runs/panels/labels.html", {"run": run, "review": review})
+    context = {"run": run, "review": review, "removal": removal}
+    panel = render_to_string("runs/panels/labels.html", context)
     return JsonResponse({"message": message, "panel": panel, "marks": review.marks(), **more})

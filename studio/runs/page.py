@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.views.decorators.cache import never_cache
 
 from annotation.labels import place_in
 from memory.store.access import get_run
@@ -23,6 +24,7 @@ PANELS = {"label": "l", "memory": "v", "context": "c"}
 """The side panels, and their keys."""
 
 
+@never_cache  # Back would otherwise show the labels as they were before this visit.
 def run_page(request: Request, run_id: int) -> HttpResponse:
     run = get_run(request.user, run_id)
     event = place_in(run, event_id=optional_number(request.GET, "event")).event
@@ -70,14 +72,15 @@ def neighbour(request: Request, run_id: int, forward: bool) -> HttpResponse:
     listing = _listing(request, run)
     found = listing.following(run) if forward else listing.preceding(run)
     if found:
-        return redirect(f"{reverse('run', args=[found.pk])}?{listing.query_string}")
+        return redirect(f"{reverse('run', args=[found.pk])}?{listing.run_query}")
     messages.info(request, f"That was the {'last' if forward else 'first'} run in this list.")
     return redirect(f"{reverse('project', args=[run.project.slug])}?{listing.query_string}")
 
 
 def _listing(request: Request, run: Run) -> Listing:
-    """The list that the run was opened from. Unfiltered, a failure leads to the next failure."""
+    """The list that the run was opened from. With none, a failure leads to the next failure."""
     parameters = request.GET.dict()
-    if run.outcome == "failure" and not chosen_filters(parameters):
+    is_listed = chosen_filters(parameters) or parameters.keys() & {"outcome", "sort"}
+    if run.outcome == "failure" and not is_listed:
         parameters["outcome"] = "failure"
     return Listing(request.user, run.project, parameters)

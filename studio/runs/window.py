@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from annotation.categories import category_titles
 from memory.findings import Finding
 from memory.paging.pages import turn_text
 from memory.store.access import get_run
@@ -78,6 +79,7 @@ class Window:
                 )
                 for turn in load_turns(self.run, first, last)
             ],
+            "category_titles": category_titles(self.run.project),
             "is_end": is_end,
             "closing_events": events[last + 1][-EVENTS_SHOWN:],
             "pattern": pattern_of(query) if query else None,

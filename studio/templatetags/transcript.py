@@ -1,9 +1,10 @@
 """Filters that show a run's text. Each escapes the text, and adds only markup of its own."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 
+import msgspec
 from django import template
 from django.urls import reverse
 from django.utils.html import escape, format_html
@@ -57,6 +58,16 @@ def not_cited_in(turns: Sequence[int], text: str) -> list[int]:
 @register.filter
 def finding_title(kind: str) -> str:
     return DETECTORS[kind].title if kind in DETECTORS else kind
+
+
+@register.filter
+def category_title(key: str, titles: Mapping[str, str]) -> str:
+    return titles.get(key, key)
+
+
+@register.filter
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def _change(match: re.Match[str]) -> SafeString:

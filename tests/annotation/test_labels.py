@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -7,9 +8,10 @@ from annotation.checks import Place, parse_body
 from annotation.door import labels_for
 from annotation.kinds import Action, NoPivot, Pivot, Quote, Rating
 from annotation.labels import save_credited_label, save_label, undo, withdraw_label
-from annotation.quotes import find_quote
+from annotation.quotes import Selected, find_quote, is_in_place
 from memory.errors import Conflict, Forbidden, Refused
-from memory.store.models import StoredEvent
+from memory.store.models import Member, StoredEvent
+from memory.transcript import Message, ToolCall, Turn
 from tests.support.bookings import booking
 from tests.support.turns import says, turns_of, user
 
@@ -82,6 +84,26 @@ def test_only_its_author_withdraws_a_label_but_any_owner_a_final_one(reviewer, o
     assert standing(owner) == [("pivot", 3)]
 
 
+def test_a_demoted_owner_cannot_undo_her_final_label(member, run):
+    ana = member("ana", "owner")
+    save_label(ana, Pivot(), Place(run, 4), final=True)
+    Member.objects.filter(user=ana).update(role="reviewer")
+    save_label(ana, Pivot(), Place(run, 3))
+
+    undo(ana, run)
+    with pytest.raises(Forbidden):
+        undo(ana, run)
+
+    assert standing(ana) == [("pivot", 4)]
+
+
+def test_undo_does_not_bring_back_a_final_label_that_another_owner_withdrew(owner, member, run):
+    withdraw_label(member("bo", "owner"), save_label(owner, Pivot(), Place(run, 4), final=True))
+
+    with pytest.raises(Refused, match="nothing of yours to undo"):
+        undo(owner, run)
+
+
 def test_people_models_and_imports_with_one_name_stay_apart(reviewer, run):
     save_label(reviewer, Pivot(), Place(run, 3))
     for origin in ("model", "import", "import"):
@@ -127,9 +149,33 @@ def test_nul_and_lone_surrogates_in_a_note_are_stored_visibly(reviewer, run):
 def test_a_quote_counts_code_points_and_takes_the_nearest_occurrence():
     (_, turn) = turns_of(user("Go"), says("🙂 key, and\r\nanother key"))
 
-    assert find_quote(turn, 0, "key", near=0) == Quote(0, 2, 5, "key")
-    assert find_quote(turn, 0, "key", near=19).start == 20
-    assert find_quote(turn, 0, "and\nanother", near=0).text == "and\r\nanother"
+    def quote(text, near):
+        return find_quote(turn, [Selected(0, "content", text, near)])
+
+    assert quote("key", near=0) == Quote(0, 2, 5, "key")
+    assert quote("key", near=19).start == 20
+    assert quote("and\nanother", near=0).text == "and\r\nanother"
+
+
+@pytest.mark.parametrize(
+    ("pieces", "quoted"),
+    [
+        ([(0, "reasoning", "the log")], "the log"),
+        ([(0, "call 0", 'path="a.py"')], 'path":"a.py'),
+        ([(0, "call 0", "one\ntwo")], "one\\ntwo"),
+        ([(1, "content", "北京 café")], "\\u5317\\u4eac caf\\u00e9"),
+        ([(0, "call 0", "two"), (1, "content", '{ "city"')], 'two"})\n{"city"'),
+    ],
+)
+def test_words_are_quoted_from_any_part_of_a_turn_however_the_page_showed_them(pieces, quoted):
+    call = ToolCall("a", "write", {"path": "a.py", "text": "one\ntwo"})
+    asked = Message("assistant", "Writing.", "Read the log.", tool_calls=(call,))
+    turn = Turn(1, (asked, Message("tool", json.dumps({"city": "北京 café"}), call_id="a")))
+
+    quote = find_quote(turn, [Selected(*piece) for piece in pieces])
+
+    assert quote.text == quoted
+    assert is_in_place(quote, turn)
 
 
 @pytest.mark.django_db(transaction=True)

@@ -1,56 +1,48 @@
-// Judging memory: the dialog that opens an event beside its sources, ratings, verdicts, questions.
+// Judging memory: an event opened beside its sources, verdicts, preferences and questions.
 
+import { sendOnce } from "../forms.js";
 import { all } from "../site.js";
-import { restoreDrafts } from "./drafts.js";
+import { closeDialog, dialog, showDialog } from "./dialog.js";
+import { inOrder } from "./keyboard.js";
 import { refresh, showPanel } from "./panels.js";
-import { saveForm, saveLabel } from "./saving.js";
+import { answered, saveLabel } from "./saving.js";
 import { elementOf, getHtml, post } from "./server.js";
-import { announce, goTo, inOrder, main, state } from "./state.js";
+import { announce, goTo, main, state } from "./state.js";
 import { redraw, shownTurn } from "./transcript.js";
 
-export const dialog = document.getElementById("dialog");
 const askForm = document.getElementById("ask");
-let nextScale = 0;
 
-export function showDialog(html) {
-  dialog.innerHTML = html;
-  restoreDrafts(dialog);
-  if (!dialog.open) dialog.showModal();
-  (dialog.querySelector("[autofocus]") ?? dialog.querySelector("h2")).focus();
-  dialog.querySelector(".sources mark")?.scrollIntoView({ block: "center" });
-  focusScale(0);
+export async function fetchDialog(path) {
+  await answered(); // Its form must show what was saved last.
+  showDialog(await getHtml(path, { turn: state.turn }));
 }
 
 export async function inspect(eventId) {
-  showDialog(await getHtml(`${main.dataset.events}${eventId}/`));
+  await fetchDialog(`${main.dataset.events}${eventId}/`);
   announce("event", eventId);
 }
 
-function focusScale(index) {
-  nextScale = index;
-  all(".scale", dialog).forEach((scale, at) => scale.classList.toggle("next", at === index));
-}
-
-export async function score(value) {
-  const scales = all(".scale", dialog);
-  if (!scales.length) return;
-  scales[nextScale].querySelector(`[value="${value}"]`).checked = true;
-  focusScale((nextScale + 1) % scales.length);
-  if (nextScale === 0) await saveForm(document.getElementById("rating"));
-}
-
-export async function rate() {
+export function rate() {
+  const distance = ({ turn }) => Math.abs(turn - state.turn);
   const recalls = state.timeline.points.filter((point) => point.kind === "recall");
-  const nearest = recalls.findLast(({ turn }) => turn <= state.turn) ?? recalls[0];
+  const [nearest] = recalls.sort((a, b) => distance(a) - distance(b) || a.turn - b.turn || b.id - a.id);
   if (nearest) return inspect(nearest.id);
   // Otherwise the digits that follow would mark pivots.
   showDialog(document.getElementById("no-recall").innerHTML);
 }
 
-export function verdict(value, eventId) {
+export function correct() {
+  const field = dialog.querySelector("textarea");
+  if (!field) throw new Error("There was nothing to write on in that dialog.");
+  field.focus();
+  field.setSelectionRange(field.value.length, field.value.length);
+}
+
+export async function verdict(value, eventId) {
   const isHere = ({ kind, turn }) => kind === "intervention" && turn === state.turn;
   const event = eventId ?? state.timeline.points.findLast(isHere)?.id;
   if (!event) throw new Error(`There is no reminder before turn ${state.turn}.`);
+  await answered();
   const { body, version } = state.marks.judged[event] ?? { body: {}, version: 0 };
   return saveLabel({ kind: "reminder_verdict", event, version, ...body, verdict: value });
 }
@@ -69,29 +61,33 @@ export async function prefer(button) {
   all("button", button.parentElement).forEach((each) => (each.ariaPressed = each === button));
 }
 
-export async function question() {
-  dialog.close();
-  await showPanel("memory");
+export function question() {
+  closeDialog();
+  showPanel("memory");
   askForm.elements.intent.focus();
+}
+
+async function ask(fields) {
+  goTo(Math.max(state.turn, 1));
+  askForm.ariaBusy = true;
+  const asked = sendOnce((submission) =>
+    post("ask/", { ...fields, replay: state.replay ?? "", turn: state.turn, submission }),
+  );
+  const { point, replay } = await asked.finally(() => (askForm.ariaBusy = false));
+  askForm.elements.intent.value = "";
+  state.replay = replay;
+  state.timeline.points.push(point);
+  state.timeline.points.sort((a, b) => a.turn - b.turn);
+  announce("marks");
+  await inspect(point.id);
+  await redraw(await shownTurn());
+  refresh();
 }
 
 askForm.addEventListener("submit", (event) => {
   event.preventDefault();
-  const fields = { ...Object.fromEntries(new FormData(askForm)), replay: state.replay ?? "" };
   document.activeElement.blur();
-  askForm.ariaBusy = true;
-  inOrder(async () => {
-    goTo(Math.max(state.turn, 1));
-    const { point, replay } = await post("ask/", { ...fields, turn: state.turn });
-    state.replay = replay;
-    state.timeline.points.push(point);
-    state.timeline.points.sort((a, b) => a.turn - b.turn);
-    announce("marks");
-    await inspect(point.id);
-    await redraw(await shownTurn());
-    refresh();
-  }).then(() => (askForm.ariaBusy = false));
+  // An answer empties the box, so a second click finds nothing left to ask.
+  const askOnce = () => askForm.checkValidity() && ask(Object.fromEntries(new FormData(askForm)));
+  inOrder(askOnce, { opens: true });
 });
-
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-dialog.addEventListener("close", () => dialog.open || announce("event", null));

@@ -1,18 +1,19 @@
 // The run page: what each key and button does.
 
-import { all, isPlainKey, isTyping } from "../site.js";
+import { all } from "../site.js";
+import { closeDialog, dialog, showDialog } from "./dialog.js";
 import * as judging from "./judging.js";
+import { inOrder, listen, whileLeaving } from "./keyboard.js";
 import { showPanel } from "./panels.js";
 import * as pivots from "./pivots.js";
-import { change, lastSaveFailed, saveLabel, showLabels } from "./saving.js";
-import { getHtml } from "./server.js";
-import { announce, goTo, inOrder, on, state } from "./state.js";
+import * as rating from "./rating.js";
+import { requireSaved, saveLabel, undo, withdraw } from "./saving.js";
+import { announce, goTo, on, state } from "./state.js";
 import { markedTurns } from "./timeline.js";
 import { redraw, shownTurn } from "./transcript.js";
 
 const eventOf = (control) => control.closest("[data-event]").dataset.event;
-const undo = async () => showLabels(await change("undo/"));
-const action = async () => judging.showDialog(await getHtml("action/", { turn: state.turn }));
+const action = () => judging.fetchDialog("action/");
 const cycle = (turns) => turns.length && goTo(turns[(turns.indexOf(state.turn) + 1) % turns.length]);
 
 async function toggleOpened() {
@@ -30,12 +31,12 @@ async function nextHit() {
 const BUTTONS = {
   open: (button) => redraw(button.closest(".turn"), true),
   panel: (button) => showPanel(button.value),
-  help: () => judging.showDialog(document.getElementById("help").innerHTML),
+  help: () => showDialog(document.getElementById("help").innerHTML),
   pivot: (button) => pivots.pivot(button.value),
   accept: (button) => pivots.accept(button.value),
   noPivot: pivots.noPivot,
   mark: (button) => saveLabel({ kind: button.value, turn: state.turn }),
-  withdraw: async (button) => showLabels(await change(button.value)),
+  withdraw,
   inspect: (control) => judging.inspect(eventOf(control)),
   verdict: (button) => judging.verdict(button.value, eventOf(button)),
   prefer: judging.prefer,
@@ -82,48 +83,47 @@ const LABELLING_KEYS = {
 const PAGE_KEYS = { ...READING_KEYS, ...(document.body.matches(".viewing") ? {} : LABELLING_KEYS) };
 
 const DIALOG_KEYS = {
-  ...Object.fromEntries([..."0123456789t"].map((key, value) => [key, () => judging.score(value)])),
-  w: () => judging.dialog.querySelector("textarea")?.focus(),
+  ...Object.fromEntries([..."0123456789t"].map((key) => [key, () => rating.type(key)])),
+  Backspace: rating.erase,
+  w: judging.correct,
+  m: judging.correct,
   q: judging.question,
 };
 
 let mayLeave = false;
 
-// Leaving waits for the saves before it, and is called off if one of them failed.
-function leave(control) {
-  if (lastSaveFailed()) return;
+// Leaving saves what is open and waits for it, and is called off if that fails.
+async function leave(control) {
+  await requireSaved();
+  whileLeaving();
   mayLeave = true;
   control.click();
   mayLeave = false;
 }
 
-function press(key) {
-  // A key's meaning is settled only now, since the keys before it may have opened the dialog.
-  const keys = judging.dialog.open ? DIALOG_KEYS : PAGE_KEYS;
-  if (key in keys) return keys[key]();
+function command(key, selection) {
   const control = all("[data-key]").find((each) => each.dataset.key === key);
   if (control?.closest(".leaves")) return leave(control);
-  if (control && !judging.dialog.open) return activate(control);
+  if (dialog.open) {
+    if (key in DIALOG_KEYS) return DIALOG_KEYS[key]();
+    const choice = all("[data-choice]", dialog).find((each) => each.dataset.choice === key);
+    if (choice) return choice.click();
+    // A finished rating stays open only for its correction.
+    if (!rating.isTyped() || !(key in PAGE_KEYS || control)) return;
+    closeDialog();
+  }
+  if (key in PAGE_KEYS) return PAGE_KEYS[key](selection);
+  if (control) return activate(control);
 }
 
-async function activate(control) {
-  if (control.dataset.dialog) return judging.showDialog(await getHtml(control.dataset.dialog));
+function activate(control) {
+  if (control.dataset.dialog) return judging.fetchDialog(control.dataset.dialog);
   if (control.dataset.do) return BUTTONS[control.dataset.do](control);
-  judging.dialog.close();
+  closeDialog();
   goTo(Number(control.dataset.goto));
 }
 
-document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (key === "Escape" && isTyping(event) && !judging.dialog.open) target.blur();
-  if (key === "Enter" && !event.shiftKey && !event.isComposing && target.matches("textarea")) {
-    event.preventDefault();
-    target.form.requestSubmit();
-  }
-  if (!isPlainKey(event) || key.length > 1 || key === " ") return;
-  event.preventDefault();
-  if (!event.repeat || key in READING_KEYS) inOrder(() => press(key));
-});
+listen({ command, repeating: Object.keys(READING_KEYS), writing: [..."wmARq"], opening: ["r"] });
 
 const isPlainClick = (event) => !(event.ctrlKey || event.metaKey || event.shiftKey);
 
@@ -132,7 +132,7 @@ function holdExit(event) {
   if (!exit || mayLeave || !isPlainClick(event)) return;
   event.preventDefault();
   event.stopPropagation();
-  inOrder(() => leave(exit));
+  if (event.detail < 2) inOrder(() => leave(exit));
 }
 
 // Capturing, so that htmx does not submit a queue's item before the labels are saved.
@@ -142,11 +142,12 @@ document.addEventListener("click", (event) => {
   if (!isPlainClick(event)) return;
   const control = event.target.closest("[data-do], [data-goto], [data-dialog]");
   const turn = event.target.closest(".turn");
-  if (turn && !control?.dataset.goto) goTo(Number(turn.dataset.turn), { scroll: false });
+  if (turn && !control?.dataset.goto) inOrder(() => goTo(Number(turn.dataset.turn), { scroll: false }));
   if (!control) return;
   event.preventDefault();
   control.closest("details.menu")?.removeAttribute("open");
-  inOrder(() => activate(control));
+  // The second half of a double click would land on whatever the first put there.
+  if (event.detail < 2) inOrder(() => activate(control));
 });
 
 let addressTimer;
@@ -172,4 +173,4 @@ document.getElementById("transcript").focus({ preventScroll: true });
 
 const panel = new URLSearchParams(location.search).get("panel");
 if (document.getElementById(`tab-${panel}`)) showPanel(panel);
-if (state.event) inOrder(() => judging.inspect(state.event));
+if (state.event) inOrder(() => judging.inspect(state.event), { opens: true });

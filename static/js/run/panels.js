@@ -22,7 +22,7 @@ export async function refresh() {
   if (mine === newest) target.ariaBusy = false;
 }
 
-export async function showPanel(name) {
+export function showPanel(name) {
   if (name === shown) return;
   shown = name;
   all("[role=tab]").forEach((tab) => (tab.ariaSelected = tab.value === name));

@@ -1,6 +1,4 @@
-// What the server said of the run, the current turn, and the line in which actions wait.
-
-import { toast } from "../toast.js";
+// What the server said of the run, and the current turn.
 
 export const state = JSON.parse(document.getElementById("run-data").textContent);
 export const main = document.getElementById("main");
@@ -12,12 +10,4 @@ export const announce = (name, detail) => bus.dispatchEvent(new CustomEvent(name
 export function goTo(turn, { scroll = true } = {}) {
   state.turn = Math.max(0, Math.min(state.last, turn));
   announce("turn", { scroll });
-}
-
-let line = Promise.resolve();
-
-// Keys can come faster than answers. Each action waits for those before it, so none is lost.
-export function inOrder(action) {
-  line = line.then(action).catch((error) => toast(error.message, "error"));
-  return line;
 }

@@ -1,5 +1,6 @@
 // The timeline. It is a canvas, so 5,000 turns cost the page no more elements than 50.
 
+import { inOrder } from "./keyboard.js";
 import { goTo, on, state } from "./state.js";
 
 const LEFT = 84;
@@ -189,18 +190,18 @@ export function markedTurns() {
 
 canvas.addEventListener("pointerdown", (event) => {
   canvas.setPointerCapture(event.pointerId);
-  goTo(turnAt(event.offsetX));
+  inOrder(() => goTo(turnAt(event.offsetX)));
 });
 canvas.addEventListener("pointermove", (event) => {
   const turn = turnAt(event.offsetX);
-  if (event.buttons && turn !== state.turn) goTo(turn);
+  if (event.buttons && turn !== state.turn) inOrder(() => goTo(turn));
   Object.assign(tip, { hidden: false, textContent: describe(turn) });
   tip.style.left = `${Math.max(8, Math.min(event.offsetX, canvas.clientWidth - tip.offsetWidth - 8))}px`;
 });
 canvas.addEventListener("pointerleave", () => (tip.hidden = true));
 canvas.addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
-  if (step) goTo(state.turn + step);
+  if (step) inOrder(() => goTo(state.turn + step));
 });
 
 let frame;

@@ -1,3 +1,6 @@
+import html
+import re
+
 import pytest
 
 from tests.support.studio import signed_in
@@ -35,3 +38,36 @@ def test_reviewing_starts_at_the_first_failure_that_one_has_not_labelled(client,
 
     assert page.context["review_url"] == f"/runs/{waiting.pk}/?outcome=failure"
     assert "3 runs, 2 failed" in page.text
+
+
+def link(page, pattern):
+    return html.unescape(re.search(f'"({pattern}[^"]*)"', page.text)[1])
+
+
+@pytest.mark.parametrize("tab", ["", "?sort=turns"])
+def test_next_from_the_all_tab_skips_no_run(client, add_run, tab):
+    runs = [
+        add_run(transcript_of(user(f"Task {n}"), says("Done"), outcome=outcome))
+        for n, outcome in enumerate(["failure", "success", "failure", "unknown"])
+    ]
+    page = client.get(link(client.get(f"/projects/airline/{tab}"), r"/runs/\d+/\?(?!outcome=f)"))
+
+    for following in runs[1:]:
+        page = client.get(link(page, r"/runs/\d+/next/"), follow=True)
+        assert page.context["run"] == following
+
+
+@pytest.mark.parametrize("query", ["", "?outcome=failure&q=task&sort=turns"])
+def test_correcting_an_outcome_keeps_the_list_and_the_turn(client, add_run, query):
+    corrected, _, following = (
+        add_run(transcript_of(user(f"Task {n}"), says("Done"), outcome=outcome))
+        for n, outcome in enumerate(["failure", "success", "failure"])
+    )
+    page = client.get(f"/runs/{corrected.pk}/{query}")
+    details = client.get(link(page, r"/runs/\d+/details/") + "&turn=1")
+
+    after = client.post(link(details, r"/runs/\d+/outcome/"), {"outcome": "success"}, follow=True)
+
+    assert (after.context["run"].outcome, after.context["data"]["turn"]) == ("success", 1)
+    assert link(after, r"/runs/\d+/next/") == link(page, r"/runs/\d+/next/")
+    assert client.get(link(after, r"/runs/\d+/next/"), follow=True).context["run"] == following
