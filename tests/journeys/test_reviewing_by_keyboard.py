@@ -222,6 +222,18 @@ def test_words_typed_ahead_of_the_server_all_reach_the_reminder(review, before):
     assert pivots == [("pivot", FORGETFUL_TURN, REMINDER)]
 
 
+def test_an_action_typed_ahead_of_its_dialog_fills_both_fields(review):
+    review.hold("**/action/*")
+
+    review.type(f"A{REMINDER}")
+    review.press("Tab")
+    review.type("_2\nn")
+    review.release()
+
+    review.arrives_at_the_next_run()
+    assert review.stored("content", "tool") == [(REMINDER, "book_room_2")]
+
+
 def test_a_new_pivot_that_fails_to_save_keeps_its_words_and_the_page(review):
     review.page.route("**/labels/", lambda route: route.abort())
 
