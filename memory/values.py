@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,10 +17,13 @@ LINE_REACH = 30
 KEY_REACH = 120
 MAX_SOURCES = 40
 MAX_DEPTH = 12
+SCANS = 200
+"""Indexing a text costs about as much as scanning it this many times."""
 
 _TOKEN = re.compile(r"\w[\w./@-]+\w", re.ASCII)
 _MARK = re.compile(r"[\d_/@]|[a-z][A-Z]|\w\w\.[a-zA-Z]|^[A-Z]{3,}$")
 _WORD = re.compile(r"\w+", re.ASCII)
+_INDEXED = re.compile(r"\w+|[^\x00-\x7f]", re.ASCII)
 _MIDWAY = re.compile(r"(?<=\w)|(?<=\d\.)\d", re.ASCII)
 
 
@@ -92,13 +95,46 @@ def occurrences(value: str, text: str) -> Iterator[int]:
     start = text.find(value)
     while start >= 0:
         end = start + len(value)
-        if not _MIDWAY.match(text, start) and not _WORD.match(text, end, end + 1):
+        if _stands_alone(text, start, end):
             yield start
-        start = text.find(value, end)
+        start = text.find(value, start + 1)
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    return not _MIDWAY.match(text, start) and not _WORD.match(text, end, end + 1)
 
 
 def holds(text: str, value: str) -> bool:
     return value in text and next(occurrences(value, text), None) is not None
+
+
+class SearchedText:
+    """A text that is indexed by its words once many values have been looked for in it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._searches = 0
+
+    def occurrences(self, value: str) -> Iterator[int]:
+        self._searches += 1
+        words = list(_INDEXED.finditer(value)) if self._searches > SCANS else []
+        if not words:
+            return occurrences(value, self.text)
+        rarest = min(words, key=lambda word: len(self._positions.get(word[0], ())))
+        starts = (position - rarest.start() for position in self._positions.get(rarest[0], ()))
+        return (
+            start
+            for start in starts
+            if start >= 0 and self.text.startswith(value, start)
+            if _stands_alone(self.text, start, start + len(value))
+        )
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for word in _INDEXED.finditer(self.text):
+            positions[word[0]].append(word.start())
+        return positions
 
 
 def _plain_line(line: str) -> str:
@@ -116,21 +152,41 @@ class Source(NamedTuple):
     """The words around the value."""
 
 
+class _IndexedMessage(SearchedText):
+    def __init__(self, turn: int, message: Message) -> None:
+        super().__init__(plain_text(message))
+        self._turn, self._message = turn, message
+
+    def sources(self, value: str) -> Iterator[Source]:
+        for start in islice(self.occurrences(value), MAX_SOURCES):
+            before = self.text[max(start - LINE_REACH, 0) : start].rpartition("\n")[2]
+            after = self.text[start : start + len(value) + LINE_REACH].partition("\n")[0]
+            key = self._keys.get(value, "")
+            yield Source(self._turn, self._message.role, key, _plain_line(before + after))
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        """The first key under which each value stands."""
+        message = self._message
+        data = [parse_json(message.content), *(call.arguments for call in message.tool_calls)]
+        return {leaf: key for key, leaf in reversed(list(leaves(data)))}
+
+
 class Sources:
     """An index of the turns added so far, by the values that they hold."""
 
     def __init__(self, turns: Iterable[Turn] = ()) -> None:
-        self._messages: list[tuple[int, Message, str]] = []
+        self._messages: list[_IndexedMessage] = []
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
         for turn in turns:
             self.add(turn)
 
     def add(self, turn: Turn) -> None:
         for message in turn.messages:
-            text = plain_text(message)
-            for word in set(_WORD.findall(text)):
+            indexed = _IndexedMessage(turn.number, message)
+            for word in set(_WORD.findall(indexed.text)):
                 self._holders[word].append(len(self._messages))
-            self._messages.append((turn.number, message, text))
+            self._messages.append(indexed)
 
     def of(self, value: str) -> list[Source]:
         """Where the value was given, in order. Of many places, the first and the latest."""
@@ -138,38 +194,26 @@ class Sources:
         candidates = min(holders, key=len, default=range(len(self._messages)))
         if len(candidates) > MAX_SOURCES:
             candidates = [*candidates[:2], *candidates[-MAX_SOURCES + 2 :]]
-        return [source for index in candidates for source in self._within(index, value)]
-
-    def _within(self, index: int, value: str) -> Iterator[Source]:
-        turn, message, text = self._messages[index]
-        starts = list(islice(occurrences(value, text), MAX_SOURCES))
-        if not starts:
-            return
-        data = [parse_json(message.content), *(call.arguments for call in message.tool_calls)]
-        key = next((key for key, leaf in leaves(data) if leaf == value), "")
-        for start in starts:
-            before = text[max(start - LINE_REACH, 0) : start].rpartition("\n")[2]
-            after = text[start : start + len(value) + LINE_REACH].partition("\n")[0]
-            yield Source(turn, message.role, key, _plain_line(before + after))
+        return [source for index in candidates for source in self._messages[index].sources(value)]
 
 
-class Sight:
+class Sight(SearchedText):
     """What can be read in a context."""
 
     def __init__(self, messages: Iterable[Message]) -> None:
-        self._text = "\n".join(map(plain_text, messages))
+        super().__init__("\n".join(map(plain_text, messages)))
 
     def has(self, value: str) -> bool:
-        return holds(self._text, value)
+        return next(self.occurrences(value), None) is not None
 
     def explains(self, value: str, sources: Iterable[Source]) -> bool:
         """Whether the value is there with a key or a line that it was given with."""
         sources = list(sources)
         keys = {source.key for source in sources if source.key}
         lines = {source.line for source in sources}
-        for start in occurrences(value, self._text):
-            before = self._text[max(start - KEY_REACH, 0) : start].rpartition("\n")[2]
-            after = self._text[start : start + len(value) + KEY_REACH].partition("\n")[0]
+        for start in self.occurrences(value):
+            before = self.text[max(start - KEY_REACH, 0) : start].rpartition("\n")[2]
+            after = self.text[start : start + len(value) + KEY_REACH].partition("\n")[0]
             around = _plain_line(before + after)
             if any(holds(before, key) for key in keys) or any(line in around for line in lines):
                 return True

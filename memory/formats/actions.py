@@ -23,7 +23,7 @@ KEY_AND_VALUE = re.compile(
 RESPONSE = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
 BASH = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n(.*?)(\n```|\Z)", re.DOTALL)
 ACTION_LABEL = re.compile(r"^Action(?: \d+)?:\s*", re.MULTILINE)
-ACTION = re.compile(r"([\w.-]+)(?:\s*\nAction Input(?: \d+)?:(.*)|\[(.*)\])", re.DOTALL)
+_ACTION = re.compile(r"([\w.-]+)(?:\s*\nAction Input(?: \d+)?:(.*)|\[(.*)\])", re.DOTALL)
 NO_REPLY_EXPECTED = ("finish", "Finish")
 NOT_ACTIONS = ("", "respond", "Final Answer")
 """How agents that must always act address the user."""
@@ -64,7 +64,7 @@ def _last_action(said: str) -> tuple[str, list[ToolCall]]:
     """`NAME[INPUT]`, a name with an `Action Input:`, or JSON, as tau-bench's agents write it."""
     for label in list(ACTION_LABEL.finditer(said))[-1:]:
         action = said[label.end() :].rstrip()
-        if found := ACTION.fullmatch(action):
+        if found := _ACTION.fullmatch(action):
             call = {"name": found[1], "arguments": (found[2] or found[3] or "").strip()}
         else:
             call = mapping(unpacked(action))

@@ -52,13 +52,20 @@ class Cursor:
             while (end := self._buffer.find("\n", self._position)) < 0 and self._read_more():
                 pass
         except Refused:
-            self._buffer, self._position = "", 0
-            while (rest := self._text.readline(CHUNK)) and not rest.endswith("\n"):
-                pass
-            self.line += 1
+            self.skip_line()
             raise
         start, self._position = self._position, len(self._buffer) if end < 0 else end
         return self._buffer[start : self._position].rstrip()
+
+    def holds_line_end(self) -> bool:
+        return self._buffer.find("\n", self._position) >= 0
+
+    def skip_line(self) -> None:
+        """Move past a line that goes on beyond what is held."""
+        self._buffer, self._position = "", 0
+        while (rest := self._text.readline(CHUNK)) and not rest.endswith("\n"):
+            pass
+        self.line += 1
 
     def take_value(self) -> tuple[Any, int]:
         """The value that starts here, and its length."""

@@ -23,7 +23,7 @@ WRAPPERS = (
     *("conversations", "examples", "events", "items", "spans", "body"),
 )
 """Names under which APIs and scripts put what would otherwise be a file of its own."""
-EVENT_FILE = re.compile(r"(\d+|event-\d+-[\w-]+)\.json")
+_EVENT_FILE = re.compile(r"(\d+|event-\d+-[\w-]+)\.json")
 MAX_WRAPPING = 3
 LONGEST_PREAMBLE = 10
 GAVE_UP = f"the last {limits.USELESS_RECORDS:,} records held no run, so the rest was not read."
@@ -137,7 +137,7 @@ class _File:
         yield from self._run(read, self.line, tuple(notes))
 
     def _is_event_file(self) -> bool:
-        return not self.depth and bool(EVENT_FILE.fullmatch(self.place.source.name))
+        return not self.depth and bool(_EVENT_FILE.fullmatch(self.place.source.name))
 
     def _run(
         self,

@@ -4,7 +4,7 @@ import re
 
 # Each pattern is tied to the start or the end of the result: a file that a tool merely
 # displayed may mention errors anywhere.
-OPENING = re.compile(
+_OPENING = re.compile(
     r"""\s*
     (?:(?:OBSERVATION|Observation|(?:EXECUTION\ RESULT|Execution\ output)\ of\ \[\w+\]):\s*)?(?:
         (?:Error|ERROR|error|Exception|Failed|fatal)\b(?![-./])
@@ -33,4 +33,4 @@ def shows_failure(result: str) -> bool:
     edges = f"{result[:EDGE]}\n{result[-EDGE:]}"
     if " code" in edges and (code := EXIT_CODE.search(edges)):
         return code[1] != "0"
-    return OPENING.match(result[:EDGE]) is not None
+    return _OPENING.match(result[:EDGE]) is not None

@@ -16,7 +16,7 @@ from memory.errors import Refused
 from memory.formats import limits
 from memory.formats.cursor import Cursor, ends_early
 
-RECORD_START = re.compile(r'\s*\[?\s*\{\s*"')
+_RECORD_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 BETWEEN = re.compile(r"[ \t\r\ufeff,]*")
 NOT_A_NUMBER = "NaN or Infinity was read as no value."
 TOO_DEEP = f"the JSON is nested over {limits.NESTING} levels deep."
@@ -61,12 +61,15 @@ def read_records(stream: io.BufferedReader) -> Iterator[Record | Broken]:
 
 def _has_a_record_per_line(cursor: Cursor) -> bool:
     """Judged from the first lines, any of which may be broken or be a program's warning."""
-    text = cursor.opening_lines()
+    try:
+        text = cursor.opening_lines()
+    except Refused:
+        return True  # Only as a line can the first record be passed over, and the others read.
     lines = [line.rstrip() for line in text.split("\n", 200)[:200] if line.strip()][:20]
     # An array that is not indented has a record on each line too, but with commas between.
     if not lines or lines[0] in ("{", "[") or (lines[0][0], lines[0][-1]) == ("[", ","):
         return False
-    records = sum(bool(RECORD_START.match(line)) and line[-1] != "," for line in lines)
+    records = sum(bool(_RECORD_START.match(line)) and line[-1] != "," for line in lines)
     if 2 * records < len(lines):
         return False
     with suppress(ValueError, RecursionError):
@@ -113,9 +116,21 @@ def _documents(cursor: Cursor) -> Iterator[Record | Broken]:
         yield Broken(cursor.line, _explain(error) + ("" if is_at_end else REST_UNREAD))
 
 
-def _elements(cursor: Cursor) -> Iterator[Record]:
+def _elements(cursor: Cursor) -> Iterator[Record | Broken]:
+    previous_end = cursor.line
     while not cursor.skip("]"):
-        yield _next_record(cursor)
+        line = cursor.line
+        try:
+            yield _next_record(cursor)
+        except Refused as error:
+            # An element with a line to itself ends where the line does.
+            if line == previous_end or cursor.holds_line_end():
+                raise
+            cursor.skip_line()
+            yield Broken(line, str(error))
+            previous_end = line
+            continue
+        previous_end = cursor.line
         if not cursor.skip(",") and cursor.peek() != "]":
             raise cursor.syntax_error("Expecting ',' or ']'")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from memory.plans.wording import THINKING
+from memory.plans.wording import without_thinking
 from memory.transcript import Message, Turn
 
 
@@ -60,7 +60,7 @@ def without_reasoning(turns: Sequence[Turn]) -> list[Turn]:
     def strip(message: Message) -> Message:
         if message.role != "assistant":
             return message
-        return replace(message, reasoning="", content=THINKING.sub("", message.content))
+        return replace(message, reasoning="", content=without_thinking(message.content))
 
     return [Turn(turn.number, tuple(map(strip, turn.messages))) for turn in turns]
 

@@ -82,8 +82,7 @@ def plan_in(previous: Turn, turn: Turn) -> Plan | None:
         alone = passage and len(content) - (passage[1] - passage[0]) < FRAMING_CHARACTERS
         bare = turn.number <= EARLY_TURNS and wording.is_numbered_list(content)
         if answers or alone or bare:
-            thinking = wording.THINKING.match(content)
-            passage = thinking.end() if thinking else 0, len(content)
+            passage = wording.thinking_end(content), len(content)
     if not passage or not (text := content[slice(*passage)].strip()):
         return None
     source: Source = "requested" if request else "message"

@@ -37,8 +37,10 @@ _REQUEST = re.compile(
     re.I,
 )
 _SENTENCE_END = re.compile(r"[.!?]\s+|[。！？\n]")
-ACTION = re.compile(r"^(?:action\s*\d*\s*:|```|<(?:tool_call|function|action)\b)", re.I | re.M)
-THINKING = re.compile(r"<think>(?:(?!<think>).)*?</think>\s*", re.S)
+ACTION = re.compile(r"^(?:action\s*(?:\d+\s*)?:|```|<(?:tool_call|function|action)\b)", re.I | re.M)
+# A block that is never closed matches too, or the search would read it again from each opening.
+_THINKING = re.compile(r"<think>.*?(?:(?P<closed></think>\s*)|(?=<think>)|\Z)", re.S)
+_FENCED = re.compile(r"```.*?(?:(?P<closed>```)|\Z)", re.S)
 
 
 def find_passage(text: str, *, requested: bool = False) -> Range | None:
@@ -77,6 +79,16 @@ def is_numbered_list(text: str) -> bool:
     return count >= 3 and length == len(text.strip())
 
 
+def without_thinking(text: str) -> str:
+    return _THINKING.sub(lambda found: "" if found["closed"] else found[0], text)
+
+
+def thinking_end(text: str) -> int:
+    """Where the `<think>` block that opens a text ends, or 0 if none does."""
+    found = _THINKING.match(text)
+    return found.end() if found and found["closed"] else 0
+
+
 def _steps(lines: list[str], first: int) -> tuple[int, int]:
     """The number of items in the list that line `first` introduces, and the length to its end."""
     count = length = read = 0
@@ -108,6 +120,6 @@ def _prose(lines: list[str], first: int, announced_at: int) -> int:
 
 def _blank_asides(text: str) -> str:
     """Hide reasoning and code, where lists are not plans, without moving any other character."""
-    for aside in (THINKING, re.compile(r"```.*?```", re.S)):
-        text = aside.sub(lambda found: "\n" * len(found[0]), text)
+    for aside in (_THINKING, _FENCED):
+        text = aside.sub(lambda found: "\n" * len(found[0]) if found["closed"] else found[0], text)
     return text

@@ -51,16 +51,15 @@ class View:
         self.hits = "\n".join(m.content for m in context if m.tool_name == "search")
         self.text = "\n".join(m.content for m in context if m.tool_name != "search")
         self.calls = [(call.name, call.arguments) for m in context for call in m.tool_calls]
-        self.lock = next(iter(self.find(r"The vault opens with [\w ,]+\.")), "")
-        self.onward = dict(self.find(rf"From {NAME} the route goes on to {NAME}"))
-        self.seals = dict(self.find(rf"seal of {NAME} is (S\d{{5}})"))
-        self.stops = dict.fromkeys(self.find(rf"route starts at {NAME}"), 1)
-        self.stops |= {name: int(number) for number, name in self.find(rf"Stop (\d+) is {NAME}")}
+        self.lock = next(iter(re.findall(r"The vault opens with [\w ,]{1,5000}\.", self.text)), "")
+        self.onward = dict(re.findall(rf"From {NAME} the route goes on to {NAME}", self.text))
+        self.seals = dict(re.findall(rf"seal of {NAME} is (S\d{{5}})", self.text))
+        self.stops = dict.fromkeys(re.findall(rf"route starts at {NAME}", self.text), 1)
+        self.stops |= {
+            name: int(number) for number, name in re.findall(rf"Stop (\d+) is {NAME}", self.text)
+        }
         blocks = (m.content for m in context if can_recall and m.content.startswith(HEADING))
         self.cues = _cues(next(blocks, ""))
-
-    def find(self, pattern: str) -> list[Any]:
-        return re.findall(pattern, self.text)
 
     def is_on_route(self, stop: str) -> bool:
         """Whether links in view join the stop to one that the agent knows it has reached."""
@@ -128,10 +127,10 @@ def open_vault(view: View, chance: random.Random) -> tuple[str, Call | None]:
 
 def _stop_kept_by(keeper: str, view: View, chance: random.Random) -> tuple[str, float, Call | None]:
     """The stop and how sure the agent is of it, or else the call that may show it."""
-    if taken := view.find(rf"For {keeper} I take {NAME}, (\d+)% sure"):
+    if taken := re.findall(rf"For {re.escape(keeper)} I take {NAME}, (\d+)% sure", view.text):
         return taken[-1][0], int(taken[-1][1]) / 100, None
-    remembered = view.find(rf"keeper of {NAME} is {keeper}")
-    found = re.findall(rf"^- {NAME}: .*\bis {keeper}", view.hits, re.MULTILINE)
+    remembered = re.findall(rf"keeper of {NAME} is {re.escape(keeper)}", view.text)
+    found = re.findall(rf"^- {NAME}: .*\bis {re.escape(keeper)}", view.hits, re.MULTILINE)
     if sure := [stop for stop in remembered + found if view.is_on_route(stop)]:
         return sure[0], 1.0, None
     search: Call = ("search", {"query": keeper})

@@ -31,7 +31,7 @@ SECTION_TOKENS = 12
 NAMED_TOOLS = 3
 LINES_ALIKE = 3
 
-_SUBJECT = re.compile(r"^(?=.*[A-Za-z])(?=.*\d.*\d)[\w-]{5,40}$|^[A-Z]{6}$|\w\.[a-z]{1,4}$")
+_SUBJECT = re.compile(r"^(?=.*[A-Za-z])(?=\D*\d\D*\d)[\w-]{5,40}$|^[A-Z]{6}$|\w\.[a-z]{1,4}$")
 
 
 def write_cue(request: CueRequest, notes: list[Note]) -> TextAnswer:

@@ -13,9 +13,9 @@ SETTLING_TURNS = 3
 """A conclusion this recent is still in the agent's mind."""
 DOUBT_TURNS = 2
 
-_FILE = re.compile(r"\b[\w-]+\.(?:py|js|ts|tsx|go|rs|java|rb|c|cpp|h|sh|sql|yml|yaml|toml)\b")
+_FILE = re.compile(r"\b[\w-]{1,255}\.(?:py|js|ts|tsx|go|rs|java|rb|c|cpp|h|sh|sql|yml|yaml|toml)\b")
 _SUBJECT = re.compile(
-    r"((?:\S+ ){1,2})(?:is|are|was|were|can be)(?: now)? (?:ruled out|not the|n't the)"
+    r"(?<!\S)((?:\S+ ){1,2})(?:is|are|was|were|can be)(?: now)? (?:ruled out|not the|n't the)"
 )
 _SUSPICION = re.compile(
     r"(?i)\b(?:probably|perhaps|suspect|likely|maybe|may|might|must be|caused by|comes? from)\b"

@@ -16,9 +16,9 @@ _REPLACED = re.compile(
     r"(?i)\b(?:instead of|rather than|not) (?:the |order |item )?([\w#-]*\d[\w-]*)"
 )
 _LIMITS = (
-    re.compile(r"([\w.-]+): command not found"),
+    re.compile(r"(?<![\w.-])([\w.-]+): command not found"),
     re.compile(r"(?:Read-only file system|Permission denied): '([^'\n]+)'"),
-    re.compile(r"'?(/[\w./-]+)'?: (?:Read-only file system|Permission denied)"),
+    re.compile(r"'?(/[\w./-]{1,255})'?: (?:Read-only file system|Permission denied)"),
 )
 _MOVED = re.compile(
     r"(?i)\b(?:has|have) (?:been )?moved to [^\n]{0,60}?(https?://\S*[\w/]|/[\w./-]*\w)"

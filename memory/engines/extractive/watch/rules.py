@@ -23,11 +23,12 @@ SAME_ACTION = {
 ACTIONS = {*SAME_ACTION.values(), *words("cancel exchange")}
 
 _PASSIVE = re.compile(
-    r"(?i)([\w -]+?) (?:cannot|can't|can only|can|must not|may not) be (\w+)( only\b)?"
+    r"(?i)([\w -]{1,400}?) (?:cannot|can't|can only|can|must not|may not) be (\w+)( only\b)?"
 )
 _ACTIVE = re.compile(r"(?i)\b(?:cannot|can't|must not|may not|but not) (?!be )(\w+) ([\w -]+)")
 _AT_MOST_ONE = re.compile(r"(?i)\b(?:at most|only) one ((?:\w+ )?\w+)")
 _CONDITION = re.compile(r" if (?:its|the) (\w+) is ['\"](\w+)")
+_USING = re.compile(r"\b(?:use|using) ")
 _ONE_OF = re.compile(r"\bone of\b")
 _NOT_ASKED_FOR = re.compile(r"\b(?:did \w+|\w{2,}ed|change (?:of|in)|the change(?! to))\b")
 """What is past, and `change` as a noun."""
@@ -141,8 +142,11 @@ def _asks_outright(reading: Reading, restriction: Restriction) -> str:
 def _uses_several(sentence: str, thing: str) -> bool:
     """Whether a sentence wants several of a thing, by its whole name or by the last word alone."""
     noun = thing.rpartition(" ")[2]
-    plural = rf"\b(?:use|using) .*\b(?:{thing}|(?:my|the|both|two|three|all) {noun})s\b"
-    return bool(re.search(plural, sentence)) and not _ONE_OF.search(sentence)
+    plural = re.compile(
+        rf"\b(?:{re.escape(thing)}|(?:my|the|both|two|three|all) {re.escape(noun)})s\b"
+    )
+    using = _USING.search(sentence)
+    return bool(using and plural.search(sentence, using.end())) and not _ONE_OF.search(sentence)
 
 
 def _fields_at_odds(record: Record, restriction: Restriction, rule: str) -> list[str]:
@@ -166,8 +170,10 @@ def _fields_at_odds(record: Record, restriction: Restriction, rule: str) -> list
 
 
 def _qualifies(value: str, rule: str) -> bool:
-    phrase = re.escape(value.replace("_", " "))
-    return bool(re.search(rf"(?:^|[,:] |\b(?:or|and|a|an|the) ){phrase}\b", rule.lower()))
+    phrase = value.replace("_", " ")
+    return bool(
+        re.search(rf"(?:^|[,:] |\b(?:or|and|a|an|the) ){re.escape(phrase)}\b", rule.lower())
+    )
 
 
 def _wants(scene: Scene, record: Record, restriction: Restriction) -> bool:
