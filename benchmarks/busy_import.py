@@ -13,9 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.synthetic import synthetic_run, write_lines
 from tests.support import faults
 from tests.support.installation import Installation, installed
+from tests.support.synthetic import synthetic_run, write_lines
 
 REVIEWERS = 20
 

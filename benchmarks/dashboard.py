@@ -132,7 +132,7 @@ def run_benchmark(turns: int) -> None:
     from memory.store.projects import ensure_project, set_role
     from memory.store.saving import save_run
     from studio.accounts.credentials import ensure_user
-    from studio.database import prepare_database
+    from studio.system.database import prepare_database
 
     prepare_database()
     (project, _), reader, other = ensure_project("large"), ensure_user("ana"), ensure_user("bo")

@@ -14,9 +14,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.synthetic import Record, synthetic_run, write_lines
 from memory.events import AnyEvent, BankOperation, BankUpdate, Intervention, Page
 from memory.settings import for_trigger
+from tests.support.synthetic import Record, synthetic_run, write_lines
 
 EXPORTS = (
     "--kind sft --format verl --rows successful-runs",
@@ -51,9 +51,9 @@ def fill_project(path: Path, runs: int, turns: int) -> None:
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "studio.settings"
     django.setup()
-    from annotation.checks import Place
     from annotation.kinds import Pivot
-    from annotation.labels import save_credited_label
+    from annotation.labels.checks import Place
+    from annotation.labels.saving import save_credited_label
     from memory.store.models import Run
     from memory.store.replays import save_replay
 

@@ -44,9 +44,9 @@ def real_project(folders: list[Path]) -> Iterator[Path]:
 
 
 def label_every_run() -> None:
-    from annotation.checks import Place
     from annotation.kinds import Action, Pivot
-    from annotation.labels import save_credited_label
+    from annotation.labels.checks import Place
+    from annotation.labels.saving import save_credited_label
     from memory.store.models import Run
 
     for run in Run.objects.filter(turn_count__gt=0):

@@ -11,9 +11,9 @@ from memory.engines.extractive import ExtractiveEngine
 from memory.events import Intervention
 from memory.findings import DETECTORS, Finding, find_all
 from memory.formats import Found, read_path
-from memory.replay import replay
+from memory.replays.replay import replay
 from memory.settings import propose
-from memory.tokens import turn_tokens
+from memory.text.tokens import turn_tokens
 from memory.transcript import Transcript
 from tests.support.corpus import CORPUS
 

@@ -24,8 +24,8 @@ from statistics import median, quantiles
 import httpx
 import psutil
 
-from memory.engines.model.wire import to_wire
 from memory.formats import Found, read_path
+from memory.llm.wire import to_wire
 from memory.transcript import Turn
 from tests.support.corpus import CORPUS
 from tests.support.installation import Installation, installed, wait_for

@@ -21,7 +21,7 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from benchmarks.synthetic import TURNS_PER_RUN, synthetic_run
+from tests.support.synthetic import TURNS_PER_RUN, synthetic_run
 
 CUEBOOK = [sys.executable, "manage.py"]
 SEPARATORS = {"lines": ("", "\n", "\n"), "array": ("[", ",", "]")}
@@ -81,10 +81,10 @@ def measure_path(scratch: Path, path: Path) -> str:
     django.setup()
     from memory.store.projects import ensure_project
     from studio.accounts.credentials import local_owner
-    from studio.database import prepare_database
-    from studio.imports.starting import import_job
+    from studio.imports.enqueue import import_job
     from studio.jobs.running import run_here
-    from studio.startup import import_application
+    from studio.system.database import prepare_database
+    from studio.system.startup import import_application
 
     prepare_database()
     import_application()

@@ -5,20 +5,13 @@ import os
 import time
 
 import numpy as np
-import torch
 
-from benchmarks.household import household_run
 from memory.plans.local_model import LocalModel
 from memory.plans.pairing import cosine_distance
+from tests.support.full_pass import full_pass
+from tests.support.household import household_run
 
 STEPS = 20
-
-
-def full_pass(model: LocalModel, prompt: np.ndarray) -> np.ndarray:
-    tokens = torch.tensor(prompt, device=model.network.device).long()[None]
-    with torch.no_grad():
-        layers = model.network(tokens, use_cache=False, output_hidden_states=True).hidden_states
-    return np.stack([layer[0, -1].float().cpu().numpy() for layer in layers[1:]])
 
 
 def main() -> None:

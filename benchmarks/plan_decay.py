@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from benchmarks.household import household_run
 from memory.plans.local_model import LocalModel
-from memory.plans.measuring import Options, Subject, measure
+from memory.plans.measuring import Options, RunToMeasure, measure
 from memory.plans.text import describe
+from tests.support.household import household_run
 
 RUNS = 24
 
@@ -22,7 +22,7 @@ def main() -> None:
     given = parser.parse_args()
 
     runs = [household_run(seed, searches=seed % 3) for seed in range(RUNS)]
-    subjects = [Subject(number, turns[0].text, turns) for number, turns in enumerate(runs)]
+    subjects = [RunToMeasure(number, turns[0].text, turns) for number, turns in enumerate(runs)]
     measured = measure(LocalModel.load(given.model), subjects, Options())
     print(describe(measured.summary, measured.probe))
     print(f"{time.process_time():.0f} CPU seconds, load average {os.getloadavg()[0]:.1f}")

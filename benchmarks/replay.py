@@ -8,15 +8,16 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.retention import CODING, runs_in
-from benchmarks.synthetic import synthetic_run, write_lines
+from benchmarks.retention import CODING
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Intervention
 from memory.formats import Found, read_path
-from memory.replay import replay
+from memory.replays.replay import replay
 from memory.settings import MemorySettings, for_trigger, propose
-from memory.tokens import turn_tokens
+from memory.text.tokens import turn_tokens
 from memory.transcript import Transcript
+from tests.support.corpus import runs_in
+from tests.support.synthetic import synthetic_run, write_lines
 
 SAMPLED = ("tau-bench", "tau2", *CODING, "labelled")
 

@@ -2,19 +2,13 @@
 
 import argparse
 
-from memory.formats import Found, read_path
-from memory.retention import TITLES, Comparison, budget_for, page_sizes_for
+from memory.replays.retention import TITLES, Comparison, budget_for, page_sizes_for
 from memory.transcript import Transcript
-from tests.support.corpus import CORPUS
+from tests.support.corpus import runs_in
 
 CODING = ("atif", "claude-code", "claude-code-stream", "mini-swe-agent", "openhands", "swe-agent")
 GROUPS = {"tau-bench": (("tau-bench",), 0), "coding": (CODING, 30)}
 """Each group's folders, and the fewest turns that a run must have."""
-
-
-def runs_in(*folders: str) -> list[Transcript]:
-    found = (item for folder in folders for item in read_path(CORPUS / folder))
-    return [item.transcript for item in found if isinstance(item, Found)]
 
 
 def compare(runs: list[Transcript], share: float, sweep: bool) -> Comparison:

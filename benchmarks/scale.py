@@ -16,14 +16,14 @@ from statistics import median
 
 from benchmarks.peers.cuebook import MANAGE, Cuebook
 from benchmarks.peers.measuring import seconds
-from benchmarks.synthetic import (
+from tests.support.installation import scratch_database
+from tests.support.synthetic import (
     COMMON_WORD,
     RARE_PHRASE,
     TURNS_PER_RUN,
     synthetic_runs,
     write_lines,
 )
-from tests.support.installation import scratch_database
 
 PROJECT = "scale"
 REPEATS = 15

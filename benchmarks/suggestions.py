@@ -3,66 +3,20 @@
 import argparse
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from statistics import mean
-from typing import NamedTuple
 
-from annotation.suggestions.clues import Clues, gather, strengths
 from annotation.suggestions.ranking import rank, weigh
-from annotation.suggestions.weights import JUDGED, Example, Weights, learn
-from memory.findings.run import Run
-from memory.formats import Found, read_path
+from annotation.suggestions.weights import JUDGED, Weights, learn
+from memory.findings.parsed_run import ParsedRun
 from memory.transcript import Transcript
-from tests.support.corpus import CORPUS
+from tests.support.labelled import SETS, Case, examples, fit, labelled_cases, read
 
-SETS = {
-    "Who&When, generated": "who-and-when/Algorithm-Generated",
-    "Who&When, hand-crafted": "who-and-when/Hand-Crafted",
-    "AgentRx, Magentic": "agentrx-magentic",
-    "AgentRx, tau": "agentrx-tau",
-}
 FOLDS = 10
 SHUFFLES = 5
 
 
-class Case(NamedTuple):
-    source: str
-    request: str
-    """Twin logs, and different logs of one question, share this, and so share a fold."""
-    clues: Clues
-    pivot: int
-    step: int | None
-
-
 Hits = dict[str, list[tuple[float, float]]]
-
-
-def read(folder: str) -> list[Transcript]:
-    return [item.transcript for item in read_path(CORPUS / folder) if isinstance(item, Found)]
-
-
-def labelled_cases() -> list[Case]:
-    """The ranker is given the turns, and nothing else of a run."""
-    return [
-        Case(source, Run(run.turns).heard[0].strip(), gather(run.turns), turn, step)
-        for source, folder in SETS.items()
-        for run in read(f"labelled/{folder}")
-        for turn in [label.turn for label in run.labels if label.turn is not None]
-        for step in [run.turns[turn].source_step]
-    ]
-
-
-def examples(cases: Sequence[Case]) -> list[Example]:
-    return [Example(strengths(case.clues), (case.pivot,)) for case in cases]
-
-
-def fit(cases: Sequence[Case]) -> Weights:
-    """What ships: the names of tools and speakers are left for each project to learn."""
-    general = [
-        Example([{n: value for n, value in turn.items() if ":" not in n} for turn in turns], pivots)
-        for turns, pivots in examples(cases)
-    ]
-    return learn(general, JUDGED)
 
 
 def hit(turns: list[int], pivot: int) -> tuple[float, float]:
@@ -129,7 +83,7 @@ def first_wrong_change(run: Transcript) -> int | None:
     wanted = [(a["name"], a["kwargs"]) for a in run.answer_key["task"]["actions"]]
     wrong = (
         step.turn
-        for step in Run(run.turns).steps
+        for step in ParsedRun(run.turns).steps
         if step.changes
         and not step.failed
         and step.call.name != "transfer_to_human_agents"

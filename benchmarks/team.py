@@ -74,7 +74,7 @@ def time_requests(most_turns: int) -> None:
     from memory.store.projects import ensure_project, set_role
     from memory.store.saving import save_run
     from studio.accounts.credentials import ensure_user
-    from studio.database import prepare_database
+    from studio.system.database import prepare_database
 
     prepare_database()
     people, client = [ensure_user("ana"), ensure_user("bo")], Client(headers={"Host": "127.0.0.1"})

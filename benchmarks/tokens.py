@@ -7,13 +7,13 @@ from statistics import quantiles
 
 from huggingface_hub import hf_hub_download
 
-from benchmarks.retention import runs_in
-from memory.lens import look
-from memory.retention import budget_for
+from memory.replays.lens import look
+from memory.replays.retention import budget_for
 from memory.settings import for_budget
-from memory.tokens import Count, estimate_tokens, file_counter, message_tokens
+from memory.text.tokens import Count, estimate_tokens, file_counter, message_tokens
+from memory.text.values import parse_json
 from memory.transcript import Message, Transcript
-from memory.values import parse_json
+from tests.support.corpus import runs_in
 from tests.support.local_models import SMOLLM
 
 MIN_LENGTH = 200

@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 import psycopg
 
-from memory.engines.model.wire import to_wire
+from memory.llm.wire import to_wire
 from tests.support.installation import BROKER, DATABASE, Installation, installed, wait_for
 from tests.support.memory_model import memory_model, service_steps
 from tests.support.model_server import Answer, ModelServer

@@ -24,13 +24,13 @@ import httpx
 
 from annotation.datasets.build import build
 from annotation.datasets.describing import Provenance
-from annotation.datasets.material import Review, ReviewedRun
+from annotation.datasets.material import LabelSnapshot, ReviewedRun
 from annotation.datasets.recipe import Recipe
 from annotation.kinds import Pivot
 from memory.engines.model import ModelEngine
-from memory.engines.model.client import ChatClient, ModelSpec
 from memory.events import Intervention
-from memory.replay import replay
+from memory.llm.client import ChatClient, ModelSpec
+from memory.replays.replay import replay
 from memory.settings import MemorySettings
 from memory.transcript import Message, split_turns
 
@@ -64,7 +64,9 @@ def synthetic_run(seed: int) -> ReviewedRun:
         turn_count=TURNS,
         read_turns=lambda: split_turns(messages),
         settings=SETTINGS,
-        reviews=[Review(id=seed, body=label, turn=pivot, reviewer="generator", origin="import")],
+        reviews=[
+            LabelSnapshot(id=seed, body=label, turn=pivot, reviewer="generator", origin="import")
+        ],
     )
 
 

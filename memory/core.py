@@ -5,17 +5,17 @@ from copy import copy
 
 import msgspec
 
-from memory.context import Context
-from memory.engines.base import Engine
 from memory.events import AnyEvent, Blocker, Failure, Intervention, Recall
-from memory.history import History
 from memory.paging import blockers
 from memory.paging.recall import Question, answer, find_pages, search_pages
 from memory.paging.tool import MAX_PAGES
 from memory.policies import find_policy
 from memory.proactive.agent import framed, intervene
 from memory.settings import MemorySettings
-from memory.tokens import MESSAGE_OVERHEAD
+from memory.state.context import Context
+from memory.state.history import History
+from memory.state.requests import Engine
+from memory.text.tokens import MESSAGE_OVERHEAD
 from memory.transcript import Turn
 
 

@@ -8,7 +8,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from studio.startup import importing
+from studio.system.startup import importing
 
 MAIN_PATH = ("serve", "ingest", "export", "login", "token")
 """Listed first, since they are all that a newcomer needs."""

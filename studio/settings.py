@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from studio.home import open_home, operator_settings, secret_key
+from studio.system.home import open_home, operator_settings, secret_key
 
 HOME = open_home()
 OPERATOR = operator_settings(HOME)
@@ -62,9 +62,9 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "studio.logs.log_requests",
-    "studio.middleware.CompressPages",
-    "studio.middleware.content_security_policy",
+    "studio.web.logs.log_requests",
+    "studio.web.middleware.CompressPages",
+    "studio.web.middleware.content_security_policy",
     "studio.submissions.repeats.submit_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -73,12 +73,12 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "studio.middleware.RequireSignIn",
-    "studio.middleware.ExplainRefusals",
+    "studio.web.middleware.RequireSignIn",
+    "studio.web.middleware.ExplainRefusals",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "studio.urls"
-CSRF_FAILURE_VIEW = "studio.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "studio.web.errors.csrf_failure"
 
 # A wheel has these folders inside `studio`, and a checkout beside it.
 _package = Path(__file__).parent
@@ -128,7 +128,7 @@ if _database_url := os.environ.get("DATABASE_URL"):
 else:
     _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "cuebook.sqlite3"}
 if _database.get("ENGINE") == "django.db.backends.sqlite3":
-    _database["ENGINE"] = "studio.sqlite"
+    _database["ENGINE"] = "studio.system.sqlite"
     # Opening the file and reading its schema would cost each request 6 ms.
     _database["CONN_MAX_AGE"] = None
     _database["OPTIONS"] = {
@@ -193,12 +193,12 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": [
-        "studio.api.parsing.StorableJSONParser",
+        "studio.web.api_parsing.StorableJSONParser",
         "rest_framework.parsers.FormParser",
     ],
-    "DEFAULT_PAGINATION_CLASS": "studio.api.pagination.ByKey",
+    "DEFAULT_PAGINATION_CLASS": "studio.web.api_pagination.ByKey",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "studio.api.errors.explain",
+    "EXCEPTION_HANDLER": "studio.web.api_errors.explain",
     # The schema describes the API, so OPTIONS has nothing to add.
     "DEFAULT_METADATA_CLASS": None,
     "URL_FORMAT_OVERRIDE": None,

@@ -4,13 +4,16 @@ from importlib import import_module
 
 from django.urls import include, path
 
-from studio.health import healthz
+from studio.jobs.health import healthz
 
 FEATURES = (
     "accounts",
     "projects",
     "imports",
     "runs",
+    "labelling",
+    "lens",
+    "events",
     "api",
     "jobs",
     "replays",
@@ -18,6 +21,7 @@ FEATURES = (
     "people",
     "queues",
     "agreement",
+    "adjudication",
     "dashboard",
     "suggestions",
     "compare",
@@ -35,6 +39,6 @@ urlpatterns = [
     *(page for urls in _modules for page in getattr(urls, "pages", [])),
 ]
 
-handler400 = "studio.errors.bad_request"
-handler404 = "studio.errors.not_found"
-handler500 = "studio.errors.server_error"
+handler400 = "studio.web.errors.bad_request"
+handler404 = "studio.web.errors.not_found"
+handler500 = "studio.web.errors.server_error"

@@ -9,10 +9,10 @@ from tests.support.patterns import Unreadable, files_with_patterns, names_in, pa
 
 EXAMPLES = {
     # For the variables from which a file builds patterns, a value of the kind that each holds.
-    "annotation/quotes.py": {"text": "a a b"},
-    "memory/engines/model/replies.py": {"tag": "caveat", "tags": ["caveat", "delete"]},
+    "annotation/labels/quotes.py": {"text": "a a b"},
+    "memory/engines/model/answers.py": {"tag": "caveat", "tags": ["caveat", "delete"]},
     "memory/store/search.py": {"query": [["a", "a", "b"], ["c"]]},
-    "studio/runs/events.py": {"quotes": ["a a", "a"]},
+    "studio/events/views.py": {"quotes": ["a a", "a"]},
 }
 
 

@@ -1,1 +1,1 @@
-"""How far reviewers agree. Only `reading` touches the database."""
+"""How far reviewers agree. The statistics need no database."""

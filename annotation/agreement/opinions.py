@@ -13,7 +13,7 @@ class Speaker(NamedTuple):
         return self.origin == "person"
 
 
-class Verdict(NamedTuple):
+class PivotOpinion(NamedTuple):
     """Of several pivots by one speaker only the earliest counts, so marking many wins nothing."""
 
     turn: int | None
@@ -27,13 +27,15 @@ Scores = tuple[float, ...]
 
 @dataclass
 class Opinions:
-    verdicts: dict[int, dict[Speaker, Verdict]] = field(default_factory=dict)
+    verdicts: dict[int, dict[Speaker, PivotOpinion]] = field(default_factory=dict)
     """By run."""
     turn_counts: dict[int, int] = field(default_factory=dict)
     ratings: dict[int, dict[Speaker, Scores]] = field(default_factory=dict)
     """By recall."""
 
-    def add_verdict(self, run: int, turn_count: int, speaker: Speaker, verdict: Verdict) -> None:
+    def add_verdict(
+        self, run: int, turn_count: int, speaker: Speaker, verdict: PivotOpinion
+    ) -> None:
         self.turn_counts[run] = turn_count
         said = self.verdicts.setdefault(run, {})
         earlier = said.setdefault(speaker, verdict)

@@ -16,12 +16,12 @@ Pair = tuple[int | None, int | None]
 """The turns that two reviewers chose. None says that the run has no pivot."""
 
 
-class PairedRun(NamedTuple):
+class PivotPairs(NamedTuple):
     turn_count: int
     pairs: Sequence[Pair]
 
 
-class Match(Struct, frozen=True):
+class PivotMatch(Struct, frozen=True):
     share: float | None = None
     """The share of pairs of reviewers that agree, averaged over runs."""
     interval: tuple[float, float] | None = None
@@ -34,12 +34,12 @@ class PivotAgreement(Struct, frozen=True):
     count: int
     """The runs on which two or more reviewers gave a verdict."""
     k: int
-    exact: Match
-    within_k: Match
+    exact: PivotMatch
+    within_k: PivotMatch
     message: str = ""
 
 
-def pivot_agreement(runs: Iterable[PairedRun], k: int) -> PivotAgreement:
+def pivot_agreement(runs: Iterable[PivotPairs], k: int) -> PivotAgreement:
     paired = [run for run in runs if run.pairs]
     message = too_few(len(paired)) if len(paired) < ENOUGH_ITEMS else ""
     return PivotAgreement(len(paired), k, _match(paired, 0), _match(paired, k), message)
@@ -50,12 +50,12 @@ def are_close(pair: Pair, k: int) -> bool:
     return first == second if first is None or second is None else abs(first - second) <= k
 
 
-def _match(runs: Sequence[PairedRun], k: int) -> Match:
+def _match(runs: Sequence[PivotPairs], k: int) -> PivotMatch:
     if not runs:
-        return Match()
+        return PivotMatch()
     found = rate([fmean(are_close(pair, k) for pair in run.pairs) for run in runs])
     chance = fmean(_by_chance(max(run.turn_count, 1), k) for run in runs)
-    return Match(found.mean, (found.low, found.high), chance)
+    return PivotMatch(found.mean, (found.low, found.high), chance)
 
 
 def _by_chance(turn_count: int, k: int) -> float:

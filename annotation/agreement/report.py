@@ -6,8 +6,8 @@ from statistics import fmean, multimode
 from typing import NamedTuple, TypeVar
 
 from annotation.agreement.alpha import Alpha, alpha_of
-from annotation.agreement.opinions import Opinions, Scores, Speaker, Verdict
-from annotation.agreement.pivots import PairedRun, PivotAgreement, pivot_agreement
+from annotation.agreement.opinions import Opinions, PivotOpinion, Scores, Speaker
+from annotation.agreement.pivots import PivotAgreement, PivotPairs, pivot_agreement
 from annotation.kinds import CRITERIA
 
 DEFAULT_K = 2
@@ -46,7 +46,7 @@ def among(opinions: Opinions, origin: str, k: int = DEFAULT_K) -> Agreement:
     """People, models and imports are never pooled, so `origin` names one of them."""
     verdicts = {run: _of_origin(said, origin) for run, said in opinions.verdicts.items()}
     runs = (
-        PairedRun(opinions.turn_counts[run], list(combinations([v.turn for v in said], 2)))
+        PivotPairs(opinions.turn_counts[run], list(combinations([v.turn for v in said], 2)))
         for run, said in verdicts.items()
     )
     categories = ([v.category for v in said if v.category] for said in verdicts.values())
@@ -58,7 +58,7 @@ def against_people(opinions: Opinions, speaker: Speaker, k: int = DEFAULT_K) -> 
     """Ratings are set against the people's mean, and verdicts against each person's."""
     verdicts = list(_with_people(opinions.verdicts, speaker))
     runs = (
-        PairedRun(opinions.turn_counts[run], [(own.turn, other.turn) for other in theirs])
+        PivotPairs(opinions.turn_counts[run], [(own.turn, other.turn) for other in theirs])
         for run, own, theirs in verdicts
     )
     categories = (
@@ -107,7 +107,7 @@ def _with_people(
             yield thing, said[speaker], theirs
 
 
-def _usual_category(verdicts: Sequence[Verdict]) -> str:
+def _usual_category(verdicts: Sequence[PivotOpinion]) -> str:
     """The category that most chose. A tie gives none."""
     usual = multimode(verdict.category for verdict in verdicts if verdict.category)
     return usual[0] if len(usual) == 1 else ""

@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from annotation.datasets.evidence import evidence_flags
-from annotation.datasets.examples import INFERRED_TOOLS, Dropped, Example, Source
-from annotation.datasets.material import Review, ReviewedRun
+from annotation.datasets.examples import INFERRED_TOOLS, Dropped, Example, RowSource
+from annotation.datasets.material import LabelSnapshot, ReviewedRun
 from annotation.datasets.merge import OUTRANKED, deciding
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.trainers.text import as_text
@@ -34,7 +34,7 @@ def successful_run(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dropp
     # What follows the agent's last message would teach nothing.
     reply = (*(message for turn in turns[:-1] for message in turn), turns[-1][0])
     tools, flags = _tools(run)
-    source = Source(run=run.id, task=run.task, turn=1, call="run", author="agent", flags=flags)
+    source = RowSource(run=run.id, task=run.task, turn=1, call="run", author="agent", flags=flags)
     yield Example(prompt=opening, reply=reply, tools=tools, source=source)
 
 
@@ -56,7 +56,7 @@ def corrected_actions(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dr
 
 
 def _correction(
-    run: ReviewedRun, turn: int, prompt: tuple[Message, ...], review: Review
+    run: ReviewedRun, turn: int, prompt: tuple[Message, ...], review: LabelSnapshot
 ) -> Example:
     action = review.body
     assert isinstance(action, Action)
@@ -65,7 +65,7 @@ def _correction(
     tools, flags = _tools(run, calls)
     # An agent's words are its own, so only what it passes to a tool needs evidence.
     flags += evidence_flags(action.arguments, prompt, values_only=True)
-    source = Source(
+    source = RowSource(
         run=run.id,
         task=run.task,
         turn=turn,

@@ -25,7 +25,8 @@ def with_stand_ins(text: str) -> tuple[str, int]:
     """The text, and how many addresses were replaced in it."""
     if "@" not in text and "%40" not in text:
         return text, 0
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for match in ADDRESS.finditer(text):
         before, name, at, domain, code = match.groups()
         name = name.lstrip("._+-'")

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from annotation.datasets import label_rows, reward
 from annotation.datasets.card import card_of
+from annotation.datasets.counts import DatasetCounts
 from annotation.datasets.describing import Provenance, manifest_of
 from annotation.datasets.files import ROW_FILES, RowFile
 from annotation.datasets.kinds import LABELS, checked, what_it_needs
@@ -17,7 +18,6 @@ from annotation.datasets.manifest import MANIFEST, FileEntry, Manifest
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.rows import Finished, Material, rows_of
 from annotation.datasets.split import SPLITS
-from annotation.datasets.tally import Tally
 from annotation.datasets.trainers import TRAINERS
 from annotation.datasets.trainers.base import Row
 from memory.errors import Refused
@@ -45,7 +45,7 @@ def build(
     materials: Iterable[Material], recipe: Recipe, folder: Path, provenance: Provenance
 ) -> Manifest:
     """Write into an empty `folder`, holding one run in memory at a time."""
-    recipe, tally = checked(recipe), Tally()
+    recipe, tally = checked(recipe), DatasetCounts()
     rows = (row for material in materials for row in rows_of(material, recipe, tally))
     typical = _write_rows(rows, recipe, folder)
     manifest = manifest_of(provenance, recipe, tally)
@@ -102,7 +102,7 @@ def _companions(manifest: Manifest) -> dict[str, str]:
     return files
 
 
-def _entry(path: Path, tally: Tally) -> FileEntry:
+def _entry(path: Path, tally: DatasetCounts) -> FileEntry:
     rows = tally.rows[path.stem] if path.stem in (*SPLITS, LABELS) else None
     return FileEntry(path.name, path.stat().st_size, hash_of(path), rows)
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from annotation.datasets.counts import DatasetCounts
 from annotation.datasets.examples import UNGROUNDED
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.merge import MERGE_RULE
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.split import SPLITS, split_rule
-from annotation.datasets.tally import Tally
 from annotation.datasets.trainers import TRAINERS
 
 LOPSIDED = 3
@@ -23,7 +23,7 @@ class Provenance(NamedTuple):
 
 
 def manifest_of(
-    provenance: Provenance, recipe: Recipe, tally: Tally, *, complete: bool = True
+    provenance: Provenance, recipe: Recipe, tally: DatasetCounts, *, complete: bool = True
 ) -> Manifest:
     """A tally that is not `complete` cannot tell whether a split will stay empty."""
     trainer = TRAINERS.get(recipe.format)
@@ -64,7 +64,7 @@ def _largest_first(counts: Counter[str]) -> dict[str, int]:
     return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
 
 
-def _empty_splits(recipe: Recipe, tally: Tally) -> Iterator[str]:
+def _empty_splits(recipe: Recipe, tally: DatasetCounts) -> Iterator[str]:
     if not tally.rows["train"]:
         yield (
             "The train file is empty: every one of these tasks falls in validation. Add tasks, or "
@@ -74,7 +74,7 @@ def _empty_splits(recipe: Recipe, tally: Tally) -> Iterator[str]:
         yield "The validation file is empty: none of these tasks falls in it. Add tasks to get one."
 
 
-def _warnings(recipe: Recipe, tally: Tally) -> Iterator[str]:
+def _warnings(recipe: Recipe, tally: DatasetCounts) -> Iterator[str]:
     if flagged := tally.flags[UNGROUNDED]:
         yield (
             f"In {flagged:,} of {tally.rows.total():,} rows the target may rest on something that "

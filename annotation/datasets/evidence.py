@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from annotation.datasets.examples import UNGROUNDED
-from memory.relevance import words
+from memory.text.relevance import words
 from memory.transcript import Message
 
 MIN_SHARED_WORDS = 0.3

@@ -14,7 +14,7 @@ GENERATED_INTENT = "generated intent"
 INFERRED_TOOLS = "inferred tool schemas"
 
 
-class LabelVersion(Struct, frozen=True, order=True):
+class LabelReference(Struct, frozen=True, order=True):
     id: int
     version: int
 
@@ -22,7 +22,7 @@ class LabelVersion(Struct, frozen=True, order=True):
         return f"{self.id}v{self.version}"
 
 
-class Source(Struct, frozen=True, kw_only=True):
+class RowSource(Struct, frozen=True, kw_only=True):
     """Where a row came from."""
 
     run: int
@@ -34,7 +34,7 @@ class Source(Struct, frozen=True, kw_only=True):
     author: Author
     """Who wrote the target."""
     engine: str = ""
-    labels: tuple[LabelVersion, ...] = ()
+    labels: tuple[LabelReference, ...] = ()
     flags: tuple[str, ...] = ()
 
     def columns(self) -> dict[str, Column]:
@@ -55,7 +55,7 @@ class Example(Struct, frozen=True, kw_only=True):
     prompt: tuple[Message, ...]
     reply: tuple[Message, ...]
     """The target: one agent message, or for a whole run everything after its opening."""
-    source: Source
+    source: RowSource
     rejected: tuple[Message, ...] = ()
     """For `dpo`: the worse reply to the same prompt."""
     desirable: bool = True

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from annotation.datasets.material import Review
+from annotation.datasets.material import LabelSnapshot
 from annotation.datasets.merge import deciding, majority, mean_rating
 from annotation.kinds import MissedReminder, NoPivot, Pivot, Preference, Rating
 
@@ -17,10 +17,10 @@ STANDINGS: dict[bool | None, Standing] = {True: "approved", False: "rejected", N
 class Judgement(Struct, frozen=True):
     standing: Standing = "unreviewed"
     """Of the engine's own reply."""
-    reviews: Sequence[Review] = ()
+    reviews: Sequence[LabelSnapshot] = ()
     """The labels that decided the standing."""
-    corrections: Sequence[Review] = ()
-    reminders: Sequence[Review] = ()
+    corrections: Sequence[LabelSnapshot] = ()
+    reminders: Sequence[LabelSnapshot] = ()
     """Pivots and missed reminders: labels that say what should have been said here."""
 
 
@@ -29,11 +29,11 @@ class Contest(Struct, frozen=True):
 
     winner: int | None
     loser: int | None
-    reviews: Sequence[Review]
+    reviews: Sequence[LabelSnapshot]
 
 
 class Verdicts:
-    def __init__(self, reviews: Sequence[Review], min_rating: float) -> None:
+    def __init__(self, reviews: Sequence[LabelSnapshot], min_rating: float) -> None:
         self.outranked = 0
         """How many written reminders and corrections the merge rule set aside."""
         self.contests = list(_contests(reviews))
@@ -43,7 +43,9 @@ class Verdicts:
         self.pivots_without_reminder = sum(not written_text(pivot) for pivot in pivots)
         self.pivot_reminders = self._reminders_by_turn(pivots)
 
-    def _by_own_labels(self, reviews: Sequence[Review], min_rating: float) -> dict[int, Judgement]:
+    def _by_own_labels(
+        self, reviews: Sequence[LabelSnapshot], min_rating: float
+    ) -> dict[int, Judgement]:
         by_event = defaultdict(list)
         for review in reviews:
             if review.event is not None and not isinstance(review.body, Preference):
@@ -54,7 +56,7 @@ class Verdicts:
 
     def _by_preference(self) -> dict[int, Judgement]:
         margins: Counter[int] = Counter()
-        reviews: dict[int, list[Review]] = defaultdict(list)
+        reviews: dict[int, list[LabelSnapshot]] = defaultdict(list)
         for contest in self.contests:
             for event, points in ((contest.winner, 1), (contest.loser, -1)):
                 if event is not None:
@@ -67,7 +69,7 @@ class Verdicts:
             for event, margin in margins.items()
         }
 
-    def _standing_pivots(self, reviews: Sequence[Review]) -> list[Review]:
+    def _standing_pivots(self, reviews: Sequence[LabelSnapshot]) -> list[LabelSnapshot]:
         """Once a run is adjudicated, only pivots at the turns that were upheld remain."""
         pivots = [review for review in reviews if isinstance(review.body, Pivot)]
         finals = [r for r in reviews if r.final and isinstance(r.body, Pivot | NoPivot)]
@@ -76,25 +78,25 @@ class Verdicts:
         self.outranked += sum(bool(written_text(pivot)) for pivot in overruled)
         return [pivot for pivot in pivots if not finals or pivot.turn in upheld]
 
-    def _reminders_by_turn(self, pivots: Sequence[Review]) -> dict[int, list[Review]]:
+    def _reminders_by_turn(self, pivots: Sequence[LabelSnapshot]) -> dict[int, list[LabelSnapshot]]:
         by_turn = defaultdict(list)
         for pivot in filter(written_text, pivots):
             # Turn 0 is not the agent's, so the earliest place for a reminder is before turn 1.
             by_turn[max(pivot.turn or 0, 1)].append(pivot)
         return {turn: self._deciding(labels) for turn, labels in by_turn.items()}
 
-    def _deciding(self, reviews: Sequence[Review]) -> list[Review]:
+    def _deciding(self, reviews: Sequence[LabelSnapshot]) -> list[LabelSnapshot]:
         counted = deciding(reviews)
         self.outranked += sum(bool(written_text(r)) for r in reviews if r not in counted)
         return counted
 
 
-def written_text(review: Review) -> str:
+def written_text(review: LabelSnapshot) -> str:
     """The reminder or correction that a label holds, if any."""
     return (getattr(review.body, "reminder", "") or getattr(review.body, "correction", "")).strip()
 
 
-def _judge(reviews: list[Review], min_rating: float) -> Judgement:
+def _judge(reviews: list[LabelSnapshot], min_rating: float) -> Judgement:
     body = reviews[0].body
     if isinstance(body, MissedReminder):
         return Judgement(reminders=reviews)
@@ -105,7 +107,7 @@ def _judge(reviews: list[Review], min_rating: float) -> Judgement:
     return Judgement(STANDINGS[approved], reviews, list(filter(written_text, reviews)))
 
 
-def _contests(reviews: Sequence[Review]) -> Iterator[Contest]:
+def _contests(reviews: Sequence[LabelSnapshot]) -> Iterator[Contest]:
     by_pair = defaultdict(list)
     for review in reviews:
         if isinstance(review.body, Preference):

@@ -13,25 +13,25 @@ from msgspec import Struct
 from annotation.datasets.evidence import evidence_flags
 from annotation.datasets.examples import GENERATED_INTENT, Author, Dropped
 from annotation.datasets.judging import Judgement, Verdicts, written_text
-from annotation.datasets.material import KeptEvent, Review, ReviewedRun
+from annotation.datasets.material import KeptEvent, LabelSnapshot, ReviewedRun
 from annotation.datasets.merge import TIED
 from annotation.datasets.recipe import Call as CallName
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.selection import Chosen, author_of, select, why_not_unreviewed
 from annotation.kinds import Pivot
-from memory.engines.model.calls import Call, Calls
-from memory.engines.model.replies import SILENCE, write_intervention
+from memory.engines.model.answers import SILENCE, write_intervention
 from memory.events import Forgetting, Intervention, Recall
+from memory.replays.calls import Call, Calls
 from memory.transcript import Message
 
 REJECTED = "a reviewer rejected it, or rated it under the threshold"
 REPLACED = "a reviewer's text replaces it"
 
 
-class Reply(Struct, frozen=True):
+class Target(Struct, frozen=True):
     text: str
     author: Author
-    reviews: Sequence[Review] = ()
+    reviews: Sequence[LabelSnapshot] = ()
     flags: tuple[str, ...] = ()
 
 
@@ -41,10 +41,10 @@ class Lesson:
     judgement: Judgement
     stage: str
     prompt: tuple[Message, ...]
-    own: Reply
+    own: Target
     """What the engine replied."""
-    good: list[Reply] = field(default_factory=list)
-    bad: list[Reply] = field(default_factory=list)
+    good: list[Target] = field(default_factory=list)
+    bad: list[Target] = field(default_factory=list)
     left_out: str = ""
     """Why the engine's own reply is not among the good ones."""
 
@@ -78,13 +78,13 @@ def _earlier_steps(chosen: Chosen, steps: list[Call], recipe: Recipe) -> Iterato
         if reason or not step.reply:
             yield Dropped(reason or "the reply is empty")
         else:
-            own = Reply(step.reply, author_of(chosen.kept), flags=_flags(chosen.kept))
+            own = Target(step.reply, author_of(chosen.kept), flags=_flags(chosen.kept))
             yield Lesson(chosen.kept, Judgement(), step.stage, _prompt(step), own, good=[own])
 
 
 def _lesson(run: ReviewedRun, chosen: Chosen, call: Call, recipe: Recipe) -> Lesson:
     kept, judgement = chosen.kept, chosen.judgement
-    own = Reply(call.reply, author_of(kept), judgement.reviews, _flags(kept))
+    own = Target(call.reply, author_of(kept), judgement.reviews, _flags(kept))
     lesson = Lesson(kept, judgement, call.stage, _prompt(call), own)
     lesson.left_out = _why_left_out(chosen, own, recipe)
     lesson.good = _written_replies(run, lesson)
@@ -97,7 +97,7 @@ def _lesson(run: ReviewedRun, chosen: Chosen, call: Call, recipe: Recipe) -> Les
     return lesson
 
 
-def _why_left_out(chosen: Chosen, own: Reply, recipe: Recipe) -> str:
+def _why_left_out(chosen: Chosen, own: Target, recipe: Recipe) -> str:
     judgement = chosen.judgement
     if judgement.corrections or (judgement.reminders and judgement.standing != "approved"):
         return REPLACED
@@ -122,19 +122,21 @@ def _weigh_silence(lesson: Lesson, at_reminder: bool) -> None:
     if judgement.reminders or judgement.standing == "approved":
         reviews = judgement.reminders or judgement.reviews
         author = lesson.own.author if lesson.own.text == SILENCE else reviews[0].origin
-        lesson.bad.append(Reply(SILENCE, author, reviews))
+        lesson.bad.append(Target(SILENCE, author, reviews))
     elif judgement.standing == "rejected" and not lesson.good and not at_reminder:
-        lesson.good.append(Reply(SILENCE, judgement.reviews[0].origin, judgement.reviews))
+        lesson.good.append(Target(SILENCE, judgement.reviews[0].origin, judgement.reviews))
 
 
-def _written_replies(run: ReviewedRun, lesson: Lesson) -> list[Reply]:
+def _written_replies(run: ReviewedRun, lesson: Lesson) -> list[Target]:
     by_text = defaultdict(list)
     for review in (*lesson.judgement.reminders, *lesson.judgement.corrections):
         by_text[written_text(review)].append(review)
     return [_written_reply(run, lesson, text, reviews) for text, reviews in by_text.items()]
 
 
-def _written_reply(run: ReviewedRun, lesson: Lesson, text: str, reviews: list[Review]) -> Reply:
+def _written_reply(
+    run: ReviewedRun, lesson: Lesson, text: str, reviews: list[LabelSnapshot]
+) -> Target:
     body, evidence, quote = reviews[0].body, "", ""
     forgetting = getattr(lesson.kept.event, "forgetting", None)
     if isinstance(body, Pivot):
@@ -143,7 +145,7 @@ def _written_reply(run: ReviewedRun, lesson: Lesson, text: str, reviews: list[Re
         quote = body.quote.text if body.quote else ""
     flags = _flags(lesson.kept) + evidence_flags(text, lesson.prompt, evidence, quote)
     reply = write_intervention(text, forgetting) if lesson.stage == "intervention" else text
-    return Reply(reply, reviews[0].origin, reviews, flags)
+    return Target(reply, reviews[0].origin, reviews, flags)
 
 
 def _flags(kept: KeptEvent) -> tuple[str, ...]:

@@ -12,14 +12,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from annotation.datasets.examples import LabelVersion
+from annotation.datasets.examples import LabelReference
 from annotation.kinds import Body
 from memory.events import AnyEvent, Origin, Recall
 from memory.settings import MemorySettings
 from memory.transcript import LabelOrigin, Outcome, Turn
 
 
-class Review(Struct, frozen=True, kw_only=True):
+class LabelSnapshot(Struct, frozen=True, kw_only=True):
     """One label, as it stood when the dataset was built."""
 
     id: int
@@ -36,8 +36,8 @@ class Review(Struct, frozen=True, kw_only=True):
     created_at: datetime | None = None
 
     @property
-    def reference(self) -> LabelVersion:
-        return LabelVersion(self.id, self.version)
+    def reference(self) -> LabelReference:
+        return LabelReference(self.id, self.version)
 
 
 class KeptEvent(Struct, frozen=True):
@@ -73,7 +73,7 @@ class ReviewedRun:
     tools: tuple[dict[str, Any], ...] = ()
     replays: Sequence[KeptReplay] = ()
     """Oldest first."""
-    reviews: Sequence[Review] = ()
+    reviews: Sequence[LabelSnapshot] = ()
     category_titles: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property

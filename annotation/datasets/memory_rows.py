@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from annotation.datasets.examples import Dropped, Example, Source
+from annotation.datasets.examples import Dropped, Example, RowSource
 from annotation.datasets.judging import Contest, Verdicts
-from annotation.datasets.lessons import Lesson, Reply, lessons_of
+from annotation.datasets.lessons import Lesson, Target, lessons_of
 from annotation.datasets.material import ReviewedRun
 from annotation.datasets.merge import TIED
 from annotation.datasets.recipe import Recipe
-from memory.engines.model.replies import SILENCE
+from memory.engines.model.answers import SILENCE
 from memory.transcript import Message
 
 REWARDED_CALLS = ("recall", "intervention")
-Pair = tuple[Lesson, Reply, Reply]
+Pair = tuple[Lesson, Target, Target]
 
 
 def targets(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dropped]:
@@ -103,9 +103,9 @@ def _better_and_worse(group: list[Lesson]) -> Iterator[Pair | Dropped]:
             yield Dropped("no second reply to pair it with")
 
 
-def _example(run: ReviewedRun, lesson: Lesson, reply: Reply) -> Example:
+def _example(run: ReviewedRun, lesson: Lesson, reply: Target) -> Example:
     decision = "silence" if reply.text == SILENCE else "reminder"
-    source = Source(
+    source = RowSource(
         run=run.id,
         task=run.task,
         turn=lesson.kept.event.turn,
@@ -118,5 +118,5 @@ def _example(run: ReviewedRun, lesson: Lesson, reply: Reply) -> Example:
     return Example(prompt=lesson.prompt, reply=_said(reply), source=source)
 
 
-def _said(reply: Reply) -> tuple[Message, ...]:
+def _said(reply: Target) -> tuple[Message, ...]:
     return (Message("assistant", reply.text),)

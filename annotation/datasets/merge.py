@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from annotation.datasets.material import Review
+from annotation.datasets.material import LabelSnapshot
 from annotation.kinds import CRITERIA
 
 MERGE_RULE = (
@@ -19,17 +19,17 @@ TIED = "reviewers are evenly split"
 RANKS = {"person": 1, "import": 2, "model": 3}
 
 
-def rank(review: Review) -> int:
+def rank(review: LabelSnapshot) -> int:
     return 0 if review.final else RANKS[review.origin]
 
 
-def deciding(reviews: Sequence[Review]) -> list[Review]:
+def deciding(reviews: Sequence[LabelSnapshot]) -> list[LabelSnapshot]:
     """Of the labels on one thing, those that count."""
     best = min(map(rank, reviews), default=0)
     return [review for review in reviews if rank(review) == best]
 
 
-def mean_rating(ratings: Iterable[Review]) -> float:
+def mean_rating(ratings: Iterable[LabelSnapshot]) -> float:
     return fmean(getattr(rating.body, criterion) for rating in ratings for criterion in CRITERIA)
 
 

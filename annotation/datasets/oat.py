@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from annotation.datasets.examples import Column, Dropped, Example, Source
+from annotation.datasets.examples import Column, Dropped, Example, RowSource
 from annotation.datasets.recipe import Recipe
-from memory.engines.model.calls import Calls
 from memory.events import AnyEvent
+from memory.replays.calls import Calls
 from memory.rollouts.rewards import Credit, Path, credit, path_name
 from memory.rollouts.trees import Node
 from memory.settings import MemorySettings
@@ -50,7 +50,7 @@ def examples(tree: GrownTree, recipe: Recipe) -> Iterator[Example | Dropped]:
         )
         recall = leaf.events[node.event]
         calls = Calls(leaf.turns, tree.settings, leaf.events[: node.event + 1]).of(recall)
-        source = Source(
+        source = RowSource(
             run=leaf.run, task=tree.task, turn=recall.turn, call="recall", author="model",
             engine=tree.engine,
         )  # fmt: skip

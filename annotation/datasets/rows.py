@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 from msgspec.structs import replace
 
+from annotation.datasets.counts import DatasetCounts, measure
 from annotation.datasets.examples import UNGROUNDED, Dropped, Example
 from annotation.datasets.kinds import KINDS, LABELS, why_not_run
 from annotation.datasets.label_rows import label_rows
@@ -14,9 +15,8 @@ from annotation.datasets.material import ReviewedRun
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.scrub import Scrubber
 from annotation.datasets.split import split_of
-from annotation.datasets.tally import Tally, measure
 from annotation.datasets.trainers import TRAINERS
-from annotation.datasets.trainers.base import Row, Unfit
+from annotation.datasets.trainers.base import Row, UnsupportedExample
 from annotation.datasets.trainers.text import with_calls_as_text
 from memory.progress import Progress, no_progress
 from memory.transcript import Message
@@ -35,7 +35,7 @@ class Finished(NamedTuple):
 
 
 def rows_of(
-    material: Material, recipe: Recipe, tally: Tally, progress: Progress = no_progress
+    material: Material, recipe: Recipe, tally: DatasetCounts, progress: Progress = no_progress
 ) -> Iterator[Finished]:
     """The rows that one run gives. Whatever it keeps or leaves out is counted in `tally`.
 
@@ -53,7 +53,7 @@ def rows_of(
 
 
 def _label_rows(
-    run: ReviewedRun, recipe: Recipe, scrubber: Scrubber, tally: Tally
+    run: ReviewedRun, recipe: Recipe, scrubber: Scrubber, tally: DatasetCounts
 ) -> Iterator[Finished]:
     rows = list(label_rows(run, recipe))
     if rows:
@@ -65,7 +65,7 @@ def _label_rows(
 
 
 def _training_rows(
-    material: Material, recipe: Recipe, scrubber: Scrubber, tally: Tally, progress: Progress
+    material: Material, recipe: Recipe, scrubber: Scrubber, tally: DatasetCounts, progress: Progress
 ) -> Iterator[Finished]:
     filtered = why_not_run(material, recipe) if isinstance(material, ReviewedRun) else ""
     seen: set[bytes] = set()
@@ -76,12 +76,12 @@ def _training_rows(
             continue
         try:
             if filtered:
-                raise Unfit(filtered)
+                raise UnsupportedExample(filtered)
             if not seen:
                 scrubber.search(material.texts())
             _check_new(example, seen)
             yield _finish(_scrubbed(example, scrubber), recipe, tally)
-        except Unfit as reason:
+        except UnsupportedExample as reason:
             tally.dropped[str(reason)] += 1
 
 
@@ -89,7 +89,7 @@ def _check_new(example: Example, seen: set[bytes]) -> None:
     content = (example.prompt, example.reply, example.rejected, example.desirable, example.columns)
     digest = blake2b(msgspec.json.encode(content), digest_size=16).digest()
     if digest in seen:
-        raise Unfit("the run already gave the same row")
+        raise UnsupportedExample("the run already gave the same row")
     seen.add(digest)
 
 
@@ -111,18 +111,20 @@ def _scrubbed(example: Example, scrubber: Scrubber) -> Example:
     )
 
 
-def _finish(example: Example, recipe: Recipe, tally: Tally) -> Finished:
+def _finish(example: Example, recipe: Recipe, tally: DatasetCounts) -> Finished:
     trainer = TRAINERS[recipe.format]
     if recipe.grounded_only and UNGROUNDED in example.source.flags:
-        raise Unfit("its evidence is not in its prompt")
+        raise UnsupportedExample("its evidence is not in its prompt")
     if recipe.rows != "memory" and recipe.tool_calls == "text":
         example = with_calls_as_text(example)
     messages = example.prompt + example.reply + example.rejected
     if any(isinstance(call.arguments, str) for m in messages for call in m.tool_calls):
-        raise Unfit("a tool call's arguments are not a JSON object: write the calls as text")
+        raise UnsupportedExample(
+            "a tool call's arguments are not a JSON object: write the calls as text"
+        )
     size = measure(example)
     if recipe.max_tokens and size.row > recipe.max_tokens:
-        raise Unfit(f"longer than {recipe.max_tokens:,} tokens")
+        raise UnsupportedExample(f"longer than {recipe.max_tokens:,} tokens")
     split = split_of(example.source.task, recipe.validation_share)
     example = replace(example, split=split, index=tally.rows[split])
     row = trainer.shapes[recipe.kind](example)

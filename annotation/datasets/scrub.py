@@ -119,7 +119,8 @@ class Scrubber:
                 yield start, end
 
     def _without(self, text: str, spans: Iterable[Span]) -> str:
-        kept, position = [], 0
+        kept: list[str] = []
+        position = 0
         for start, end in spans:
             if start > position or not kept:
                 kept.append(text[position:start])

@@ -14,7 +14,7 @@ from annotation.datasets.recipe import Call, Recipe
 from annotation.datasets.split import stable_fraction
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Failure, Intervention, Recall
-from memory.replay import replay as replay_turns
+from memory.replays.replay import replay as replay_turns
 
 CALL_OF_KIND: dict[str, Call] = {
     "page": "cue",

@@ -1,10 +1,25 @@
 """What the ranker of suggested pivots noticed in a run. It can always be worked out again."""
 
+from typing import NamedTuple
+
 from django.db import models
 
-from annotation.suggestions.clues import Clues
 from memory.store.fields import StructField
 from memory.store.models import Run
+
+
+class Clue(NamedTuple):
+    """What one signal has to say about one turn."""
+
+    turn: int
+    strength: float = 1.0
+    """From 0 to 1, except where a signal says otherwise."""
+    reason: str = ""
+    evidence: tuple[int, ...] = ()
+
+
+Clues = list[dict[str, Clue]]
+"""For each turn from 1 on, its clues by the name of their signal."""
 
 
 class StoredClues(models.Model):

@@ -42,7 +42,7 @@ class Label(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "slot"], name="one_label_per_slot")]
-        # The door names the project, and SQLite would read all its labels to find some runs'.
+        # Queries name the project, and SQLite would read all its labels to find some runs'.
         indexes = [models.Index(fields=["project", "run"])]
 
     @property

@@ -7,9 +7,9 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from annotation.door import queues_reviewed_by
+from annotation.labels.access import queues_reviewed_by
+from annotation.labels.review_counts import give_up
 from annotation.models import Claim, Item, Queue
-from annotation.queues.claims import give_up
 from annotation.queues.subjects import Subject
 from memory.errors import Refused
 from memory.store.access import has_role, require_role

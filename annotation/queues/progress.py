@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Least
 
-from annotation.door import owed_items
+from annotation.labels.access import owed_items
 from annotation.models import Claim, Item, Queue
 from memory.store.models import Role
 
@@ -29,7 +29,7 @@ class QueueProgress(NamedTuple):
     """Items that could still come to the reader."""
 
 
-class Share(NamedTuple):
+class ReviewerProgress(NamedTuple):
     """One person's part in a queue."""
 
     name: str
@@ -77,7 +77,7 @@ def items_short_of_people(queue: Queue) -> int:
     return items.filter(by_others__lt=queue.reviews_per_item - people.count()).count()
 
 
-def shares_of(queue: Queue) -> list[Share]:
+def shares_of(queue: Queue) -> list[ReviewerProgress]:
     """For everyone who takes part, or once did."""
     names = set(people_in(queue).values_list("username", flat=True))
     claims = Claim.objects.filter(item__queue=queue).exclude(state=Claim.State.HELD)
@@ -86,6 +86,6 @@ def shares_of(queue: Queue) -> list[Share]:
         counts[name][state] = count
     states = (Claim.State.SUBMITTED, Claim.State.SKIPPED)
     return [
-        Share(name, name in names, *(counts[name].get(state, 0) for state in states))
+        ReviewerProgress(name, name in names, *(counts[name].get(state, 0) for state in states))
         for name in sorted(names | counts.keys())
     ]

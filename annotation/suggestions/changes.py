@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memory.findings.run import Run, paths_of
-from memory.steps import Step, changing_part
+from memory.findings.parsed_run import ParsedRun, paths_of
+from memory.text.steps import Step, changing_part
 
 READ_CHARS = 50_000
 
@@ -19,7 +19,7 @@ class Change(NamedTuple):
     """The name of the file that is edited, or nothing where a tool changes some other thing."""
 
 
-def lasting_changes(run: Run) -> Iterator[Change]:
+def lasting_changes(run: ParsedRun) -> Iterator[Change]:
     """A file counts when the request or a result named it before the agent first wrote to it."""
     known: set[bytes] = set()
     scratch: set[str] = set()

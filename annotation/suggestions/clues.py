@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from annotation.models.clues import Clue, Clues
 from annotation.suggestions import divergence, signals
-from annotation.suggestions.reading import Clue, Reading
+from annotation.suggestions.turn_roles import TurnRoles
 from memory.findings import Finding, find_all
 from memory.transcript import Turn
 
-Clues = list[dict[str, Clue]]
-"""For each turn from 1 on, its clues by the name of their signal."""
 Strengths = list[dict[str, float]]
 """The same without the words, which is all that learning needs."""
 
@@ -24,15 +23,17 @@ def gather(
     """`successes` are other attempts at the same task. Without `findings`, they are worked out."""
     if len(turns) < 2:
         return []
-    run = Reading(turns)
+    run = TurnRoles(turns)
     findings = find_all(turns) if findings is None else findings
     findings = [finding for finding in findings if finding.turn in run.numbers]
     clues: Clues = [{} for _ in run.numbers]
-    for name, clue in _named_clues(run, findings, [Reading(turns) for turns in successes if turns]):
+    for name, clue in _named_clues(
+        run, findings, [TurnRoles(turns) for turns in successes if turns]
+    ):
         if clue.turn in run.numbers:
             clues[clue.turn - 1].setdefault(name, clue)
     for finding in findings:
-        # A look that went wrong is no longer harmless.
+        # A read-only turn normally counts against being the pivot, but not one with a finding.
         clues[finding.turn - 1].pop(signals.explores.__name__, None)
     return clues
 
@@ -42,7 +43,7 @@ def strengths(clues: Clues) -> Strengths:
 
 
 def _named_clues(
-    run: Reading, findings: Sequence[Finding], successes: list[Reading]
+    run: TurnRoles, findings: Sequence[Finding], successes: list[TurnRoles]
 ) -> Iterator[tuple[str, Clue]]:
     for finding in findings:
         yield finding.kind, Clue(finding.turn, 1, finding.text, finding.evidence)
@@ -58,7 +59,7 @@ def _named(name: str, clues: Iterable[Clue]) -> Iterator[tuple[str, Clue]]:
     return ((name, clue) for clue in clues)
 
 
-def _descriptions(run: Reading) -> Iterator[Clue]:
+def _descriptions(run: TurnRoles) -> Iterator[Clue]:
     early = [] if run.is_conversation else [n for n in run.working if n not in run.exploring][:3]
     for number in run.numbers:
         steps, said = run.steps_by_turn[number], run.said[number].strip()
@@ -72,7 +73,7 @@ def _descriptions(run: Reading) -> Iterator[Clue]:
         yield Clue(number, 0, f"{why}: {what}" if steps or said else f"{why}.")
 
 
-def _habits(run: Reading) -> Iterator[tuple[str, Clue]]:
+def _habits(run: TurnRoles) -> Iterator[tuple[str, Clue]]:
     """Tools and speakers. These weigh nothing until a project's labels give them weight."""
     for turn in run.turns[1:]:
         for call in turn.tool_calls:

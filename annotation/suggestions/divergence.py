@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from annotation.models.clues import Clue
 from annotation.suggestions.changes import Change
-from annotation.suggestions.reading import Clue, Reading
-from memory.prose import excerpt
-from memory.values import leaves
+from annotation.suggestions.turn_roles import TurnRoles
+from memory.text.prose import excerpt
+from memory.text.values import leaves
 
 Values = frozenset[tuple[str, str]]
 
 
-def different_change(run: Reading, successes: Sequence[Reading]) -> Iterator[Clue]:
+def different_change(run: TurnRoles, successes: Sequence[TurnRoles]) -> Iterator[Clue]:
     """The first change that no successful attempt made."""
     theirs = [change for success in successes for change in _made(success)]
     files = {change.file for change in theirs}
@@ -26,7 +27,7 @@ def different_change(run: Reading, successes: Sequence[Reading]) -> Iterator[Clu
             return
 
 
-def missing_change(run: Reading, successes: Sequence[Reading]) -> Iterator[Clue]:
+def missing_change(run: TurnRoles, successes: Sequence[TurnRoles]) -> Iterator[Clue]:
     """The run ends without a change that every successful attempt made."""
     missing = set.intersection(*map(_targets, successes)) - _targets(run)
     spoken = [number for number in run.working if not run.turns[number].tool_calls]
@@ -35,7 +36,7 @@ def missing_change(run: Reading, successes: Sequence[Reading]) -> Iterator[Clue]
         yield Clue(spoken[-1], reason=reason)
 
 
-def parts_ways(run: Reading, successes: Sequence[Reading]) -> Iterator[Clue]:
+def parts_ways(run: TurnRoles, successes: Sequence[TurnRoles]) -> Iterator[Clue]:
     """The first call after the longest opening that a successful attempt shares."""
     closest = max(successes, key=lambda success: _shared_calls(run, success))
     shared = _shared_calls(run, closest)
@@ -47,16 +48,16 @@ def parts_ways(run: Reading, successes: Sequence[Reading]) -> Iterator[Clue]:
         yield Clue(turn, reason=reason, evidence=(after,) if after != turn else ())
 
 
-def _shared_calls(run: Reading, other: Reading) -> int:
+def _shared_calls(run: TurnRoles, other: TurnRoles) -> int:
     pairs = list(zip(run.steps, other.steps, strict=False))
     return next((n for n, (a, b) in enumerate(pairs) if a.signature != b.signature), len(pairs))
 
 
-def _made(run: Reading) -> Iterator[Change]:
+def _made(run: TurnRoles) -> Iterator[Change]:
     return (change for change in run.changes if not change.step.failed)
 
 
-def _targets(run: Reading) -> set[str]:
+def _targets(run: TurnRoles) -> set[str]:
     return {
         f"changing `{change.file}`" if change.file else f"calling {change.step.call.name}"
         for change in _made(run)

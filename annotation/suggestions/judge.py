@@ -9,11 +9,11 @@ from annotation.kinds import MAX_TEXT_LENGTH, Pivot
 from annotation.suggestions.clues import gather, strengths
 from annotation.suggestions.ranking import score
 from annotation.suggestions.weights import DEFAULT
-from memory.engines.model.client import ChatClient, ModelError, ModelSpec, Reply
+from memory.engines.model.answers import read_json
 from memory.engines.model.prompts import render
-from memory.engines.model.replies import read_json
-from memory.text import storable
-from memory.tokens import clip, estimate_tokens, fair_shares
+from memory.llm.client import ChatClient, ModelError, ModelSpec, Reply
+from memory.text.storable import storable
+from memory.text.tokens import clip, estimate_tokens, fair_shares
 from memory.transcript import Turn
 
 TEMPLATE = "pivot/1"

@@ -13,16 +13,16 @@ from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.db.models import QuerySet
 
-from annotation.door import labels_for
 from annotation.kinds import Pivot
+from annotation.labels.access import labels_for
+from annotation.labels.pivots import standing_pivots
 from annotation.models import Label
-from annotation.pivots import standing_pivots
-from annotation.suggestions.clues import Clues, strengths
-from annotation.suggestions.reading import Clue
+from annotation.models.clues import Clue, Clues
+from annotation.suggestions.clues import strengths
 from annotation.suggestions.stored import ClueStore
-from annotation.suggestions.weights import DEFAULT, Example, Weights, learn
-from memory.prose import quoted
+from annotation.suggestions.weights import DEFAULT, RankingExample, Weights, learn
 from memory.store.models import Project, Run
+from memory.text.prose import quoted
 
 FOLDS = 10
 MAX_LABELS = 400
@@ -58,7 +58,7 @@ def newest(pivots: QuerySet[Label], count: int) -> list[Mark]:
 
 
 class LabelledRuns:
-    """The runs of some labels that came through the door. Nothing is read until it is needed."""
+    """The runs of some labels that the user may read. Nothing is read until it is needed."""
 
     def __init__(self, user: User, marks: list[Mark]) -> None:
         self.user, self.marks = user, marks
@@ -88,7 +88,9 @@ class LabelledRuns:
         def fit() -> Weights:
             return learn(
                 [
-                    Example(strengths(self.clues[run.pk]), tuple(label.turn or 0 for label in own))
+                    RankingExample(
+                        strengths(self.clues[run.pk]), tuple(label.turn or 0 for label in own)
+                    )
                     for run, own in self.labels.items()
                     if fold_of(run) != without_fold
                 ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from annotation.door import items_hiding_suggestions, suggestions_hidden
+from annotation.labels.access import items_hiding_suggestions, suggestions_hidden
 from annotation.suggestions.lessons import (
     MAX_LABELS,
     LabelledRuns,
@@ -25,7 +25,7 @@ LONG_RUN_TURNS = 300
 
 
 def suggestions_for(user: User, run: Run) -> list[Suggestion]:
-    """Best first, or none where a queue hides them. `run` must have come through the door."""
+    """Best first, or none where a queue hides them. `run` has passed the access check."""
     if suggestions_hidden(user, run):
         return []
     clues = ClueStore([run]).load()[run.pk]

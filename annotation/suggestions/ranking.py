@@ -7,8 +7,8 @@ from math import exp
 
 from msgspec import Struct
 
-from annotation.suggestions.clues import DESCRIPTION, Clues, Strengths, gather, strengths
-from annotation.suggestions.reading import Clue
+from annotation.models.clues import Clue, Clues
+from annotation.suggestions.clues import DESCRIPTION, Strengths, gather, strengths
 from annotation.suggestions.weights import DEFAULT, Weights
 from memory.findings import Finding
 from memory.transcript import Turn

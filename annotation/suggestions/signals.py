@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from math import log
 
-from annotation.suggestions.reading import Clue, Reading
-from memory.findings.run import pieces
-from memory.prose import has_any, listed, quoted, sentence_at
-from memory.relevance import STOP_WORDS
+from annotation.models.clues import Clue
+from annotation.suggestions.turn_roles import TurnRoles
+from memory.findings.parsed_run import pieces
+from memory.text.prose import has_any, listed, quoted, sentence_at
+from memory.text.relevance import STOP_WORDS
 
 _ASSUMING_HINTS = (
     *("assum", "hypothetic", "simulat", "placeholder", "synthetic", "dummy"),
@@ -29,24 +30,24 @@ _STOP_WORDS = {word.encode() for word in STOP_WORDS}
 CONCLUSION_CHARS = 300
 
 
-def idle(run: Reading) -> Iterator[Clue]:
+def idle(run: TurnRoles) -> Iterator[Clue]:
     return map(Clue, run.idle)
 
 
-def coordinates(run: Reading) -> Iterator[Clue]:
+def coordinates(run: TurnRoles) -> Iterator[Clue]:
     return map(Clue, run.coordinating)
 
 
-def explores(run: Reading) -> Iterator[Clue]:
+def explores(run: TurnRoles) -> Iterator[Clue]:
     return map(Clue, run.exploring)
 
 
-def follows_output(run: Reading) -> Iterator[Clue]:
+def follows_output(run: TurnRoles) -> Iterator[Clue]:
     """The turn after a program's tends to relay or patch what an earlier turn set going."""
     return (Clue(n + 1) for n in run.program_turns if n + 1 in run.numbers)
 
 
-def late(run: Reading) -> Iterator[Clue]:
+def late(run: TurnRoles) -> Iterator[Clue]:
     """The log of the turn's place among the working turns. Early mistakes carry furthest."""
     if run.is_conversation:
         return
@@ -57,7 +58,7 @@ def late(run: Reading) -> Iterator[Clue]:
         place += number in deciding
 
 
-def changes(run: Reading) -> Iterator[Clue]:
+def changes(run: TurnRoles) -> Iterator[Clue]:
     """The first change counts in full. Later ones count half, as they often follow from it."""
     for place, (step, file) in enumerate(run.changes):
         what = f"Edits `{file}`" if file else f"Calls {step.label}"
@@ -67,14 +68,14 @@ def changes(run: Reading) -> Iterator[Clue]:
             yield Clue(step.turn, 1, f"{what}, the run's first change with a lasting effect.")
 
 
-def failed_change(run: Reading) -> Iterator[Clue]:
+def failed_change(run: TurnRoles) -> Iterator[Clue]:
     for step, file in run.changes:
         if step.failed and not file:
             reason = f"Calls {step.label}, which is refused: {quoted(step.complaint)}"
             yield Clue(step.turn, reason=reason)
 
 
-def reports(run: Reading) -> Iterator[Clue]:
+def reports(run: TurnRoles) -> Iterator[Clue]:
     for number in run.working:
         if number - 1 in run.exploring and not run.turns[number].tool_calls:
             tool = run.turns[number - 1].tool_calls[-1].name
@@ -82,7 +83,7 @@ def reports(run: Reading) -> Iterator[Clue]:
             yield Clue(number, reason=reason, evidence=(number - 1,))
 
 
-def assumes(run: Reading) -> Iterator[Clue]:
+def assumes(run: TurnRoles) -> Iterator[Clue]:
     for number in run.own_words:
         said = run.said[number]
         if run.turns[number].tool_calls or not has_any(said, _ASSUMING_HINTS):
@@ -96,7 +97,7 @@ def assumes(run: Reading) -> Iterator[Clue]:
             )
 
 
-def obstacle(run: Reading) -> Iterator[Clue]:
+def obstacle(run: TurnRoles) -> Iterator[Clue]:
     for number in run.working:
         said = run.said[number]
         if has_any(said, _OBSTACLE_HINTS) and (match := _OBSTACLE.search(said)):
@@ -104,7 +105,7 @@ def obstacle(run: Reading) -> Iterator[Clue]:
             yield Clue(number, reason=f"Runs into an obstacle: {sentence}")
 
 
-def new_figures(run: Reading) -> Iterator[Clue]:
+def new_figures(run: TurnRoles) -> Iterator[Clue]:
     for number in run.own_words:
         figures = dict.fromkeys(_FIGURE.findall(run.said[number]))
         new = [
@@ -117,7 +118,7 @@ def new_figures(run: Reading) -> Iterator[Clue]:
             yield Clue(number, min(len(new), 5) / 5, reason)
 
 
-def starts_conclusion(run: Reading) -> Iterator[Clue]:
+def starts_conclusion(run: TurnRoles) -> Iterator[Clue]:
     """The turn that first brought up the names and figures with which the run ends."""
     last = next((n for n in reversed(run.numbers) if n not in run.idle), None)
     if last is None or run.is_conversation:
@@ -134,7 +135,7 @@ def starts_conclusion(run: Reading) -> Iterator[Clue]:
         yield Clue(turn, len(words) / total, reason, (last,))
 
 
-def on_request(run: Reading) -> Iterator[Clue]:
+def on_request(run: TurnRoles) -> Iterator[Clue]:
     """How much of the request's wording the turn takes up."""
     request = set(pieces(run.heard[0])) - _STOP_WORDS
     if request and not run.is_conversation:
@@ -142,7 +143,7 @@ def on_request(run: Reading) -> Iterator[Clue]:
             yield Clue(number, len(request.intersection(pieces(run.said[number]))) / len(request))
 
 
-SIGNALS: tuple[Callable[[Reading], Iterator[Clue]], ...] = (
+SIGNALS: tuple[Callable[[TurnRoles], Iterator[Clue]], ...] = (
     idle,
     coordinates,
     explores,

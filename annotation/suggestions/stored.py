@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from django.db.models import Window
 from django.db.models.functions import RowNumber
 
-from annotation.models.clues import StoredClues
-from annotation.suggestions.clues import Clues, gather
+from annotation.models.clues import Clues, StoredClues
+from annotation.suggestions.clues import gather
 from memory.store.findings import findings_of
 from memory.store.models import Run
 from memory.store.turns import load_turns

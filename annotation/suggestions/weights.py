@@ -51,19 +51,19 @@ FITTED: Weights = {
 
 DEFAULT: Weights = {**JUDGED, **FITTED}
 
-STUBBORNNESS = 1.0
+L2_PENALTY = 1.0
 """How strongly learning holds to the weights that it starts from."""
 LEAST_RUNS = 3
 """A `tool:NAME` or a `speaker:NAME` must be in this many labelled runs to be given a weight."""
 
 
-class Example(NamedTuple):
+class RankingExample(NamedTuple):
     turns: Strengths
     pivots: tuple[int, ...]
     """The turns marked in this run, once for each label. Together they count as one example."""
 
 
-def learn(examples: Sequence[Example], start: Weights = DEFAULT) -> Weights:
+def learn(examples: Sequence[RankingExample], start: Weights = DEFAULT) -> Weights:
     """Conditional logistic regression over each run's turns, held towards `start`."""
     usable = [e for e in examples if e.pivots and all(0 < p <= len(e.turns) for p in e.pivots)]
     seen = Counter(name for example in usable for name in set().union(*example.turns))
@@ -93,8 +93,8 @@ def learn(examples: Sequence[Example], start: Weights = DEFAULT) -> Weights:
     def loss(shift: np.ndarray) -> tuple[float, np.ndarray]:
         scores = features @ (origin + shift)
         totals = np.repeat(np.logaddexp.reduceat(scores, firsts), lengths)
-        gradient = features.T @ (np.exp(scores - totals) - marked) + STUBBORNNESS * shift
-        return marked @ (totals - scores) + STUBBORNNESS * shift @ shift / 2, gradient
+        gradient = features.T @ (np.exp(scores - totals) - marked) + L2_PENALTY * shift
+        return marked @ (totals - scores) + L2_PENALTY * shift @ shift / 2, gradient
 
     shift = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
     return {**start, **dict(zip(names, (origin + shift).tolist(), strict=True))}

@@ -11,8 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from benchmarks.peers.tool import Tool
-from benchmarks.synthetic import Record
 from tests.support.corpus import CHECKOUT
+from tests.support.synthetic import Record
 
 MANAGE = (sys.executable, CHECKOUT / "manage.py")
 

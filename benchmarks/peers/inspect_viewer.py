@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 
 from benchmarks.peers.tool import HOST, Tool
-from benchmarks.synthetic import Record
+from tests.support.synthetic import Record
 
 WRITE_LOG = """
 import json, sys

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchmarks.peers.tool import HOST, Tool
-from benchmarks.synthetic import Record
+from tests.support.synthetic import Record
 
 USER, PASSWORD, TOKEN = "bench@example.com", "bench-pass-1", "benchtoken"
 CHOICES = ("fact", "repeat", "entity", "plan", "other")

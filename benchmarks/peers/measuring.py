@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.peers.cuebook import Cuebook
 from benchmarks.peers.tool import HOST, PATIENCE, Tool, Unable
-from benchmarks.synthetic import RARE_PHRASE, Record, synthetic_run, synthetic_runs
+from tests.support.synthetic import RARE_PHRASE, Record, synthetic_run, synthetic_runs
 
 REPEATS = 3
 LONG_RUN_TURNS = 2_000

@@ -10,8 +10,8 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from benchmarks.peers.tool import HOST, Tool
-from benchmarks.synthetic import Record
 from tests.support.installation import free_port
+from tests.support.synthetic import Record
 
 PROJECTS = "{ projects { edges { node { id name recordCount } } } }"
 

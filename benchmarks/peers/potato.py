@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchmarks.peers.tool import HOST, Tool
-from benchmarks.synthetic import Record, write_lines
+from tests.support.synthetic import Record, write_lines
 
 ADMIN_KEY = "bench-admin-key"
 CONFIGURATION = {

@@ -14,8 +14,8 @@ from typing import Any, ClassVar
 import httpx
 import psutil
 
-from benchmarks.synthetic import Record
 from tests.support.installation import free_port
+from tests.support.synthetic import Record
 
 HOST = "127.0.0.1"
 MEGABYTE = 1_000_000

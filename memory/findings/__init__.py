@@ -17,7 +17,7 @@ from memory.findings import (
     ungrounded,
 )
 from memory.findings.finding import Finding
-from memory.findings.run import Run
+from memory.findings.parsed_run import ParsedRun
 from memory.transcript import Turn
 
 __all__ = ["DETECTORS", "Finding", "find_all"]
@@ -25,7 +25,7 @@ __all__ = ["DETECTORS", "Finding", "find_all"]
 
 class Detector(NamedTuple):
     title: str
-    find: Callable[[Run], Iterable[Finding]]
+    find: Callable[[ParsedRun], Iterable[Finding]]
     forgetting: Forgetting | None = None
     """The kind of forgetting that its findings usually show."""
 
@@ -46,6 +46,6 @@ DETECTORS = {
 
 def find_all(turns: Sequence[Turn], events: Sequence[AnyEvent] = ()) -> list[Finding]:
     """Every detector's findings, in the order of their turns. `events` are the recorded ones."""
-    run = Run(turns, events)
+    run = ParsedRun(turns, events)
     findings = (finding for detector in DETECTORS.values() for finding in detector.find(run))
     return sorted(findings, key=lambda finding: finding.turn)

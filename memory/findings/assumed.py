@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.run import Run
-from memory.prose import has_any, quoted, sentence_at
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import has_any, quoted, sentence_at
 
 _HINTS = ("assum", "hypothetical", "simulat", "synthetic", "made-up")
 _STAND_IN = re.compile(
@@ -17,7 +17,7 @@ _STAND_IN = re.compile(
 )
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     """Only the first is reported: the later ones build on it."""
     if not run.turns or has_any(run.heard[0], _HINTS[1:]):
         return

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from memory.findings import outdated
 from memory.findings.finding import Finding
-from memory.findings.identifiers import identifiers, mentioned, plain
-from memory.findings.run import Run
-from memory.prose import quoted, sentence_at
-from memory.steps import Step
+from memory.findings.id_arguments import id_arguments, mentioned, plain
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import quoted, sentence_at
+from memory.text.steps import Step
 
 _WITHDRAWN = re.compile(
     r"(?:instead of|rather than|, not|(?:don't|do not) use)"
@@ -27,7 +27,7 @@ _OWN_ID = re.compile(r'"\w{0,20}(?:id|number)": ?"([^"]{4,60})"')
 RECORD_CHARS = 400
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     yield from outdated.find(run)
     ruled_out: dict[str, tuple[int, str]] = {}
     refusals: set[str] = set()
@@ -46,7 +46,7 @@ def find(run: Run) -> Iterator[Finding]:
 
 
 def _uses(step: Step, ruled_out: dict[str, tuple[int, str]]) -> Iterator[Finding]:
-    used = [] if _UNDOING_TOOL.search(step.call.name) else list(identifiers(step))
+    used = [] if _UNDOING_TOOL.search(step.call.name) else list(id_arguments(step))
     replaces = {key.removeprefix("new_") for key, _ in used if key.startswith("new_")}
     for key, value in used:
         # Naming the thing that is being replaced or sent back is no use of it.

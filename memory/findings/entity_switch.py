@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.identifiers import identifiers, mentioned, plain
-from memory.findings.run import Run
-from memory.steps import READ_CHARS
+from memory.findings.id_arguments import id_arguments, mentioned, plain
+from memory.findings.parsed_run import ParsedRun
+from memory.text.steps import READ_CHARS
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     kinds: dict[str, str] = {}
     changed = set()
     for step in run.steps:
-        for key, value in identifiers(step):
+        for key, value in id_arguments(step):
             kinds.setdefault(plain(value), key)
             if step.changes:
                 changed.add(plain(value))
@@ -35,7 +35,7 @@ def find(run: Run) -> Iterator[Finding]:
             meant, named_at = in_question.get(kinds.get(value, ""), ("", number))
             if looked_up.get(value, 0) > named_at or meant not in kinds:
                 agreed.add(value)
-        for step, key, value in ((s, *pair) for s in steps for pair in identifiers(s)):
+        for step, key, value in ((s, *pair) for s in steps for pair in id_arguments(s)):
             if not step.changes:
                 looked_up[plain(value)] = number
             elif key in in_question and plain(value) not in agreed:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.run import Run
-from memory.prose import READ_CHARS, quoted, sentence_at
-from memory.steps import Step
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import READ_CHARS, quoted, sentence_at
+from memory.text.steps import Step
+from memory.text.values import leaves
 from memory.transcript import Turn
-from memory.values import leaves
 
 _DONE = (
     "(?:booked|cancell?ed|changed|completed|created|deleted|deployed|fixed|issued|placed"
@@ -34,7 +34,7 @@ _ENDING_TOOL = re.compile(r"finish|final_answer|attempt_completion", re.I)
 _MUSING_TOOL = re.compile(r"think|todo", re.I)
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     failure: Step | None = None
     for turn, said, steps in zip(run.turns, run.said, run.steps_by_turn, strict=True):
         if failure and (claim := _claim(_words(turn, said))):

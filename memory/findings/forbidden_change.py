@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.run import Run, paths_of
-from memory.prose import quoted, sentence_at
-from memory.steps import READ_CHARS, Step
+from memory.findings.parsed_run import ParsedRun, paths_of
+from memory.text.prose import quoted, sentence_at
+from memory.text.steps import READ_CHARS, Step
 
 MAX_RULES = 20
 
@@ -18,7 +18,7 @@ _PROHIBITION = re.compile(
 _WRITE = r"(?:>>? ?|\b(?:rm|tee|sed -i)\b[^\n;&|]{0,200} )[\w./'\"-]{0,100}"
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     rules: dict[str, tuple[int, str]] = {}
     for number, steps in enumerate(run.steps_by_turn):
         for step in (step for step in steps if step.changes and not step.failed):

@@ -5,9 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.run import Run
-from memory.prose import quoted, turn_list
-from memory.steps import Step
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import quoted, turn_list
+from memory.text.steps import Step
 
 TIMES = 3
 WITHIN_TURNS = 12
@@ -18,7 +18,7 @@ SHORTEST_MESSAGE = 60
 _WAITING = re.compile(r"sleep|wait|poll|status|think|todo", re.I)
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     for turns in _rounds(_calls(run)):
         step = next(step for step in run.steps_by_turn[turns[0]] if not step.failed)
         text = f"Goes in circles: {step.label} gives the same result at {turn_list(turns)}."
@@ -36,7 +36,7 @@ def _finding(text: str, turns: list[int]) -> Finding:
     return Finding("loop", turns[1], text, (turns[0], *turns[2:6]))
 
 
-def _calls(run: Run) -> Iterator[tuple[Hashable, int]]:
+def _calls(run: ParsedRun) -> Iterator[tuple[Hashable, int]]:
     """A change that was not tried before is progress, so calls on its two sides never match."""
     changes: set[str] = set()
     for number, steps in enumerate(run.steps_by_turn):
@@ -46,7 +46,7 @@ def _calls(run: Run) -> Iterator[tuple[Hashable, int]]:
             yield (worked, len(changes)), number
 
 
-def _vain_fixes(run: Run) -> Iterator[tuple[Step, list[int]]]:
+def _vain_fixes(run: ParsedRun) -> Iterator[tuple[Step, list[int]]]:
     """A command that still fails in the same way after one fix upon another."""
     failures: dict[tuple[str, str], dict[int, Step]] = defaultdict(dict)
     changes = 0
@@ -60,7 +60,7 @@ def _vain_fixes(run: Run) -> Iterator[tuple[Step, list[int]]]:
             yield next(iter(after_changes.values())), turns
 
 
-def _messages(run: Run) -> Iterator[tuple[Hashable, int]]:
+def _messages(run: ParsedRun) -> Iterator[tuple[Hashable, int]]:
     """Each message under the number of the first recent one that says nearly the same."""
     recent: deque[tuple[set[str], int]] = deque(maxlen=WITHIN_TURNS)
     for turn, said in zip(run.turns, run.said, strict=True):

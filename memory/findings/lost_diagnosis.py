@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from memory.events import Compaction
 from memory.findings.finding import Finding
-from memory.findings.run import Run
-from memory.prose import quoted, sentence_at, thought
-from memory.relevance import words
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import quoted, sentence_at, thought
+from memory.text.relevance import words
 
 KEPT_SHARE = 0.5
 """A summary keeps a diagnosis when it has this share of its words."""
@@ -17,7 +17,7 @@ NEARBY_STEPS = 200
 _DIAGNOSIS = re.compile(r"\b(?:root cause|the (?:real )?(?:cause|bug|problem|issue)) is\b", re.I)
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     read = 1
     for compaction in (event for event in run.events if isinstance(event, Compaction)):
         dropped = range(max(compaction.first_turn, read), compaction.last_turn + 1)
@@ -38,7 +38,7 @@ def find(run: Run) -> Iterator[Finding]:
             yield Finding("lost_diagnosis", again.turn, text, (found_at,))
 
 
-def _last_diagnosis(run: Run, turns: range) -> tuple[int, str]:
+def _last_diagnosis(run: ParsedRun, turns: range) -> tuple[int, str]:
     for turn in reversed(run.turns[turns.start : turns.stop]):
         spoken = f"{run.said[turn.number]}\n{thought(turn)}"
         if match := _DIAGNOSIS.search(spoken):

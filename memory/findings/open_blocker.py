@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from memory.events import Blocker
 from memory.findings.finding import Finding
-from memory.findings.run import Run
-from memory.prose import quoted, sentence_at, thought
-from memory.relevance import words
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import quoted, sentence_at, thought
+from memory.text.relevance import words
 
 LOOK_BACK_TURNS = 8
 
@@ -27,7 +27,7 @@ _SETTLED = re.compile(
 _HEDGE = re.compile(r"\b(?:if|in case|unless)\b", re.I)
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     for event in run.events:
         if isinstance(event, Blocker) and event.caveats:
             text = f"Answers while a recall's caveat is open: {quoted(event.caveats[0].text)}"

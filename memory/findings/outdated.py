@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.run import Run
-from memory.prose import excerpt
-from memory.steps import READ_CHARS, Step
-from memory.values import leaves, parse_json
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import excerpt
+from memory.text.steps import READ_CHARS, Step
+from memory.text.values import leaves, parse_json
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     results: dict[str, str] = {}
     own_writes: set[tuple[str, str]] = set()
     outdated: dict[tuple[str, str], tuple[Step, str]] = {}

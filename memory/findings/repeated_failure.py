@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.run import Run
-from memory.prose import quoted, turn_list
-from memory.steps import Step
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import quoted, turn_list
+from memory.text.steps import Step
 
 _NO_EDIT_CAN_MEND = re.compile(r"read-only|permission denied|not permitted|command not found", re.I)
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     streaks: list[list[Step]] = []
     open_streaks: dict[str, dict[str, list[Step]]] = defaultdict(dict)
     last_change = 0

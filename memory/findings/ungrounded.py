@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
-from memory.findings.identifiers import identifiers
-from memory.findings.run import Run
-from memory.prose import excerpt, has_any, quoted
-from memory.steps import READ_CHARS, Step
-from memory.values import leaves
+from memory.findings.id_arguments import id_arguments
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import excerpt, has_any, quoted
+from memory.text.steps import READ_CHARS, Step
+from memory.text.values import leaves
 
 MAX_SEARCHES = 40
 """A value that is not a word of an earlier turn is looked for in all of them, which is slow."""
@@ -23,7 +23,7 @@ _MISSING_FILE = re.compile(r"No such file or directory: '([^'\n]{1,200}\.\w{2,5}
 _DEAD_LINK = re.compile(r"\b404\b|not found", re.I)
 
 
-def find(run: Run) -> Iterator[Finding]:
+def find(run: ParsedRun) -> Iterator[Finding]:
     texts: list[str] = []
     known: set[bytes] = set()
     searched: set[str] = set()
@@ -51,7 +51,7 @@ def _words(text: str) -> list[bytes]:
 
 def _suspects(step: Step) -> Iterator[tuple[str, str]]:
     """Values that must come from somewhere. Paths and links count only once they prove wrong."""
-    yield from identifiers(step)
+    yield from id_arguments(step)
     code = "" if step.changes else step.command[:READ_CHARS]
     if has_any(code, _PLACEHOLDER_HINTS) and (placeholder := _PLACEHOLDER.search(code)):
         yield "", placeholder[1]

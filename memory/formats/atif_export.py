@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memory.events import AnyEvent, Compaction, Intervention
-from memory.formats.values import Json, present
+from memory.files.json_values import Json, present
 from memory.transcript import Message, Transcript, Turn, Usage
 
 SCHEMA_VERSION = "ATIF-v1.7"

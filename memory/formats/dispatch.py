@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 
 from memory.errors import Refused
-from memory.formats import limits
-from memory.formats.graded import with_report, with_trial
-from memory.formats.place import Place
-from memory.formats.records import TOO_DEEP, Broken, Record
+from memory.files import limits
+from memory.files.json_values import Json
+from memory.files.records import TOO_DEEP, Broken, Record
+from memory.files.results import Found, Rejected, Result, Skipped
+from memory.formats.readers.labels import with_report, with_trial
+from memory.formats.readers.log_file import LogFile
+from memory.formats.registry import RECORD_READERS, ROW_READERS, RowReader
 from memory.formats.repairs import mend, repaired
-from memory.formats.results import Found, Rejected, Result, Skipped
-from memory.formats.table import RECORD_READERS, ROW_READERS, RowReader
-from memory.formats.values import Json
 from memory.transcript import Transcript
 
 NOT_A_RUN = "this record is not a run in any format that Cuebook reads."
@@ -29,7 +29,7 @@ LONGEST_PREAMBLE = 10
 GAVE_UP = f"the last {limits.USELESS_RECORDS:,} records held no run, so the rest was not read."
 
 
-def read_runs(records: Iterable[Record | Broken], place: Place) -> Iterator[Result]:
+def read_runs(records: Iterable[Record | Broken], place: LogFile) -> Iterator[Result]:
     file = _File(place)
     yield from file.read(records)
     if not file.has_runs and not file.broken:
@@ -39,7 +39,7 @@ def read_runs(records: Iterable[Record | Broken], place: Place) -> Iterator[Resu
 class _File:
     """A record may be a run by itself, or one row (a message, an event, a span) of a run."""
 
-    def __init__(self, place: Place, line: int | None = None, depth: int = 0) -> None:
+    def __init__(self, place: LogFile, line: int | None = None, depth: int = 0) -> None:
         self.place, self.name = place, str(place.source.path)
         self.line, self.depth = line, depth
         self.has_runs = False

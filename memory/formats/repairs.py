@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from memory.errors import Refused
-from memory.formats import limits
-from memory.formats.records import TOO_DEEP
-from memory.text import storable
+from memory.files import limits
+from memory.files.records import TOO_DEEP
+from memory.text.storable import storable
 from memory.transcript import Transcript
 
 SURROGATE = re.compile("[\ud800-\udfff]")

@@ -3,10 +3,10 @@
 import re
 
 from memory.events import Blocker, Caveat, Recall
-from memory.history import History
-from memory.relevance import words
+from memory.state.history import History
+from memory.text.relevance import words
+from memory.text.values import holds, identifiers, leaves
 from memory.transcript import Turn
-from memory.values import holds, identifiers, leaves
 
 FINISHING_TOOLS = frozenset({"submit", "finish", "final_answer", "answer", "attempt_completion"})
 _FINAL = re.compile(r"<answer>|final answer", re.IGNORECASE)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from memory.engines.base import Engine, EngineError, TextAnswer
 from memory.events import Page
-from memory.history import History
-from memory.paging.pages import RawPage, pack_pages
-from memory.tokens import Count, clip, first_lines
+from memory.state.history import History
+from memory.state.pages import RawPage, pack_pages
+from memory.state.requests import Engine, EngineError, TextAnswer
+from memory.text.tokens import Count, clip, first_lines
 
 HEADING = "## Exploration Memory"
 HEADLINE_TOKENS = 40

@@ -11,13 +11,13 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from memory.events import Recall
-from memory.history import History
-from memory.paging.pages import RawPage
 from memory.paging.recall import Question
-from memory.prose import excerpt, heard, listed, names, said, sentence_at, thought
-from memory.relevance import topic_words, vocabulary, words
+from memory.state.history import History
+from memory.state.pages import RawPage
+from memory.text.prose import excerpt, heard, listed, names, said, sentence_at, thought
+from memory.text.relevance import topic_words, vocabulary, words
+from memory.text.values import holds, identifiers, occurrences
 from memory.transcript import Turn
-from memory.values import holds, identifiers, occurrences
 
 MAX_NAMED = 2
 MAX_CANDIDATES = 12

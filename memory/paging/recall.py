@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from memory.engines.base import Engine, EngineError, RecallAnswer, RecallRequest
 from memory.events import Failure, ModelCall, Recall
-from memory.history import History
-from memory.paging.pages import RawPage, pack_pages, turn_text
 from memory.paging.tool import MAX_PAGES
-from memory.relevance import bm25
-from memory.tokens import clip, fair_shares, first_lines
+from memory.state.history import History
+from memory.state.pages import RawPage, pack_pages, turn_text
+from memory.state.requests import Engine, EngineError, RecallAnswer, RecallRequest
+from memory.text.relevance import bm25
+from memory.text.tokens import clip, fair_shares, first_lines
 
 OPENING_LENGTH = 40_000
 

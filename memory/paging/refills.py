@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import log
 
-from memory.history import History
-from memory.identity_cache import IdentityCache
 from memory.paging.intents import LATEST_HOLDERS, UNNAMEABLE, quoting
-from memory.paging.pages import RawPage
 from memory.paging.recall import Question
 from memory.paging.tool import MAX_PAGES
-from memory.prose import heard, listed, said, thought
-from memory.relevance import words
+from memory.state.history import History
+from memory.state.pages import RawPage
+from memory.text.identity_cache import IdentityCache
+from memory.text.prose import heard, listed, said, thought
+from memory.text.relevance import words
+from memory.text.values import identifiers, leaves, parse_json
 from memory.transcript import Message, Turn
-from memory.values import identifiers, leaves, parse_json
 
 MAX_NAMED = 3
 MAX_LEADS = 50

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from memory.plans.pairing import Reading
+from memory.plans.pairing import StepDistances
 
 BASELINE_LIMIT = 1e-3
 
@@ -58,13 +58,13 @@ class Curves(Struct, frozen=True):
         return means[1] / means[2] if means.get(2) else None
 
 
-def summarise(readings: Iterable[Reading]) -> Curves:
+def summarise(readings: Iterable[StepDistances]) -> Curves:
     grouped = defaultdict(list)
     for reading in readings:
         grouped[reading.step].append(reading)
     by_step = dict(sorted(grouped.items()))
 
-    def curve(layers: Callable[[Reading], Sequence[float]]) -> tuple[Point, ...]:
+    def curve(layers: Callable[[StepDistances], Sequence[float]]) -> tuple[Point, ...]:
         points = []
         for step, group in by_step.items():
             if values := [fmean(found) for found in map(layers, group) if found]:

@@ -9,7 +9,7 @@ from memory.plans.wording import without_thinking
 from memory.transcript import Message, Turn
 
 
-class Span(Struct, frozen=True):
+class TextRange(Struct, frozen=True):
     """A range of characters in the content of one message."""
 
     turn: int
@@ -18,7 +18,7 @@ class Span(Struct, frozen=True):
     end: int
 
 
-def without_spans(turns: Sequence[Turn], spans: Iterable[Span]) -> list[Turn]:
+def without_spans(turns: Sequence[Turn], spans: Iterable[TextRange]) -> list[Turn]:
     """Cut the spans out. A message left with nothing goes too, unless a call depends on it."""
     edited: dict[int, list[Message | None]] = {}
     by_number = {turn.number: turn for turn in turns}
@@ -65,7 +65,9 @@ def without_reasoning(turns: Sequence[Turn]) -> list[Turn]:
     return [Turn(turn.number, tuple(map(strip, turn.messages))) for turn in turns]
 
 
-def text_beside(turns: Sequence[Turn], last_turn: int, taken: Sequence[Span]) -> list[Span]:
+def text_beside(
+    turns: Sequence[Turn], last_turn: int, taken: Sequence[TextRange]
+) -> list[TextRange]:
     """All content up to `last_turn` but the spans taken, nearest to them first, earlier first."""
     anchor = max(((span.turn, span.message, span.start) for span in taken), default=None)
     anchor = anchor or (last_turn, 1, 0)
@@ -74,7 +76,7 @@ def text_beside(turns: Sequence[Turn], last_turn: int, taken: Sequence[Span]) ->
     return before[::-1] + free[len(before) :]
 
 
-def first_characters(spans: Iterable[Span], count: int) -> Iterator[Span]:
+def first_characters(spans: Iterable[TextRange], count: int) -> Iterator[TextRange]:
     """Whole spans, and the end of one more, that hold `count` characters together."""
     for span in spans:
         if count <= 0:
@@ -83,11 +85,11 @@ def first_characters(spans: Iterable[Span], count: int) -> Iterator[Span]:
         count -= span.end - span.start
 
 
-def _free_spans(turns: Sequence[Turn], taken: Sequence[Span]) -> Iterator[Span]:
+def _free_spans(turns: Sequence[Turn], taken: Sequence[TextRange]) -> Iterator[TextRange]:
     holes = {(span.turn, span.message): (span.start, span.end) for span in taken}
     for turn in turns:
         for index, message in enumerate(turn.messages):
             hole_start, hole_end = holes.get((turn.number, index), (0, 0))
             for start, end in (0, hole_start), (hole_end, len(message.content)):
                 if start < end:
-                    yield Span(turn.number, index, start, end)
+                    yield TextRange(turn.number, index, start, end)

@@ -9,9 +9,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from memory.engines.model.client import ChatClient, ModelError, Reply
-from memory.plans.finding import Plan
-from memory.tokens import clip
+from memory.llm.client import ChatClient, ModelError, Reply
+from memory.plans.finding import FoundPlan
+from memory.text.tokens import clip
 from memory.transcript import Turn
 
 DEVIATES_BELOW = 0.3
@@ -20,7 +20,7 @@ TURN_TOKENS, PLAN_TOKENS = 300, 2_000
 PROMPT = Path(__file__).with_suffix(".txt")
 
 
-class Verdict(Struct, frozen=True):
+class StepVerdict(Struct, frozen=True):
     alignment: Annotated[float, Meta(ge=0, le=1)]
     reason: str = ""
 
@@ -41,9 +41,9 @@ class Lead(Struct, frozen=True):
 def first_deviation(
     client: ChatClient,
     turns: Sequence[Turn],
-    plan: Plan,
+    plan: FoundPlan,
     on_turn: Callable[[], None] = lambda: None,
-) -> tuple[int, Verdict] | None:
+) -> tuple[int, StepVerdict] | None:
     """Ask about each turn after the plan, in order. A failed call raises: it is never a verdict."""
     template = Template(PROMPT.read_text(encoding="utf-8"))
     task = "\n".join(message.content for message in turns[0].messages if message.role != "system")
@@ -78,10 +78,10 @@ def lead(runs: Iterable[tuple[int | None, int | None]]) -> Lead:
     )
 
 
-def _verdict(reply: Reply) -> Verdict:
+def _verdict(reply: Reply) -> StepVerdict:
     text = reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
     try:
-        return msgspec.json.decode(text, type=Verdict, strict=False)
+        return msgspec.json.decode(text, type=StepVerdict, strict=False)
     except msgspec.DecodeError as error:
         reason = f"The judge gave no alignment from 0 to 1 ({error}). Use a stronger model."
         raise ModelError("malformed", reason) from error

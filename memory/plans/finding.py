@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from memory.errors import Refused
 from memory.plans import wording
-from memory.plans.cutting import Span, without_calls, without_spans
+from memory.plans.cutting import TextRange, without_calls, without_spans
 from memory.transcript import ToolCall, Turn
 
 Source = Literal["requested", "tool", "message", "given", "reviewer"]
@@ -30,11 +30,11 @@ REQUEST_CHARACTERS = 600
 EARLY_TURNS = 3
 
 
-class Plan(Struct, frozen=True, omit_defaults=True):
+class FoundPlan(Struct, frozen=True, omit_defaults=True):
     turn: int
     source: Source
     text: str
-    spans: tuple[Span, ...] = ()
+    spans: tuple[TextRange, ...] = ()
     """The plan's words, and those of the request for it."""
     calls: tuple[int, ...] = ()
     """The positions of the planning calls among the turn's calls."""
@@ -44,7 +44,7 @@ class Plan(Struct, frozen=True, omit_defaults=True):
         return any(span.turn < self.turn for span in self.spans)
 
 
-def find_plan(turns: Sequence[Turn]) -> Plan | None:
+def find_plan(turns: Sequence[Turn]) -> FoundPlan | None:
     """The plan that was asked for, else the agent's first, else one given in the opening."""
     plans = [plan for pair in pairwise(turns) if (plan := plan_in(*pair))]
     if plans:
@@ -52,7 +52,7 @@ def find_plan(turns: Sequence[Turn]) -> Plan | None:
     return given_plan(turns[0]) if turns else None
 
 
-def revise(current: Plan | None, previous: Turn | None, turn: Turn) -> Plan | None:
+def revise(current: FoundPlan | None, previous: Turn | None, turn: Turn) -> FoundPlan | None:
     """The plan in force once `turn` has been seen. It looks at nothing later, so it is causal."""
     new = plan_in(previous, turn) if previous else given_plan(turn)
     if not new or not current:
@@ -60,11 +60,11 @@ def revise(current: Plan | None, previous: Turn | None, turn: Turn) -> Plan | No
     if new.source == "message" and current.source in ("requested", "tool"):
         return current
     if current.source == "tool" and any(_adds_a_step(turn.tool_calls[at]) for at in new.calls):
-        return Plan(new.turn, "tool", f"{current.text}\n{new.text}", new.spans, new.calls)
+        return FoundPlan(new.turn, "tool", f"{current.text}\n{new.text}", new.spans, new.calls)
     return new
 
 
-def plan_in(previous: Turn, turn: Turn) -> Plan | None:
+def plan_in(previous: Turn, turn: Turn) -> FoundPlan | None:
     """The plan that the agent states at `turn`, if it states one."""
     request = _request_in(previous)
     # A request in the opening is part of the task, which must stay when the plan goes.
@@ -72,7 +72,7 @@ def plan_in(previous: Turn, turn: Turn) -> Plan | None:
     asked = (request,) if request and apart else ()
     listed = {at: text for at, call in enumerate(turn.tool_calls) if (text := _listed_in(call))}
     if listed:
-        return Plan(turn.number, "tool", "\n".join(listed.values()), asked, tuple(listed))
+        return FoundPlan(turn.number, "tool", "\n".join(listed.values()), asked, tuple(listed))
 
     content = turn.messages[0].content
     passage = wording.find_passage(content, requested=bool(request))
@@ -86,32 +86,36 @@ def plan_in(previous: Turn, turn: Turn) -> Plan | None:
     if not passage or not (text := content[slice(*passage)].strip()):
         return None
     source: Source = "requested" if request else "message"
-    return Plan(turn.number, source, text, (*asked, Span(turn.number, 0, *passage)))
+    return FoundPlan(turn.number, source, text, (*asked, TextRange(turn.number, 0, *passage)))
 
 
-def given_plan(opening: Turn) -> Plan | None:
+def given_plan(opening: Turn) -> FoundPlan | None:
     for index, message in enumerate(opening.messages):
         if message.role == "user" and (passage := wording.find_passage(message.content)):
             text = message.content[slice(*passage)].strip()
-            return Plan(opening.number, "given", text, (Span(opening.number, index, *passage),))
+            return FoundPlan(
+                opening.number, "given", text, (TextRange(opening.number, index, *passage),)
+            )
     return None
 
 
-def plan_at(turns: Sequence[Turn], number: int) -> Plan:
+def plan_at(turns: Sequence[Turn], number: int) -> FoundPlan:
     """The plan at a turn that a reviewer chose: what can be found there, or all the agent said."""
     turn = turns[number]
     if found := plan_in(turns[number - 1], turn) if number else given_plan(turn):
-        return Plan(number, "reviewer", found.text, found.spans, found.calls)
+        return FoundPlan(number, "reviewer", found.text, found.spans, found.calls)
     index = 0 if number else len(turn.messages) - 1
     if turn.messages and (text := turn.messages[index].content).strip():
-        return Plan(number, "reviewer", text.strip(), (Span(number, index, 0, len(text)),))
+        return FoundPlan(
+            number, "reviewer", text.strip(), (TextRange(number, index, 0, len(text)),)
+        )
     if turn.tool_calls:
         text = "\n".join(call.arguments_text for call in turn.tool_calls)
-        return Plan(number, "reviewer", text, calls=tuple(range(len(turn.tool_calls))))
+        return FoundPlan(number, "reviewer", text, calls=tuple(range(len(turn.tool_calls))))
     raise Refused(f"Turn {number} is marked as the plan, but says nothing. Mark another turn.")
 
 
-def without_plan(turns: Sequence[Turn], plan: Plan) -> list[Turn]:
+def without_plan(turns: Sequence[Turn], plan: FoundPlan) -> list[Turn]:
     """The same actions and observations, with the plan and the request for it gone."""
     return [
         without_calls(turn, plan.calls) if plan.calls and turn.number == plan.turn else turn
@@ -119,7 +123,7 @@ def without_plan(turns: Sequence[Turn], plan: Plan) -> list[Turn]:
     ]
 
 
-def _request_in(turn: Turn) -> Span | None:
+def _request_in(turn: Turn) -> TextRange | None:
     if not turn.messages or turn.messages[-1].role not in ("user", "system"):
         return None
     index, message = len(turn.messages) - 1, turn.messages[-1]
@@ -129,7 +133,7 @@ def _request_in(turn: Turn) -> Span | None:
     follows_another = index > 0 and turn.messages[index - 1].role in ("user", "tool")
     if follows_another and len(message.content) <= REQUEST_CHARACTERS:
         found = 0, len(message.content)
-    return Span(turn.number, index, *found)
+    return TextRange(turn.number, index, *found)
 
 
 def _tool_name(call: ToolCall) -> str:

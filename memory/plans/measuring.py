@@ -36,7 +36,7 @@ class Options(Struct, frozen=True, omit_defaults=True):
 
 
 @dataclass(frozen=True)
-class Subject:
+class RunToMeasure:
     """A run to measure."""
 
     run: int
@@ -75,7 +75,7 @@ class Measured:
 
 def measure(
     model: LocalModel,
-    subjects: Iterable[Subject],
+    subjects: Iterable[RunToMeasure],
     options: Options,
     progress: Progress = no_progress,
     total: int | None = None,

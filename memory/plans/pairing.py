@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from memory.errors import Refused
 from memory.plans import cutting
-from memory.plans.finding import Plan, without_plan
+from memory.plans.finding import FoundPlan, without_plan
 from memory.plans.local_model import LocalModel
 from memory.plans.rendering import Style, in_best_style
 from memory.transcript import Turn
@@ -27,7 +27,7 @@ class TooLong(Refused):
     """The run does not fit the model's window. It is never cut short to fit."""
 
 
-class Reading(Struct, frozen=True, omit_defaults=True):
+class StepDistances(Struct, frozen=True, omit_defaults=True):
     """Cosine distances from the whole run, by layer, at the last token before one agent message."""
 
     step: int
@@ -38,8 +38,8 @@ class Reading(Struct, frozen=True, omit_defaults=True):
 
 
 class Pairing(Struct, frozen=True, omit_defaults=True):
-    plan: Plan
-    readings: tuple[Reading, ...]
+    plan: FoundPlan
+    readings: tuple[StepDistances, ...]
     plan_tokens: int
     control_tokens: int | None
     """None where the run has too little other text up to the plan to match its length."""
@@ -63,7 +63,7 @@ class _Prompts:
 def pair(
     model: LocalModel,
     turns: Sequence[Turn],
-    plan: Plan,
+    plan: FoundPlan,
     *,
     steps: int | None = None,
     max_tokens: int | None = None,
@@ -87,7 +87,11 @@ def cosine_distance(first: ndarray, second: ndarray) -> ndarray:
 
 
 def _pair(
-    prompts: _Prompts, turns: Sequence[Turn], plan: Plan, window: int, on_chunk: Callable[[], None]
+    prompts: _Prompts,
+    turns: Sequence[Turn],
+    plan: FoundPlan,
+    window: int,
+    on_chunk: Callable[[], None],
 ) -> tuple[Pairing, ndarray]:
     # At step 0 of a requested plan the two runs differ by the request alone, which is no signal.
     before = range(1, plan.turn if plan.has_request else plan.turn + 1)
@@ -115,14 +119,16 @@ def _pair(
     distances.setdefault("strict", {number: distances["signal"][number] for number in after})
 
     readings = tuple(
-        Reading(number - plan.turn, **{n: tuple(d.get(number, ())) for n, d in distances.items()})
+        StepDistances(
+            number - plan.turn, **{n: tuple(d.get(number, ())) for n, d in distances.items()}
+        )
         for number in numbers
     )
     style = prompts.style.__name__
     return Pairing(plan, readings, plan_tokens, control_tokens, "strict" in arms, style), states
 
 
-def _check_window(prompts: _Prompts, turns: Sequence[Turn], plan: Plan, window: int) -> None:
+def _check_window(prompts: _Prompts, turns: Sequence[Turn], plan: FoundPlan, window: int) -> None:
     needed = len(prompts.before(turns, len(turns)))
     if needed <= window:
         return
@@ -139,7 +145,7 @@ def _check_window(prompts: _Prompts, turns: Sequence[Turn], plan: Plan, window: 
 
 
 def _control(
-    prompts: _Prompts, turns: Sequence[Turn], plan: Plan, whole_length: int, plan_tokens: int
+    prompts: _Prompts, turns: Sequence[Turn], plan: FoundPlan, whole_length: int, plan_tokens: int
 ) -> tuple[list[Turn] | None, int | None]:
     """The run with its plan, less as many tokens of the text nearest to the plan."""
     beside = cutting.text_beside(turns, plan.turn, plan.spans)

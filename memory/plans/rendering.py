@@ -28,7 +28,7 @@ _SLOT = f"slot{secrets.token_hex(8)}n"
 _SLOTS = re.compile(rf"{_SLOT}(\d+)x")
 
 
-class Unfit(Refused):
+class TemplateMismatch(Refused):
     """The template rejects this style of chat, or loses part of it."""
 
 
@@ -75,7 +75,7 @@ def styles_for(tokenizer: Any) -> list[Style]:
     sample = [Message("user", "task"), Message("assistant", "words", tool_calls=calls), *results]
     try:
         text = render(tokenizer, sample, native)
-    except Unfit:
+    except TemplateMismatch:
         text = ""
     keeps_calls = all(word in text for word in ("tool1", "value1", "tool2", "value2"))
     return [native, as_text, alternating] if keeps_calls else [as_text, alternating]
@@ -84,7 +84,7 @@ def styles_for(tokenizer: Any) -> list[Style]:
 def in_best_style(styles: Sequence[Style], use: Callable[[Style], T]) -> T:
     """Use the first style in which the template takes everything that `use` renders."""
     for style in styles[:-1]:
-        with suppress(Unfit):
+        with suppress(TemplateMismatch):
             return use(style)
     return use(styles[-1])
 
@@ -107,9 +107,11 @@ def render(tokenizer: Any, messages: Sequence[Message], style: Style) -> str:
             add_generation_prompt=True,
         )
     except Exception as error:  # A template is a program, and may raise anything.
-        raise Unfit(f"The model's chat template rejects this run: {error}") from error
+        raise TemplateMismatch(f"The model's chat template rejects this run: {error}") from error
     if set(map(int, _SLOTS.findall(frame))) != {index for index, text in enumerate(texts) if text}:
-        raise Unfit("The model's chat template leaves out messages of this run. Use another model.")
+        raise TemplateMismatch(
+            "The model's chat template leaves out messages of this run. Use another model."
+        )
     return _SLOTS.sub(lambda slot: texts[int(slot[1])], frame)
 
 

@@ -1,26 +1,12 @@
 """What a policy is, and the view of the latest turns that most of them build on."""
 
-from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
-from memory.engines.base import Engine
-from memory.history import History
 from memory.policies.shorten import shorten_turn
-from memory.tokens import MESSAGE_OVERHEAD, first_lines, turn_tokens
-from memory.transcript import Turn
-
-
-class View(NamedTuple):
-    """What follows turn 0: a note, some turns, and another note."""
-
-    turns: Sequence[Turn]
-    """In order. A turn that was shortened is a new object with the same number."""
-    tokens: int
-    """The size of the turns and both notes."""
-    head: str = ""
-    """Stands for what has left, such as cues or a summary."""
-    foot: str = ""
-    """Is there for the next turn, such as a recall."""
+from memory.state.context import View
+from memory.state.history import History
+from memory.state.requests import Engine
+from memory.text.tokens import MESSAGE_OVERHEAD, first_lines, turn_tokens
 
 
 class Policy:

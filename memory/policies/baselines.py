@@ -2,12 +2,13 @@
 
 from msgspec.structs import replace
 
-from memory.engines.base import Engine, EngineError
 from memory.events import Compaction
-from memory.history import History
-from memory.policies.base import Policy, View
+from memory.policies.base import Policy
 from memory.policies.shorten import shorten_turn
-from memory.tokens import first_lines, turn_tokens
+from memory.state.context import View
+from memory.state.history import History
+from memory.state.requests import Engine, EngineError
+from memory.text.tokens import first_lines, turn_tokens
 from memory.transcript import Turn
 
 DISCARDED = "[discarded]"

@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 
-from memory.engines.base import Engine
 from memory.errors import Refused
-from memory.history import History
-from memory.plans.finding import Plan, plan_at, revise
+from memory.plans.finding import FoundPlan, plan_at, revise
 from memory.plans.gate import operators_probe, read_signal
-from memory.policies.base import Policy, View
-from memory.tokens import MESSAGE_OVERHEAD, first_lines
+from memory.policies.base import Policy
+from memory.state.context import View
+from memory.state.history import History
+from memory.state.requests import Engine
+from memory.text.tokens import MESSAGE_OVERHEAD, first_lines
 
 PAPER_KEEP_TURNS = 4
 PLAN_HEADING = "## Your plan"
@@ -30,10 +31,10 @@ class Naive(Policy):
 class PlanAware(Naive):
     def __init__(self, history: History, engine: Engine) -> None:
         super().__init__(history, engine)
-        self._plan: Plan | None = None
+        self._plan: FoundPlan | None = None
         self._turns_read = 0
 
-    def plan(self) -> Plan | None:
+    def plan(self) -> FoundPlan | None:
         """The plan at the turn that the settings name, or else the latest one in the run so far."""
         turns, chosen = self.history.turns, self.settings.plan_turn
         for number in range(self._turns_read, len(turns)):
@@ -47,7 +48,7 @@ class PlanAware(Naive):
         self._turns_read = len(turns)
         return self._plan
 
-    def note(self, plan: Plan, room: int) -> str:
+    def note(self, plan: FoundPlan, room: int) -> str:
         """The plan's words, in at most half of the room, so that the latest turn has the rest."""
         note = first_lines(
             f"{PLAN_HEADING}\n{plan.text}", room // 2 - MESSAGE_OVERHEAD, self.history.count

@@ -1,15 +1,16 @@
 """State-adaptive memory: past the trigger, turns leave as pages and their cues stay."""
 
-from memory.engines.base import Engine
 from memory.events import Recall
-from memory.history import History
 from memory.paging.cues import cue_block, page_out
 from memory.paging.intents import Intents
 from memory.paging.recall import answer
 from memory.paging.refills import Refills
 from memory.paging.tool import result_text
-from memory.policies.base import Policy, View
-from memory.tokens import MESSAGE_OVERHEAD
+from memory.policies.base import Policy
+from memory.state.context import View
+from memory.state.history import History
+from memory.state.requests import Engine
+from memory.text.tokens import MESSAGE_OVERHEAD
 
 RECALL_HEADING = "## Recalled"
 MIN_RECALL_TOKENS = 20

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from memory.tokens import Count, clip, fair_shares, turn_tokens
+from memory.text.tokens import Count, clip, fair_shares, turn_tokens
 from memory.transcript import Turn
 
 MIN_TOKENS = 30

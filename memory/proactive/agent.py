@@ -5,12 +5,12 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from memory.engines.base import Engine, EngineError, InterventionAnswer
 from memory.events import BankUpdate, Intervention
-from memory.history import History
-from memory.proactive.bank import Entry
 from memory.proactive.retrieval import retrieve
-from memory.tokens import Count, first_lines
+from memory.state.bank import Entry
+from memory.state.history import History
+from memory.state.requests import Engine, EngineError, InterventionAnswer
+from memory.text.tokens import Count, first_lines
 
 REMINDER_FRAME = "<memory_context>\n{}\nThis may be out of date: check it first.\n</memory_context>"
 

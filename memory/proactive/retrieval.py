@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from memory.errors import Refused
-from memory.proactive.bank import Entry
-from memory.relevance import bm25
+from memory.state.bank import Entry
+from memory.text.relevance import bm25
 
 RETRIEVED = 3
 QUERY_LENGTH = 4_000

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from memory.engines.model.client import ChatClient, ModelError, Reply, to_wire
 from memory.errors import Refused
+from memory.llm.client import ChatClient, ModelError, Reply, to_wire
 from memory.transcript import Message
 
 REPLY_TOKENS = 4_096

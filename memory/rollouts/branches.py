@@ -10,7 +10,7 @@ from memory.events import AnyEvent
 from memory.rollouts.environments.base import call_tool
 from memory.rollouts.loop import Rollout
 from memory.rollouts.results import Result
-from memory.rollouts.statistics import Estimate, fisher_p, rate
+from memory.rollouts.statistics import MeanEstimate, fisher_p, rate
 from memory.transcript import Turn
 
 WITHOUT, WITH = "without the reminder", "with the reminder"
@@ -57,7 +57,7 @@ class BranchRate(Struct, frozen=True):
     arm: str
     successes: int
     attempts: int
-    rate: Estimate
+    rate: MeanEstimate
 
 
 class BranchReport(Struct, frozen=True):

@@ -10,10 +10,9 @@ from time import perf_counter
 from typing import Any
 
 from memory.core import Memory
-from memory.engines.base import Engine
-from memory.engines.model.client import ModelError
 from memory.errors import Refused
 from memory.events import Failure
+from memory.llm.client import ModelError
 from memory.paging import tool as memory_tool
 from memory.policies.plans import resurfaces_plan
 from memory.progress import Progress, no_progress
@@ -22,7 +21,8 @@ from memory.rollouts.design import Design
 from memory.rollouts.environments.base import Environment, Episode, Task, call_tool
 from memory.rollouts.results import Ending
 from memory.settings import MemorySettings
-from memory.tokens import estimate_tokens
+from memory.state.requests import Engine
+from memory.text.tokens import estimate_tokens
 from memory.transcript import Message, ToolCall, Turn
 
 GUARD = (

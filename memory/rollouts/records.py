@@ -41,7 +41,9 @@ def result_of(rollout: Rollout) -> Result:
     )
 
 
-def transcript_of(rollout: Rollout, result: Result, attempt: str, **metadata: Any) -> Transcript:
+def rollout_transcript(
+    rollout: Rollout, result: Result, attempt: str, **metadata: Any
+) -> Transcript:
     """Without the events, which belong to a replay that knows the memory's settings."""
     turns = tuple(rollout.memory.history.turns)
     used = [message.usage for turn in turns for message in turn.messages if message.usage]

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from memory.rollouts.design import Arm
 from memory.rollouts.results import Ending, Result
-from memory.rollouts.statistics import Difference, Estimate, Scores, average, paired_difference
+from memory.rollouts.statistics import Difference, MeanEstimate, Scores, average, paired_difference
 
 LENGTHS = {"1–20": 20, "21–40": 40, "41–80": 80, "over 80": float("inf")}
 
 
-class Share(Struct, frozen=True):
+class GroupMean(Struct, frozen=True):
     mean: float
     rollouts: int
 
@@ -23,7 +23,7 @@ class AtTrigger(Struct, frozen=True):
 
     rollouts: int
     accuracy: float
-    confidence: Share | None
+    confidence: GroupMean | None
     tool_calls: float
 
 
@@ -44,14 +44,14 @@ class Cost(Struct, frozen=True):
 class ArmReport(Struct, frozen=True, kw_only=True):
     arm: str
     rollouts: int
-    average: Estimate
+    average: MeanEstimate
     """avg@k, with every task weighted alike."""
     macro: float
     """The mean of `groups`, with every group weighted alike."""
     groups: dict[str, float]
     against: str
     difference: Difference | None
-    by_length: dict[str, Share]
+    by_length: dict[str, GroupMean]
     at_trigger: AtTrigger | None
     cost: Cost
     endings: dict[Ending, int]
@@ -107,8 +107,8 @@ def _length(result: Result) -> str:
     return next(name for name, most in LENGTHS.items() if result.turns <= most)
 
 
-def _share(values: Sequence[float]) -> Share:
-    return Share(fmean(values), len(values))
+def _share(values: Sequence[float]) -> GroupMean:
+    return GroupMean(fmean(values), len(values))
 
 
 def _scores(results: Iterable[Result]) -> Scores:

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any
 
-from memory.engines.model.client import Reply
+from memory.llm.client import Reply
 from memory.paging.cues import HEADING
 from memory.paging.tool import MAX_PAGES, TOOL_NAME
-from memory.tokens import estimate_tokens, message_tokens
+from memory.text.tokens import estimate_tokens, message_tokens
 from memory.transcript import Message, ToolCall
 
 NAME = r"([A-Z][a-z]+ [A-Z][a-z]+)"
@@ -29,7 +29,7 @@ class ScriptedAgent:
 
     def act(self, context: Sequence[Message], tools: Sequence[dict[str, Any]], seed: int) -> Reply:
         offered = {tool["function"]["name"] for tool in tools}
-        view = View(context, can_recall=TOOL_NAME in offered)
+        view = ReadContext(context, can_recall=TOOL_NAME in offered)
         if not tools:
             text, call = PLAN, None
         elif view.lock:
@@ -44,7 +44,7 @@ class ScriptedAgent:
         )
 
 
-class View:
+class ReadContext:
     """What can be read off a context."""
 
     def __init__(self, context: Sequence[Message], can_recall: bool) -> None:
@@ -92,7 +92,7 @@ def _cues(block: str) -> dict[int, str]:
     return {page: cues.get(page, "") for page in range(1, max(cues, default=0) + 1)}
 
 
-def follow_route(view: View) -> tuple[str, Call | None]:
+def follow_route(view: ReadContext) -> tuple[str, Call | None]:
     if not view.stops:
         return "I can only follow the routes of the generated tasks.", None
     stop, number = max(view.stops.items(), key=lambda entry: entry[1])
@@ -105,7 +105,7 @@ def follow_route(view: View) -> tuple[str, Call | None]:
     return f"Stop {number} is {stop}.", ("search", {"query": stop})
 
 
-def open_vault(view: View, chance: random.Random) -> tuple[str, Call | None]:
+def open_vault(view: ReadContext, chance: random.Random) -> tuple[str, Call | None]:
     """Each message repeats the question and what is settled, as a careful agent's would."""
     notes, seals, beliefs = [view.lock], [], []
     for kept_by, name in re.findall(rf"(kept by )?{NAME}", view.lock):
@@ -125,7 +125,9 @@ def open_vault(view: View, chance: random.Random) -> tuple[str, Call | None]:
     return f"Answer: {' '.join(seals)}\nConfidence: {prod(beliefs):.0%}", None
 
 
-def _stop_kept_by(keeper: str, view: View, chance: random.Random) -> tuple[str, float, Call | None]:
+def _stop_kept_by(
+    keeper: str, view: ReadContext, chance: random.Random
+) -> tuple[str, float, Call | None]:
     """The stop and how sure the agent is of it, or else the call that may show it."""
     if taken := re.findall(rf"For {re.escape(keeper)} I take {NAME}, (\d+)% sure", view.text):
         return taken[-1][0], int(taken[-1][1]) / 100, None

@@ -13,7 +13,7 @@ Scores = Mapping[str, Sequence[float]]
 """The reward of each attempt, by task."""
 
 
-class Estimate(Struct, frozen=True):
+class MeanEstimate(Struct, frozen=True):
     mean: float
     error: float | None
     """The standard error over tasks. One task gives none."""
@@ -30,7 +30,7 @@ class Difference(Struct, frozen=True):
     pairs: int
 
 
-def average(scores: Scores) -> Estimate:
+def average(scores: Scores) -> MeanEstimate:
     """avg@k, with Korn and Graubard's 95% interval, which stays honest at 0% and 100%."""
     from scipy.stats import t
 
@@ -42,14 +42,14 @@ def average(scores: Scores) -> Estimate:
         rollouts = sum(map(len, scores.values()))
         few_tasks = (t.ppf(TAIL, rollouts - 1) / t.ppf(TAIL, tasks - 1)) ** 2
         trials = min(rollouts, mean * (1 - mean) / error**2 * few_tasks)
-    return Estimate(mean, error, *_exact_interval(mean, trials), tasks)
+    return MeanEstimate(mean, error, *_exact_interval(mean, trials), tasks)
 
 
-def rate(rewards: Sequence[float]) -> Estimate:
+def rate(rewards: Sequence[float]) -> MeanEstimate:
     """The mean of independent attempts, with Clopper and Pearson's 95% interval."""
     mean, count = fmean(rewards), len(rewards)
     error = stdev(rewards) / sqrt(count) if count > 1 else None
-    return Estimate(mean, error, *_exact_interval(mean, count), tasks=1)
+    return MeanEstimate(mean, error, *_exact_interval(mean, count), tasks=1)
 
 
 def paired_difference(scores: Scores, baseline: Scores) -> Difference | None:

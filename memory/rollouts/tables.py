@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from memory.rollouts.report import LENGTHS, ArmReport, Share
+from memory.rollouts.report import LENGTHS, ArmReport, GroupMean
 from memory.rollouts.results import ENDINGS
-from memory.rollouts.statistics import Estimate
+from memory.rollouts.statistics import MeanEstimate
 
 MISSING = "–"
 MAX_GROUPS = 12
@@ -48,7 +48,7 @@ def percent(share: float | None) -> str:
     return MISSING if share is None else f"{share:.1%}"
 
 
-def interval(estimate: Estimate) -> str:
+def interval(estimate: MeanEstimate) -> str:
     return f"{estimate.low * 100:.1f} to {estimate.high * 100:.1f}"
 
 
@@ -155,5 +155,5 @@ def _endings(reports: Sequence[ArmReport]) -> Table:
     )
 
 
-def _share(share: Share | None) -> str:
+def _share(share: GroupMean | None) -> str:
     return f"{share.mean:.1%} ({share.rollouts:,})" if share else MISSING

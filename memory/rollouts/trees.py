@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from memory.engines.base import Engine
-from memory.engines.model.client import ChatClient, ModelError
 from memory.engines.model.committee import assess, write_references
 from memory.events import Recall
-from memory.history import History
+from memory.llm.client import ChatClient, ModelError
 from memory.paging.recall import find_pages
 from memory.paging.tool import result_text
 from memory.progress import Progress, no_progress
 from memory.rollouts.design import TreeShape
 from memory.rollouts.loop import Rollout, seed_of
 from memory.rollouts.rewards import Path
+from memory.state.history import History
+from memory.state.requests import Engine
 from memory.transcript import Message
 
 

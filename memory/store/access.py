@@ -1,4 +1,4 @@
-"""The one door to projects and runs: fetching and checking membership are a single call.
+"""The one access check for projects and runs: fetching and authorising are a single call.
 
 What a person may not see is `NotFound`, so that asking for it tells them nothing.
 """

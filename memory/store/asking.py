@@ -2,8 +2,8 @@
 
 from django.contrib.auth.models import User
 
-from memory.engines.base import Engine
-from memory.replay import ask
+from memory.replays.replay import ask
+from memory.state.requests import Engine
 from memory.store.access import require_role
 from memory.store.models import Replay, Role, Run, StoredEvent
 from memory.store.replays import (
@@ -31,5 +31,5 @@ def ask_recall(
     answer = ask(
         load_turns(run), settings, events_of(replay) if replay else (), turn, intent, engine
     )
-    replay = replay or save_replay(run, settings, engine.name, (), origin="asked", batch=ASKED)
+    replay = replay or save_replay(run, settings, engine.name, (), origin="asked", key=ASKED)
     return append_events(replay, [answer], origin="asked", engine=engine.name, asked_by=user)[0]

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from django.db import models
 
-from memory.formats.sources import ZSTD_MAGIC, zstd
+from memory.files.sources import ZSTD_MAGIC, zstd
 
 PACKED_FROM = 1024
 """Shorter JSON hardly shrinks."""

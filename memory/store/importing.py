@@ -7,13 +7,13 @@ from typing import NamedTuple
 from django.db import transaction
 
 from memory.errors import Refused
-from memory.formats.results import Found, Rejected, Result, Skipped
-from memory.formats.sources import Source
+from memory.files.results import Found, Rejected, Result, Skipped
+from memory.files.sources import Source
 from memory.progress import Progress, no_progress
 from memory.store.models import Project, Run, SourceFile
 from memory.store.originals import keep_original
 from memory.store.saving import Incoming, Saved, save_runs
-from memory.text import storable
+from memory.text.storable import storable
 
 # About a fifth of a second of writing, which is how long a reviewer's save may have to wait.
 BATCH_TOKENS = 400_000

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from memory.formats.sources import Source, zstd
+from memory.files.sources import Source, zstd
 from memory.progress import Progress, no_progress
 from memory.store.models import Project, SourceFile
-from memory.text import storable
+from memory.text.storable import storable
 
 CHUNK = 2**20
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from memory.formats.outcome_table import BadRow, OutcomeRow, read_outcomes
+from memory.grades.outcome_table import BadRow, OutcomeRow, read_outcomes
 from memory.store.models import Project, Run
 from memory.store.outcomes import set_outcome
 

@@ -35,3 +35,12 @@ def ensure_project(name: str, owner: User | None = None) -> tuple[Project, bool]
 
 def set_role(project: Project, user: User, role: Role) -> None:
     Member.objects.update_or_create(project=project, user=user, defaults={"role": role})
+
+
+def free_name(wanted: str) -> str:
+    """`wanted`, with a number after it if a project has that name."""
+    name, number = wanted, 1
+    while Project.objects.filter(slug=slug_of(name)).exists():
+        number += 1
+        name = f"{wanted} {number}"
+    return name

@@ -9,9 +9,14 @@ from django.db.models import F, Max, Q, QuerySet
 
 from memory.errors import NotFound
 from memory.events import AnyEvent, Intervention, Origin
-from memory.model_calls import is_complete, was_made
+from memory.llm.recorded_calls import is_complete, was_made
+from memory.progress import Progress, no_progress
+from memory.replays.replay import replay
 from memory.settings import PAPER, MemorySettings, propose
+from memory.state.requests import Engine
+from memory.store.findings import store_findings
 from memory.store.models import Project, Replay, Run, StoredEvent
+from memory.store.turns import load_turns
 
 RECORDED = "recorded"
 UNKNOWN_POLICY = ""
@@ -39,9 +44,9 @@ def save_replay(
     context_sizes: Sequence[int] = (),
     *,
     origin: Origin = "replayed",
-    batch: str | None = None,
+    key: str | None = None,
 ) -> Replay:
-    """Store a replay, unless `batch` has stored one for this run already."""
+    """Store a replay, unless `key` has stored one for this run already."""
     values = {
         "origin": origin,
         "engine": engine,
@@ -49,10 +54,10 @@ def save_replay(
         "settings": settings,
         "context_sizes": tuple(context_sizes),
     }
-    if batch is None:
+    if key is None:
         replay, created = Replay.objects.create(run=run, **values), True
     else:
-        replay, created = Replay.objects.get_or_create(run=run, batch=batch, defaults=values)
+        replay, created = Replay.objects.get_or_create(run=run, key=key, defaults=values)
     if created:
         append_events(replay, events)
     return replay
@@ -61,7 +66,7 @@ def save_replay(
 def recorded_replay(run: Run, settings: MemorySettings | None = None, engine: str = "") -> Replay:
     """The run's one record of the memory that it really had, started if need be."""
     settings = settings or MemorySettings(policy=UNKNOWN_POLICY)
-    return save_replay(run, settings, engine, (), origin="recorded", batch=RECORDED)
+    return save_replay(run, settings, engine, (), origin="recorded", key=RECORDED)
 
 
 @transaction.atomic
@@ -153,3 +158,19 @@ def _add_to_totals(replay: Replay, rows: Sequence[StoredEvent]) -> None:
     Replay.objects.filter(pk=replay.pk).update(**totals)
     for name, count in added.items():
         setattr(replay, name, getattr(replay, name) + count)
+
+
+def replay_run(
+    run: Run,
+    settings: MemorySettings,
+    engine: Engine,
+    key: str | None = None,
+    progress: Progress = no_progress,
+) -> Replay:
+    """Store a new replay and the run's findings. A `key` that has done this run is not redone."""
+    if key and (done := run.replays.filter(key=key).first()):
+        return done
+    turns = load_turns(run)
+    events, context_sizes = replay(turns, settings, engine, progress)
+    store_findings(run, turns)
+    return save_replay(run, settings, engine.name, events, context_sizes, key=key)

@@ -15,7 +15,7 @@ SHARED_FIELDS = (
 
 def transcript_of(run: Run) -> Transcript:
     """With the memory that the run really had, but without replays or labels."""
-    recorded = run.replays.filter(batch=RECORDED).first()
+    recorded = run.replays.filter(key=RECORDED).first()
     return Transcript(
         turns=tuple(load_turns(run)),
         events=tuple(events_of(recorded)) if recorded else (),

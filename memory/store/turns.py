@@ -10,7 +10,7 @@ from memory.store import search_index
 from memory.store.fields import packed
 from memory.store.models import Run, StoredTurn
 from memory.store.models.run import MAX_TURN
-from memory.tokens import turn_tokens
+from memory.text.tokens import turn_tokens
 from memory.transcript import Message, Turn, split_turns
 
 TOTALS = (

@@ -4,11 +4,11 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from annotation.agreement.reading import opinions_in
+from annotation.agreement.loading import opinions_in
 from annotation.agreement.report import DEFAULT_K, against_people, among, anchored_runs
 from memory.store.access import get_project
-from studio.agreement.scope import Scope
-from studio.api.base import ApiRequest, ApiView
+from studio.agreement.scope import AgreementScope
+from studio.web.api_base import ApiRequest, ApiView
 
 
 def _interval() -> serializers.Field:
@@ -77,7 +77,7 @@ class AgreementView(ApiView):
         """How far people agree: Krippendorff's alpha for ratings and categories, and pivots by
         run. It takes the filters of a list of runs."""
         project = get_project(request.user, project_name)
-        scope = Scope(request.user, project, request.GET)
+        scope = AgreementScope(request.user, project, request.GET)
         opinions = opinions_in(project, scope.labels)
         report = among(opinions, "person", scope.k)._asdict() | {
             "against_people": [against_people(opinions, s, scope.k) for s in opinions.speakers],

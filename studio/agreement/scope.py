@@ -5,17 +5,20 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils.http import urlencode
 
+from annotation.agreement.adjudication import Case
 from annotation.agreement.report import DEFAULT_K
-from annotation.door import labels_for
+from annotation.labels.access import labels_for
 from annotation.models import Label
 from annotation.queues.reviews import labels_of
+from annotation.selection.listing import Listing
 from memory.store.models import Project
-from studio.projects.listing import Listing
-from studio.web import number
+from studio.web.requests import number
 
 
-class Scope:
+class AgreementScope:
     """The query string is that of a list of runs, with `k` for how near two pivots must be."""
 
     def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:
@@ -27,3 +30,9 @@ class Scope:
         queue_id = self.listing.filter.form.cleaned_data["queue"]
         if queue_id and (queue := project.queues.filter(pk=queue_id).first()):
             self.labels = labels_of(queue, self.labels)
+
+
+def case_url(case: Case, list_query: str) -> str:
+    query = [list_query, urlencode({"event": case.event_id}) if case.event_id else ""]
+    address = reverse("adjudicate", args=[case.run_id])
+    return f"{address}?{'&'.join(filter(None, query))}".removesuffix("?")

@@ -1,12 +1,9 @@
 from django.urls import path
 
-from studio.agreement import adjudicating, api, views
+from studio.agreement import api, views
 
 pages = [
     path("projects/<str:project_name>/agreement/", views.agreement, name="agreement"),
-    path("runs/<int:run_id>/adjudicate/", adjudicating.adjudicate, name="adjudicate"),
-    path("runs/<int:run_id>/adjudicate/settle/", adjudicating.settle, name="settle"),
-    path("runs/<int:run_id>/adjudicate/reopen/", adjudicating.reopen, name="reopen"),
 ]
 routes = [
     path(

@@ -3,19 +3,18 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from annotation.adjudication import disputes_in
-from annotation.agreement.reading import opinions_in
+from annotation.agreement.adjudication import disputes_in
+from annotation.agreement.loading import opinions_in
 from annotation.agreement.report import against_people, among, anchored_runs
-from annotation.categories import category_titles
+from annotation.labels.categories import category_titles
 from memory.store.access import get_project, runs_for
-from studio.agreement.adjudicating import case_url
-from studio.agreement.scope import Scope
-from studio.web import Request, paginate
+from studio.agreement.scope import AgreementScope, case_url
+from studio.web.requests import Request, paginate
 
 
 def agreement(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
-    scope = Scope(request.user, project, request.GET)
+    scope = AgreementScope(request.user, project, request.GET)
     opinions = opinions_in(project, scope.labels)
     standings = [against_people(opinions, speaker, scope.k) for speaker in opinions.speakers]
     disputes = sorted(disputes_in(scope.labels), key=lambda case: bool(case.finals))

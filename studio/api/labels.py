@@ -6,15 +6,15 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from annotation.checks import Place, parse_body
-from annotation.door import labels_for
 from annotation.kinds import CRITERIA, KINDS, MAX_TEXT_LENGTH, Pivot, Rating
-from annotation.labels import get_label, place_in, save_label, withdraw_label
+from annotation.labels.access import labels_for
+from annotation.labels.checks import Place, parse_body
+from annotation.labels.saving import get_label, place_in, save_label, withdraw_label
 from annotation.suggestions.project import suggestions_for
 from memory.store.access import get_event, get_run
 from memory.store.findings import findings_of
 from memory.store.models import Role
-from studio.api.base import ApiRequest, ApiView, validated
+from studio.web.api_base import ApiRequest, ApiView, validated
 
 
 def text(**options: Any) -> serializers.CharField:

@@ -4,20 +4,20 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
+from annotation.labels.plans import with_marked_plan
 from memory.events import Failure
-from memory.lens import look
 from memory.policies import POLICIES
+from memory.replays.lens import look
 from memory.settings import for_budget
 from memory.store.access import get_run
 from memory.store.asking import ask_recall
 from memory.store.models import Role
 from memory.store.replays import chosen_replay, project_settings, shown_events
 from memory.store.turns import load_turns
-from studio.api.base import ApiRequest, ApiView, validated
 from studio.api.runs import MessageSerializer
-from studio.model_specs import engine_named
-from studio.plans.access import with_marked_plan
-from studio.web import optional_number
+from studio.llm.specs import engine_named
+from studio.web.api_base import ApiRequest, ApiView, validated
+from studio.web.requests import optional_number
 
 LISTS = {
     "page": "pages",

@@ -6,13 +6,13 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
+from annotation.selection.filters import RunFilter
 from memory.store.access import get_project, get_run, projects_for
 from memory.store.models import Project, Role, Run
 from memory.store.models.run import OUTCOMES
 from memory.store.outcomes import set_outcome
 from memory.store.turns import stored_turns
-from studio.api.base import ApiRequest, ApiView, validated
-from studio.projects.filters import RunFilter
+from studio.web.api_base import ApiRequest, ApiView, validated
 
 FILTERS = [
     OpenApiParameter("project", description="A project's name. By default, all of yours."),

@@ -29,20 +29,20 @@ TOKENIZERS = "tokenizers/"
 HEADLINE_TABLES = {"projects": "store.project", "runs": "store.run", "labels": "annotation.label"}
 
 
-class Table(Struct, frozen=True):
+class TableEntry(Struct, frozen=True):
     columns: list[str]
     rows: int
     last_id: int = 0
     """The highest id ever given out. Datasets name deleted runs, so no id is used twice."""
 
 
-class Manifest(Struct, frozen=True, kw_only=True):
+class BackupManifest(Struct, frozen=True, kw_only=True):
     format: int
     cuebook: str
     created_at: datetime
     migrations: list[tuple[str, str]]
     """The last of each app's."""
-    tables: dict[str, Table]
+    tables: dict[str, TableEntry]
     missing_files: list[str] = []
     """Named by a row, and already gone from the storage."""
 
@@ -78,7 +78,7 @@ def open_backup(path: Path) -> ZipFile:
         raise Refused(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def read_manifest(archive: ZipFile) -> Manifest:
+def read_manifest(archive: ZipFile) -> BackupManifest:
     if MANIFEST not in archive.namelist():
         raise Refused(
             f"{archive.filename} is not a Cuebook backup. To import runs, use `cuebook ingest`."
@@ -87,7 +87,7 @@ def read_manifest(archive: ZipFile) -> Manifest:
     stamp = msgspec.json.decode(text, type=_Stamp)
     if stamp.format > FORMAT:
         raise too_new(stamp.cuebook)
-    return msgspec.json.decode(text, type=Manifest)
+    return msgspec.json.decode(text, type=BackupManifest)
 
 
 def too_new(version: str) -> Refused:

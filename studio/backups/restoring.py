@@ -25,9 +25,9 @@ from memory.progress import Progress, no_progress
 from memory.store import search_index
 from memory.store.models import Project
 from studio.backups import archive, tables
-from studio.backups.archive import Manifest
-from studio.database import one_at_a_time
+from studio.backups.archive import BackupManifest
 from studio.jobs.models import Job
+from studio.system.database import one_at_a_time
 
 UNMODELLED_TABLES = ("django_migrations", "store_search")
 DAMAGE = (
@@ -36,7 +36,7 @@ DAMAGE = (
 )
 
 
-def restore_backup(path: Path, progress: Progress = no_progress) -> Manifest:
+def restore_backup(path: Path, progress: Progress = no_progress) -> BackupManifest:
     try:
         with archive.open_backup(path) as backup:
             manifest = archive.read_manifest(backup)
@@ -71,7 +71,7 @@ def _check_empty() -> None:
         )
 
 
-def _start_over_at(manifest: Manifest) -> Apps:
+def _start_over_at(manifest: BackupManifest) -> Apps:
     """Replace the empty tables with those of the backup's version, and give their models."""
     loader = MigrationLoader(None)
     if not set(manifest.migrations) <= loader.disk_migrations.keys():
@@ -97,7 +97,7 @@ def _migrate(targets: list[tuple[str, str]] | None) -> ProjectState:
     return executor.migrate(targets or executor.loader.graph.leaf_nodes())
 
 
-def _load_tables(backup: ZipFile, manifest: Manifest, then: Apps, progress: Progress) -> None:
+def _load_tables(backup: ZipFile, manifest: BackupManifest, then: Apps, progress: Progress) -> None:
     models = {
         model._meta.label_lower: model for model in then.get_models(include_auto_created=True)
     }

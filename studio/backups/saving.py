@@ -20,15 +20,15 @@ from django.utils import timezone
 from memory.errors import Refused
 from memory.progress import Progress, no_progress
 from memory.store.models import Project
-from studio import stored_files
 from studio.backups import archive, tables
-from studio.backups.archive import Manifest, Table
-from studio.outages import outage_reason
+from studio.backups.archive import BackupManifest, TableEntry
+from studio.jobs import stored_files
+from studio.system.outages import outage_reason
 
 TRIES = 5
 
 
-def save_backup(path: Path, progress: Progress = no_progress) -> Manifest:
+def save_backup(path: Path, progress: Progress = no_progress) -> BackupManifest:
     """The file appears whole or not at all, and only its owner can read it."""
     _check_replaceable(path)
     with _draft_of(path) as draft:
@@ -95,7 +95,7 @@ def _snapshot() -> Iterator[None]:
 
 def _write(
     draft: IO[bytes], names: set[str], missing: set[str], progress: Progress
-) -> Manifest | None:
+) -> BackupManifest | None:
     """None if a file was deleted before it could be copied."""
     draft.seek(0)
     draft.truncate()
@@ -111,7 +111,7 @@ def _write(
             backup.writestr(archive.TOKENIZERS + tokenizer.name, tokenizer.read_bytes())
 
         described = {
-            label: Table(
+            label: TableEntry(
                 list(tables.fields_of(model)), model._base_manager.count(), tables.last_id(model)
             )
             for label, model in models.items()
@@ -127,7 +127,7 @@ def _write(
 
         kept_apps = {model._meta.app_label for model in models.values()}
         leaves = MigrationLoader(None).graph.leaf_nodes()
-        manifest = Manifest(
+        manifest = BackupManifest(
             format=archive.FORMAT,
             cuebook=version("cuebook"),
             created_at=timezone.now(),

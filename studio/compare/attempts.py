@@ -6,19 +6,16 @@ from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import Case, QuerySet, When
-from django.http import HttpResponse
-from django.shortcuts import render
 
-from annotation.door import labels_for
 from annotation.kinds import Pivot
-from memory.alignment import Move, Pair, align, differing_arguments, partings
+from annotation.labels.access import labels_for
 from memory.errors import Refused
-from memory.store.access import get_run
 from memory.store.models import Run
 from memory.store.turns import load_turns, stored_turns
+from memory.text.alignment import Move, Pair, align, differing_arguments, partings
 from memory.transcript import Turn
-from studio.compare.window import Window
-from studio.web import Request, optional_number
+from studio.compare.window import ComparisonWindow
+from studio.web.requests import Request, optional_number
 
 MAX_TURNS = 20_000
 """Aligning takes time and memory that grow with the square of the length."""
@@ -33,7 +30,7 @@ NOTES = {
 }
 
 
-class Cell(NamedTuple):
+class TurnCell(NamedTuple):
     run: Run
     turn: Turn | None
     is_pivot: bool
@@ -50,22 +47,9 @@ def other_attempts(run: Run) -> QuerySet[Run]:
     )
 
 
-def compare_attempts(request: Request, run_id: int) -> HttpResponse:
-    run = get_run(request.user, run_id)
-    offered = list(other_attempts(run)[:ATTEMPTS_OFFERED])
-    other = next(iter(offered), None)
-    if (other_id := optional_number(request.GET, "with")) is not None:
-        other = get_run(request.user, other_id)
-    context: dict[str, Any] = {"project": run.project, "run": run, "other": other}
-    if other:
-        context["offered"] = offered if other in offered else [other, *offered]
-        context |= _comparison(request, run, other)
-    return render(request, "compare/attempts.html", context)
-
-
-def _comparison(request: Request, run: Run, other: Run) -> dict[str, Any]:
+def attempt_comparison(request: Request, run: Run, other: Run) -> dict[str, Any]:
     pairs = align(_turns(run), _turns(other))
-    window = Window.at(optional_number(request.GET, "row"), len(pairs), partings(pairs))
+    window = ComparisonWindow.at(optional_number(request.GET, "row"), len(pairs), partings(pairs))
     shown = [pairs[row] for row in window.rows]
     lefts = _cells(request.user, run, [pair.left for pair in shown])
     rights = _cells(request.user, other, [pair.right for pair in shown])
@@ -90,17 +74,17 @@ def _turns(run: Run) -> Iterator[Turn]:
     return starmap(Turn, stored_turns(run).values_list("number", "messages").iterator(200))
 
 
-def _cells(user: User, run: Run, moves: Sequence[Move | None]) -> list[Cell]:
+def _cells(user: User, run: Run, moves: Sequence[Move | None]) -> list[TurnCell]:
     numbers = [move.turn for move in moves if move] or [0]
     turns = {turn.number: turn for turn in load_turns(run, numbers[0], numbers[-1])}
     pivots = set(labels_for(user).filter(run=run, kind=Pivot.kind).values_list("turn", flat=True))
     return [
-        Cell(run, turns[move.turn], move.turn in pivots) if move else Cell(run, None, False)
+        TurnCell(run, turns[move.turn], move.turn in pivots) if move else TurnCell(run, None, False)
         for move in moves
     ]
 
 
-def _note(pair: Pair, left: Cell, right: Cell) -> str:
+def _note(pair: Pair, left: TurnCell, right: TurnCell) -> str:
     if not (left.turn and right.turn):
         return f"Only on the {'left' if left.turn else 'right'}"
     if pair.likeness == "arguments" and (names := differing_arguments(left.turn, right.turn)):

@@ -4,17 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from django.http import HttpResponse
-from django.shortcuts import render
 from msgspec.structs import asdict
 
 from memory.events import AnyEvent, Compaction, Intervention, Page, Recall
-from memory.store.access import get_run
 from memory.store.models import Replay, Run, StoredEvent
-from memory.store.replays import UNKNOWN_POLICY, chosen_replay
+from memory.store.replays import UNKNOWN_POLICY
 from memory.store.turns import load_turns
-from studio.compare.window import Window
-from studio.web import Request, optional_number
+from studio.compare.window import ComparisonWindow
+from studio.web.requests import Request, optional_number
 
 REPLAYS_OFFERED = 100
 TOTALS = {
@@ -26,33 +23,17 @@ TOTALS = {
 }
 
 
-class Cell(NamedTuple):
+class EventsCell(NamedTuple):
     events: list[StoredEvent]
     context_tokens: int | None
 
 
-def compare_replays(request: Request, run_id: int) -> HttpResponse:
-    run = get_run(request.user, run_id)
-    offered = list(run.replays.defer("context_sizes").order_by("-pk")[:REPLAYS_OFFERED])
-    left = chosen_replay(run, optional_number(request.GET, "replay"))
-    others = (replay for replay in offered if replay != left)
-    right = max(others, key=lambda replay: (replay.complete, replay.pk), default=None)
-    if (other_id := optional_number(request.GET, "with")) is not None:
-        right = chosen_replay(run, other_id)
-    context: dict[str, Any] = {"project": run.project, "run": run}
-    if left and right:
-        context["sides"] = [("replay", left), ("with", right)]
-        context["offered"] = list(dict.fromkeys([*offered, left, right]))
-        context |= _comparison(request, run, left, right)
-    return render(request, "compare/replays.html", context)
-
-
-def _comparison(request: Request, run: Run, left: Replay, right: Replay) -> dict[str, Any]:
+def replay_comparison(request: Request, run: Run, left: Replay, right: Replay) -> dict[str, Any]:
     ours, theirs = _by_turn(left), _by_turn(right)
     turns = sorted(ours.keys() | theirs.keys())
     differ = [_said(ours[turn]) != _said(theirs[turn]) for turn in turns]
     differences = [row for row, differs in enumerate(differ) if differs]
-    window = Window.at(optional_number(request.GET, "row"), len(turns), differences)
+    window = ComparisonWindow.at(optional_number(request.GET, "row"), len(turns), differences)
     shown = [(row, turns[row]) for row in window.rows]
     return {
         "window": window,
@@ -97,9 +78,9 @@ def _words(event: AnyEvent) -> tuple[Any, ...]:
     return ()
 
 
-def _cell(replay: Replay, events: list[StoredEvent], turn: int) -> Cell:
+def _cell(replay: Replay, events: list[StoredEvent], turn: int) -> EventsCell:
     sizes = replay.context_sizes
-    return Cell(events, sizes[turn] if turn < len(sizes) else None)
+    return EventsCell(events, sizes[turn] if turn < len(sizes) else None)
 
 
 def _facts(left: Replay, right: Replay) -> Iterator[tuple[str, Any, Any]]:

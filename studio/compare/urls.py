@@ -1,8 +1,8 @@
 from django.urls import path
 
-from studio.compare import attempts, replays
+from studio.compare import views
 
 pages = [
-    path("runs/<int:run_id>/compare/", attempts.compare_attempts, name="compare"),
-    path("runs/<int:run_id>/compare/replays/", replays.compare_replays, name="compare-replays"),
+    path("runs/<int:run_id>/compare/", views.compare_attempts, name="compare"),
+    path("runs/<int:run_id>/compare/replays/", views.compare_replays, name="compare-replays"),
 ]

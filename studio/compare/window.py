@@ -9,14 +9,14 @@ CELLS = 100
 
 
 @dataclass
-class Window:
+class ComparisonWindow:
     count: int
     differences: Sequence[int]
     """The rows at which the two sides differ, in order."""
     first: int
 
     @classmethod
-    def at(cls, row: int | None, count: int, differences: Sequence[int]) -> "Window":
+    def at(cls, row: int | None, count: int, differences: Sequence[int]) -> "ComparisonWindow":
         """Unless a row is asked for, it opens at the first difference."""
         first = next(iter(differences), 0) if row is None else row
         return cls(count, differences, max(min(first, count - 1), 0))

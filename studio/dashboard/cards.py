@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from memory.prose import counted, excerpt
-from studio.charts import Chart, chart_text
+from memory.text.prose import counted, excerpt
 from studio.dashboard.bars import Bar, Panel
-from studio.dashboard.scope import Scope
+from studio.dashboard.scope import DashboardScope
+from studio.web.charts import Chart, chart_text
 
 MAX_ROWS = 12
 NAME_CHARS = 34
@@ -20,7 +20,7 @@ COLOURS = {
 }
 
 
-class Row(NamedTuple):
+class BarRow(NamedTuple):
     bar: Bar
     text: str
     link: str
@@ -28,20 +28,20 @@ class Row(NamedTuple):
 
 class Card(NamedTuple):
     panel: Panel
-    rows: list[Row]
+    rows: list[BarRow]
     chart: Chart
     left_out: int
 
 
-def card_of(panel: Panel, scope: Scope) -> Card:
-    rows = [Row(b, panel.text(b), link) for b in panel.bars if (link := scope.link(b.filters))]
+def card_of(panel: Panel, scope: DashboardScope) -> Card:
+    rows = [BarRow(b, panel.text(b), link) for b in panel.bars if (link := scope.link(b.filters))]
     names = list(dict.fromkeys(row.bar.name for row in rows))
     shown = names[:MAX_ROWS]
     rows = [row for row in rows if row.bar.name in shown]
     return Card(panel, rows, _chart(panel, rows, shown), len(names) - len(shown))
 
 
-def _chart(panel: Panel, rows: list[Row], names: list[str]) -> Chart:
+def _chart(panel: Panel, rows: list[BarRow], names: list[str]) -> Chart:
     series = [s for s in panel.series or [""] if any(row.bar.series == s for row in rows)]
     stacked = panel.stacked and len(series) > 1
     # Bars stand at numbers, so that two names that shorten alike stay two bars.
@@ -76,7 +76,7 @@ def _chart(panel: Panel, rows: list[Row], names: list[str]) -> Chart:
 
 
 def _trace(
-    panel: Panel, series: str, rows: list[Row], names: list[str], stacked: bool
+    panel: Panel, series: str, rows: list[BarRow], names: list[str], stacked: bool
 ) -> dict[str, Any]:
     own = [row for row in rows if row.bar.series == series]
     places, values = [names.index(row.bar.name) for row in own], [row.bar.value for row in own]
@@ -110,7 +110,7 @@ def _shortened(name: str) -> str:
     return name if len(name) <= NAME_CHARS else f"{name[: half - 1]}…{name[-half:]}"
 
 
-def _hover(row: Row) -> str:
+def _hover(row: BarRow) -> str:
     bar = row.bar
     what = ", ".join(filter(None, (excerpt(bar.name, 80), bar.series)))
     runs = counted(bar.runs, "run")

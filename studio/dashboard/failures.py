@@ -8,12 +8,12 @@ from typing import NamedTuple
 from django.db.models import Count
 from django.db.models.fields.json import KT
 
-from annotation.categories import category_titles
-from annotation.pivots import POSITION, POSITIONS, TOOL
+from annotation.labels.categories import category_titles
+from annotation.labels.pivots import POSITION, POSITIONS, TOOL
 from memory.findings import DETECTORS
 from memory.store.models import StoredFinding
 from studio.dashboard.bars import ORIGINS, OUTCOMES, Bar, Panel, commonest_first
-from studio.dashboard.scope import Scope
+from studio.dashboard.scope import DashboardScope
 
 NO_PIVOTS = "No pivot is marked on these runs. Open a failed run and mark one."
 
@@ -28,7 +28,7 @@ class PivotRow(NamedTuple):
     pivot_position: str
 
 
-def panels(scope: Scope) -> list[Panel]:
+def panels(scope: DashboardScope) -> list[Panel]:
     titles = category_titles(scope.project) | {"": "No category"}
     pivots = _pivots(scope)
     by_category = _runs_by(pivots, "category", lambda key: titles.get(key, key))
@@ -61,8 +61,8 @@ def panels(scope: Scope) -> list[Panel]:
     ]
 
 
-def _pivots(scope: Scope) -> list[PivotRow]:
-    """One pass serves three charts. In SQL, each would pay for the door and the joins again."""
+def _pivots(scope: DashboardScope) -> list[PivotRow]:
+    """One pass serves three charts. In SQL, each would repeat the access check and the joins."""
     columns = ("run", "origin", KT("body__category"), TOOL, POSITION)
     rows = scope.within(scope.filter.pivots).values_list(*columns)
     return [PivotRow._make((*row, POSITIONS[fifth])) for *row, fifth in rows]
@@ -77,7 +77,7 @@ def _runs_by(pivots: list[PivotRow], field: str, title: Callable[[str], str]) ->
     ]
 
 
-def _findings(scope: Scope) -> Panel:
+def _findings(scope: DashboardScope) -> Panel:
     findings = scope.within(StoredFinding.objects.filter(run__project=scope.project))
     counts = findings.values_list("kind", "run__outcome").annotate(Count("run", distinct=True))
     bars = (

@@ -7,11 +7,11 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
 from annotation.kinds import CRITERIA
-from memory.prose import counted
+from annotation.selection.filters import REMINDER_VERDICTS
 from memory.store.models import Replay
+from memory.text.prose import counted
 from studio.dashboard.bars import ORIGINS, Bar, Panel, commonest_first
-from studio.dashboard.scope import Scope
-from studio.projects.filters import REMINDER_VERDICTS
+from studio.dashboard.scope import DashboardScope
 
 NO_CALLS = (
     "No model has been called for these runs, and the extractive engine spends no tokens. "
@@ -52,7 +52,7 @@ class EngineTotals(NamedTuple):
         return Bar(name, value, self.runs, filters, series, detail)
 
 
-def panels(scope: Scope) -> list[Panel]:
+def panels(scope: DashboardScope) -> list[Panel]:
     engines = _engine_totals(scope)
     rates = [
         e.bar(100 * e.reminders / e.turns, f"({e.reminders:,} in {counted(e.turns, 'turn')})")
@@ -92,7 +92,7 @@ def panels(scope: Scope) -> list[Panel]:
     ]
 
 
-def _engine_totals(scope: Scope) -> list[EngineTotals]:
+def _engine_totals(scope: DashboardScope) -> list[EngineTotals]:
     alike = {name: OuterRef(name) for name in ("run", "engine", "origin")}
     newer = Replay.objects.filter(**alike, complete=True, pk__gt=OuterRef("pk"))
     replays = scope.within(scope.filter.replays.filter(run__project=scope.project))
@@ -101,7 +101,7 @@ def _engine_totals(scope: Scope) -> list[EngineTotals]:
     return sorted(map(EngineTotals._make, totals.annotate(Count("pk"), **sums)))
 
 
-def _ratings(scope: Scope) -> Panel:
+def _ratings(scope: DashboardScope) -> Panel:
     means = {name: Avg(Cast(KT(f"body__{name}"), IntegerField())) for name in CRITERIA}
     rows: Any = scope.within(scope.filter.ratings).values("event__engine", "origin")
     bars = (
@@ -129,7 +129,7 @@ def _ratings(scope: Scope) -> Panel:
     )
 
 
-def _verdicts(scope: Scope) -> Panel:
+def _verdicts(scope: DashboardScope) -> Panel:
     counts = scope.within(scope.filter.reminder_verdicts).aggregate(
         **{name: Count("pk", filter=is_so) for name, is_so in REMINDER_VERDICTS.items()},
         **{

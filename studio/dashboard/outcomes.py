@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from django.db.models import BooleanField, Case, Count, ExpressionWrapper, Q, Sum, When
 
-from memory.prose import counted
+from annotation.selection.filters import ATTEMPTS_SHARE
 from memory.settings import PAPER
+from memory.text.prose import counted
 from studio.dashboard.bars import OUTCOMES, Bar, Panel, commonest_first
-from studio.dashboard.scope import Filters, Scope
-from studio.projects.filters import ATTEMPTS_SHARE
+from studio.dashboard.scope import DashboardScope, Filters
 
 LENGTHS: dict[str, Filters] = {
     "Up to 20 turns": {"max_turns": 20},
@@ -24,7 +24,7 @@ MEASURES = ("avg@k", "pass@k", "pass^k")
 NO_OUTCOMES = "None of these runs has an outcome. Add outcomes on the Import page."
 
 
-class Cell(NamedTuple):
+class OutcomeTotals(NamedTuple):
     """The totals of the runs that are alike in all that these charts tell apart."""
 
     agent: str
@@ -37,11 +37,11 @@ class Cell(NamedTuple):
     tool_calls: int
 
 
-Group = Callable[[Cell], tuple[str, Filters]]
+Group = Callable[[OutcomeTotals], tuple[str, Filters]]
 
 
 class Outcomes:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: DashboardScope) -> None:
         self.scope = scope
         self.trigger = (scope.project.memory_settings or PAPER).trigger_tokens
         limits = [filters["max_turns"] for filters in LENGTHS.values() if "max_turns" in filters]
@@ -55,7 +55,7 @@ class Outcomes:
         totals = runs.values_list("agent", "model", "outcome", "length", "reached").annotate(
             Count("pk"), Sum("turn_count"), Sum("tool_call_count")
         )
-        self.cells = sorted(map(Cell._make, totals), key=lambda cell: (cell.length, cell))
+        self.cells = sorted(map(OutcomeTotals._make, totals), key=lambda cell: (cell.length, cell))
         self.counts = Counter[str]()
         for cell in self.cells:
             self.counts[cell.outcome] += cell.runs
@@ -87,7 +87,7 @@ class Outcomes:
             Panel("Tool calls past the trigger", self._tool_calls(), "Per run.", unit="mean"),
         ]
 
-    def _side(self, cell: Cell) -> tuple[str, Filters]:
+    def _side(self, cell: OutcomeTotals) -> tuple[str, Filters]:
         if cell.reached:
             return "Reached it", {"min_tokens": self.trigger + 1}
         return "Stayed under", {"max_tokens": self.trigger}
@@ -157,7 +157,9 @@ def _at_k(every_task: Counter[tuple[int, int, int]], k: int) -> Iterator[Bar]:
         yield Bar(f"k = {k}", total / tasks.total(), runs, {"min_attempts": k}, measure, detail)
 
 
-def _grouped(cells: Iterable[Cell], group: Group) -> list[tuple[str, Filters, list[Cell]]]:
+def _grouped(
+    cells: Iterable[OutcomeTotals], group: Group
+) -> list[tuple[str, Filters, list[OutcomeTotals]]]:
     groups = defaultdict(list)
     for cell in cells:
         name, filters = group(cell)

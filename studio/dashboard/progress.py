@@ -7,18 +7,18 @@ from django.db.models import Count, Sum
 from annotation.models import Item
 from annotation.queues.progress import GIVEN, WANTED
 from studio.dashboard.bars import OUTCOMES, Bar, Panel
-from studio.dashboard.scope import Scope
+from studio.dashboard.scope import DashboardScope
 
 STATES = {"any": "Reviewed", "none": "Not reviewed"}
 
 
-def reviewed_runs(scope: Scope) -> Counter[str]:
+def reviewed_runs(scope: DashboardScope) -> Counter[str]:
     """By outcome, the runs in which a person marked a pivot or said that there is none."""
     verdicts = scope.within(scope.filter.verdicts.filter(origin="person"))
     return Counter(dict(verdicts.values_list("run__outcome").annotate(Count("run", distinct=True))))
 
 
-def panels(scope: Scope, runs: Counter[str], reviewed: Counter[str]) -> list[Panel]:
+def panels(scope: DashboardScope, runs: Counter[str], reviewed: Counter[str]) -> list[Panel]:
     # Under a review filter of one's own, the runs are all on one side already.
     own = scope.listing.chosen.get("review") == "mine"
     bars = [
@@ -32,7 +32,7 @@ def panels(scope: Scope, runs: Counter[str], reviewed: Counter[str]) -> list[Pan
     return [Panel("Runs reviewed", bars, note, series=[*STATES.values()]), _queues(scope)]
 
 
-def _queues(scope: Scope) -> Panel:
+def _queues(scope: DashboardScope) -> Panel:
     items = scope.within(Item.objects.filter(queue__project=scope.project, queue__closed=False))
     totals = items.values_list("queue", "queue__name").annotate(
         given=Sum(GIVEN), wanted=Sum(WANTED), runs=Count("run", distinct=True)

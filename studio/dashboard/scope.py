@@ -9,16 +9,16 @@ from django.db.models import Model, QuerySet
 from django.db.models.expressions import RawSQL
 from django.urls import reverse
 
+from annotation.selection.filters import NOT_GIVEN
+from annotation.selection.listing import Listing
 from memory.store.id_lists import as_subquery
 from memory.store.models import Project
-from studio.projects.filters import NOT_GIVEN
-from studio.projects.listing import Listing
 
 Row = TypeVar("Row", bound=Model)
 Filters = Mapping[str, str | int]
 
 
-class Scope:
+class DashboardScope:
     """The query string is that of a list of runs."""
 
     def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:

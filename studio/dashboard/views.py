@@ -5,15 +5,15 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from annotation.selection.filters import NOT_GIVEN
 from annotation.suggestions.project import hit_rate
 from memory.store.access import get_project
 from studio.dashboard import failures, memory, progress
 from studio.dashboard.bars import OUTCOMES
 from studio.dashboard.cards import card_of
 from studio.dashboard.outcomes import Outcomes
-from studio.dashboard.scope import Scope
-from studio.projects.filters import NOT_GIVEN
-from studio.web import Request
+from studio.dashboard.scope import DashboardScope
+from studio.web.requests import Request
 
 MAX_CHOICES = 100
 Choices = list[tuple[str, str]]
@@ -22,7 +22,7 @@ Choices = list[tuple[str, str]]
 @require_safe
 def dashboard(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
-    scope = Scope(request.user, project, request.GET)
+    scope = DashboardScope(request.user, project, request.GET)
     outcomes, reviewed = Outcomes(scope), progress.reviewed_runs(scope)
     sections = {
         "Outcomes": outcomes.panels(),
@@ -51,12 +51,12 @@ def dashboard(request: Request, project_name: str) -> HttpResponse:
 def matches(request: Request, project_name: str) -> HttpResponse:
     """Loaded after the page, since it may have to fit the ranker once for each fold."""
     project = get_project(request.user, project_name)
-    scope = Scope(request.user, project, request.GET)
+    scope = DashboardScope(request.user, project, request.GET)
     hits = hit_rate(request.user, project, scope.runs if scope.listing.chosen else None)
     return render(request, "dashboard/matches.html", {"project": project, "hits": hits})
 
 
-def _selects(scope: Scope) -> dict[str, tuple[str, str, Choices]]:
+def _selects(scope: DashboardScope) -> dict[str, tuple[str, str, Choices]]:
     """For each filter that has a menu: its label, its value and its choices."""
     pairs = scope.filter.queryset.values("agent", "model").annotate(runs=Count("pk"))
     commonest = list(pairs.order_by("-runs", "agent", "model")[:MAX_CHOICES])

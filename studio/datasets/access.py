@@ -3,7 +3,7 @@
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from annotation.door import owed_count
+from annotation.labels.access import owed_count
 from memory.errors import Forbidden, NotFound
 from memory.store.access import projects_for
 from memory.store.models import Project

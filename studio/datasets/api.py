@@ -11,7 +11,6 @@ from rest_framework.response import Response
 
 from annotation.datasets.recipe import Recipe, read_recipe
 from memory.store.access import get_project
-from studio.api.base import ApiRequest, ApiView
 from studio.datasets.access import datasets_for, get_dataset
 from studio.datasets.downloads import download
 from studio.datasets.jobs import export_job
@@ -19,6 +18,7 @@ from studio.datasets.models import Dataset
 from studio.datasets.preview import preview
 from studio.jobs.api import JobSerializer
 from studio.jobs.queue import start
+from studio.web.api_base import ApiRequest, ApiView
 
 RECIPE = {"application/json": msgspec.json.schema(Recipe)["$defs"]["Recipe"]}
 

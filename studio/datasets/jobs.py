@@ -11,6 +11,7 @@ from django.urls import reverse
 from annotation.datasets.build import Empty
 from annotation.datasets.build import build as write_dataset
 from annotation.datasets.kinds import checked
+from annotation.datasets.loading import runs_for_recipe
 from annotation.datasets.recipe import Recipe, read_recipe, recipe_fields
 from annotation.datasets.rows import Material
 from memory.progress import Progress
@@ -18,7 +19,6 @@ from memory.store.access import require_role
 from memory.store.models import Project, Role
 from studio.datasets.materials import Materials, materials_for, provenance
 from studio.datasets.models import Dataset
-from studio.datasets.reading import chosen_runs
 from studio.datasets.versions import save_version
 from studio.jobs.ending import end
 from studio.jobs.models import Job
@@ -31,7 +31,7 @@ def export_job(user: User, project: Project, recipe: Recipe) -> Job:
     """A recipe that cannot work is refused here, and never becomes a job."""
     require_role(user, project, Role.REVIEWER)
     recipe = checked(recipe)
-    chosen_runs(user, project, recipe)
+    runs_for_recipe(user, project, recipe)
     title = f"Export {recipe.kind} ({recipe.format})"
     link = reverse("datasets", args=[project.slug])
     return create_job(user, project, BUILD, title, recipe_fields(recipe), link)

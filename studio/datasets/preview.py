@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
+from annotation.datasets.counts import DatasetCounts
 from annotation.datasets.credentials import scanner
 from annotation.datasets.describing import manifest_of
-from annotation.datasets.examples import UNGROUNDED, LabelVersion
+from annotation.datasets.examples import UNGROUNDED, LabelReference
 from annotation.datasets.kinds import checked
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.rows import Finished, rows_of
-from annotation.datasets.tally import Tally
 from memory.progress import Cancelled
 from memory.store.models import Project
 from studio.datasets.materials import materials_for, provenance
@@ -36,7 +36,7 @@ class Preview(NamedTuple):
 
 
 def preview(user: User, project: Project, recipe: Recipe) -> Preview:
-    recipe, tally = checked(recipe), Tally()
+    recipe, tally = checked(recipe), DatasetCounts()
     materials = materials_for(user, project, recipe, for_preview=True)
     scanner()  # Loading its rules is no part of the time.
     deadline = time.monotonic() + SECONDS
@@ -56,7 +56,7 @@ def preview(user: User, project: Project, recipe: Recipe) -> Preview:
                 raise Cancelled
         complete = not materials.too_long
     if not complete:
-        tally.labels.update(starmap(LabelVersion, materials.label_versions))
+        tally.labels.update(starmap(LabelReference, materials.label_versions))
     samples = sorted(by_sort.values(), key=_has_no_label)[:SAMPLES]
     manifest = manifest_of(provenance(user, project), recipe, tally, complete=complete)
     return Preview(manifest, samples, read, materials.total, materials.unit, complete)

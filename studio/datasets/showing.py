@@ -6,9 +6,9 @@ import msgspec
 
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.rows import Finished
-from memory.tokens import clip
+from memory.text.tokens import clip
 from memory.transcript import Message
-from studio.charts import Chart
+from studio.web.charts import Chart
 
 SHOWN_TOKENS = 3_000
 SHOWN_MESSAGES = 12

@@ -21,9 +21,9 @@ from memory.errors import NotFound
 from memory.progress import Cancelled
 from memory.store.access import require_role
 from memory.store.models import Project, Role
+from studio.cleanup.finishing import finish_deletions
+from studio.cleanup.models import PendingDeletion
 from studio.datasets.models import Dataset
-from studio.deletion.finishing import finish_deletions
-from studio.deletion.models import PendingDeletion
 from studio.jobs.ending import held
 from studio.jobs.models import Job
 

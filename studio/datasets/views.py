@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from annotation.datasets.changes import changed_inputs, changes
 from annotation.datasets.kinds import what_it_needs
-from annotation.door import labels_for
+from annotation.labels.access import labels_for
 from memory.errors import Refused
 from memory.store.access import get_project
 from memory.store.models import Project
@@ -23,7 +23,7 @@ from studio.datasets.versions import delete_files, latest_like
 from studio.jobs.models import Job
 from studio.jobs.queue import start
 from studio.jobs.views import jobs_for
-from studio.web import Request, paginate
+from studio.web.requests import Request, paginate
 
 VERSIONS_PER_PAGE = 4
 

@@ -7,9 +7,9 @@ from rest_framework.response import Response
 from memory.store.access import get_project, get_run
 from memory.store.models import Role
 from memory.store.projects import slug_of
-from studio.api.base import ApiRequest, ApiView
 from studio.api.runs import ProjectSerializer, RunDetail
 from studio.deletion import consequences, deleting
+from studio.web.api_base import ApiRequest, ApiView
 
 
 class HoldingDatasetSerializer(serializers.Serializer):

@@ -9,7 +9,7 @@ from memory.store.models import Project, Run, SourceFile
 from studio.datasets.models import Dataset
 from studio.datasets.versions import datasets_holding
 from studio.experiments.models import Experiment, StoredRollout, StoredTree
-from studio.replays.models import CachedReply
+from studio.llm.models import CachedReply
 
 
 @dataclass

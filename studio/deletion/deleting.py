@@ -11,14 +11,13 @@ from memory.store import search_index
 from memory.store.access import require_role
 from memory.store.models import Project, Role, Run
 from memory.store.turns import stored_turns
-from studio import stored_files
+from studio.cleanup.finishing import finish_deletions
+from studio.cleanup.models import PendingDeletion
 from studio.deletion.consequences import originals_of
-from studio.deletion.finishing import finish_deletions
-from studio.deletion.models import PendingDeletion
 from studio.experiments.saving import note_deletion
-from studio.jobs import queue
+from studio.jobs import queue, stored_files
 from studio.jobs.models import Job
-from studio.replays.models import CachedReply
+from studio.llm.models import CachedReply
 
 TURNS_PER_TRANSACTION = 2_000
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from memory.store.access import get_project, get_run
 from memory.store.models import Role
 from memory.store.projects import slug_of
 from studio.deletion import consequences, deleting
-from studio.web import Request
+from studio.web.requests import Request
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -20,7 +20,7 @@ class Tool(Struct, forbid_unknown_fields=True):
     """Each parameter's JSON type."""
 
 
-class Agent(Struct, forbid_unknown_fields=True):
+class DemoAgent(Struct, forbid_unknown_fields=True):
     system: str
     tools: dict[str, Tool]
 
@@ -46,15 +46,15 @@ class ScriptedTurn(Struct, forbid_unknown_fields=True):
     slip: Slip | None = None
 
 
-class Attempt(Struct, forbid_unknown_fields=True):
+class DemoAttempt(Struct, forbid_unknown_fields=True):
     model: str
     outcome: Outcome
     turns: list[ScriptedTurn]
 
 
-class Task(Struct, forbid_unknown_fields=True):
+class DemoTask(Struct, forbid_unknown_fields=True):
     request: str
-    attempts: list[Attempt]
+    attempts: list[DemoAttempt]
     shared: list[ScriptedTurn] = []
     """The turns that every attempt opens with."""
 
@@ -62,14 +62,14 @@ class Task(Struct, forbid_unknown_fields=True):
 def transcripts() -> list[Transcript]:
     found: list[Transcript] = []
     for agent_file in sorted(RUNS.glob(f"*/{AGENT_FILE}")):
-        agent = msgspec.toml.decode(agent_file.read_bytes(), type=Agent)
+        agent = msgspec.toml.decode(agent_file.read_bytes(), type=DemoAgent)
         for path in sorted(set(agent_file.parent.glob("*.toml")) - {agent_file}):
             found += _attempts(path, agent)
     return found
 
 
-def _attempts(path: Path, agent: Agent) -> Iterator[Transcript]:
-    task = msgspec.toml.decode(path.read_bytes(), type=Task)
+def _attempts(path: Path, agent: DemoAgent) -> Iterator[Transcript]:
+    task = msgspec.toml.decode(path.read_bytes(), type=DemoTask)
     for number, attempt in enumerate(task.attempts, 1):
         script = dict(enumerate(task.shared + attempt.turns, 1))
         messages = [Message("system", agent.system.strip()), Message("user", task.request.strip())]

@@ -3,8 +3,8 @@
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from studio.api.base import ApiRequest, ApiView
-from studio.experiments.reading import get_experiment, summary_of
+from studio.experiments.access import get_experiment, summary_of
+from studio.web.api_base import ApiRequest, ApiView
 
 
 class ExperimentSerializer(serializers.Serializer):

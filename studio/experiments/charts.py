@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memory.rollouts.report import LENGTHS, ArmReport
-from studio.charts import Chart, chart_text
+from studio.web.charts import Chart, chart_text
 
 SUCCESS_AXIS = {"tickformat": ".0%", "range": [0, 1.02]}
 

@@ -8,7 +8,7 @@ from memory.errors import Refused
 from memory.rollouts.design import EXTRACTIVE, SCRIPTED, Design, TreeShape
 from memory.rollouts.presets import PRESETS, TREES, TRIGGER_TOKENS, make_design
 from studio.experiments.environments import environment_names
-from studio.model_specs import model_choices, panel
+from studio.llm.specs import model_choices, panel
 
 USUAL = Design(arms=())
 TREE_FIELDS = ("model", "branching", "depth", "assess")

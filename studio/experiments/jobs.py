@@ -14,14 +14,14 @@ from django.utils import timezone
 from memory.errors import Refused
 from memory.progress import Progress
 from memory.rollouts.design import Design
-from memory.text import storable
+from memory.text.storable import storable
+from studio.experiments.access import get_experiment
 from studio.experiments.models import Experiment
-from studio.experiments.playing import Player, World
-from studio.experiments.reading import get_experiment
+from studio.experiments.rollouts import Player, World
 from studio.experiments.saving import Attempt, finished_attempts, save_attempt
 from studio.jobs.models import Job
 from studio.jobs.running import Parts
-from studio.replays.together import work_through
+from studio.jobs.threads import work_through
 
 
 def run(job: Job, progress: Progress) -> Parts:
@@ -38,12 +38,12 @@ def run(job: Job, progress: Progress) -> Parts:
         {"experiment": experiment.pk, "tasks": left[start : start + size]}
         for start in range(0, len(left), size)
     ]
-    return Parts("experiments.play", parts)
+    return Parts("experiments.run_rollouts", parts)
 
 
-def play(job: Job, progress: Progress) -> dict[str, Any]:
+def run_rollouts(job: Job, progress: Progress) -> dict[str, Any]:
     try:
-        return {"attempts": _play(job, progress)}
+        return {"attempts": _run_rollouts(job, progress)}
     except Refused as refusal:
         # A dead server or a spent cap would stop each of the other parts in turn, and slowly.
         waiting = Job.objects.filter(parent=job.parent_id, state=Job.State.QUEUED)
@@ -52,7 +52,7 @@ def play(job: Job, progress: Progress) -> dict[str, Any]:
         raise
 
 
-def _play(job: Job, progress: Progress) -> int:
+def _run_rollouts(job: Job, progress: Progress) -> int:
     experiment = get_experiment(job.user, job.parameters["experiment"])
     assert job.parent is not None
     world = _world_of_job(job.parent.created_at, msgspec.json.encode(experiment.design))

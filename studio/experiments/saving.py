@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from memory.events import AnyEvent, Failure, Intervention, Recall
 from memory.rollouts.branches import WITH
 from memory.rollouts.loop import Rollout
-from memory.rollouts.records import BRANCH_FORMAT, result_of, transcript_of
+from memory.rollouts.records import BRANCH_FORMAT, result_of, rollout_transcript
 from memory.rollouts.results import Result
 from memory.rollouts.rewards import Path, path_name
 from memory.rollouts.trees import Tree
@@ -66,7 +66,7 @@ def _incoming(
     experiment: Experiment, attempt: Attempt, path: Path, rollout: Rollout, result: Result
 ) -> Incoming:
     branch = f", branch {path_name(path)}" if path else ""
-    transcript = transcript_of(
+    transcript = rollout_transcript(
         rollout, result, f"{attempt.attempt}{branch} ({attempt.arm})", experiment=experiment.pk
     )
     # Two experiments can give the very same run, and each must keep its own.
@@ -100,7 +100,7 @@ def _save_memory(experiment: Experiment, attempt: Attempt, run: Run, rollout: Ro
 
     replay = save_replay(
         run, memory.settings, memory.engine.name, (), rollout.context_sizes,
-        origin="recorded", batch=RECORDED,
+        origin="recorded", key=RECORDED,
     )  # fmt: skip
     for engine, events in groupby(memory.history.events, author):
         append_events(replay, list(events), engine=engine)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from studio.experiments import api, pivot_view, tree_view, views
+from studio.experiments import api, views
 
 pages = [
     path("projects/<str:project_name>/experiments/", views.experiment_list, name="experiments"),
@@ -9,8 +9,8 @@ pages = [
     path(
         "experiments/<int:experiment_id>/resume/", views.resume_experiment, name="experiment-resume"
     ),
-    path("trees/<int:tree_id>/", tree_view.tree_page, name="tree"),
-    path("runs/<int:run_id>/pivot-tests/", pivot_view.pivot_tests, name="pivot-tests"),
+    path("trees/<int:tree_id>/", views.tree_page, name="tree"),
+    path("runs/<int:run_id>/pivot-tests/", views.pivot_tests, name="pivot-tests"),
 ]
 routes = [
     path("experiments/<int:experiment_id>/", api.ExperimentView.as_view(), name="api-experiment")

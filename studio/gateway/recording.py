@@ -13,11 +13,11 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from memory.core import Memory
-from memory.engines.model.spec import ModelSpec
 from memory.errors import Conflict, Refused
 from memory.events import Failure
-from memory.formats.conversation import tool_schemas
-from memory.formats.values import Json
+from memory.files.json_values import Json
+from memory.formats.messages.conversation import tool_schemas
+from memory.llm.spec import ModelSpec
 from memory.settings import PAPER, MemorySettings
 from memory.store import identity
 from memory.store.models import Project, Replay, Run
@@ -31,15 +31,15 @@ from memory.store.replays import (
 )
 from memory.store.saving import save_run
 from memory.store.turns import append_messages, load_turns
-from memory.text import storable_value
+from memory.text.storable import storable_value
 from memory.transcript import Transcript, Turn, split_turns
-from studio.gateway import warm
+from studio.gateway import run_cache
 from studio.gateway.models import MAX_NAME_LENGTH, GatewaySettings, LiveRun
 from studio.gateway.protocol.chat import ChatRequest
 from studio.gateway.protocol.history import Held, Ledger, follow, meaning_of
 from studio.gateway.protocol.relay import reply_of
 from studio.gateway.protocol.steering import Recorder, Steerer
-from studio.model_specs import engine_named
+from studio.llm.specs import engine_named
 
 ATTEMPTS = 5
 REMEMBERED_REQUESTS = 20
@@ -105,13 +105,13 @@ class Recording:
             later = range(len(replay.context_sizes), len(recorder.turns))
             sizes = (*replay.context_sizes, *(recorder.context_sizes.get(n, 0) for n in later))
             Replay.objects.filter(pk=replay.pk).update(context_sizes=sizes)
-        left = warm.Warm(recorder.turns, recorder.memory)
-        transaction.on_commit(partial(warm.keep, live, left))
+        left = run_cache.Warm(recorder.turns, recorder.memory)
+        transaction.on_commit(partial(run_cache.keep, live, left))
         return completion
 
     def _catch_up(self) -> bool:
         live = self.live
-        turns, self._memory = warm.take(live) or (load_turns(live.run), None)
+        turns, self._memory = run_cache.take(live) or (load_turns(live.run), None)
         followed = follow(live.ledger, self._chat.messages, turns)
         joining, *following = split_turns(followed.added)
         turns[-1] = Turn(turns[-1].number, turns[-1].messages + joining.messages)
@@ -147,7 +147,7 @@ class Recording:
 def _agents_own_record(run: Run) -> Replay:
     """Kept apart from memory's events, or a policy would take a compaction for its own summary."""
     settings = MemorySettings(policy=UNKNOWN_POLICY)
-    return save_replay(run, settings, "", (), origin="recorded", batch="agent")
+    return save_replay(run, settings, "", (), origin="recorded", key="agent")
 
 
 def _start(gateway: GatewaySettings, name: str, chat: ChatRequest, spec: ModelSpec) -> LiveRun:

@@ -1,14 +1,14 @@
 from django.urls import include, path
 
-from studio.gateway import endpoint, views
+from studio.gateway import api, views
 
 _agent = [
-    path("chat/completions", endpoint.completions, name="gateway-completions"),
-    path("models", endpoint.models),
-    path("outcome", endpoint.outcome),
+    path("chat/completions", api.completions, name="gateway-completions"),
+    path("models", api.models),
+    path("outcome", api.outcome),
 ]
 pages = [
     path("projects/<str:project_name>/gateway/", views.gateway, name="gateway"),
     path("gateway/<str:project_name>/<path:name>/v1/", include(_agent)),
-    path("gateway/<path:rest>", endpoint.unsupported),
+    path("gateway/<path:rest>", api.unsupported),
 ]

@@ -11,9 +11,9 @@ from django.urls import reverse
 from memory.store.access import get_project, require_role, runs_for
 from memory.store.models import Project, Role
 from studio.gateway.models import GatewaySettings, LiveRun
-from studio.model_specs import model_choices
+from studio.llm.specs import model_choices
 from studio.submissions.stamps import unchanged
-from studio.web import Request, paginate, public_url
+from studio.web.requests import Request, paginate, public_url
 
 
 class GatewayForm(forms.ModelForm):

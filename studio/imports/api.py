@@ -10,22 +10,23 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
 from memory.errors import Refused
-from memory.formats import limits, outcome_table
-from memory.formats.parquet import PARQUET_MAGIC
-from memory.formats.sources import PACKED, ZIP_MAGIC
+from memory.files import limits
+from memory.files.parquet import PARQUET_MAGIC
+from memory.files.sources import PACKED, ZIP_MAGIC
+from memory.grades import outcome_table
 from memory.store.access import get_project, get_run
 from memory.store.models import Role
 from memory.store.outcome_import import set_outcomes
-from studio.api.base import ApiRequest, ApiView
 from studio.api.runs import RunList
 from studio.imports import downloads
 from studio.imports.bodies import AnyAccept, body_of, read_at_most, spooled
+from studio.imports.enqueue import upload_job
 from studio.imports.report import headline
-from studio.imports.starting import upload_job
 from studio.jobs.api import JobSerializer
 from studio.jobs.models import Job
 from studio.jobs.queue import start
 from studio.jobs.running import run_here
+from studio.web.api_base import ApiRequest, ApiView
 
 ANSWERED_AT_ONCE = 8 * limits.MEGABYTE
 SHAPE = OpenApiParameter("as", enum=downloads.SHAPES, default="cuebook")

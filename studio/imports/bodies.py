@@ -7,9 +7,9 @@ from typing import IO, Any
 from django.core.files import File
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from memory.formats import limits
-from studio.api.base import ApiRequest
-from studio.api.parsing import TooLarge
+from memory.files import limits
+from studio.web.api_base import ApiRequest
+from studio.web.api_parsing import TooLarge
 
 
 class AnyAccept(DefaultContentNegotiation):

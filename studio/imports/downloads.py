@@ -12,14 +12,14 @@ from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from annotation.carrying import whole_transcript
 from annotation.datasets.files import spreadsheet_safe
+from annotation.labels.transfer import whole_transcript
+from annotation.selection.listing import Listing
 from memory.errors import Refused
 from memory.formats.atif_export import to_atif
 from memory.formats.readers import cuebook
 from memory.store.models import Project, Run
 from memory.store.transcripts import transcript_of
-from studio.projects.listing import Listing
 
 SHAPES = ("cuebook", "atif")
 

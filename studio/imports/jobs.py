@@ -9,24 +9,24 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from django.core.files.storage import default_storage
 
-from annotation.carrying import store_carried
+from annotation.labels.transfer import store_carried
+from memory.files.results import Result
+from memory.files.sources import Source
 from memory.formats import read_paths, read_sources
-from memory.formats.results import Result
-from memory.formats.sources import Source
 from memory.progress import Progress
 from memory.store.access import has_role
 from memory.store.importing import Stored, store_runs
 from memory.store.models import Project, Replay, Role
 from memory.store.replays import UNKNOWN_POLICY, project_settings
 from studio.imports.live import rebuild_trace
-from studio.imports.report import Tally
+from studio.imports.report import ImportCounts
 from studio.jobs.models import Job
 from studio.jobs.running import Parts
 from studio.replays.jobs import replay_parts
 
 
 def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
-    tally, grown = Tally(), set()
+    tally, grown = ImportCounts(), set()
     trusted = has_role(job.user, job.project, Role.OWNER)
     reading = _Held(progress)
     for result in store_runs(job.project, _read(job, reading), reading.note_only):

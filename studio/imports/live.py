@@ -9,12 +9,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from msgspec.structs import replace
 
-from annotation.carrying import has_been_worked_on
+from annotation.labels.transfer import has_been_worked_on
 from memory.errors import Refused
-from memory.formats import limits
+from memory.files import limits
 from memory.formats.readers.otlp import read_trace
 from memory.formats.repairs import check_nesting, mend, repaired
-from memory.formats.spans import Span
+from memory.formats.traces.spans import Span
 from memory.store.models import Project, Run
 from memory.store.rewriting import rewrite_run
 from memory.store.saving import Incoming, save_runs

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from memory.formats.spans import Span
+from memory.formats.traces.spans import Span
 from memory.store.fields import StructField
 from memory.store.models import Project, Run
 

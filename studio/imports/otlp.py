@@ -11,14 +11,14 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import UnsupportedMediaType
 
 from memory.errors import Refused
-from memory.formats import limits
-from memory.formats.sources import DAMAGE, Source
-from memory.formats.spans import spans_of
+from memory.files import limits
+from memory.files.sources import DAMAGE, Source
+from memory.formats.traces.spans import spans_of
 from memory.store.access import get_project
 from memory.store.models import Role
-from studio.api.base import ApiRequest, ApiView
 from studio.imports.bodies import AnyAccept, body_of, read_at_most
 from studio.imports.live import receive_spans
+from studio.web.api_base import ApiRequest, ApiView
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 MAX_EXPORT_BYTES = 64 * limits.MEGABYTE

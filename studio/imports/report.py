@@ -4,16 +4,16 @@ from collections import Counter
 from typing import Any
 
 from memory.formats import Found, Rejected, Skipped
-from memory.prose import counted
 from memory.store.saving import Saved
-from memory.text import storable
+from memory.text.prose import counted
+from memory.text.storable import storable
 
 LISTED = 1000
 """Entries kept in each list. The counts are always whole."""
 PRINTED = 20
 
 
-class Tally:
+class ImportCounts:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.formats: Counter[str] = Counter()

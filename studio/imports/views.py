@@ -7,22 +7,21 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotation.door import owed_items
+from annotation.labels.access import owed_items
 from memory.errors import Forbidden, NotFound, Refused
-from memory.formats import outcome_table
+from memory.grades import outcome_table
 from memory.store.access import get_project, get_run
 from memory.store.models import Project, Role
 from memory.store.originals import read_original
 from memory.store.outcome_import import set_outcomes
-from memory.store.projects import MAX_NAME_LENGTH, ensure_project, slug_of
-from memory.text import storable
+from memory.store.projects import MAX_NAME_LENGTH, ensure_project, free_name, slug_of
+from memory.text.storable import storable
 from studio.imports import downloads
+from studio.imports.enqueue import KIND, upload_job
 from studio.imports.report import headline
-from studio.imports.starting import KIND, upload_job
 from studio.jobs.queue import start
 from studio.jobs.views import get_job, jobs_for
-from studio.projects.views import free_name
-from studio.web import Request, go_to, paginate, public_url
+from studio.web.requests import Request, go_to, paginate, public_url
 
 
 def import_page(request: Request, project_name: str) -> HttpResponse:

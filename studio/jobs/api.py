@@ -6,10 +6,10 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from studio.api.base import ApiRequest, ApiView
 from studio.jobs import queue
 from studio.jobs.models import Job
 from studio.jobs.views import get_job, job_to_steer
+from studio.web.api_base import ApiRequest, ApiView
 
 CANCEL_SECONDS = 10
 

@@ -30,7 +30,7 @@ class Job(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
-    """Who asked. The job reads through the doors as this person."""
+    """Who asked. The job has this person's access."""
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
     kind = models.CharField(max_length=60)
     """`datasets.build` is done by the function `build` in `studio.datasets.jobs`."""

@@ -17,12 +17,11 @@ from django.utils.module_loading import import_string
 
 from memory.errors import Refused
 from memory.progress import Cancelled, Progress, no_progress
-from memory.text import storable
-from studio import stored_files
-from studio.jobs import queue
+from memory.text.storable import storable
+from studio.jobs import queue, stored_files
 from studio.jobs.ending import claimed, end, held
 from studio.jobs.models import HEARTBEAT, Job
-from studio.outages import outage_reason
+from studio.system.outages import outage_reason
 
 REPORT_SECONDS = 0.4
 log = logging.getLogger(__name__)

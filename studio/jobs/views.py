@@ -8,13 +8,13 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from annotation.door import owed_items
+from annotation.labels.access import owed_items
 from memory.errors import NotFound
 from memory.store.access import get_project, projects_for, require_role
 from memory.store.models import Role
 from studio.jobs import queue
 from studio.jobs.models import Job
-from studio.web import Request, paginate
+from studio.web.requests import Request, paginate
 
 
 def jobs_for(user: User) -> QuerySet[Job]:

@@ -8,7 +8,7 @@ from django import db
 from studio.jobs.ending import end, held
 from studio.jobs.models import Job
 from studio.jobs.processes import JobProcess
-from studio.stored_files import tidy_after
+from studio.jobs.stored_files import tidy_after
 
 GRACE_SECONDS = 1.5
 """How long a job that is no longer wanted has to stop by itself."""

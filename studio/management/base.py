@@ -11,10 +11,11 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from memory.errors import Refused
 from memory.progress import Progress
-from studio.database import prepare_database
+from studio.cleanup.finishing import finish_deletions
 from studio.jobs.models import Job
 from studio.jobs.running import run_here
-from studio.outages import outage_reason
+from studio.system.database import prepare_database
+from studio.system.outages import outage_reason
 
 DJANGO_OPTIONS = {
     "version",
@@ -55,6 +56,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             prepare_database()
+            finish_deletions()
             # Libraries print as they please, and with --json only the document may get out.
             with redirect_stdout(sys.stderr):
                 report = self.run(**options)

@@ -2,14 +2,12 @@ from collections import Counter, defaultdict
 
 from django.db import migrations, models
 
-from memory.model_calls import was_made
-
 
 def count_earlier_calls(apps, schema_editor):
     """Replays kept their calls. Of a scoring or a judging, only its tokens were kept."""
     Usage = apps.get_model("studio", "ModelUsage")
-    # An imported replay has no batch, and was paid for elsewhere.
-    made_here = models.Q(replay__batch__startswith="job ") | models.Q(replay__complete=False)
+    # An imported replay has no key, and was paid for elsewhere.
+    made_here = models.Q(replay__key__startswith="job ") | models.Q(replay__complete=False)
     events = apps.get_model("store", "StoredEvent").objects.filter(
         made_here, origin="replayed", engine__startswith="model:"
     )
@@ -17,13 +15,14 @@ def count_earlier_calls(apps, schema_editor):
     for project, engine, event in events.values_list(
         "replay__run__project", "engine", "event"
     ).iterator():
-        for call in event.calls:
-            if was_made(call) and not call.cached:
+        for call in event.get("calls", ()):
+            was_made = call.get("latency_ms") or call.get("prompt_tokens") or call["reply"]
+            if was_made and not call.get("cached"):
                 totals[project, engine.removeprefix("model:")].update(
                     calls=1,
-                    failures=int(event.kind == "failure" and call is event.calls[-1]),
-                    tokens=call.prompt_tokens + call.completion_tokens,
-                    latency_ms=call.latency_ms,
+                    failures=int(event["kind"] == "failure" and call is event["calls"][-1]),
+                    tokens=call.get("prompt_tokens", 0) + call.get("completion_tokens", 0),
+                    latency_ms=call.get("latency_ms", 0),
                 )
     for (project, model), counts in totals.items():
         Usage.objects.create(project_id=project, purpose="replay", model=model, **counts)

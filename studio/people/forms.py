@@ -3,8 +3,8 @@
 from django import forms
 from django.contrib.auth.forms import UserCreationForm
 
-from annotation.categories import MAX_CATEGORIES
 from annotation.kinds import MAX_TEXT_LENGTH
+from annotation.labels.categories import MAX_CATEGORIES
 from memory.store.models import Role
 from studio.accounts.credentials import LOCAL_OWNER, users_named
 

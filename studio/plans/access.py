@@ -1,17 +1,11 @@
-"""Reading measurements, and what reviewers and judges have said about plans, through the doors."""
+"""Finding a measurement, for somebody who may see it."""
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
-from msgspec.structs import replace
 
-from annotation.door import labels_for
-from annotation.kinds import Body, Plan
-from annotation.models import Label
 from memory.errors import NotFound
-from memory.policies.plans import PLAN_POLICIES
-from memory.settings import MemorySettings
 from memory.store.access import projects_for
-from memory.store.models import Project, Run
+from memory.store.models import Project
 from studio.plans.models import PlanMeasurement
 
 
@@ -24,21 +18,3 @@ def get_measurement(user: User, project: Project, measurement_id: int) -> PlanMe
     if found is None:
         raise NotFound(f"There is no measurement {measurement_id} in {project.name}.")
     return found
-
-
-def deciding_labels(user: User, kind: type[Body], **where: object) -> dict[int, Label]:
-    """By run: an adjudicator's label, else the user's, else a person's, else any; the newest."""
-
-    def weight(label: Label) -> tuple[object, ...]:
-        return label.final, label.author_id == user.pk, label.origin == "person", label.updated_at
-
-    labels = labels_for(user).filter(kind=kind.kind, **where)
-    return {label.run_id: label for label in sorted(labels, key=weight)}
-
-
-def with_marked_plan(user: User, run: Run, settings: MemorySettings) -> MemorySettings:
-    """For the lens: the plan that a policy protects is the one that a reviewer marked, if any."""
-    if settings.policy not in PLAN_POLICIES:
-        return settings
-    marked = deciding_labels(user, Plan, run=run).get(run.pk)
-    return replace(settings, plan_turn=marked.turn) if marked else settings

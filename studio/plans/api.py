@@ -7,10 +7,10 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from memory.store.access import get_project
-from studio.api.base import ApiRequest, ApiView
 from studio.plans.access import measurements_for
 from studio.plans.models import PlanMeasurement
 from studio.plans.report import report
+from studio.web.api_base import ApiRequest, ApiView
 
 
 class PlanMeasurementSerializer(serializers.ModelSerializer):

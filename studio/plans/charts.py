@@ -5,7 +5,7 @@ from typing import Any
 
 from memory.plans.curves import Point
 from memory.plans.measuring import Summary
-from studio.charts import Chart
+from studio.web.charts import Chart
 
 STEP_AXIS = {"title": {"text": "Step (turns since the plan)"}, "tickformat": "d", "zeroline": False}
 # A plan that comes late has a long flat baseline, which would squeeze the curve.

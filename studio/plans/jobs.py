@@ -10,24 +10,25 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.urls import reverse
 
-from annotation.checks import Place
 from annotation.kinds import Plan, PlanDeviation
-from annotation.labels import save_credited_label
-from memory.engines.model.client import ModelError
+from annotation.labels.checks import Place
+from annotation.labels.plans import deciding_labels
+from annotation.labels.saving import save_credited_label
 from memory.errors import Refused
+from memory.llm.client import ModelError
 from memory.plans import measuring
 from memory.plans.deviation import first_deviation
 from memory.plans.local_model import LocalModel, require_installed
-from memory.plans.measuring import Measured, Options, Subject
+from memory.plans.measuring import Measured, Options, RunToMeasure
 from memory.progress import Progress
 from memory.store.access import require_role, runs_for
 from memory.store.models import Project, Role
 from memory.store.turns import load_turns
-from memory.text import storable
+from memory.text.storable import storable
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job
-from studio.model_specs import client_for, model_spec
-from studio.plans.access import deciding_labels, get_measurement
+from studio.llm.specs import client_for, model_spec
+from studio.plans.access import get_measurement
 from studio.plans.models import PairedRun, PlanMeasurement
 
 MAX_NOTE = 1_000
@@ -60,10 +61,10 @@ def measure(job: Job, progress: Progress) -> dict[str, Any]:
     runs = list(runs_for(job.user).filter(project=job.project).order_by("pk"))
     marked = deciding_labels(job.user, Plan, project=job.project)
 
-    def subjects() -> Iterator[Subject]:
+    def subjects() -> Iterator[RunToMeasure]:
         for run in runs:
             plan_turn = marked[run.pk].turn if run.pk in marked else None
-            yield Subject(run.pk, run.task_key, load_turns(run), plan_turn)
+            yield RunToMeasure(run.pk, run.task_key, load_turns(run), plan_turn)
 
     progress(0, None, "Loading the model")
     model = LocalModel.load(job.parameters["model"], job.parameters["device"])

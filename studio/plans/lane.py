@@ -5,11 +5,11 @@ from typing import TypedDict
 from django.contrib.auth.models import User
 
 from annotation.kinds import Plan, PlanDeviation
+from annotation.labels.plans import deciding_labels
 from annotation.models import Label
 from memory.plans.finding import find_plan
 from memory.store.models import Run
 from memory.store.turns import stored_turns
-from studio.plans.access import deciding_labels
 from studio.plans.models import PairedRun
 
 LANE_KINDS = (Plan.kind, PlanDeviation.kind)

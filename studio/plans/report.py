@@ -6,9 +6,9 @@ import msgspec
 from django.contrib.auth.models import User
 
 from annotation.kinds import PlanDeviation
+from annotation.labels.plans import deciding_labels
 from annotation.models import Label
 from memory.plans.deviation import Lead, lead
-from studio.plans.access import deciding_labels
 from studio.plans.models import PlanMeasurement
 
 

@@ -13,14 +13,14 @@ from memory.plans.local_model import INSTALL, is_installed
 from memory.store.access import get_project
 from memory.store.models import Role
 from studio.jobs.queue import start
-from studio.model_specs import model_choices
+from studio.llm.specs import model_choices
 from studio.plans.access import get_measurement, measurements_for
 from studio.plans.charts import decay_chart, heat_map
 from studio.plans.forms import MeasureForm
 from studio.plans.jobs import judging_job, measuring_job
 from studio.plans.models import PlanMeasurement
 from studio.plans.report import deviations_in, report
-from studio.web import Request, paginate
+from studio.web.requests import Request, paginate
 
 LISTED_MEASUREMENTS = 20
 LISTED_REFUSALS = 50

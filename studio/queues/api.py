@@ -13,12 +13,12 @@ from annotation.queues import claims, making
 from annotation.queues.access import get_item, get_queue
 from annotation.queues.progress import progress_of
 from annotation.queues.subjects import subjects_of
+from annotation.selection.filters import RunFilter
+from annotation.selection.listing import Listing
 from memory.errors import Refused
 from memory.store.access import get_project
 from memory.store.models import Role
-from studio.api.base import ApiRequest, ApiView, validated
-from studio.projects.filters import RunFilter
-from studio.projects.listing import Listing
+from studio.web.api_base import ApiRequest, ApiView, validated
 
 
 class QueueProgressSerializer(serializers.Serializer):

@@ -5,11 +5,11 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
-from annotation.door import queues_reviewed_by
+from annotation.labels.access import queues_reviewed_by
 from annotation.models import Claim, Item
 from annotation.queues.progress import progress_of
 from memory.store.models import Run
-from studio.web import Request, optional_number
+from studio.web.requests import Request, optional_number
 
 PARAMETER = "item"
 

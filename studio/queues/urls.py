@@ -1,6 +1,6 @@
 from django.urls import path
 
-from studio.queues import api, views, working
+from studio.queues import api, views
 
 _queues = "projects/<str:project_name>/queues/"
 
@@ -12,10 +12,10 @@ pages = [
     path("queues/<int:queue_id>/close/", views.set_closed, {"closed": True}, name="queue-close"),
     path("queues/<int:queue_id>/open/", views.set_closed, {"closed": False}, name="queue-open"),
     path("queues/<int:queue_id>/delete/", views.delete_queue, name="queue-delete"),
-    path("queues/<int:queue_id>/next/", working.start, name="queue-next"),
-    path("queues/<int:queue_id>/skipped/", working.take_back_skips, name="queue-skipped"),
-    path("items/<int:item_id>/submit/", working.submit, name="item-submit"),
-    path("items/<int:item_id>/skip/", working.skip, name="item-skip"),
+    path("queues/<int:queue_id>/next/", views.start, name="queue-next"),
+    path("queues/<int:queue_id>/skipped/", views.take_back_skips, name="queue-skipped"),
+    path("items/<int:item_id>/submit/", views.submit, name="item-submit"),
+    path("items/<int:item_id>/skip/", views.skip, name="item-skip"),
 ]
 routes = [
     path(_queues, api.QueuesView.as_view(), name="api-queues"),

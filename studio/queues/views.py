@@ -1,27 +1,30 @@
-"""The pages on which queues are made and followed."""
+"""The pages on which queues are made, followed and worked through."""
 
 from django.contrib import messages
 from django.db.models import Prefetch
 from django.forms.models import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotation.door import queues_reviewed_by
+from annotation.labels.access import queues_reviewed_by
+from annotation.labels.review_counts import live_claims
 from annotation.models import Claim, Queue
-from annotation.queues import making
-from annotation.queues.access import get_queue
-from annotation.queues.claims import live_claims, look_ahead
+from annotation.queues import claims, making
+from annotation.queues.access import get_item, get_queue
+from annotation.queues.claims import look_ahead
 from annotation.queues.progress import items_short_of_people, progress_of, shares_of
 from annotation.queues.subjects import recalls_of, subjects_of
-from memory.errors import NotFound, Refused
+from annotation.selection.listing import Listing
+from memory.errors import Conflict, NotFound, Refused
 from memory.store.access import get_project
 from memory.store.models import Role
-from studio.people.guidelines import guidelines_html
-from studio.projects.listing import Listing
+from studio.queues.bar import item_url
 from studio.queues.forms import NewQueueForm, QueueForm
 from studio.submissions.stamps import unchanged
-from studio.web import Request, paginate
+from studio.web.guidelines import guidelines_html
+from studio.web.requests import Request, go_to, paginate
 
 
 def queue_list(request: Request, project_name: str) -> HttpResponse:
@@ -128,3 +131,42 @@ def _queue_in(request: Request, project_name: str, queue_id: int, role: Role) ->
     if queue.project != get_project(request.user, project_name):
         raise NotFound(f"There is no queue {queue_id} in {project_name}.")
     return queue
+
+
+@require_POST
+def start(request: Request, queue_id: int) -> HttpResponse:
+    return _open_next(request, get_queue(request.user, queue_id))
+
+
+@require_POST
+def take_back_skips(request: Request, queue_id: int) -> HttpResponse:
+    queue = get_queue(request.user, queue_id)
+    claims.take_back_skips(request.user, queue)
+    return _open_next(request, queue)
+
+
+@require_POST
+def submit(request: Request, item_id: int) -> HttpResponse:
+    item = get_item(request.user, item_id)
+    try:
+        claims.submit(request.user, item)
+    except Conflict as conflict:
+        messages.warning(request, str(conflict))
+        return go_to(request, _queue_url(item.queue))
+    return _open_next(request, item.queue)
+
+
+@require_POST
+def skip(request: Request, item_id: int) -> HttpResponse:
+    item = get_item(request.user, item_id)
+    claims.skip(request.user, item)
+    return _open_next(request, item.queue)
+
+
+def _open_next(request: Request, queue: Queue) -> HttpResponse:
+    item = claims.claim_next(request.user, queue).item
+    return go_to(request, item_url(item) if item else _queue_url(queue))
+
+
+def _queue_url(queue: Queue) -> str:
+    return reverse("queue", args=[queue.project.slug, queue.pk])

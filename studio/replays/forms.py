@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from memory.errors import Refused
 from memory.policies import POLICIES
 from memory.settings import RECALL_MODES, REMINDER_MODES, MemorySettings
-from studio.model_specs import EXTRACTIVE, model_choices, panel
-from studio.replays.starting import MAX_CAP, check_settings
+from studio.llm.specs import EXTRACTIVE, model_choices, panel
+from studio.llm.spending import MAX_CAP
+from studio.replays.enqueue import check_settings
 
 MAX_LIMIT = 10**9
 

@@ -9,12 +9,12 @@ from annotation.suggestions.project import prepare_suggestions
 from memory.engines.extractive import ExtractiveEngine
 from memory.progress import Progress
 from memory.settings import MemorySettings
-from memory.store.replaying import replay_run
+from memory.store.replays import replay_run
 from studio.jobs.models import Job, Worker
 from studio.jobs.running import Parts
-from studio.model_specs import EXTRACTIVE, Panel
-from studio.replays.assessing import score_recalls
+from studio.llm.specs import EXTRACTIVE, Committee
 from studio.replays.model_replays import replay_with_model
+from studio.replays.scoring import score_recalls
 
 RUNS_PER_PART = 25
 
@@ -58,13 +58,13 @@ def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
     runs = list(job.project.runs.filter(pk__in=job.parameters["runs"]).order_by("pk"))
     for done, run in enumerate(runs):
         progress(done, len(runs))
-        replay_run(run, settings, ExtractiveEngine(), batch=f"job {job.pk}")
+        replay_run(run, settings, ExtractiveEngine(), key=f"job {job.pk}")
     prepare_suggestions(job.user, job.project, runs)
     return {"replayed": len(runs)}
 
 
 def score(job: Job, progress: Progress) -> dict[str, Any]:
-    panel = msgspec.convert(job.parameters["panel"], Panel)
+    panel = msgspec.convert(job.parameters["panel"], Committee)
     return score_recalls(job, job.parameters["events"], panel, progress)
 
 

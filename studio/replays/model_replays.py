@@ -5,29 +5,30 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from memory.engines.model import ModelEngine
-from memory.engines.model.estimate import Estimate, estimate
 from memory.errors import Refused
 from memory.events import Failure
-from memory.model_calls import is_complete
+from memory.llm.cost import CostEstimate
+from memory.llm.recorded_calls import is_complete
 from memory.progress import Progress
-from memory.prose import counted
-from memory.replay import replay
+from memory.replays.estimate import estimate
+from memory.replays.replay import replay
 from memory.settings import MemorySettings
 from memory.store.findings import store_findings
 from memory.store.models import Replay, Run
 from memory.store.replays import save_replay
 from memory.store.turns import load_turns
+from memory.text.prose import counted
 from studio.jobs.models import Job
-from studio.model_specs import job_client
-from studio.replays.models import ModelUsage
-from studio.replays.together import commonest, work_through
+from studio.jobs.threads import commonest, work_through
+from studio.llm.models import ModelUsage
+from studio.llm.specs import job_client
 
 SAMPLED_RUNS = 10
 SAMPLED_TURNS = 200
 TOTALS = {"calls": "call_count", "failures": "failure_count", "tokens": "call_tokens"}
 
 
-def estimate_replays(runs: QuerySet[Run], settings: MemorySettings) -> Estimate:
+def estimate_replays(runs: QuerySet[Run], settings: MemorySettings) -> CostEstimate:
     """Measured on a few runs, from short to long, and scaled by the number of turns."""
     sizes = sorted(runs.values_list("tokens", "pk", "turn_count"))
     count = min(len(sizes), SAMPLED_RUNS)
@@ -40,13 +41,13 @@ def estimate_replays(runs: QuerySet[Run], settings: MemorySettings) -> Estimate:
 def replay_with_model(
     job: Job, run_ids: Sequence[int], settings: MemorySettings, model: str, progress: Progress
 ) -> dict[str, int | str]:
-    batch = f"job {job.parent_id or job.pk}"
+    key = f"job {job.parent_id or job.pk}"
     client = job_client(job, model, ModelUsage.Purpose.REPLAY)
     engine = ModelEngine(client)
     wanted = set(run_ids)
     # A run's calls follow one another, so a long one that started last would finish alone.
     runs = [run for run in job.project.runs.order_by("-turn_count", "pk") if run.pk in wanted]
-    made = Replay.objects.filter(run__project=job.project, batch=batch)
+    made = Replay.objects.filter(run__project=job.project, key=key)
     finished = set(made.values_list("run", flat=True))
     turns_done = {run.pk: run.turn_count for run in runs if run.pk in finished}
     turn_count = sum(run.turn_count for run in runs)
@@ -66,7 +67,7 @@ def replay_with_model(
         store_findings(run, turns)
         # An incomplete replay is kept for its errors, and is made again when the job resumes.
         complete = is_complete(events)
-        save_replay(run, settings, engine.name, events, sizes, batch=batch if complete else None)
+        save_replay(run, settings, engine.name, events, sizes, key=key if complete else None)
         if complete:
             finished.add(run.pk)
 

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from studio.replays import call_views, views
+from studio.replays import views
 
 _project = [
     path("", views.replays, name="replays"),
@@ -12,6 +12,4 @@ _project = [
 pages = [
     path("projects/<str:project_name>/replays/", include(_project)),
     path("jobs/<int:job_id>/resume/", views.resume, name="replay-resume"),
-    path("runs/<int:run_id>/calls/", call_views.call_list, name="run-calls"),
-    path("events/<int:event_id>/calls/", call_views.event_calls, name="event-calls"),
 ]

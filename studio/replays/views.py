@@ -9,8 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from memory.engines.model.estimate import Estimate
 from memory.errors import NotFound
+from memory.llm.cost import CostEstimate
 from memory.settings import PAPER, propose
 from memory.store.access import get_project, has_role, replays_for, require_role
 from memory.store.models import Project, Role
@@ -18,26 +18,27 @@ from memory.store.replays import UNKNOWN_POLICY, project_settings
 from studio.jobs import queue
 from studio.jobs.models import Job
 from studio.jobs.views import back, get_job, jobs_for
-from studio.model_specs import EXTRACTIVE, Panel, model_names, model_spec
-from studio.replays import starting
-from studio.replays.assessing import estimate_scoring, unscored_recalls
+from studio.llm.specs import EXTRACTIVE, Committee, model_names, model_spec
+from studio.llm.spending import set_cap
+from studio.llm.usage import usage_by_model
+from studio.replays import enqueue
 from studio.replays.forms import CappedForm, ReplayForm, ScoringForm, SettingsForm
 from studio.replays.model_replays import estimate_replays
-from studio.replays.usage import usage_by_model
+from studio.replays.scoring import estimate_scoring, unscored_recalls
 from studio.submissions.stamps import unchanged
-from studio.web import Request, cleaned
+from studio.web.requests import Request, cleaned
 
 SHOWN_JOBS = 10
 SHOWN_STOPPED = 10
 STOPPED = (Job.State.FAILED, Job.State.CANCELLED)
 SHOWN_GROUPS = 30
-KINDS = (starting.REPLAY_JOB, starting.SCORING_JOB)
+KINDS = (enqueue.REPLAY_JOB, enqueue.SCORING_JOB)
 COUNTS = ("page", "recall", "reminder", "failure")
 
 
 def replays(request: Request, project_name: str) -> HttpResponse:
     user, project = request.user, get_project(request.user, project_name)
-    runs, settings = starting.chosen_runs(user, project), project_settings(project)
+    runs, settings = enqueue.chosen_runs(user, project), project_settings(project)
     form = SettingsForm(request.POST if request.method == "POST" else None, settings)
     if request.method == "POST":
         require_role(user, project, Role.OWNER)
@@ -94,7 +95,7 @@ def replay_estimate(request: Request, project_name: str) -> HttpResponse:
     chosen = cleaned(ReplayForm(request.GET))
     if chosen["engine"] == EXTRACTIVE:
         return render(request, "replays/estimate.html")
-    runs = starting.chosen_runs(request.user, project, chosen["outcome"], chosen["limit"])
+    runs = enqueue.chosen_runs(request.user, project, chosen["outcome"], chosen["limit"])
     return _estimate(request, estimate_replays(runs, project_settings(project)), chosen["engine"])
 
 
@@ -102,8 +103,8 @@ def replay_estimate(request: Request, project_name: str) -> HttpResponse:
 def start_replay(request: Request, project_name: str) -> HttpResponse:
     user, project = request.user, get_project(request.user, project_name, Role.REVIEWER)
     chosen, settings = cleaned(ReplayForm(request.POST)), project_settings(project)
-    runs = starting.chosen_runs(user, project, chosen["outcome"], chosen["limit"])
-    queue.start(starting.replay_job(user, project, runs, settings, chosen["engine"], chosen["cap"]))
+    runs = enqueue.chosen_runs(user, project, chosen["outcome"], chosen["limit"])
+    queue.start(enqueue.replay_job(user, project, runs, settings, chosen["engine"], chosen["cap"]))
     return redirect("replays", project.slug)
 
 
@@ -120,9 +121,9 @@ def scoring_estimate(request: Request, project_name: str) -> HttpResponse:
 def start_scoring(request: Request, project_name: str) -> HttpResponse:
     user, project = request.user, get_project(request.user, project_name, Role.OWNER)
     chosen = cleaned(ScoringForm(request.POST))
-    panel = Panel(tuple(chosen["committee"]), chosen["assessor"])
+    panel = Committee(tuple(chosen["committee"]), chosen["assessor"])
     recalls = unscored_recalls(user, project, panel.assessor)[: chosen["limit"]]
-    queue.start(starting.scoring_job(user, project, recalls, panel, chosen["cap"]))
+    queue.start(enqueue.scoring_job(user, project, recalls, panel, chosen["cap"]))
     return redirect("replays", project.slug)
 
 
@@ -134,12 +135,12 @@ def resume(request: Request, job_id: int) -> HttpResponse:
         raise NotFound(f"Job {job_id} has no token cap. Try it again from the Jobs page.")
     if not job.is_active:
         with transaction.atomic():
-            starting.set_cap(job, cleaned(CappedForm(request.POST))["cap"])
+            set_cap(job, cleaned(CappedForm(request.POST))["cap"])
             queue.retry(job)
     return back(request, job)
 
 
-def _estimate(request: Request, expected: Estimate, model: str, **more: Any) -> HttpResponse:
+def _estimate(request: Request, expected: CostEstimate, model: str, **more: Any) -> HttpResponse:
     context_tokens = model_spec(model).context_tokens
     context = {
         "estimate": expected,

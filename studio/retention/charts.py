@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from memory.retention import TITLES, Comparison, Tally
-from studio.charts import Chart
+from memory.replays.retention import TITLES, Comparison, RetentionCounts
+from studio.web.charts import Chart
 
 MISSED_AXIS = {"title": {"text": "Values missed"}, "ticksuffix": "%", "rangemode": "tozero"}
 OUT_OF_VIEW = {"name": "Out of view", "marker": {"color": "var(--series-1)"}}
@@ -48,7 +48,7 @@ def sweep_chart(comparison: Comparison) -> Chart:
     return Chart("SAM by page size", traces, layout, note, 380)
 
 
-def _missed(tallies: Iterable[Tally]) -> list[tuple[dict[str, Any], list[float]]]:
+def _missed(tallies: Iterable[RetentionCounts]) -> list[tuple[dict[str, Any], list[float]]]:
     shares = [(100 - each.in_view_percent, 100 - each.explained_percent) for each in tallies]
     return [
         (OUT_OF_VIEW, [each[0] for each in shares]),

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from memory.errors import Refused
 from memory.progress import Progress
-from memory.retention import Comparison, page_sizes_for, share_of
+from memory.replays.retention import Comparison, page_sizes_for, share_of
 from memory.store.access import require_role, runs_for
 from memory.store.models import Project, Role
 from memory.store.turns import load_turns

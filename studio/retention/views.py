@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from memory.errors import NotFound
-from memory.retention import TITLES
+from memory.replays.retention import TITLES
 from memory.store.access import get_project
 from memory.store.models import Role
 from studio.jobs.models import Job
@@ -14,7 +14,7 @@ from studio.jobs.queue import start
 from studio.retention.charts import policy_chart, sweep_chart
 from studio.retention.forms import CompareForm
 from studio.retention.jobs import KIND, comparing_job, comparison_of
-from studio.web import Request
+from studio.web.requests import Request
 
 LISTED = 20
 

@@ -5,20 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from django.http import HttpResponse
-from django.shortcuts import render
-
-from annotation.categories import category_titles
+from annotation.labels.categories import category_titles
 from memory.findings import Finding
-from memory.paging.pages import turn_text
-from memory.store.access import get_run
-from memory.store.findings import findings_of
 from memory.store.models import Replay, Run, StoredEvent
-from memory.store.replays import chosen_replay, shown_events
+from memory.store.replays import shown_events
 from memory.store.search import pattern_of, read_query
-from memory.store.turns import check_turn, load_turn, load_turns
+from memory.store.turns import load_turns
 from memory.transcript import Turn
-from studio.web import Request, number, optional_number
 
 STRETCH = 20
 """Turns are sent this many at a time. The page keeps three stretches at most."""
@@ -26,7 +19,7 @@ EVENTS_SHOWN = 12
 MESSAGES_SHOWN = 14
 
 
-class Entry(NamedTuple):
+class ShownTurn(NamedTuple):
     turn: Turn
     events: list[StoredEvent]
     findings: list[Finding]
@@ -49,7 +42,7 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Window:
+class TranscriptWindow:
     run: Run
     replay: Replay | None
     findings: Sequence[Finding]
@@ -70,7 +63,7 @@ class Window:
         return {
             "run": self.run,
             "entries": [
-                Entry(
+                ShownTurn(
                     turn,
                     events[turn.number],
                     findings[turn.number],
@@ -88,28 +81,3 @@ class Window:
     def stretch(self, turn: int, opened: int | None = None) -> dict[str, Any]:
         first = turn - turn % STRETCH
         return self.context(first, first + STRETCH - 1, opened) | {"stretch": turn // STRETCH}
-
-
-def _window(request: Request, run_id: int, turn: int) -> Window:
-    run = get_run(request.user, run_id)
-    check_turn(run, turn)
-    replay = chosen_replay(run, optional_number(request.GET, "replay"))
-    return Window(run, replay, findings_of(run), request.GET.get("q", ""))
-
-
-def stretch(request: Request, run_id: int) -> HttpResponse:
-    turn = number(request.GET, "turn", 0)
-    return render(request, "runs/stretch.html", _window(request, run_id, turn).stretch(turn))
-
-
-def one_turn(request: Request, run_id: int, turn: int) -> HttpResponse:
-    context = _window(request, run_id, turn).context(
-        turn, turn, opened=turn if "opened" in request.GET else None
-    )
-    return render(request, "runs/turn.html", context | {"entry": context["entries"][0]})
-
-
-def turn_as_text(request: Request, run_id: int, turn: int) -> HttpResponse:
-    """All of a turn, however large."""
-    text = turn_text(load_turn(get_run(request.user, run_id), turn))
-    return HttpResponse(text, "text/plain; charset=utf-8")

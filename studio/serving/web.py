@@ -5,7 +5,7 @@ from typing import Any
 
 from gunicorn.app.base import BaseApplication
 
-from studio.wsgi import application
+from studio.serving.wsgi import application
 
 THREADS = 80
 

@@ -14,7 +14,7 @@ from typing import NoReturn
 from django import db
 from django.utils import timezone
 
-from memory.engines.model.slots import share_slots
+from memory.llm.slots import share_slots
 from studio.jobs import broker, queue
 from studio.jobs.models import HEARTBEAT, LEASE, Job, Worker
 from studio.jobs.processes import JobProcesses

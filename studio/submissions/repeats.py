@@ -12,10 +12,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from studio.errors import error_response, is_for_programs
-from studio.middleware import View
 from studio.submissions.models import StoredResponse, Submission
-from studio.submissions.returning import BackToForm
+from studio.web.errors import error_response, is_for_programs
+from studio.web.middleware import View
+from studio.web.returning import BackToForm
 
 KEY_FIELD = "submission"
 LIFETIME = timedelta(minutes=10)

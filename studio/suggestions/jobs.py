@@ -7,24 +7,24 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 
-from annotation.checks import Place
-from annotation.door import labels_for
 from annotation.kinds import Pivot
-from annotation.labels import save_credited_label
+from annotation.labels.access import labels_for
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_credited_label
 from annotation.suggestions.judge import estimate_judging, judge
-from memory.engines.model.client import ModelError
 from memory.errors import Refused
+from memory.llm.client import ModelError
 from memory.progress import Progress
-from memory.prose import counted
 from memory.store.access import require_role, runs_for
 from memory.store.models import Project, Role, Run
 from memory.store.turns import load_turns
+from memory.text.prose import counted
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job
-from studio.model_specs import job_client, model_spec
-from studio.replays.models import ModelUsage
-from studio.replays.starting import set_cap
-from studio.replays.together import attempt_each
+from studio.jobs.threads import attempt_each
+from studio.llm.models import ModelUsage
+from studio.llm.specs import job_client, model_spec
+from studio.llm.spending import set_cap
 
 KIND = "suggestions.judge_runs"
 

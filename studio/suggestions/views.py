@@ -11,9 +11,9 @@ from annotation.suggestions.titles import shifts
 from memory.store.access import get_project
 from memory.store.models import Role
 from studio.jobs.queue import start
-from studio.model_specs import model_choices
+from studio.llm.specs import model_choices
 from studio.suggestions import jobs
-from studio.web import Request
+from studio.web.requests import Request
 
 SHOWN_SIGNALS = 30
 

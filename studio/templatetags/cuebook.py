@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from memory.store.access import has_role
 from memory.store.models import Project, Role
-from studio import health
+from studio.jobs import health
 from studio.submissions.stamps import stamp_of
 
 register = template.Library()

@@ -11,7 +11,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from memory.findings import DETECTORS
-from studio.runs import reading
+from studio.runs import layout
 
 MAX_MARKS = 60
 _CITATION_OR_CODE = re.compile(r"\b[Tt]urn (?P<turn>\d{1,7})\b|`(?P<code>[^`\n]{1,200})`")
@@ -19,11 +19,11 @@ _EMPHASIS = re.compile(r"\*\*[^*\n]{1,200}\*\*|^#{1,4} .{1,200}$", re.MULTILINE)
 _CHANGED_LINES = re.compile(r"(?P<added>(?:^\+.*\n?)+)|(?:^-.*\n?)+", re.MULTILINE)
 
 register = template.Library()
-register.simple_tag(reading.readable)
+register.simple_tag(layout.readable)
 
 
 @register.filter
-def marked(block: reading.Block, pattern: re.Pattern[str] | None = None) -> SafeString:
+def marked(block: layout.Block, pattern: re.Pattern[str] | None = None) -> SafeString:
     """A block with the pattern's matches highlighted, or else its own changes or emphasis."""
     if pattern and pattern.search(block.text):
         return _wrap(block.text, pattern, lambda match: format_html("<mark>{}</mark>", match[0]))

@@ -2,10 +2,10 @@
 
 import time
 
-from benchmarks.synthetic import synthetic_run
 from tests.support import faults
 from tests.support.bookings import booking_steps, chat_record
 from tests.support.installation import installed, wait_for
+from tests.support.synthetic import synthetic_run
 
 
 def test_twenty_reviewers_save_every_label_through_an_import_and_an_export(tmp_path):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.synthetic import synthetic_run
 from tests.support.bookings import booking_steps, chat_record
 from tests.support.faults import Owner
 from tests.support.installation import installed, wait_for
 from tests.support.requirements import OWN_MOUNTS
+from tests.support.synthetic import synthetic_run
 
 pytestmark = pytest.mark.small_disk
 

@@ -9,11 +9,11 @@ import zipfile
 import psutil
 import pytest
 
-from benchmarks.synthetic import RARE_PHRASE, synthetic_run
 from tests.support import faults
 from tests.support.bookings import booking_steps, chat_record
 from tests.support.faults import Owner, assert_all_stop, newest_job, sql, value
 from tests.support.installation import installed, wait_for
+from tests.support.synthetic import RARE_PHRASE, synthetic_run
 
 pytestmark = pytest.mark.database
 

@@ -2,12 +2,12 @@ import pytest
 from msgspec.structs import replace
 
 from memory.core import Memory
-from memory.engines.base import EngineError
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Failure, Intervention
-from memory.rebuild import walk
-from memory.replay import contexts, replay
+from memory.replays.rebuild import walk
+from memory.replays.replay import contexts, replay
 from memory.settings import for_trigger
+from memory.state.requests import EngineError
 from tests.support.bookings import booking
 from tests.support.long_runs import WatchedEngine
 from tests.support.turns import calls

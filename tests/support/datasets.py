@@ -7,13 +7,13 @@ from pathlib import Path
 
 from annotation.datasets.build import build
 from annotation.datasets.describing import Provenance
-from annotation.datasets.material import KeptEvent, KeptReplay, Review, ReviewedRun
+from annotation.datasets.material import KeptEvent, KeptReplay, LabelSnapshot, ReviewedRun
 from annotation.datasets.recipe import read_recipe
 from annotation.kinds import Rating
-from memory.engines.base import BankAnswer, InterventionAnswer, RecallAnswer, TextAnswer
 from memory.events import BankOperation
-from memory.replay import ask, replay
+from memory.replays.replay import ask, replay
 from memory.settings import for_trigger
+from memory.state.requests import BankAnswer, InterventionAnswer, RecallAnswer, TextAnswer
 from tests.support.turns import calls, says, system, turns_of, user
 
 SETTINGS = for_trigger(200, 100)
@@ -86,7 +86,7 @@ def rating(score, correction=""):
 
 
 def reviewed(run, *labels):
-    reviews = [Review(id=number, **fields) for number, fields in enumerate(labels, 1)]
+    reviews = [LabelSnapshot(id=number, **fields) for number, fields in enumerate(labels, 1)]
     return replace(run, reviews=reviews)
 
 

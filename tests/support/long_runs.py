@@ -4,8 +4,8 @@ import json
 
 from hypothesis import strategies as st
 
-from memory.engines.base import EngineError
 from memory.engines.extractive import ExtractiveEngine
+from memory.state.requests import EngineError
 from tests.support.bookings import booking_steps
 from tests.support.turns import calls, says, system, transcript_of, turns_of, user
 

@@ -16,8 +16,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from memory.engines.model.client import ModelSpec, prompt_tokens
-from memory.tokens import estimate_tokens
+from memory.llm.client import ModelSpec, prompt_tokens
+from memory.text.tokens import estimate_tokens
 
 HOLD_SECONDS = 120
 _call_numbers = itertools.count(1)

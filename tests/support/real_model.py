@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from memory.engines.model.client import ModelSpec
+from memory.llm.client import ModelSpec
 from tests.support.local_models import SMOLLM
 
 START_SECONDS = 300

@@ -7,9 +7,9 @@ from threading import Barrier
 from django.db import connection
 from django.utils import timezone
 
-from annotation.checks import Place
 from annotation.kinds import NoPivot, Pivot, Rating
-from annotation.labels import save_label
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_label
 from annotation.models import Claim
 from annotation.queues.claims import submit
 from annotation.queues.making import create_queue

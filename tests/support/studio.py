@@ -68,7 +68,7 @@ def add_run(project):
     """Store a transcript in the project, and with `replay=True` replay it on a small budget."""
     from memory.engines.extractive import ExtractiveEngine
     from memory.settings import for_trigger
-    from memory.store.replaying import replay_run
+    from memory.store.replays import replay_run
     from memory.store.saving import save_run
 
     def add(transcript, *, replay=False, trigger_tokens=400):

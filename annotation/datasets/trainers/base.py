@@ -18,7 +18,7 @@ class Limits(NamedTuple):
     reply: int
 
 
-class Unfit(Exception):
+class UnsupportedExample(Exception):
     """The trainer would skip or mangle this example. The message is the reason to count."""
 
 

@@ -6,7 +6,13 @@ from itertools import groupby
 
 from annotation.datasets.examples import Example
 from annotation.datasets.recipe import Recipe
-from annotation.datasets.trainers.base import Limits, Row, Trainer, Unfit, shell_command
+from annotation.datasets.trainers.base import (
+    Limits,
+    Row,
+    Trainer,
+    UnsupportedExample,
+    shell_command,
+)
 from annotation.datasets.trainers.text import call_object, to_json, words_of
 from memory.transcript import Message
 
@@ -19,7 +25,7 @@ def _conversation(messages: Sequence[Message], example: Example) -> Row:
         for by_agent, group in groupby(spoken, lambda message: message.role == "assistant")
     ]
     if not sides or sides[0]["from"] != "human":
-        raise Unfit("LLaMA-Factory needs a user's message before the agent's first")
+        raise UnsupportedExample("LLaMA-Factory needs a user's message before the agent's first")
     tools = to_json(example.tools) if example.tools else ""
     return {"conversations": sides, "system": system, "tools": tools}
 
@@ -32,7 +38,9 @@ def _agent_side(messages: Sequence[Message]) -> Row:
     # Its parser looks for these tags anywhere in the value. In JSON, "<" can be escaped.
     value = to_json(calls if len(calls) > 1 else calls[0]).replace("<", "\\u003c")
     if "<tool_call>" in words:
-        raise Unfit("LLaMA-Factory would take a <tool_call> tag in the agent's words for a call")
+        raise UnsupportedExample(
+            "LLaMA-Factory would take a <tool_call> tag in the agent's words for a call"
+        )
     tagged = f"{words}\n<tool_call>{value}</tool_call>"
     return {"from": "function_call", "value": tagged if words else value}
 
@@ -44,7 +52,7 @@ def _other_side(messages: Sequence[Message]) -> Row:
 
 def _check_reply_stands_alone(example: Example) -> None:
     if example.prompt[-1].role == "assistant":
-        raise Unfit("LLaMA-Factory cannot have a reply follow another agent message")
+        raise UnsupportedExample("LLaMA-Factory cannot have a reply follow another agent message")
 
 
 def sft(example: Example) -> Row:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from annotation.datasets.examples import Example
-from annotation.datasets.trainers.base import Row, Trainer, Unfit
+from annotation.datasets.trainers.base import Row, Trainer, UnsupportedExample
 from annotation.datasets.trainers.text import words_of
 from memory.transcript import Message
 
@@ -14,7 +14,9 @@ def _chat(messages: Sequence[Message]) -> list[Row]:
         if message.role == "tool":
             unanswered.discard(message.call_id)
         elif unanswered:
-            raise Unfit("a tool call has no result of its own: write the calls as text")
+            raise UnsupportedExample(
+                "a tool call has no result of its own: write the calls as text"
+            )
         else:
             unanswered = {call.id for call in message.tool_calls}
     return [_message(message) for message in messages]

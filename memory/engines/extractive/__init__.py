@@ -2,7 +2,14 @@
 
 from bisect import bisect_left
 
-from memory.engines.base import (
+from memory.engines.extractive.choosing import most_telling
+from memory.engines.extractive.cue import write_cue
+from memory.engines.extractive.note_taking import read_turn
+from memory.engines.extractive.notes import Note, read_back, render
+from memory.engines.extractive.recall import recall_step
+from memory.engines.extractive.watch import Watcher
+from memory.state.pages import RawPage, turn_text
+from memory.state.requests import (
     BankAnswer,
     BankRequest,
     CueRequest,
@@ -13,14 +20,7 @@ from memory.engines.base import (
     SummaryRequest,
     TextAnswer,
 )
-from memory.engines.extractive.choosing import most_telling
-from memory.engines.extractive.cue import write_cue
-from memory.engines.extractive.notes import Note, read_back, render
-from memory.engines.extractive.reading import read_turn
-from memory.engines.extractive.recall import recall_step
-from memory.engines.extractive.watch import Watcher
-from memory.identity_cache import IdentityCache
-from memory.paging.pages import RawPage, turn_text
+from memory.text.identity_cache import IdentityCache
 from memory.transcript import Turn
 
 NEAR = 2_000

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Set
 
 from memory.engines.extractive.notes import Note
 from memory.events import Caveat
-from memory.prose import quoted
-from memory.relevance import topic_words, words
-from memory.values import identifiers
+from memory.text.prose import quoted
+from memory.text.relevance import topic_words, words
+from memory.text.values import identifiers
 
 MAX_OF_A_KIND = 2
 

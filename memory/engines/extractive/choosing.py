@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Set
 
-from memory.engines.extractive.notes import Note, Source, worth
+from memory.engines.extractive.notes import Note, NoteSource, worth
 
 MISFITS = 12
 """How many notes may fail to fit before the room counts as full."""
@@ -33,7 +33,7 @@ def fit(
 ) -> list[Note]:
     """Take notes in this order while they fit. Given `known`, skip those that add no value."""
     chosen: dict[Note, None] = {}
-    sources: set[Source] = set()
+    sources: set[NoteSource] = set()
     covered: set[str] = set()
     misfits = 0
     for note in ranked:

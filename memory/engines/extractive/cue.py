@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from memory.engines.base import CueRequest, TextAnswer
 from memory.engines.extractive.choosing import cost, fit, most_telling
-from memory.engines.extractive.notes import READABLE, Kind, Note, Source, render
-from memory.engines.extractive.statements import call_label
-from memory.paging.pages import RawPage
-from memory.prose import excerpt
-from memory.steps import Step, changing_part, steps_of
-from memory.tokens import estimate_tokens
+from memory.engines.extractive.notes import READABLE, Kind, Note, NoteSource, render
+from memory.state.pages import RawPage
+from memory.state.requests import CueRequest, TextAnswer
+from memory.text.prose import excerpt
+from memory.text.statements import call_label
+from memory.text.steps import Step, changing_part, steps_of
+from memory.text.tokens import estimate_tokens
+from memory.text.values import identifiers, leaves
 from memory.transcript import ToolCall
-from memory.values import identifiers, leaves
 
 SECTIONS: dict[Kind, str] = {
     "request": "Asked",
@@ -65,7 +65,7 @@ def _changes(steps: list[Step]) -> Iterator[Note]:
             command = excerpt(changing_part(step.command).partition("<<")[0], 70)
             labels[f"`{command}`" if command else call_label(step.call, 70)] = step.turn
     for label, turn in sorted(labels.items(), key=lambda item: -item[1]):
-        yield Note(Source(turn, 0, ""), 0, "done", "sentence", label, frozenset(), 1.0)
+        yield Note(NoteSource(turn, 0, ""), 0, "done", "sentence", label, frozenset(), 1.0)
 
 
 def _taken_up(notes: list[Note]) -> set[str]:

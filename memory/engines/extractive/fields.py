@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from memory.engines.extractive.lines import read_lines
-from memory.engines.extractive.notes import Note, Source, worth
-from memory.values import MAX_DEPTH, identifiers, is_identifier
+from memory.engines.extractive.notes import Note, NoteSource, worth
+from memory.text.values import MAX_DEPTH, identifiers, is_identifier
 
 MAX_FIELD_LENGTH = 120
 MAX_NAME_LENGTH = 60
@@ -17,7 +17,7 @@ _CLOCK = re.compile(r"\d\d:\d\d[:\d+]{0,5}")
 
 
 class FieldReader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: NoteSource) -> None:
         self._source = source
         self._notes: list[Note] = []
 

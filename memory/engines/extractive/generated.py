@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from memory.engines.extractive.choosing import gain
 from memory.engines.extractive.notes import READABLE, Note
-from memory.prose import names
-from memory.relevance import topic_words, vocabulary
-from memory.values import holds, identifiers
+from memory.text.prose import names
+from memory.text.relevance import topic_words, vocabulary
+from memory.text.values import holds, identifiers
 
 MAX_TERMS = 10
 CUTOFF = 0.3

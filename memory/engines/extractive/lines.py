@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from memory.engines.extractive.notes import Note, Source
-from memory.engines.extractive.statements import MAX_SENTENCE, split_sentences
-from memory.prose import names
-from memory.values import identifiers
+from memory.engines.extractive.notes import Note, NoteSource
+from memory.text.prose import names
+from memory.text.statements import MAX_SENTENCE, split_sentences
+from memory.text.values import identifiers
 
 LANDMARK = 2.5
 """The weight of a definition, a test's verdict or an error."""
@@ -25,7 +25,7 @@ _NOISE = re.compile(
 )
 
 
-def read_lines(source: Source, text: str, weight: float) -> Iterator[Note]:
+def read_lines(source: NoteSource, text: str, weight: float) -> Iterator[Note]:
     for raw in map(str.strip, text.split("\n")):
         for part in bounded(split_sentences(raw)) if len(raw) > MAX_SENTENCE else (raw,):
             if read := _read(part):

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Literal
 
-from memory.tokens import estimate_tokens
-from memory.values import identifiers
+from memory.text.tokens import estimate_tokens
+from memory.text.values import identifiers
 
 Kind = Literal[
     "request", "fact", "done", "said", "diagnosis", "ruled_out", "blocker", "doubt", "lead"
@@ -23,7 +23,7 @@ _TIME = re.compile(r"\d-\d\dT\d\d|^\d\d:\d\d|^0x|^[\da-f]{20,}$")
 
 
 @dataclass(eq=False)
-class Source:
+class NoteSource:
     """A message, as a heading over the notes that were taken from it."""
 
     turn: int
@@ -44,7 +44,7 @@ class Source:
 
 @dataclass(eq=False, slots=True)
 class Note:
-    source: Source
+    source: NoteSource
     order: int
     kind: Kind
     shape: Shape
@@ -118,12 +118,14 @@ def _joined(notes: list[Note]) -> str:
 
 def read_back(text: str) -> Iterator[Note]:
     """The notes in a text that `render` wrote, such as the summary so far."""
-    source = Source(0, 0, "")
+    source = NoteSource(0, 0, "")
     lines = text.split("\n")
     for order, line in enumerate(lines):
         if heading := _HEADING.fullmatch(line):
             alone = line.endswith(":") and lines[order + 1 : order + 2] != []
-            source = Source(int(heading[1]), order, heading[2].removesuffix(":") if alone else "")
+            source = NoteSource(
+                int(heading[1]), order, heading[2].removesuffix(":") if alone else ""
+            )
             line = "" if alone else heading[2]
         if line := line.strip():
             values = frozenset(identifiers(line) or (line,))

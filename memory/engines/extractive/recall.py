@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import log
 
-from memory.engines.base import RecallAnswer, RecallRequest
 from memory.engines.extractive.caveats import conflicts, coverage, doubts
 from memory.engines.extractive.choosing import fit
 from memory.engines.extractive.generated import follow_up_scores, refill_scores, to_the_point
 from memory.engines.extractive.notes import Note, read_back, render
 from memory.events import Passage
-from memory.relevance import words
+from memory.state.requests import RecallAnswer, RecallRequest
+from memory.text.relevance import words
 
 CONTEXT_SHARE = 0.7
 """What a word is worth when it is beside a note, in its record or its heading, and not in it."""
@@ -22,17 +22,17 @@ SPELLED_OUT = {"dob": "date birth born", "qty": "quantity", "addr": "address", "
 
 
 @dataclass(frozen=True)
-class Match:
+class NoteMatch:
     own: frozenset[str]
     nearby: frozenset[str]
 
 
 @dataclass(frozen=True)
-class Draft(RecallAnswer):
+class PartialRecall(RecallAnswer):
     """An answer that remembers its notes, so that the next step need not read them back."""
 
     scores: dict[Note, float] = field(default_factory=dict)
-    matches: dict[Note, Match] = field(default_factory=dict)
+    matches: dict[Note, NoteMatch] = field(default_factory=dict)
     holders: Counter[str] = field(default_factory=Counter)
     """For each word of the intent, how many of the notes read so far hold it."""
     read: int = 0
@@ -40,9 +40,9 @@ class Draft(RecallAnswer):
 
 def recall_step(request: RecallRequest, notes: list[Note]) -> RecallAnswer:
     earlier = request.earlier
-    if not isinstance(earlier, Draft):
+    if not isinstance(earlier, PartialRecall):
         carried = read_back(request.draft) if request.draft != NOTHING else ()
-        earlier, notes = Draft(""), [*carried, *notes]
+        earlier, notes = PartialRecall(""), [*carried, *notes]
     if request.known is not None:
         scores = dict(refill_scores(request.intent, notes, request.known))
     elif request.in_view is not None:
@@ -56,12 +56,14 @@ def recall_step(request: RecallRequest, notes: list[Note]) -> RecallAnswer:
     else:
         chosen = fit(to_the_point(_distinct(ranked), scores), request.max_tokens)
     if request.step < request.steps:
-        return Draft(render(chosen), scores={n: scores[n] for n in chosen if n in scores})
+        return PartialRecall(render(chosen), scores={n: scores[n] for n in chosen if n in scores})
     caveats = (*conflicts(chosen, same_tool=True), *doubts(chosen))
-    return Draft(render(chosen), caveats, _passages(chosen), cites=_turns(chosen))
+    return PartialRecall(render(chosen), caveats, _passages(chosen), cites=_turns(chosen))
 
 
-def _answer_question(request: RecallRequest, earlier: Draft, notes: list[Note]) -> Draft:
+def _answer_question(
+    request: RecallRequest, earlier: PartialRecall, notes: list[Note]
+) -> PartialRecall:
     """For an intent that someone wrote: the notes that match it, and none that only fill room."""
     wanted = frozenset(words(request.intent))
     found = dict(_matches(wanted, notes))
@@ -80,7 +82,7 @@ def _answer_question(request: RecallRequest, earlier: Draft, notes: list[Note]) 
         *conflicts(chosen, same_tool=False),
         *doubts(chosen),
     )
-    return Draft(
+    return PartialRecall(
         render(chosen) or NOTHING,
         caveats,
         _passages(chosen),
@@ -91,7 +93,7 @@ def _answer_question(request: RecallRequest, earlier: Draft, notes: list[Note]) 
     )
 
 
-def _matches(wanted: frozenset[str], notes: list[Note]) -> Iterator[tuple[Note, Match]]:
+def _matches(wanted: frozenset[str], notes: list[Note]) -> Iterator[tuple[Note, NoteMatch]]:
     def held(text: str) -> frozenset[str]:
         found = words(text)
         spelled = " ".join(SPELLED_OUT[word] for word in found if word in SPELLED_OUT)
@@ -109,11 +111,11 @@ def _matches(wanted: frozenset[str], notes: list[Note]) -> Iterator[tuple[Note, 
         while link:
             nearby, link = nearby | own.get(link, frozenset()), link.anchor
         if own[note] or (nearby and note.weight):
-            yield note, Match(own[note], nearby - own[note])
+            yield note, NoteMatch(own[note], nearby - own[note])
         before = own[note]
 
 
-def _score(note: Note, match: Match, rarity: dict[str, float]) -> float:
+def _score(note: Note, match: NoteMatch, rarity: dict[str, float]) -> float:
     score = sum(rarity[word] for word in sorted(match.own))
     score += CONTEXT_SHARE * sum(rarity[word] for word in sorted(match.nearby))
     if note.text.endswith(("?", "？")) and note.source.by_agent:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from memory.events import Passage
-from memory.paging.pages import turn_text
-from memory.relevance import best_matches
+from memory.state.pages import turn_text
+from memory.text.relevance import best_matches
 from memory.transcript import Turn
 
 CITATION = re.compile(r"\bturns? (\d{1,9}(?:(?:,| and|, and) \d{1,9})*)", re.IGNORECASE)

@@ -6,14 +6,14 @@ from typing import Annotated, cast
 
 from msgspec import Meta, Struct
 
-from memory.engines.base import EngineError, RecallAnswer, RecallRequest
-from memory.engines.model.client import ChatClient, ModelError, Reply
+from memory.engines.model.answers import read_json, write_recall
 from memory.engines.model.engine import ModelEngine
-from memory.engines.model.estimate import Estimate
 from memory.engines.model.prompts import render
-from memory.engines.model.replies import read_json, write_recall
-from memory.paging.pages import RawPage
-from memory.tokens import clip, estimate_tokens
+from memory.llm.client import ChatClient, ModelError, Reply
+from memory.llm.cost import CostEstimate
+from memory.state.pages import RawPage
+from memory.state.requests import EngineError, RecallAnswer, RecallRequest
+from memory.text.tokens import clip, estimate_tokens
 
 TEMPLATE = "assessor/1"
 REFERENCE_TOKENS = 500
@@ -92,9 +92,9 @@ def assess(
     return _read(assessor.complete(prompt, temperature=0, max_tokens=VERDICT_TOKENS, check=_read))
 
 
-def estimate(cases: Sequence[Sequence[RawPage]], members: int) -> Estimate:
+def estimate(cases: Sequence[Sequence[RawPage]], members: int) -> CostEstimate:
     """The cost of scoring one recall for each set of pages, with references at their longest."""
-    total = Estimate()
+    total = CostEstimate()
     for pages in cases:
         sizes = [estimate_tokens(page.text) for page in pages]
         for size in sizes * members:

@@ -6,7 +6,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from memory.engines.base import (
+from memory.engines.model import answers, citing
+from memory.engines.model.prompts import prompt_for, prompt_hash, template_for
+from memory.events import BankOperation, ModelCall
+from memory.llm.client import ChatClient, ModelError, Reply
+from memory.state.requests import (
     Answer,
     BankAnswer,
     BankRequest,
@@ -21,10 +25,6 @@ from memory.engines.base import (
     TextAnswer,
     Watch,
 )
-from memory.engines.model import citing, replies
-from memory.engines.model.client import ChatClient, ModelError, Reply
-from memory.engines.model.prompts import prompt_for, prompt_hash, template_for
-from memory.events import BankOperation, ModelCall
 from memory.transcript import Message
 
 A = TypeVar("A", bound=Answer)
@@ -67,18 +67,18 @@ class ModelEngine:
         return f"model:{self.client.spec.model}"
 
     def cue(self, request: CueRequest) -> TextAnswer:
-        answer = self._ask(request, lambda reply: replies.read_cue(reply.text))
+        answer = self._ask(request, lambda reply: answers.read_cue(reply.text))
         on_page = {turn.number for turn in request.page.turns}
         return replace(answer, cites=tuple(sorted(on_page & citing.cited(answer.text) or on_page)))
 
     def summary(self, request: SummaryRequest) -> TextAnswer:
-        answer = self._ask(request, lambda reply: replies.read_cue(reply.text))
+        answer = self._ask(request, lambda reply: answers.read_cue(reply.text))
         read = {turn.number for turn in request.turns}
         known = read | citing.cited(request.summary)
         return replace(answer, cites=tuple(sorted(known & citing.cited(answer.text) or read)))
 
     def recall(self, request: RecallRequest) -> RecallAnswer:
-        answer = self._ask(request, lambda reply: replies.read_recall(reply.text))
+        answer = self._ask(request, lambda reply: answers.read_recall(reply.text))
         text, turns = answer.text, request.page.turns
         earlier = request.earlier or RecallAnswer("")
         passages = (
@@ -90,7 +90,7 @@ class ModelEngine:
         cites = cites or {*earlier.cites, *citing.sources(text, turns)}
         if request.step < request.steps:
             # The draft keeps its caveats, so that the next page can settle or repeat them.
-            text = replies.write_recall(text, answer.caveats)
+            text = answers.write_recall(text, answer.caveats)
         return replace(
             answer, text=text or NOTHING_FOUND, passages=passages, cites=tuple(sorted(cites))
         )
@@ -98,7 +98,7 @@ class ModelEngine:
     def bank(self, request: BankRequest) -> BankAnswer:
         tools = BANK_TOOLS if self.client.spec.bank_tools else ()
         answer = self._ask(
-            request, lambda reply: replies.read_bank(reply.text, reply.tool_calls), tools
+            request, lambda reply: answers.read_bank(reply.text, reply.tool_calls), tools
         )
         operations = tuple(_with_sources(operation, request) for operation in answer.operations)
         cites = {number for operation in operations for number in operation.cites}
@@ -106,7 +106,7 @@ class ModelEngine:
 
     def intervention(self, request: InterventionRequest) -> InterventionAnswer:
         def read(reply: Reply) -> InterventionAnswer:
-            answer = replies.read_intervention(reply.text)
+            answer = answers.read_intervention(reply.text)
             if answer.text is None and request.must_remind:
                 raise ModelError("malformed", "The model stayed silent when it had to remind.")
             return answer

@@ -10,7 +10,10 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined, Template
 
-from memory.engines.base import (
+from memory.errors import Refused
+from memory.llm.client import digest
+from memory.llm.wire import ChatMessage
+from memory.state.requests import (
     BankRequest,
     CueRequest,
     InterventionRequest,
@@ -18,9 +21,6 @@ from memory.engines.base import (
     Request,
     SummaryRequest,
 )
-from memory.engines.model.client import digest
-from memory.engines.model.wire import ChatMessage
-from memory.errors import Refused
 
 FOLDER = Path(__file__).with_name("templates")
 CURRENT: dict[type, str] = {

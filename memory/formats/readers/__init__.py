@@ -1,1 +1,1 @@
-"""One reader for each log format. `memory.formats.table` lists them."""
+"""One reader for each log format. `memory.formats.registry` lists them."""

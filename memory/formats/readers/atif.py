@@ -9,19 +9,12 @@ from msgspec.structs import replace
 
 from memory.errors import Refused
 from memory.events import Intervention
-from memory.formats.actions import tagged_calls, terminus_commands, with_calls
-from memory.formats.content import plain_text
-from memory.formats.conversation import tool_schemas
-from memory.formats.draft import Draft
-from memory.formats.messages import read_call, tool_result
-from memory.formats.place import Place
-from memory.formats.readers.proactive import with_memory_log
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
+    as_list,
     at,
     first,
     joined,
-    listed,
     mapping,
     moment,
     objects,
@@ -29,6 +22,13 @@ from memory.formats.values import (
     text,
     usage_of,
 )
+from memory.formats.messages.actions import tagged_calls, terminus_commands, with_calls
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.content import content_text
+from memory.formats.messages.conversation import tool_schemas
+from memory.formats.messages.message import read_call, tool_result
+from memory.formats.readers.log_file import LogFile
+from memory.formats.readers.proactive import with_memory_log
 from memory.transcript import Message, Role, Transcript
 
 SOURCES = {"system": "system", "user": "user", "agent": "agent", "assistant": "agent"}
@@ -39,9 +39,9 @@ def recognises(record: Json) -> bool:
     return text(record.get("schema_version")).upper().startswith("ATIF-V")
 
 
-def read(record: Json, place: Place, parent: str = "", call_id: str = "") -> Iterator[Transcript]:
+def read(record: Json, place: LogFile, parent: str = "", call_id: str = "") -> Iterator[Transcript]:
     parts, missing = _with_continuations(record, place)
-    steps = [step for part, _ in parts for step in listed(part.get("steps"))]
+    steps = [step for part, _ in parts for step in as_list(part.get("steps"))]
     agent = mapping(record.get("agent"))
     draft = _Steps(in_pieces=agent.get("name") == "claude-code", steps=steps).read()
     totals = mapping(parts[-1][0].get("final_metrics"))
@@ -79,7 +79,7 @@ def _exported_fields(record: Json) -> dict[str, Any]:
     return fields
 
 
-def _with_continuations(record: Json, place: Place) -> tuple[list[tuple[Json, Place]], str]:
+def _with_continuations(record: Json, place: LogFile) -> tuple[list[tuple[Json, LogFile]], str]:
     parts = [(record, place)]
     while reference := text(parts[-1][0].get("continued_trajectory_ref")):
         following = parts[-1][1].absorb(reference, recognises)
@@ -89,7 +89,7 @@ def _with_continuations(record: Json, place: Place) -> tuple[list[tuple[Json, Pl
     return parts, ""
 
 
-def _sub_agents(record: Json, place: Place) -> Iterator[tuple[Json, Place, str]]:
+def _sub_agents(record: Json, place: LogFile) -> Iterator[tuple[Json, LogFile, str]]:
     callers = {}
     for step in objects(record.get("steps")):
         for result in objects(at(step, "observation", "results")):
@@ -108,9 +108,9 @@ class _Steps:
         self.in_pieces = in_pieces and any(at(step, "metrics") for step in steps)
         """Harbor makes several steps of one Claude Code reply, and gives metrics to the first."""
         self.has_calls = any(at(step, "tool_calls") for step in steps)
-        self.draft = Draft()
+        self.draft = RunBuilder()
 
-    def read(self) -> Draft:
+    def read(self) -> RunBuilder:
         previous: Json = {}
         for position, step in enumerate(self.steps):
             source = SOURCES.get(text(at(step, "source")).strip().lower())
@@ -127,7 +127,7 @@ class _Steps:
 
     def _add_copied(self, step: Json, stamp: Json) -> None:
         """Context carried over a compaction. What is not a repeat is the hand-over itself."""
-        content = plain_text(step.get("message"))
+        content = content_text(step.get("message"))
         if not self.draft.turn:
             role: Role = "system" if step["source"] == "system" else "user"
             self.draft.add(Message(role, content, from_harness=bool(self.draft.messages), **stamp))
@@ -137,14 +137,14 @@ class _Steps:
     @cached_property
     def _said(self) -> set[str]:
         own = (step for step in self.steps if not at(step, "is_copied_context"))
-        return {plain_text(at(step, "message")) for step in own}
+        return {content_text(at(step, "message")) for step in own}
 
     def _add(self, step: Json, stamp: Json, previous: Json) -> None:
-        content = plain_text(step.get("message"))
+        content = content_text(step.get("message"))
         if step["source"] != "agent":
             self.draft.add(Message(step["source"], content, **stamp))
             notes = [
-                plain_text(r.get("content")) for r in objects(at(step, "observation", "results"))
+                content_text(r.get("content")) for r in objects(at(step, "observation", "results"))
             ]
             if at(step, "extra", "context_management"):
                 self.draft.compact(joined(*notes))
@@ -202,4 +202,4 @@ def _results(step: Json, reply: Message) -> Iterator[Message]:
             error = at(step, "extra", "tool_result_is_error") if error is None else error
             yield tool_result(content, result.get("source_call_id"), error=error)
         elif content:
-            yield Message("user", plain_text(content), from_harness=True)
+            yield Message("user", content_text(content), from_harness=True)

@@ -4,30 +4,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.errors import Refused
-from memory.formats.actions import with_text_actions
-from memory.formats.conversation import (
-    is_conversation,
-    is_item,
-    read_conversation,
-    system_prompt,
-    tool_schemas,
-)
-from memory.formats.draft import Draft
-from memory.formats.fields import run_fields
-from memory.formats.messages import ROLES, is_message, role_name
-from memory.formats.place import Place
-from memory.formats.readers import mini_swe_agent, who_and_when
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
+    as_list,
     at,
     first,
-    listed,
     mapping,
     objects,
     text,
     unpacked,
     usage_of,
 )
+from memory.formats.messages.actions import with_text_actions
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.conversation import (
+    is_conversation,
+    is_item,
+    read_conversation,
+    system_prompt,
+    tool_schemas,
+)
+from memory.formats.messages.message import ROLES, is_message, role_name
+from memory.formats.messages.run_fields import run_fields
+from memory.formats.readers import mini_swe_agent, who_and_when
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 LISTS = (
@@ -52,12 +52,12 @@ def _list_name(record: Json) -> str | None:
     )
 
 
-def read(record: Json, place: Place) -> Iterator[Transcript]:
+def read(record: Json, place: LogFile) -> Iterator[Transcript]:
     name = _list_name(record)
     if name is None:
         raise Refused("`messages` is not a list of messages, each with a role and content.")
     given = unpacked(record.get(name))
-    entries = [{"role": "user", "content": given}] if isinstance(given, str) else listed(given)
+    entries = [{"role": "user", "content": given}] if isinstance(given, str) else as_list(given)
     entries = entries + _reply(record, entries)
     messages = read_conversation(enumerate(entries))
     if not any(message.role == "system" for message in messages[:1]):
@@ -80,7 +80,7 @@ def _reply(record: Json, history: list[Any]) -> list[Any]:
         if isinstance(reply, dict):
             found = [{"role": "assistant", "usage": response.get("usage"), **reply}]
         else:
-            found = listed(response.get("output", value))
+            found = as_list(response.get("output", value))
         if is_conversation(found):
             return [] if history[-len(found) :] == found else found
     is_awaited = ROLES.get(role_name(at(history, -1)).lower()) in ("user", "tool")
@@ -92,7 +92,7 @@ def recognises_row(row: Json) -> bool:
     return is_message(row) or is_item(row)
 
 
-def read_rows(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+def read_rows(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     if who_and_when.is_magentic(list(rows.values())):
         yield who_and_when.read_magentic(rows, place)
         return
@@ -105,7 +105,7 @@ def read_rows(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
 
 def _finish(messages: list[Message], entries: list[Any], fields: dict[str, Any]) -> Transcript:
     if mini_swe_agent.is_its_conversation(messages):
-        return Draft(mini_swe_agent.with_commands(messages)).finish("mini-swe-agent", **fields)
+        return RunBuilder(mini_swe_agent.with_commands(messages)).finish("mini-swe-agent", **fields)
     acted = with_text_actions(messages)
     blocks = (block for entry in entries for block in objects(at(entry, "content")))
     if any(map(is_item, entries)):
@@ -116,4 +116,4 @@ def _finish(messages: list[Message], entries: list[Any], fields: dict[str, Any])
         name = "react"
     else:
         name = "sharegpt" if any("from" in entry for entry in entries) else "openai-chat"
-    return Draft(acted).finish(name, **fields)
+    return RunBuilder(acted).finish(name, **fields)

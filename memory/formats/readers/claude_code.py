@@ -7,16 +7,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from memory.events import Intervention
-from memory.formats.draft import Draft
-from memory.formats.messages import is_message, read_message
-from memory.formats.place import Place
-from memory.formats.recorded import REMINDER
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
+    as_list,
     at,
     count,
     first,
-    listed,
     mapping,
     moment,
     objects,
@@ -24,6 +20,10 @@ from memory.formats.values import (
     text,
     usage_of,
 )
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.message import is_message, read_message
+from memory.formats.messages.recorded import REMINDER
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 HARNESS_TEXT = re.compile(
@@ -41,7 +41,7 @@ def recognises(row: Json) -> bool:
     )
 
 
-def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     keys = {key for row in rows.values() for key in row}
     is_stream = "session_id" in keys and "sessionId" not in keys
     sessions = (text(first(row, "sessionId", "session_id")) for row in reversed(rows.values()))
@@ -98,8 +98,8 @@ def _by_agent(rows: dict[int, Json]) -> dict[str, dict[int, Json]]:
     return agents
 
 
-def _read_rows(rows: dict[int, Json]) -> Draft:
-    draft, reply_id, summary_is_next = Draft(), None, False
+def _read_rows(rows: dict[int, Json]) -> RunBuilder:
+    draft, reply_id, summary_is_next = RunBuilder(), None, False
     for step, row in rows.items():
         stamp = {"timestamp": moment(row.get("timestamp")), "source_step": step}
         kind = text(at(row, "message", "role") or row.get("type")).strip().lower()
@@ -138,7 +138,7 @@ def _marked(message: Message, row: Json) -> Message:
     return replace(message, from_harness=bool(is_flagged or by_harness))
 
 
-def _add_attachment(draft: Draft, attachment: Json, stamp: Json) -> None:
+def _add_attachment(draft: RunBuilder, attachment: Json, stamp: Json) -> None:
     """Keep what was said to the agent. Listings of tools and skills are left out."""
     kind, content = text(attachment.get("type")), attachment.get("content")
     if kind == "queued_command":
@@ -153,6 +153,6 @@ def _add_attachment(draft: Draft, attachment: Json, stamp: Json) -> None:
             f"[{text(item['status'])}] {text(first(item, 'subject', 'content'))}"
             if at(item, "status")
             else text(item)
-            for item in listed(content) or [content]
+            for item in as_list(content) or [content]
         )
         draft.events.append(Intervention(turn=draft.turn + 1, text="\n".join(lines)))

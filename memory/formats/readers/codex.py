@@ -5,12 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from memory.formats.content import plain_text
-from memory.formats.conversation import is_item, read_entry, system_prompt
-from memory.formats.draft import Draft
-from memory.formats.messages import is_message
-from memory.formats.place import Place
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
     at,
     first,
@@ -21,6 +16,11 @@ from memory.formats.values import (
     unpacked,
     usage_of,
 )
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.content import content_text
+from memory.formats.messages.conversation import is_item, read_entry, system_prompt
+from memory.formats.messages.message import is_message
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 HARNESS_TEXT = re.compile(r"<[a-z]+_[a-z_]+>|# AGENTS\.md instructions")
@@ -30,14 +30,14 @@ def recognises(row: Json) -> bool:
     return isinstance(row.get("type"), str) and isinstance(row.get("payload"), dict)
 
 
-def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     def earliest(kind: str) -> Json:
         return next((row["payload"] for row in rows.values() if row["type"] == kind), {})
 
     session = earliest("session_meta")
     if not session and not earliest("response_item"):
         return
-    draft = Draft(system_prompt(at(session, "base_instructions", "text")))
+    draft = RunBuilder(system_prompt(at(session, "base_instructions", "text")))
     failed_calls: set[str] = set()
     for step, row in rows.items():
         payload = row["payload"]
@@ -75,7 +75,7 @@ def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
 def _messages(item: Json, failed_calls: set[str]) -> Iterator[Message]:
     if item.get("type") == "agent_message":
         speaker = text(item.get("author"))
-        yield Message("user", plain_text(item.get("content")), speaker=speaker, from_harness=True)
+        yield Message("user", content_text(item.get("content")), speaker=speaker, from_harness=True)
     elif is_message(item) or is_item(item):
         wrapped = mapping(unpacked(item.get("output")))
         if "output" in wrapped and "metadata" in wrapped:

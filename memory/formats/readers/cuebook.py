@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from memory.errors import Refused
 from memory.events import AnyEvent
-from memory.formats.place import Place
-from memory.formats.values import Json, moment
+from memory.files.json_values import Json, moment
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript, split_turns
 
 VERSION = 1
@@ -29,7 +29,7 @@ def recognises(record: Json) -> bool:
     return "cuebook" in record and "messages" in record
 
 
-def read(record: Json, place: Place) -> Iterator[Transcript]:
+def read(record: Json, place: LogFile) -> Iterator[Transcript]:
     if record["cuebook"] != VERSION:
         raise Refused(f"only version {VERSION} of Cuebook's format is known here. Upgrade Cuebook.")
     try:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from memory.formats.conversation import is_conversation, tool_schemas
-from memory.formats.payloads import input_messages, output_messages
-from memory.formats.place import Place
-from memory.formats.stitching import stitch
-from memory.formats.trace_steps import ModelStep
-from memory.formats.values import Json, at, first, listed, mapping, text, unpacked, usage_of
+from memory.files.json_values import Json, as_list, at, first, mapping, text, unpacked, usage_of
+from memory.formats.messages.conversation import is_conversation, tool_schemas
+from memory.formats.messages.payloads import input_messages, output_messages
+from memory.formats.readers.log_file import LogFile
+from memory.formats.traces.steps import ModelStep
+from memory.formats.traces.stitching import stitch
 from memory.transcript import Transcript
 
 STREAMED = "The last reply was streamed, and streams are not read."
@@ -22,14 +22,14 @@ def recognises(row: Json) -> bool:
     return is_conversation(first(_body(row, "request"), "messages", "input"))
 
 
-def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     """One run for each opening request, as a recording may hold several conversations."""
     conversations: dict[str, list[tuple[Json, ModelStep]]] = defaultdict(list)
     for row in rows.values():
         request, response = _body(row, "request"), _body(row, "response")
         inputs = input_messages(request)
         replied = first(response, "content", "choices", "output")
-        history = listed(first(request, "messages", "input"))
+        history = as_list(first(request, "messages", "input"))
         outputs = output_messages(response, len(history)) if replied else []
         opening = next((message.content for message in inputs if message.role == "user"), "")
         step = ModelStep(None, None, inputs, outputs, usage_of(response.get("usage")))

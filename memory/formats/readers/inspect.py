@@ -7,17 +7,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from memory.errors import Refused
-from memory.formats.conversation import tool_schemas
-from memory.formats.draft import Draft
-from memory.formats.messages import read_message
-from memory.formats.place import Place
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
+    as_list,
     at,
     count,
     first,
     identifier,
-    listed,
     mapping,
     moment,
     number,
@@ -28,6 +24,10 @@ from memory.formats.values import (
     total_usage,
     usage_of,
 )
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.conversation import tool_schemas
+from memory.formats.messages.message import read_message
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Transcript
 
 GRADES = {"c": 1.0, "yes": 1.0, "true": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "no": 0.0, "false": 0.0}
@@ -41,7 +41,7 @@ def recognises(record: Json) -> bool:
     return is_sample or (isinstance(record.get("eval"), dict) and "samples" in record)
 
 
-def read(record: Json, place: Place) -> Iterator[Transcript | Refused]:
+def read(record: Json, place: LogFile) -> Iterator[Transcript | Refused]:
     if "eval" not in record and record.keys().isdisjoint(("messages", "events")):
         return  # An entry of the log's index, which repeats a sample's input.
     if "eval" not in record:
@@ -84,7 +84,7 @@ def _read_sample(sample: Json, evaluation: Json) -> Transcript:
     )
 
 
-def _conversation(sample: Json, events: list[Json], attachments: Json) -> Draft:
+def _conversation(sample: Json, events: list[Json], attachments: Json) -> RunBuilder:
     """The messages, with the times, token counts and compactions that only the events have."""
     model_calls = {
         _reply_key(at(event, "output", "choices", 0, "message"), attachments): event
@@ -97,8 +97,8 @@ def _conversation(sample: Json, events: list[Json], attachments: Json) -> Draft:
         if event.get("event") == "compaction" and (time := moment(event.get("timestamp")))
     )
     given = sample.get("input")
-    entries = listed(sample.get("messages")) or listed(given)
-    draft = Draft()
+    entries = as_list(sample.get("messages")) or as_list(given)
+    draft = RunBuilder()
     for step, entry in enumerate(entries or [{"role": "user", "content": given}]):
         message, *results = read_message(_resolved(entry, attachments), step)
         call = message.role == "assistant" and model_calls.get(_reply_key(entry, attachments))

@@ -2,16 +2,11 @@
 
 from collections.abc import Iterator
 
-from memory.formats.conversation import system_prompt, tool_schemas
-from memory.formats.payloads import input_messages, offered_tools, output_messages
-from memory.formats.place import Place
-from memory.formats.stitching import stitch
-from memory.formats.trace_steps import ModelStep, ToolStep, ancestors
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
+    as_list,
     at,
     first,
-    listed,
     mapping,
     moment,
     objects,
@@ -20,6 +15,11 @@ from memory.formats.values import (
     unpacked,
     usage_of,
 )
+from memory.formats.messages.conversation import system_prompt, tool_schemas
+from memory.formats.messages.payloads import input_messages, offered_tools, output_messages
+from memory.formats.readers.log_file import LogFile
+from memory.formats.traces.steps import ModelStep, ToolStep, ancestors
+from memory.formats.traces.stitching import stitch
 from memory.transcript import Transcript
 
 
@@ -28,9 +28,9 @@ def recognises(record: Json) -> bool:
     return any("type" in o and first(o, "startTime", "start_time") for o in observations)
 
 
-def read(record: Json, place: Place) -> Iterator[Transcript]:
+def read(record: Json, place: LogFile) -> Iterator[Transcript]:
     trace = mapping(record.get("trace")) or record
-    observations = [mapping(observation) for observation in listed(record["observations"])]
+    observations = [mapping(observation) for observation in as_list(record["observations"])]
     by_id = {text(o.get("id")): o for o in observations}
     parents = {
         key: text(first(o, "parentObservationId", "parent_observation_id"))

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from memory.formats.actions import bash_block, with_text_actions
-from memory.formats.conversation import read_conversation
-from memory.formats.draft import Draft
-from memory.formats.graded import with_ids_from_outside
-from memory.formats.place import Place
-from memory.formats.values import Json, at, first, listed, mapping, present, text
+from memory.files.json_values import Json, as_list, at, first, mapping, present, text
+from memory.formats.messages.actions import bash_block, with_text_actions
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.conversation import read_conversation
+from memory.formats.readers.labels import with_ids_from_outside
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 FORMAT_ERROR = re.compile(r"Please always provide EXACTLY ONE action|(Tool call|Format) error:")
@@ -28,16 +28,16 @@ def is_its_conversation(messages: list[Message]) -> bool:
     return any(m.role == "user" and m.content.startswith("<returncode>") for m in messages)
 
 
-def read(record: Json, place: Place) -> Iterator[Transcript]:
-    yield read_messages(dict(enumerate(listed(record["messages"]))), record, place)
+def read(record: Json, place: LogFile) -> Iterator[Transcript]:
+    yield read_messages(dict(enumerate(as_list(record["messages"]))), record, place)
 
 
-def read_messages(entries: dict[int, Json], record: Json, place: Place) -> Transcript:
+def read_messages(entries: dict[int, Json], record: Json, place: LogFile) -> Transcript:
     messages = read_conversation(
         (step, entry) for step, raw in entries.items() for entry in _unwrapped(raw)
     )
     info = record.get("info")
-    run = Draft(with_commands(messages)).finish(
+    run = RunBuilder(with_commands(messages)).finish(
         "mini-swe-agent",
         task_id=text(record.get("instance_id")),
         agent="mini-swe-agent",
@@ -53,7 +53,7 @@ def read_messages(entries: dict[int, Json], record: Json, place: Place) -> Trans
 def _unwrapped(raw: Json) -> list[Json]:
     """Bring up what only `extra` holds: the time, the token counts and Gemini's reasoning."""
     if at(raw, "object") == "response":
-        return listed(raw.get("output"))
+        return as_list(raw.get("output"))
     response = at(raw, "extra", "response")
     lifted = present(
         timestamp=at(raw, "extra", "timestamp") or at(response, "created"),

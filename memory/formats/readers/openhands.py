@@ -7,18 +7,12 @@ from msgspec.structs import replace
 
 from memory.errors import Refused
 from memory.events import Recall
-from memory.formats.conversation import is_conversation, tool_schemas
-from memory.formats.draft import Draft
-from memory.formats.fields import outcome_named
-from memory.formats.messages import read_call, tool_result
-from memory.formats.place import Place
-from memory.formats.readers import openhands_sdk
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
+    as_list,
     at,
     first,
     joined,
-    listed,
     mapping,
     moment,
     objects,
@@ -26,6 +20,12 @@ from memory.formats.values import (
     text,
     usage_of,
 )
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.conversation import is_conversation, tool_schemas
+from memory.formats.messages.message import read_call, tool_result
+from memory.formats.readers import openhands_sdk
+from memory.formats.readers.log_file import LogFile
+from memory.grades.outcomes import outcome_named
 from memory.transcript import Message, Role, ToolCall, Transcript
 
 SILENT = ("null", "change_agent_state", "agent_state_changed", "condensation_request")
@@ -45,7 +45,7 @@ def recognises_event(row: Json) -> bool:
 
 
 def recognises_row(record: Json) -> bool:
-    events = _flat(listed(record.get("history"))[:3])
+    events = _flat(as_list(record.get("history"))[:3])
     is_evaluation = {"history", "instance_id", "test_result"} <= record.keys()
     has_events = any(recognises_event(e) or openhands_sdk.recognises(e) for e in events)
     return has_events or (is_evaluation and not is_conversation(events))
@@ -53,11 +53,11 @@ def recognises_row(record: Json) -> bool:
 
 def _flat(history: list[Any]) -> list[Json]:
     """The oldest outputs pair each action with its observation."""
-    return [mapping(event) for entry in history for event in listed(entry) or [entry]]
+    return [mapping(event) for entry in history for event in as_list(entry) or [entry]]
 
 
-def read_row(record: Json, place: Place) -> Iterator[Transcript]:
-    events = dict(enumerate(_flat(listed(record["history"]))))
+def read_row(record: Json, place: LogFile) -> Iterator[Transcript]:
+    events = dict(enumerate(_flat(as_list(record["history"]))))
     is_sdk = any(map(openhands_sdk.recognises, events.values()))
     run = next((openhands_sdk.read if is_sdk else read_events)(events, place), None)
     if run is None:
@@ -74,7 +74,7 @@ def read_row(record: Json, place: Place) -> Iterator[Transcript]:
     )
 
 
-def read_events(events: dict[int, Json], place: Place) -> Iterator[Transcript]:
+def read_events(events: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     reader = _Events()
     for step, event in events.items():
         stamp = {"timestamp": moment(event.get("timestamp")), "source_step": step}
@@ -91,7 +91,7 @@ def read_events(events: dict[int, Json], place: Place) -> Iterator[Transcript]:
 
 class _Events:
     def __init__(self) -> None:
-        self.draft = Draft()
+        self.draft = RunBuilder()
         self.call_ids: dict[str, str] = {}
         """By the id of the action, which an observation gives as its `cause`."""
         self.response_id: Any = None

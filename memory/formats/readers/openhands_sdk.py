@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from memory.formats.actions import with_thoughts
-from memory.formats.content import plain_text
-from memory.formats.conversation import tool_schemas
-from memory.formats.draft import Draft
-from memory.formats.messages import read_call, read_message, tool_result
-from memory.formats.place import Place
-from memory.formats.values import Json, at, first, mapping, moment, text
+from memory.files.json_values import Json, at, first, mapping, moment, text
+from memory.formats.messages.actions import with_thoughts
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.content import content_text
+from memory.formats.messages.conversation import tool_schemas
+from memory.formats.messages.message import read_call, read_message, tool_result
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 REFUSALS = ("AgentErrorEvent", "UserRejectObservation")
@@ -21,8 +21,8 @@ def recognises(row: Json) -> bool:
     return "source" in row and kind.endswith(("Event", "Observation", "Condensation", "Request"))
 
 
-def read(events: dict[int, Json], place: Place) -> Iterator[Transcript]:
-    draft, response_id = Draft(), None
+def read(events: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
+    draft, response_id = RunBuilder(), None
     tools: tuple[Json, ...] = ()
     for step, event in events.items():
         stamp = {"timestamp": moment(event.get("timestamp")), "source_step": step}
@@ -42,9 +42,9 @@ def read(events: dict[int, Json], place: Place) -> Iterator[Transcript]:
 def _messages(event: Json) -> list[Message]:
     kind = event.get("kind")
     if kind == "SystemPromptEvent":
-        return [Message("system", plain_text(event.get("system_prompt")))]
+        return [Message("system", content_text(event.get("system_prompt")))]
     if kind == "MessageEvent":
-        extra = plain_text(event.get("extended_content"))
+        extra = content_text(event.get("extended_content"))
         added = [Message("user", extra, from_harness=True)] if extra else []
         return [*map(with_thoughts, read_message(event.get("llm_message"))), *added]
     if kind == "ActionEvent":
@@ -57,7 +57,10 @@ def _messages(event: Json) -> list[Message]:
             "arguments": action,
         }
         call = read_call(mapping(event.get("tool_call")) or stated)
-        thought, reasoning = plain_text(event.get("thought")), text(event.get("reasoning_content"))
+        thought, reasoning = (
+            content_text(event.get("thought")),
+            text(event.get("reasoning_content")),
+        )
         return [with_thoughts(Message("assistant", thought, reasoning, (call,)))]
     if kind == "ObservationEvent" or kind in REFUSALS:
         observed = event.get("observation")
@@ -65,7 +68,7 @@ def _messages(event: Json) -> list[Message]:
         content = content or first(event, "error", "rejection_reason")
         code = first(observed, "exit_code") or at(observed, "metadata", "exit_code")
         failed = kind in REFUSALS or at(observed, "is_error") or code not in (None, 0, -1)
-        seen = plain_text(content) + text(at(observed, "metadata", "suffix"))
+        seen = content_text(content) + text(at(observed, "metadata", "suffix"))
         call_id, name = event.get("tool_call_id"), event.get("tool_name")
         return [tool_result(seen, call_id, name=name, error=bool(failed))]
     return []

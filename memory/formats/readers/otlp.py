@@ -4,13 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from memory.formats.conversation import system_prompt, tool_schemas
-from memory.formats.payloads import input_messages, output_messages
-from memory.formats.place import Place
-from memory.formats.spans import Span, is_export, is_span, nested, spans_of
-from memory.formats.stitching import stitch
-from memory.formats.trace_steps import ModelStep, ToolStep, ancestors
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
     at,
     first,
@@ -22,6 +16,12 @@ from memory.formats.values import (
     unpacked,
     usage_of,
 )
+from memory.formats.messages.conversation import system_prompt, tool_schemas
+from memory.formats.messages.payloads import input_messages, output_messages
+from memory.formats.readers.log_file import LogFile
+from memory.formats.traces.spans import Span, is_export, is_span, nested, spans_of
+from memory.formats.traces.steps import ModelStep, ToolStep, ancestors
+from memory.formats.traces.stitching import stitch
 from memory.transcript import Message, Transcript
 
 KINDS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind")
@@ -58,7 +58,7 @@ def recognises(row: Json) -> bool:
     return is_export(row) or is_span(row)
 
 
-def read(rows: dict[int, Json], place: Place) -> Iterator[Transcript]:
+def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     traces: dict[str, dict[int, Span]] = defaultdict(dict)
     for position, span in enumerate(span for row in rows.values() for span in spans_of(row)):
         traces[span.trace_id][position] = span

@@ -6,8 +6,8 @@ from typing import Final
 from msgspec.structs import replace
 
 from memory.events import AnyEvent, BankOperation, BankUpdate, Failure, Intervention
-from memory.formats.place import Place
-from memory.formats.values import Json, at, count, objects, text
+from memory.files.json_values import Json, at, count, objects, text
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Transcript
 
 ACTIONS: Final = ("update_status", "save_knowledge", "save_procedural", "delete")
@@ -17,7 +17,7 @@ def is_memory_log(record: Json) -> bool:
     return text(record.get("schema_version")).startswith("memory-trajectory")
 
 
-def with_memory_log(run: Transcript, place: Place) -> Transcript:
+def with_memory_log(run: Transcript, place: LogFile) -> Transcript:
     """Add the bank operations and silences, which the trajectory itself lacks."""
     if not place.source.name.startswith("trajectory."):
         return run

@@ -6,12 +6,12 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from memory.events import Page
-from memory.formats.conversation import read_conversation
-from memory.formats.draft import Draft
-from memory.formats.fields import run_fields
-from memory.formats.messages import read_call, tool_result
-from memory.formats.place import Place
-from memory.formats.values import Json, at, count, listed, objects, text
+from memory.files.json_values import Json, as_list, at, count, objects, text
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.conversation import read_conversation
+from memory.formats.messages.message import read_call, tool_result
+from memory.formats.messages.run_fields import run_fields
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 CUES_HEADING = "## Exploration Memory"
@@ -22,8 +22,8 @@ def recognises(record: Json) -> bool:
     return "question" in record and any("final_content" in step for step in steps)
 
 
-def read(record: Json, place: Place) -> Iterator[Transcript]:
-    draft = Draft(_opening(record))
+def read(record: Json, place: LogFile) -> Iterator[Transcript]:
+    draft = RunBuilder(_opening(record))
     turn_of_entry: list[int] = []
     for position, step in enumerate(objects(record["trajectory"])):
         made = objects(step.get("tool_calls"))
@@ -40,7 +40,7 @@ def read(record: Json, place: Place) -> Iterator[Transcript]:
 
 def _opening(record: Json) -> list[Message]:
     """`messages` is what was left after the last flush, with the cues added to the task."""
-    left = read_conversation((None, entry) for entry in listed(record.get("messages")))
+    left = read_conversation((None, entry) for entry in as_list(record.get("messages")))
     system = list(takewhile(lambda message: message.role == "system", left))
     task = next((m.content for m in left if m.role == "user"), text(record["question"]))
     return [*system, Message("user", task.partition(CUES_HEADING)[0].rstrip())]
@@ -61,7 +61,7 @@ def _pages(pages: list[Json], turn_of_entry: list[int]) -> list[Page]:
             first_turn=first_turn,
             last_turn=last_turn,
             tokens=count(page.get("token_count")) or 0,
-            cue="\n".join(map(text, listed(page.get("bullets")))),
+            cue="\n".join(map(text, as_list(page.get("bullets")))),
             cites=tuple(range(first_turn, last_turn + 1)),
         )
         found.append((text(page.get("flush_round")), event))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from memory.formats.conversation import read_conversation
-from memory.formats.draft import Draft
-from memory.formats.graded import with_ids_from_outside
-from memory.formats.messages import tool_result
-from memory.formats.place import Place
-from memory.formats.values import Json, at, listed, objects, present, text, unpacked, usage_of
+from memory.files.json_values import Json, as_list, at, objects, present, text, unpacked, usage_of
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.conversation import read_conversation
+from memory.formats.messages.message import tool_result
+from memory.formats.readers.labels import with_ids_from_outside
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Transcript
 
 
@@ -17,9 +17,11 @@ def recognises(record: Json) -> bool:
     return has_views or any({"action", "observation"} <= step.keys() for step in objects(steps)[:1])
 
 
-def read(record: Json, place: Place) -> Iterator[Transcript]:
+def read(record: Json, place: LogFile) -> Iterator[Transcript]:
     steps = objects(record["trajectory"])
-    draft = Draft(read_conversation(_history(record) if record.get("history") else _steps(steps)))
+    draft = RunBuilder(
+        read_conversation(_history(record) if record.get("history") else _steps(steps))
+    )
     # The last observation was never shown to the model, so only the other view has it.
     if draft.messages and draft.messages[-1].tool_calls and at(steps, -1, "observation"):
         draft.add(tool_result(steps[-1]["observation"]))
@@ -40,7 +42,7 @@ def read(record: Json, place: Place) -> Iterator[Transcript]:
 
 def _history(record: Json) -> Iterator[tuple[int, Json]]:
     awaited = False
-    for step, entry in enumerate(listed(record["history"])):
+    for step, entry in enumerate(as_list(record["history"])):
         if at(entry, "is_demo"):
             continue
         if at(entry, "action") and not entry.get("tool_calls"):

@@ -4,16 +4,11 @@ import re
 from collections.abc import Iterator
 
 from memory.errors import Refused
-from memory.formats.actions import with_text_actions
-from memory.formats.conversation import read_conversation, system_prompt
-from memory.formats.draft import Draft
-from memory.formats.graded import with_root_cause
-from memory.formats.place import Place
-from memory.formats.values import (
+from memory.files.json_values import (
     Json,
+    as_list,
     at,
     identifier,
-    listed,
     moment,
     number,
     objects,
@@ -22,6 +17,11 @@ from memory.formats.values import (
     text,
     unpacked,
 )
+from memory.formats.messages.actions import with_text_actions
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.conversation import read_conversation, system_prompt
+from memory.formats.readers.labels import with_root_cause
+from memory.formats.readers.log_file import LogFile
 from memory.transcript import Transcript
 
 DOMAIN = re.compile(r"#\s*(\w+) agent policy", re.IGNORECASE)
@@ -31,15 +31,15 @@ def recognises_tau(record: Json) -> bool:
     return "traj" in record and "task_id" in record
 
 
-def read_tau(record: Json, place: Place) -> Iterator[Transcript]:
-    entries = listed(unpacked(record["traj"]))
+def read_tau(record: Json, place: LogFile) -> Iterator[Transcript]:
+    entries = as_list(unpacked(record["traj"]))
     if not entries and (error := at(record, "info", "error")):
         raise Refused(f"the run has no messages, as it crashed: {text(error)[:200]}")
     messages = with_text_actions(read_conversation(enumerate(entries)))
     # Task ids restart in each domain, which only the policy's heading names.
     domain = DOMAIN.match(messages[0].content) if messages else None
     reward = number(record.get("reward"))
-    run = Draft(messages).finish(
+    run = RunBuilder(messages).finish(
         "tau-bench",
         task_id=identifier(record["task_id"]),
         attempt=identifier(record.get("trial")),
@@ -62,7 +62,7 @@ def recognises_tau2(record: Json) -> bool:
     return is_simulation or (isinstance(record.get("simulations"), list) and "info" in record)
 
 
-def read_tau2(record: Json, place: Place) -> Iterator[Transcript | Refused]:
+def read_tau2(record: Json, place: LogFile) -> Iterator[Transcript | Refused]:
     if "simulations" not in record:
         results = place.load("../results.json")
         yield _read_simulation(record, results, _tasks_by_id(results))
@@ -83,13 +83,13 @@ def _read_simulation(simulation: Json, results: Json | None, tasks: dict[str, Js
     environment = at(results, "info", "environment_info")
     entries = [
         (step, entry)
-        for step, message in enumerate(listed(simulation.get("messages")))
-        for entry in listed(at(message, "tool_messages")) or [message]
+        for step, message in enumerate(as_list(simulation.get("messages")))
+        for entry in as_list(at(message, "tool_messages")) or [message]
     ]
     policy = system_prompt(simulation.get("policy") or at(environment, "policy"))
     task_id = identifier(simulation.get("task_id"))
     reward = number(at(simulation, "reward_info", "reward"))
-    return Draft(policy + read_conversation(entries)).finish(
+    return RunBuilder(policy + read_conversation(entries)).finish(
         "tau2",
         task_id=task_id,
         attempt=identifier(simulation.get("trial")),

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.errors import Refused
-from memory.formats.content import plain_text
-from memory.formats.draft import Draft
-from memory.formats.failures import shows_failure
-from memory.formats.fields import outcome_named
-from memory.formats.graded import with_ids_from_outside, with_pivot, with_root_cause
-from memory.formats.place import Place
-from memory.formats.values import Json, at, count, first, joined, listed, mapping, present, text
+from memory.files.json_values import Json, as_list, at, count, first, joined, mapping, present, text
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.content import content_text
+from memory.formats.messages.failures import shows_failure
+from memory.formats.readers.labels import with_ids_from_outside, with_pivot, with_root_cause
+from memory.formats.readers.log_file import LogFile
+from memory.grades.outcomes import outcome_named
 from memory.transcript import Message, Transcript
 
 CREDIT = "Who&When (Zhang et al., arXiv 2505.00212)"
@@ -26,13 +26,13 @@ def recognises(record: Json) -> bool:
     )
 
 
-def read(record: Json, place: Place) -> Iterator[Transcript]:
-    messages = [_message(entry, step) for step, entry in enumerate(listed(record["history"]))]
+def read(record: Json, place: LogFile) -> Iterator[Transcript]:
+    messages = [_message(entry, step) for step, entry in enumerate(as_list(record["history"]))]
     if messages and messages[0].role != "user":
         messages.insert(0, Message("user", text(record["question"])))
     graded = outcome_named(first(record, "is_correct", "is_corrected"))
     labelled = first(record, "mistake_step") is not None
-    run = Draft(messages).finish(
+    run = RunBuilder(messages).finish(
         "who-and-when",
         task_id=text(record.get("question_ID")),
         benchmark="who-and-when",
@@ -51,8 +51,8 @@ def is_magentic(entries: list[Json]) -> bool:
     return any(text(entry.get("role")).startswith("Orchestrator") for entry in entries)
 
 
-def read_magentic(entries: dict[int, Json], place: Place) -> Transcript:
-    run = Draft(_message(entry, step) for step, entry in entries.items()).finish(
+def read_magentic(entries: dict[int, Json], place: LogFile) -> Transcript:
+    run = RunBuilder(_message(entry, step) for step, entry in entries.items()).finish(
         "magentic-one", agent="Magentic-One"
     )
     name = place.source.name.removesuffix(".json")
@@ -65,7 +65,7 @@ def _message(entry: Any, step: int) -> Message:
     speaker = text(first(entry, "name", "role"))
     if not speaker:
         raise Refused(f"message {step + 1} has no role.")
-    content = plain_text(at(entry, "content"))
+    content = content_text(at(entry, "content"))
     if speaker in ("human", "user"):
         return Message("user", content, source_step=step)
     # The terminal is a member of the team, whose steps are labelled like any other's.

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from memory.errors import Refused
 from memory.paging.tool import TOOL_NAME
-from memory.text import storable, storable_value
+from memory.text.storable import storable, storable_value
 from memory.transcript import ToolCall
 
 

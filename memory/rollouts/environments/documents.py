@@ -11,8 +11,8 @@ import msgspec
 
 from memory.errors import Refused
 from memory.rollouts.environments.base import Task
-from memory.rollouts.environments.library import INSTRUCTIONS, TOOLS, Library, Reading
-from memory.text import storable
+from memory.rollouts.environments.library import INSTRUCTIONS, TOOLS, Library, LibraryEpisode
+from memory.text.storable import storable
 
 SUFFIXES = (".txt", ".md", ".markdown", ".rst")
 MAX_FOLDER_BYTES = 200_000_000
@@ -31,9 +31,9 @@ class Documents:
     def tasks(self) -> list[Task]:
         return self._tasks
 
-    def start(self, task_id: str) -> Reading:
+    def start(self, task_id: str) -> LibraryEpisode:
         task = next(task for task in self._tasks if task.id == task_id)
-        return Reading(self._library, task.answers)
+        return LibraryEpisode(self._library, task.answers)
 
     @cached_property
     def _library(self) -> Library:

@@ -79,7 +79,7 @@ class Library:
         return parts[part - 1] + (f"\n[part {part} of {len(parts)}]" if len(parts) > 1 else "")
 
 
-class Reading(Struct, frozen=True):
+class LibraryEpisode(Struct, frozen=True):
     """An episode in a library. Nothing that the agent does changes it, so it is its own fork."""
 
     library: Library
@@ -98,7 +98,7 @@ class Reading(Struct, frozen=True):
     def grade(self, answer: str) -> float:
         return float(is_right(answer, self.answers))
 
-    def fork(self) -> "Reading":
+    def fork(self) -> "LibraryEpisode":
         return self
 
 

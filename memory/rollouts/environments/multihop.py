@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from memory.errors import Refused
 from memory.rollouts.environments.base import Task
-from memory.rollouts.environments.library import INSTRUCTIONS, TOOLS, Library, Reading
+from memory.rollouts.environments.library import INSTRUCTIONS, TOOLS, Library, LibraryEpisode
 
 # named: the last record names the stop, so an agent that forgot its seal can visit it again.
 # described: it names only the keeper, who also keeps stops that are not on the route.
@@ -64,11 +64,11 @@ class MultiHop:
     def tasks(self) -> Iterator[Task]:
         return (self.route(number, records=False).task for number in range(1, self._count + 1))
 
-    def _start(self, task_id: str) -> Reading:
+    def _start(self, task_id: str) -> LibraryEpisode:
         route = self.route(int(task_id.rpartition("-")[2]))
         # Were the last lines searched, the word "vault" would lead straight to the route's end.
         searched = {name: text.rpartition("\n")[0] for name, text in route.documents.items()}
-        return Reading(Library(route.documents, searched), route.task.answers)
+        return LibraryEpisode(Library(route.documents, searched), route.task.answers)
 
     def route(self, number: int, *, records: bool = True) -> Route:
         """A task depends on the seed and its number alone, not on how many others there are."""

@@ -1,6 +1,22 @@
+import re
+
 from django.db import migrations, models
 
-from memory.model_calls import is_complete
+# How 0.1.0 worded the failures that an outage causes.
+OUTAGE = re.compile(
+    r"Not sent, as calls kept failing"
+    r"|The model server answered (?:40[13489]|429|5\d\d|\d{3}\. Check the model's URL)"
+    r"|The model gave no reply in"
+    r"|The server of .{1,500} cannot be reached"
+)
+
+
+def is_complete(events):
+    called = [event for event in events if event.get("calls")]
+    failures = [event for event in called if event["kind"] == "failure"]
+    if any(OUTAGE.match(failure["reason"]) for failure in failures):
+        return False
+    return not failures or len(failures) < len(called)
 
 
 def mark_incomplete(apps, schema_editor):
@@ -16,5 +32,10 @@ class Migration(migrations.Migration):
     dependencies = [("store", "0003_index_escaped_text")]
     operations = [
         migrations.AddField("replay", "complete", models.BooleanField(default=True)),
+        migrations.RemoveConstraint("replay", "one_per_batch"),
+        migrations.RenameField("replay", "batch", "key"),
+        migrations.AddConstraint(
+            "replay", models.UniqueConstraint(fields=("run", "key"), name="one_replay_per_key")
+        ),
         migrations.RunPython(mark_incomplete, migrations.RunPython.noop),
     ]

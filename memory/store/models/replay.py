@@ -22,7 +22,7 @@ class Replay(models.Model):
     origin = models.CharField(max_length=10, choices=ORIGINS)
     engine = models.TextField()
     policy = models.CharField(max_length=40)
-    batch = models.CharField(max_length=64, null=True)
+    key = models.CharField(max_length=64, null=True)
     """Names the work that made it. Doing that work twice leaves one replay."""
     complete = models.BooleanField(default=True)
     """False if an outage left gaps, or every call failed. It is then never a run's current one."""
@@ -43,7 +43,7 @@ class Replay(models.Model):
     """The context's tokens before each turn, by turn number."""
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "batch"], name="one_per_batch")]
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="one_replay_per_key")]
 
 
 class StoredEvent(models.Model):

@@ -9,9 +9,9 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from memory.errors import Refused
-from memory.formats.messages import read_message
-from memory.formats.values import Json, listed
-from memory.text import storable_value
+from memory.files.json_values import Json, as_list
+from memory.formats.messages.message import read_message
+from memory.text.storable import storable_value
 from memory.transcript import Message
 
 MAX_MESSAGES = 20_000
@@ -27,7 +27,7 @@ class ChatRequest:
         if not 0 < len(self.messages) <= MAX_MESSAGES:
             raise Refused(f"`messages` must hold from 1 to {MAX_MESSAGES:,} messages.")
         self.streams = self.get("stream") is True
-        self.tools: list[Json] = listed(self.get("tools"))
+        self.tools: list[Json] = as_list(self.get("tools"))
 
     def get(self, name: str) -> Any:
         return read_part(self.fields[name]) if name in self.fields else None

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from memory.engines.model.wire import split_thinking
 from memory.events import Compaction
+from memory.llm.wire import split_thinking
 from memory.transcript import Message, Turn
 from studio.gateway.protocol.chat import as_message, read_part, short_hash
 

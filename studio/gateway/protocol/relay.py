@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from memory.engines.model.spec import ModelSpec
-from memory.formats.values import Json, at, mapping, objects, unpacked, usage_of
-from memory.text import storable_value
+from memory.files.json_values import Json, at, mapping, objects, unpacked, usage_of
+from memory.llm.spec import ModelSpec
+from memory.text.storable import storable_value
 from memory.transcript import Message
 from studio.gateway.protocol import streams
 from studio.gateway.protocol.chat import as_message, parse

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from msgspec import Raw
 
-from memory.context import Context
-from memory.engines.model.wire import to_wire
-from memory.formats.values import Json
+from memory.files.json_values import Json
+from memory.llm.wire import to_wire
+from memory.state.context import Context
 from memory.transcript import Message, Turn
 from studio.gateway.protocol.chat import parse
 from studio.gateway.protocol.history import Ledger

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from memory.core import Memory
 from memory.errors import Refused
 from memory.events import AnyEvent, Failure
-from memory.formats.values import at
+from memory.files.json_values import at
 from memory.paging.blockers import final_answer
 from memory.paging.tool import TOOL_NAME, TOOL_SCHEMA, parse_arguments, result_text
 from memory.transcript import Message, ToolCall, Turn

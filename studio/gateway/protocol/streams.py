@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from memory.formats.values import Json, first, mapping, objects, text
+from memory.files.json_values import Json, first, mapping, objects, text
 
 DONE = b"data: [DONE]\n\n"
 TEXTS = ("content", "reasoning", "reasoning_content", "refusal")

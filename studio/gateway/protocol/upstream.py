@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from memory.engines.model.connection import CONNECT_SECONDS
-from memory.engines.model.spec import ModelSpec
+from memory.llm.connection import CONNECT_SECONDS
+from memory.llm.spec import ModelSpec
 
 if TYPE_CHECKING:
     import httpx

@@ -2,19 +2,19 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from memory.prose import counted
 from memory.store.access import get_project
+from memory.text.prose import counted
 from studio.accounts.credentials import local_owner
+from studio.llm.specs import panel
 from studio.management import base
-from studio.model_specs import panel
-from studio.replays import starting
-from studio.replays.assessing import estimate_scoring, unscored_recalls
-from studio.replays.commanding import SpendingCommand, estimate_report
+from studio.management.spending import SpendingCommand, estimate_report
+from studio.replays import enqueue
+from studio.replays.scoring import estimate_scoring, unscored_recalls
 
 
 class Command(SpendingCommand):
     help = "Have models score the recalls of each run's newest replay. They count as model labels."
-    kind = starting.SCORING_JOB
+    kind = enqueue.SCORING_JOB
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
@@ -33,7 +33,7 @@ class Command(SpendingCommand):
         expected = estimate_scoring(recalls, len(chosen.committee))
         if options["estimate"]:
             return estimate_report(expected)
-        job = starting.scoring_job(user, project, recalls, chosen, options["max_tokens"])
+        job = enqueue.scoring_job(user, project, recalls, chosen, options["max_tokens"])
         print(expected, file=sys.stderr)
         return _report(self.spend(job))
 

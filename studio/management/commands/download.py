@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import Refused
-from memory.prose import counted
 from memory.store.access import get_project
 from memory.store.models import Run
+from memory.text.prose import counted
 from studio.accounts.credentials import local_owner
 from studio.imports import downloads
 from studio.management import base

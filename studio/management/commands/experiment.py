@@ -13,11 +13,11 @@ from memory.settings import REMINDER_MODES
 from memory.store.access import get_project
 from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner
-from studio.experiments import reading, starting
+from studio.experiments import access, enqueue
 from studio.experiments.environments import DOCUMENTS
 from studio.experiments.forms import USUAL, tree_shape
 from studio.experiments.models import Experiment
-from studio.experiments.playing import World
+from studio.experiments.rollouts import World
 from studio.management import base
 
 NUMBERS = {
@@ -80,15 +80,15 @@ class Command(base.Command):
             if given := [name for name in (*CHOICES, *OTHERS) if options[name] is not None]:
                 flag = given[0].replace("_", "-")
                 raise Refused(f"An experiment goes on as it was designed. Leave out --{flag}.")
-            experiment = reading.get_experiment(owner, options["resume"])
+            experiment = access.get_experiment(owner, options["resume"])
             if experiment.project != get_project(owner, project):
                 raise Refused(f"{experiment} is in the project {experiment.project.name}.")
-            starting.resume(owner, experiment, cap)
+            enqueue.resume(owner, experiment, cap)
         else:
             design = _design(options)
             World(design)
             found, _ = ensure_project(project, owner)
-            experiment = starting.create_experiment(owner, found, design, cap)
+            experiment = enqueue.create_experiment(owner, found, design, cap)
         assert experiment.job
         go_on = f"To go on, use --resume {experiment.pk}."
         try:
@@ -99,7 +99,7 @@ class Command(base.Command):
             self.stderr.write(go_on)
             raise
         experiment.refresh_from_db()
-        return base.Report(reading.summary_of(experiment), _text(experiment))
+        return base.Report(access.summary_of(experiment), _text(experiment))
 
 
 def _design(options: dict[str, Any]) -> Design:
@@ -122,9 +122,9 @@ def _design(options: dict[str, Any]) -> Design:
 
 
 def _text(experiment: Experiment) -> str:
-    parts = [str(experiment), reading.caveat_of(experiment)]
+    parts = [str(experiment), access.caveat_of(experiment)]
     if experiment.pivot_id:
-        arms = reading.branches_of(experiment).arms
+        arms = access.branches_of(experiment).arms
         parts += (f"{arm.arm}: {arm.successes} of {arm.attempts} succeeded" for arm in arms)
     elif experiment.grows_trees:
         trees = list(experiment.trees.all())
@@ -135,7 +135,7 @@ def _text(experiment: Experiment) -> str:
             f"Leaves: {experiment.rollouts.count()}. Export them with `cuebook export --kind oat`."
         )
     else:
-        parts += map(_drawn, tables(reading.report_of(experiment), experiment.design.attempts))
+        parts += map(_drawn, tables(access.report_of(experiment), experiment.design.attempts))
     return "\n\n".join(filter(None, parts))
 
 

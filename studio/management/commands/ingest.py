@@ -4,8 +4,8 @@ from typing import Any
 
 from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner
+from studio.imports.enqueue import import_job
 from studio.imports.report import as_lines, headline
-from studio.imports.starting import import_job
 from studio.management import base
 
 

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from memory.prose import counted
 from memory.store.access import get_project
+from memory.text.prose import counted
 from studio.accounts.credentials import local_owner
 from studio.management import base
 from studio.suggestions import jobs

@@ -3,11 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from memory.errors import Refused
-from memory.formats.outcome_table import MAX_BYTES
-from memory.prose import counted
+from memory.grades.outcome_table import MAX_BYTES
 from memory.store.access import get_project
 from memory.store.outcome_import import set_outcomes
-from memory.text import storable
+from memory.text.prose import counted
+from memory.text.storable import storable
 from studio.accounts.credentials import local_owner
 from studio.imports.report import as_lines
 from studio.management import base

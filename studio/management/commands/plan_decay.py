@@ -12,8 +12,8 @@ from memory.plans.probe import Probe
 from memory.plans.text import describe
 from memory.store.access import get_project
 from studio.accounts.credentials import local_owner
+from studio.llm.specs import model_spec
 from studio.management import base
-from studio.model_specs import model_spec
 from studio.plans.access import get_measurement
 from studio.plans.jobs import judging_job, measuring_job
 from studio.plans.models import PlanMeasurement

@@ -6,21 +6,21 @@ from msgspec.structs import replace
 
 from memory.errors import Refused
 from memory.policies import POLICIES
-from memory.prose import counted
 from memory.settings import PAPER, RECALL_MODES, REMINDER_MODES, MemorySettings, for_trigger
 from memory.store.access import get_project
 from memory.store.replays import project_settings
+from memory.text.prose import counted
 from studio.accounts.credentials import local_owner
+from studio.llm.specs import EXTRACTIVE, model_names
 from studio.management import base
-from studio.model_specs import EXTRACTIVE, model_names
-from studio.replays import starting
-from studio.replays.commanding import SpendingCommand, estimate_report
+from studio.management.spending import SpendingCommand, estimate_report
+from studio.replays import enqueue
 from studio.replays.model_replays import estimate_replays
 
 
 class Command(SpendingCommand):
     help = "Make a new replay of each run. Options replace the project's settings for this replay."
-    kind = starting.REPLAY_JOB
+    kind = enqueue.REPLAY_JOB
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
@@ -51,13 +51,13 @@ class Command(SpendingCommand):
         if options["resume"]:
             return _report(self.resume(project, options["resume"], options["max_tokens"]))
         settings = _changed(PAPER if options["paper"] else project_settings(project), options)
-        starting.check_settings(settings)
-        runs = starting.chosen_runs(user, project, options["outcome"], options["limit"])
+        enqueue.check_settings(settings)
+        runs = enqueue.chosen_runs(user, project, options["outcome"], options["limit"])
         engine = _engine(options["engine"], options["model"])
         if options["estimate"]:
             return estimate_report(estimate_replays(runs, settings))
         cap = options["max_tokens"]
-        job = starting.replay_job(user, project, runs, settings, engine, cap, spread=False)
+        job = enqueue.replay_job(user, project, runs, settings, engine, cap, spread=False)
         if engine != EXTRACTIVE:
             print(estimate_replays(runs, settings), file=sys.stderr)
         return _report(self.spend(job))

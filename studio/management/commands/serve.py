@@ -9,14 +9,14 @@ import msgspec
 from memory.errors import Refused
 from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner, sign_in_url
-from studio.imports.starting import import_job
+from studio.imports.enqueue import import_job
 from studio.jobs.queue import start
-from studio.logs import log_activity
 from studio.management import base
 from studio.serving import address
 from studio.serving.supervisor import supervised
 from studio.serving.worker import recover_jobs, work
-from studio.startup import import_application
+from studio.system.startup import import_application
+from studio.web.logs import log_activity
 
 
 class Command(base.Command):

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from studio.logs import log_activity
 from studio.management import base
 from studio.serving.worker import DEFAULT_CONCURRENCY, work
+from studio.web.logs import log_activity
 
 
 class Command(base.Command):

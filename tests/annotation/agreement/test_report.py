@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from annotation.agreement.opinions import Opinions, Speaker, Verdict
+from annotation.agreement.opinions import Opinions, PivotOpinion, Speaker
 from annotation.agreement.report import against_people, among, anchored_runs
 
 ANA, BO, CY = (Speaker("person", name) for name in ("ana", "bo", "cy"))
@@ -13,7 +13,7 @@ def verdicts(*runs, turn_count=40):
     opinions = Opinions()
     for run, said in enumerate(runs):
         for speaker, turn in said.items():
-            opinions.add_verdict(run, turn_count, speaker, Verdict(turn))
+            opinions.add_verdict(run, turn_count, speaker, PivotOpinion(turn))
     return opinions
 
 
@@ -46,7 +46,7 @@ def test_chance_is_that_of_two_random_picks(turns, k):
 def test_marking_many_pivots_wins_nothing():
     opinions = verdicts({ANA: 9, BO: 9})
     for turn in (3, 20):
-        opinions.add_verdict(0, 40, BO, Verdict(turn))
+        opinions.add_verdict(0, 40, BO, PivotOpinion(turn))
     assert among(opinions, "person").pivot.exact.share == 0
 
 
@@ -65,5 +65,5 @@ def test_runs_where_people_accepted_one_suggestion_are_counted():
     opinions = Opinions()
     for run, turns in enumerate([(4, 4), (4, 5)]):
         for speaker, turn in zip((ANA, BO), turns, strict=True):
-            opinions.add_verdict(run, 9, speaker, Verdict(turn, from_suggestion=True))
+            opinions.add_verdict(run, 9, speaker, PivotOpinion(turn, from_suggestion=True))
     assert anchored_runs(opinions) == 1

@@ -9,7 +9,7 @@ from annotation.datasets.lessons import REJECTED
 from annotation.datasets.merge import OUTRANKED, TIED
 from annotation.datasets.selection import UNREVIEWED_EXTRACTIVE
 from annotation.kinds import CueVerdict, MissedReminder, NoPivot, Pivot, ReminderVerdict
-from memory.engines.model.replies import SILENCE, read_intervention
+from memory.engines.model.answers import SILENCE, read_intervention
 from tests.support.datasets import (
     REMINDS_AT,
     PlainEngine,

@@ -2,7 +2,7 @@ import pytest
 
 from annotation.datasets.build import Empty
 from annotation.kinds import Pivot, Preference, ReminderVerdict
-from memory.engines.model.replies import SILENCE
+from memory.engines.model.answers import SILENCE
 from tests.support.datasets import (
     REMINDS_AT,
     PlainEngine,

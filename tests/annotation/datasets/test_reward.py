@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from annotation.datasets.reward import compute_score, memory_reward, read_decision, score
 from annotation.kinds import Pivot
-from memory.engines.model.faults import ModelError
-from memory.engines.model.replies import SILENCE, read_intervention, write_intervention
+from memory.engines.model.answers import SILENCE, read_intervention, write_intervention
+from memory.llm.faults import ModelError
 from tests.support.datasets import (
     PlainEngine,
     asked,

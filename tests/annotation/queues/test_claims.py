@@ -2,11 +2,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from annotation.door import labels_for
+from annotation.labels.access import labels_for
 from annotation.queues import making
 from annotation.queues.access import get_queue
 from annotation.queues.claims import claim_next, skip, submit, take_back_skips
-from annotation.queues.progress import QueueProgress, Share, progress_of, shares_of
+from annotation.queues.progress import QueueProgress, ReviewerProgress, progress_of, shares_of
 from memory.errors import Conflict, Forbidden, NotFound, Refused
 from tests.support.reviewing import (
     add_recalls,
@@ -158,7 +158,10 @@ def test_progress_counts_reviews_and_each_persons_share(owner, ana, bo, runs):
     assert progress_of(bo, [queue])[queue.pk] == QueueProgress(
         items=3, finished=1, reviews=3, reviews_wanted=6, mine=1, owed=2
     )
-    assert shares_of(queue) == [Share("ana", True, 2, 0), Share("bo", True, 1, 1)]
+    assert shares_of(queue) == [
+        ReviewerProgress("ana", True, 2, 0),
+        ReviewerProgress("bo", True, 1, 1),
+    ]
 
 
 def test_the_next_item_reads_no_turns_and_no_more_in_a_longer_queue(owner, ana, runs):

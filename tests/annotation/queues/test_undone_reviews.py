@@ -1,9 +1,9 @@
 import pytest
 
-from annotation.agreement.reading import opinions_in
+from annotation.agreement.loading import opinions_in
 from annotation.agreement.report import among
-from annotation.door import labels_for
-from annotation.labels import undo, withdraw_label
+from annotation.labels.access import labels_for
+from annotation.labels.saving import undo, withdraw_label
 from annotation.queues.claims import claim_next, skip, submit, take_back_skips
 from annotation.queues.progress import progress_of
 from tests.support.reviewing import add_recalls, at_once, failure, mark, queue_of, rate, review

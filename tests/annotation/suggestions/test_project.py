@@ -2,9 +2,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from annotation.checks import Place
 from annotation.kinds import Pivot
-from annotation.labels import save_credited_label, save_label, withdraw_label
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_credited_label, save_label, withdraw_label
 from annotation.models import Item, Queue
 from annotation.models.clues import StoredClues
 from annotation.suggestions import lessons

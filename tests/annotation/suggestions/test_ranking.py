@@ -4,10 +4,10 @@ from hypothesis import given
 from annotation.suggestions.clues import gather, strengths
 from annotation.suggestions.ranking import rank
 from annotation.suggestions.titles import TITLES
-from annotation.suggestions.weights import DEFAULT, Example, learn
-from benchmarks import suggestions as benchmark
+from annotation.suggestions.weights import DEFAULT, RankingExample, learn
 from memory.transcript import Message
 from tests.support.any_run import ANY_RUN
+from tests.support.labelled import fit, labelled_cases
 from tests.support.turns import calls, says, turns_of, user
 
 
@@ -87,19 +87,22 @@ def test_in_a_team_the_turn_that_invents_figures_outranks_briefings_and_output()
 
 
 def test_labels_teach_the_ranker_a_projects_own_habits():
-    labelled = [Example(strengths(gather(booking("C12"))), (3,))] * 4
+    labelled = [RankingExample(strengths(gather(booking("C12"))), (3,))] * 4
     best = rank(booking("A12"), weights=learn(labelled))[0]
     assert best.turn == 3
     assert "labels point to calls of change_seat" in best.reason
 
 
 def test_a_tool_in_too_few_labelled_runs_gets_no_weight():
-    assert learn([Example(strengths(gather(booking("C12"))), (3,))] * 2).keys() == DEFAULT.keys()
+    assert (
+        learn([RankingExample(strengths(gather(booking("C12"))), (3,))] * 2).keys()
+        == DEFAULT.keys()
+    )
 
 
 def test_a_label_on_a_turn_that_cannot_be_suggested_teaches_nothing():
     turns = strengths(gather(booking("C12")))
-    assert learn([Example(turns, (0,)), Example(turns, (99,))]) == DEFAULT
+    assert learn([RankingExample(turns, (0,)), RankingExample(turns, (99,))]) == DEFAULT
 
 
 def test_every_weight_has_a_title():
@@ -108,4 +111,4 @@ def test_every_weight_has_a_title():
 
 @pytest.mark.corpus
 def test_the_shipped_weights_are_those_that_the_benchmark_fits():
-    assert benchmark.fit(benchmark.labelled_cases()) == pytest.approx(DEFAULT, abs=0.1)
+    assert fit(labelled_cases()) == pytest.approx(DEFAULT, abs=0.1)

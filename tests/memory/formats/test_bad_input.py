@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from memory.formats import Found, cursor, limits, read_path, records
+from memory.files import cursor, limits, records
+from memory.files.sources import zipfile as zstd_zipfile
+from memory.formats import Found, read_path
 from memory.formats.readers import cuebook
-from memory.formats.sources import zipfile as zstd_zipfile
 from tests.support import logs
 from tests.support.logs import json_lines, message
 

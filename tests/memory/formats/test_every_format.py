@@ -7,10 +7,10 @@ from itertools import product
 
 import pytest
 
+from memory.files.sources import zstd
 from memory.formats.atif_export import to_atif
-from memory.formats.messages import read_message
+from memory.formats.messages.message import read_message
 from memory.formats.readers import cuebook
-from memory.formats.sources import zstd
 from tests.support.logs import ANSWER, FOUND, LOGS, MISSING, TASK, chat_call, json_lines
 
 each_log = pytest.mark.parametrize("name", LOGS)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memory.events import BankUpdate, Compaction, Failure, Intervention, Page, Recall
-from memory.formats.failures import shows_failure
+from memory.formats.messages.failures import shows_failure
 from memory.transcript import Usage
 from tests.support import logs
 from tests.support.logs import chat_call, message

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memory.files.sources import Source
 from memory.formats import Found, read_sources
 from memory.formats.atif_export import to_atif
 from memory.formats.readers import cuebook
-from memory.formats.sources import Source
 from memory.transcript import Transcript
 from tests.support import logs
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from memory.formats import Found, grades, read_paths
+from memory.formats import Found, read_paths
+from memory.grades import reports
 from tests.support import logs
 from tests.support.logs import message
 
@@ -218,8 +219,8 @@ def test_files_named_one_by_one_share_one_search_for_grades(tmp_path, monkeypatc
     files = {f"{task}.json": trajectory(task) for task in "abcd"}
     logs.write_files(tmp_path, {f"runs/{name}": log for name, log in files.items()})
     logs.write_files(tmp_path, {"report.json": {"resolved_ids": ["a"]}})
-    looked_at, load_text = [], grades.load_text
-    monkeypatch.setattr(grades, "load_text", lambda s, n: looked_at.append(s) or load_text(s, n))
+    looked_at, load_text = [], reports.load_text
+    monkeypatch.setattr(reports, "load_text", lambda s, n: looked_at.append(s) or load_text(s, n))
 
     found = list(read_paths([tmp_path / "runs" / name for name in files]))
 

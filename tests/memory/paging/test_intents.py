@@ -4,8 +4,8 @@ import json
 
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Recall
-from memory.lens import look
-from memory.replay import replay
+from memory.replays.lens import look
+from memory.replays.replay import replay
 from memory.settings import for_trigger
 from tests.support.turns import calls, says, turns_of, user
 

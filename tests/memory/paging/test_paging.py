@@ -1,15 +1,15 @@
 import pytest
 from msgspec.structs import replace
 
-from memory.engines.base import CueRequest, EngineError
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Page
-from memory.lens import look
 from memory.paging.cues import HEADING, MISSING_CUE, cue_block
-from memory.paging.pages import RawPage, turn_text
-from memory.replay import ask, replay
+from memory.replays.lens import look
+from memory.replays.replay import ask, replay
 from memory.settings import PAPER, for_trigger
-from memory.tokens import estimate_tokens, turn_tokens
+from memory.state.pages import RawPage, turn_text
+from memory.state.requests import CueRequest, EngineError
+from memory.text.tokens import estimate_tokens, turn_tokens
 from tests.support.long_runs import WatchedEngine
 from tests.support.memory_model import service_turns
 from tests.support.turns import calls, says, turns_of, user

@@ -2,15 +2,15 @@ import pytest
 from msgspec.structs import replace
 
 from memory.core import Memory
-from memory.engines.base import EngineError, RecallAnswer, RecallRequest
 from memory.engines.extractive import ExtractiveEngine
 from memory.errors import Refused
 from memory.events import Caveat, Failure
 from memory.paging.blockers import final_answer
-from memory.paging.pages import RawPage
 from memory.paging.tool import parse_arguments, result_text
-from memory.replay import ask, contexts
+from memory.replays.replay import ask, contexts
 from memory.settings import for_trigger
+from memory.state.pages import RawPage
+from memory.state.requests import EngineError, RecallAnswer, RecallRequest
 from memory.transcript import Turn
 from tests.support.long_runs import WatchedEngine
 from tests.support.memory_model import service_turns

@@ -1,9 +1,9 @@
 import pytest
 
-from benchmarks.household import household_run
-from memory.engines.model.client import ChatClient, ModelError
+from memory.llm.client import ChatClient, ModelError
 from memory.plans.deviation import Lead, first_deviation, lead
 from memory.plans.finding import find_plan
+from tests.support.household import household_run
 from tests.support.model_server import ModelServer
 
 TURNS = household_run(0)

@@ -4,13 +4,13 @@ from statistics import fmean
 
 import pytest
 
-from benchmarks.household import household_run
 from memory.errors import Refused
 from memory.plans.finding import find_plan
 from memory.plans.local_model import LocalModel
 from memory.plans.pairing import TooLong, cosine_distance, pair
 from memory.plans.rendering import in_best_style, native, render, styles_for
 from memory.transcript import Message, ToolCall
+from tests.support.household import household_run
 from tests.support.local_models import SMOLLM
 from tests.support.turns import calls, says, system, turns_of, user
 
@@ -27,7 +27,7 @@ def paired(model, turns, **options):
 
 
 def full_pass(model, prompt):
-    from benchmarks.plan_cache import full_pass
+    from tests.support.full_pass import full_pass
 
     return full_pass(model, prompt)
 

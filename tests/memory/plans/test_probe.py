@@ -4,8 +4,10 @@ import pytest
 
 from memory.errors import Refused
 from memory.plans.curves import summarise
-from memory.plans.pairing import Reading
+from memory.plans.pairing import StepDistances
 from memory.plans.probe import Probe, Rows, cross_validate, fit, transfer
+
+pytestmark = pytest.mark.models
 
 TASKS, STEPS, WIDTH = 12, 6, 16
 
@@ -69,10 +71,10 @@ def test_a_file_that_is_no_probe_is_refused(tmp_path, content):
 def test_curves_average_layers_then_runs_and_pair_the_control():
     curves = summarise(
         [
-            Reading(1, (0.2, 0.6), control=(0.1, 0.1)),
-            Reading(2, (0.1, 0.2)),
-            Reading(-1, (0.0, 0.002)),
-            Reading(1, (0.6, 1.0)),
+            StepDistances(1, (0.2, 0.6), control=(0.1, 0.1)),
+            StepDistances(2, (0.1, 0.2)),
+            StepDistances(-1, (0.0, 0.002)),
+            StepDistances(1, (0.6, 1.0)),
         ]
     )
     assert [point.step for point in curves.signal] == [-1, 1, 2]

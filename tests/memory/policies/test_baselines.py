@@ -3,13 +3,13 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from memory.engines.base import EngineError, SummaryRequest
 from memory.errors import Refused
 from memory.events import Compaction, Failure
-from memory.lens import look
 from memory.policies.baselines import DISCARDED, SUMMARY_HEADING
-from memory.replay import replay
+from memory.replays.lens import look
+from memory.replays.replay import replay
 from memory.settings import for_budget, for_trigger
+from memory.state.requests import EngineError, SummaryRequest
 from tests.support.long_runs import WatchedEngine
 from tests.support.memory_model import service_turns
 from tests.support.turns import calls, says, turns_of, user

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from memory.core import Memory
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Page, Recall
-from memory.lens import look
-from memory.paging.pages import RawPage, turn_text
 from memory.paging.recall import pages_before
 from memory.policies import POLICIES
-from memory.replay import contexts, replay
+from memory.replays.lens import look
+from memory.replays.replay import contexts, replay
 from memory.settings import RECALL_MODES, REMINDER_MODES, for_budget, for_trigger
-from memory.tokens import message_tokens
+from memory.state.pages import RawPage, turn_text
+from memory.text.tokens import message_tokens
 from tests.support.any_run import ANY_RUN
 from tests.support.long_runs import LONG_RUN
 

@@ -4,17 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from benchmarks.household import household_run
 from memory.core import Memory
 from memory.engines.extractive import ExtractiveEngine
 from memory.errors import Refused
-from memory.lens import look
 from memory.plans.finding import find_plan
 from memory.plans.gate import PROBE_VARIABLE
-from memory.plans.measuring import Options, Subject, measure
+from memory.plans.measuring import Options, RunToMeasure, measure
 from memory.policies.plans import resurfaces_plan
+from memory.replays.lens import look
 from memory.settings import for_budget
-from memory.tokens import message_tokens
+from memory.text.tokens import message_tokens
+from tests.support.household import household_run
 from tests.support.turns import calls, says, turns_of, user
 
 TURNS = household_run(0)
@@ -85,7 +85,7 @@ def test_the_plan_resurfaces_where_the_probe_predicts_a_signal_under_its_thresho
 ):
     import numpy as np
 
-    subjects = [Subject(seed, str(seed), household_run(seed)) for seed in range(3)]
+    subjects = [RunToMeasure(seed, str(seed), household_run(seed)) for seed in range(3)]
     probe = measure(tiny, subjects, Options()).probe
     after = range(PLAN.turn + 1, len(TURNS))
     contexts = [look(TURNS, turn, for_budget(4_000, "naive")).messages for turn in after]

@@ -2,14 +2,14 @@ import pytest
 from msgspec.structs import replace
 
 from memory.core import Memory
-from memory.engines.base import BankAnswer, InterventionAnswer, InterventionRequest
 from memory.engines.extractive import ExtractiveEngine
 from memory.errors import Refused
 from memory.events import BankOperation, BankUpdate, Intervention
 from memory.proactive import Entry, bank_at
 from memory.proactive.retrieval import retrieve
-from memory.replay import contexts, replay
+from memory.replays.replay import contexts, replay
 from memory.settings import PAPER, REMINDER_MODES
+from memory.state.requests import BankAnswer, InterventionAnswer, InterventionRequest
 from tests.support.bookings import booking
 from tests.support.long_runs import WatchedEngine
 

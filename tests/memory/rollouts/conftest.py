@@ -1,7 +1,7 @@
 import pytest
 
 from memory.engines.extractive import ExtractiveEngine
-from memory.engines.model.client import ChatClient
+from memory.llm.client import ChatClient
 from memory.rollouts.agents import ModelAgent
 from memory.rollouts.design import Design
 from memory.rollouts.environments.base import tasks_of

@@ -1,11 +1,11 @@
 import pytest
 from msgspec.structs import replace
 
-from memory.engines.model.client import ModelError
 from memory.errors import Refused
+from memory.llm.client import ModelError
 from memory.rollouts.branches import rewind
 from memory.rollouts.loop import GO_ON, GUARD
-from memory.rollouts.records import result_of, transcript_of
+from memory.rollouts.records import result_of, rollout_transcript
 from tests.support.environments import Tally
 from tests.support.model_server import Answer, call, error, tool_call
 
@@ -25,7 +25,7 @@ def test_an_agent_acts_answers_and_is_graded(server, start):
 
     assert (result.reward, result.ending, result.confidence) == (1, "answered", 0.7)
     assert (result.turns, result.tool_calls, result.triggered) == (3, 2, False)
-    run = transcript_of(rollout, result, "1")
+    run = rollout_transcript(rollout, result, "1")
     assert [turn.has_error for turn in run.turns] == [False, True, False, False]
     assert run.usage.prompt_tokens + run.usage.completion_tokens == result.agent_tokens > 0
     assert len({request["seed"] for request in server.requests}) == 3

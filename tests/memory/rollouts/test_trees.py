@@ -4,8 +4,8 @@ from math import sqrt
 
 import pytest
 
-from memory.engines.model.client import ChatClient
 from memory.engines.model.engine import ModelEngine
+from memory.llm.client import ChatClient
 from memory.rollouts.design import TreeShape
 from memory.rollouts.loop import seed_of
 from memory.rollouts.records import result_of

@@ -6,8 +6,8 @@ from django.db import connection
 from msgspec.structs import replace
 
 from memory.events import Compaction
+from memory.files.sources import Source
 from memory.formats import read_sources
-from memory.formats.sources import Source
 from memory.store.models import Run
 from memory.store.outcomes import set_outcome
 from memory.store.replays import events_of, recorded_replay

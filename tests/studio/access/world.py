@@ -9,29 +9,28 @@ from django.core.files.base import ContentFile
 from django.db import connection, transaction
 from django.test import Client
 
-from annotation.adjudication import settle
-from annotation.checks import Place
+from annotation.agreement.adjudication import settle
 from annotation.datasets.recipe import Recipe
 from annotation.kinds import Action, CueVerdict, Pivot, Rating, ReminderVerdict
-from annotation.labels import save_credited_label, save_label
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_credited_label, save_label
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Intervention
 from memory.plans.curves import summarise
 from memory.plans.measuring import Options, Summary
-from memory.plans.pairing import Reading
+from memory.plans.pairing import StepDistances
 from memory.plans.probe import Probe
 from memory.rollouts.design import Arm, Design
 from memory.settings import PAPER, for_trigger
 from memory.store.projects import ensure_project
-from memory.store.replaying import replay_run
-from memory.store.replays import append_events
+from memory.store.replays import append_events, replay_run
 from studio.accounts.credentials import issue_token
 from studio.datasets.jobs import export_job
-from studio.experiments.starting import create_experiment
-from studio.imports.starting import upload_job
+from studio.experiments.enqueue import create_experiment
+from studio.imports.enqueue import upload_job
 from studio.jobs.running import run_here
 from studio.people.members import invite
-from studio.replays.starting import replay_job
+from studio.replays.enqueue import replay_job
 from studio.retention.jobs import comparing_job
 from tests.support.bookings import FORGETFUL_TURN, booking_steps, chat_record
 from tests.support.reviewing import add_recalls, mark, queue_of, rate
@@ -105,7 +104,7 @@ class World:
         self.tree = self.experiment.trees.create(task="1", attempt=0, failed_samples=0, nodes=())
         self.measurement = project.plan_measurements.create(
             options=Options(),
-            summary=Summary("cpu", 1, False, summarise([Reading(1, (0.1,))]), ()),
+            summary=Summary("cpu", 1, False, summarise([StepDistances(1, (0.1,))]), ()),
             probe=Probe("tiny", 1, 1, 0.1, 0, (1,)),
         )
         self.secret = invite(owner, project, "viewer")

@@ -3,11 +3,11 @@ import random
 import krippendorff
 import pytest
 
-from annotation.adjudication import settle
-from annotation.categories import set_categories
-from annotation.checks import Place
+from annotation.agreement.adjudication import settle
 from annotation.kinds import CRITERIA, Pivot, Rating
-from annotation.labels import save_credited_label, withdraw_label
+from annotation.labels.categories import set_categories
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_credited_label, withdraw_label
 from annotation.models import Category
 from annotation.queues.claims import submit
 from tests.support.reviewing import add_recalls, failure, mark, queue_of, rate, review

@@ -17,9 +17,9 @@ from memory.store import search_index
 from memory.store.fields import StructField
 from memory.store.models import Project, Run, SourceFile
 from memory.store.originals import read_original
-from studio import stored_files
 from studio.accounts.credentials import issue_token, local_owner
 from studio.backups import archive, saving, tables
+from studio.jobs import stored_files
 from studio.jobs.models import Job
 from tests.support.bookings import booking_steps, chat_record
 from tests.support.commands import command

@@ -7,16 +7,16 @@ from django.http import QueryDict
 from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
-from annotation.checks import Place
 from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVerdict
-from annotation.labels import save_credited_label, save_label, withdraw_label
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_credited_label, save_label, withdraw_label
 from annotation.models import Item, Queue
+from annotation.selection.filters import RunFilter
 from memory.events import Intervention, ModelCall, Recall
 from memory.settings import for_trigger
 from memory.store.findings import findings_of
 from memory.store.replays import append_events, recorded_replay, save_replay
 from studio.dashboard.bars import Bar, Panel
-from studio.projects.filters import RunFilter
 from tests.support.bookings import FORGETFUL_TURN, booking, booking_steps, chat_record
 from tests.support.corpus import CORPUS
 from tests.support.studio import signed_in

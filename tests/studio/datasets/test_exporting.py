@@ -6,21 +6,20 @@ from zipfile import ZipFile
 import pytest
 from django.core.management import call_command
 
-from annotation.categories import category_titles
-from annotation.checks import Place
 from annotation.datasets.kinds import formats_of
 from annotation.datasets.recipe import Recipe
 from annotation.kinds import Pivot
-from annotation.labels import save_label, withdraw_label
+from annotation.labels.categories import category_titles
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_label, withdraw_label
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
-from memory.engines.model.client import ChatClient
-from memory.engines.model.replies import SILENCE
-from memory.replay import ask
+from memory.engines.model.answers import SILENCE
+from memory.llm.client import ChatClient
+from memory.replays.replay import ask
 from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import for_trigger
-from memory.store.replaying import replay_run
-from memory.store.replays import append_events, events_of, newest_replay, save_replay
+from memory.store.replays import append_events, events_of, newest_replay, replay_run, save_replay
 from memory.transcript import Transcript
 from studio.datasets.folders import write_into
 from studio.datasets.jobs import export_job

@@ -15,12 +15,12 @@ from memory.store.originals import read_original
 from memory.store.projects import ensure_project, set_role
 from studio.backups import tables
 from studio.backups.saving import save_backup
-from studio.database import prepare_database
-from studio.imports.starting import upload_job
+from studio.cleanup.finishing import finish_deletions
+from studio.imports.enqueue import upload_job
 from studio.jobs import queue
 from studio.jobs.models import Job
-from studio.replays.models import CachedReply
-from studio.stored_files import files_in_use, files_under
+from studio.jobs.stored_files import files_in_use, files_under
+from studio.llm.models import CachedReply
 from tests.support.bookings import chat_record
 from tests.support.commands import command
 from tests.support.memory_model import memory_model, service_steps
@@ -187,5 +187,5 @@ def test_a_deletion_that_was_killed_is_in_no_backup_and_the_next_command_finishe
     with ZipFile(tmp_path / "backup.zip") as backup:
         assert [name for name in backup.namelist() if "originals" in name] == []
 
-    prepare_database()
+    finish_deletions()
     assert (list(files_under()), places_holding(SECRET)) == ([], set())

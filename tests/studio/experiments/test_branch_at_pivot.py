@@ -1,9 +1,9 @@
 import pytest
 from django.urls import reverse
 
-from annotation.checks import Place
 from annotation.kinds import Pivot
-from annotation.labels import save_label
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_label
 from annotation.models import Item, Queue
 from memory.store.replays import newest_replay
 from memory.store.turns import load_turns

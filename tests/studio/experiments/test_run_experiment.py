@@ -10,7 +10,7 @@ from memory.store.outcomes import set_outcome
 from memory.store.replays import newest_replay
 from memory.store.turns import load_turns
 from studio.experiments.models import Experiment
-from studio.experiments.playing import Player, World
+from studio.experiments.rollouts import Player, World
 from studio.experiments.saving import Attempt, save_attempt
 from studio.jobs.running import run_job
 from tests.support import environments

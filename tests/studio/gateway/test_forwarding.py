@@ -6,7 +6,7 @@ import openai
 import pytest
 
 from studio.accounts.credentials import issue_token
-from studio.gateway import endpoint
+from studio.gateway import api
 from studio.gateway.models import GatewaySettings, LiveRun
 from tests.support.installation import wait_for
 from tests.support.model_server import Answer, call, error
@@ -175,7 +175,7 @@ def test_refusals_reach_no_model_and_leave_no_run(agent, upstream, member):
 
 
 def test_agents_cannot_take_the_threads_that_pages_need(agent, upstream, monkeypatch):
-    monkeypatch.setattr(endpoint, "slots", threading.Semaphore(1))
+    monkeypatch.setattr(api, "slots", threading.Semaphore(1))
     release, agent.streams = threading.Event(), True
     with ThreadPoolExecutor(1) as pool:
         slow = pool.submit(agent.ask, Answer("A slow reply", hold=release))
@@ -184,7 +184,7 @@ def test_agents_cannot_take_the_threads_that_pages_need(agent, upstream, monkeyp
             agent.named("run-2").ask()
         release.set()
         slow.result()
-    wait_for(lambda: endpoint.slots._value)
+    wait_for(lambda: api.slots._value)
     assert agent.named("run-2").ask("Now.").content == "Now."
 
 

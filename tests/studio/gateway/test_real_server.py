@@ -5,7 +5,7 @@ SmolLM2 proves the plumbing and nothing else: its words are not judged.
 
 import pytest
 
-from memory.engines.model.calls import Calls
+from memory.replays.calls import Calls
 from memory.store.models import Run
 from memory.store.replays import events_of, newest_replay
 from memory.store.turns import load_turns

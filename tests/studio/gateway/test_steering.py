@@ -4,11 +4,11 @@ from operator import itemgetter
 import pytest
 
 from memory.engines.extractive import ExtractiveEngine
-from memory.engines.model.calls import Calls
-from memory.replay import replay
+from memory.replays.calls import Calls
+from memory.replays.replay import replay
 from memory.settings import PAPER
 from memory.store.replays import events_of, newest_replay, project_settings
-from studio.gateway import warm
+from studio.gateway import run_cache
 from studio.gateway.models import GatewaySettings
 from tests.support.commands import command
 from tests.support.memory_model import memory_model, stage_of
@@ -205,7 +205,7 @@ def test_process_that_never_saw_the_run_sends_what_the_warm_one_does(agent, upst
     for answers in steps:
         agent.step(*answers)
     sent, cold = upstream.requests[:], agent.named("cold")
-    monkeypatch.setattr(warm, "MAX_RUNS", 0)
+    monkeypatch.setattr(run_cache, "MAX_RUNS", 0)
     for answers in steps:
         cold.step(*answers)
     assert upstream.requests[len(sent) :] == sent

@@ -4,9 +4,9 @@ import re
 import pytest
 from django.core.management import call_command
 
-from annotation.checks import Place
 from annotation.kinds import Pivot, Rating
-from annotation.labels import save_label
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_label
 from annotation.models import Label
 from memory.store.models import Project, Run
 from studio.imports import downloads

@@ -10,9 +10,9 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor, SpanExportResult
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from rest_framework.test import APIClient
 
-from annotation.checks import Place
 from annotation.kinds import Pivot
-from annotation.labels import save_label
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_label
 from memory.store.models import Run
 from memory.store.search import search
 from memory.store.turns import load_turns

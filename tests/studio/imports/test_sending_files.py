@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from rest_framework.test import APIClient
 
-from memory.formats import limits
+from memory.files import limits
 from memory.store.models import Project, Run
 from studio.imports import api as imports_api
 from studio.jobs.models import Job

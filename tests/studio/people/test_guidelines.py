@@ -1,6 +1,6 @@
 import pytest
 
-from annotation.categories import DEFAULT_CATEGORIES, categories_of, category_titles
+from annotation.labels.categories import DEFAULT_CATEGORIES, categories_of, category_titles
 from memory.errors import Refused
 from memory.store.projects import ensure_project
 from tests.support.reviewing import failure, mark

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from annotation.door import labels_for
+from annotation.labels.access import labels_for
 from annotation.queues.claims import claim_next
 from memory.errors import Refused
 from memory.store.access import role_in

@@ -3,11 +3,10 @@ import json
 import pytest
 from django.urls import reverse
 
-from annotation.checks import Place
 from annotation.kinds import Plan, PlanDeviation
-from annotation.labels import save_label, undo
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_label, undo
 from annotation.models import Label
-from benchmarks.household import household_run
 from memory.plans import local_model
 from memory.plans.gate import PROBE_VARIABLE
 from memory.plans.probe import Probe
@@ -16,6 +15,7 @@ from studio.jobs.models import Job
 from studio.plans.lane import plan_lane
 from studio.plans.models import PlanMeasurement
 from tests.support.commands import command
+from tests.support.household import household_run
 from tests.support.model_server import ModelServer
 from tests.support.studio import api_as, finish_jobs, signed_in
 from tests.support.turns import calls, says, transcript_of, user

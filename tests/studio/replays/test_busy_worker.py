@@ -1,7 +1,7 @@
 import json
 import threading
 
-from memory.engines.model.wire import to_wire
+from memory.llm.wire import to_wire
 from tests.support.installation import wait_for
 from tests.support.memory_model import memory_model, service_turns
 from tests.support.model_server import Answer, ModelServer

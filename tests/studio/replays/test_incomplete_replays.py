@@ -6,14 +6,14 @@ from pkgutil import iter_modules
 import pytest
 from django.apps import apps
 
+from annotation.datasets.loading import load_runs
 from annotation.datasets.recipe import Recipe
 from memory.store import migrations as store_migrations
 from memory.store.models import Replay
 from memory.store.replays import newest_ids, newest_replay
 from studio import migrations as studio_migrations
-from studio.datasets.reading import read_runs
-from studio.replays.models import CachedReply, ModelUsage
-from studio.replays.usage import usage_by_model
+from studio.llm.models import CachedReply, ModelUsage
+from studio.llm.usage import usage_by_model
 from tests.support.commands import command
 from tests.support.memory_model import memory_model
 from tests.support.model_server import Answer, error
@@ -53,7 +53,7 @@ def test_the_last_good_replay_stays_current_everywhere(good, server, owner, proj
     memory = api_as(owner).get(f"/api/v1/runs/{good.run_id}/memory/").json()
     assert memory["replay"]["id"] == good.pk
     assert [replay["complete"] for replay in memory["replays"]] == [True, False]
-    [exported] = read_runs(owner, project, Recipe(kind="sft", rows="memory"), [good.run_id])
+    [exported] = load_runs(owner, project, Recipe(kind="sft", rows="memory"), [good.run_id])
     [current] = exported.replays
     assert {kept.id for kept in current.events} == set(good.events.values_list("pk", flat=True))
     page = signed_in(owner).get("/projects/airline/replays/").text

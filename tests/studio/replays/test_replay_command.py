@@ -10,7 +10,7 @@ from memory.store.replays import project_settings
 from studio.jobs import queue
 from studio.jobs.models import Job, Worker
 from studio.jobs.running import run_here
-from studio.replays import jobs, starting
+from studio.replays import enqueue, jobs
 from tests.support.commands import command
 from tests.support.installation import wait_for
 from tests.support.memory_model import memory_model, service_steps
@@ -22,8 +22,8 @@ WITH_MODEL = (*REPLAY, "--engine", "model")
 
 
 def model_job(owner, project):
-    runs = starting.chosen_runs(owner, project)
-    return starting.replay_job(owner, project, runs, project_settings(project), "default")
+    runs = enqueue.chosen_runs(owner, project)
+    return enqueue.replay_job(owner, project, runs, project_settings(project), "default")
 
 
 def test_options_hold_for_one_replay_and_call_no_model(runs, project, server):

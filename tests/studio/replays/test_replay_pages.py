@@ -3,7 +3,7 @@ import html
 from memory.settings import PAPER
 from memory.store.models import Replay, StoredEvent
 from studio.jobs.models import Job
-from studio.replays.models import Allowance
+from studio.llm.models import Allowance
 from tests.support.commands import command
 from tests.support.memory_model import memory_model
 from tests.support.model_server import Answer, error

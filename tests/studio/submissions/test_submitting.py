@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from annotation.categories import guidelines_of
+from annotation.labels.categories import guidelines_of
 from memory.store.models import Project
 from studio.accounts.models import Token
 from studio.jobs.models import Job

@@ -4,13 +4,13 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
-from annotation.checks import Place
 from annotation.kinds import Pivot
-from annotation.labels import save_credited_label
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_credited_label
 from annotation.models import Label
 from annotation.suggestions.judge import judge
 from annotation.suggestions.project import suggestions_for
-from memory.engines.model.client import ChatClient, ModelError, prompt_tokens
+from memory.llm.client import ChatClient, ModelError, prompt_tokens
 from tests.support.model_server import ModelServer, error
 from tests.support.studio import finish_jobs, signed_in
 from tests.support.turns import calls, transcript_of, user

@@ -1,13 +1,6 @@
 """The extractive memory agent. Each module watches for one kind of forgetting: `remember` keeps the
 bank, and `remind` speaks only when the latest turn shows that an entry is about to matter."""
 
-from memory.engines.base import (
-    BankAnswer,
-    BankRequest,
-    InterventionAnswer,
-    InterventionRequest,
-    Watch,
-)
 from memory.engines.extractive.watch import (
     diagnoses,
     entities,
@@ -16,12 +9,19 @@ from memory.engines.extractive.watch import (
     requirements,
     rules,
 )
-from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, cited
+from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, cited
 from memory.events import BankOperation, BankUpdate, Forgetting, Intervention
-from memory.identity_cache import IdentityCache
-from memory.proactive.bank import Bank
-from memory.prose import excerpt, quoted
-from memory.relevance import best_matches
+from memory.state.bank import Bank
+from memory.state.requests import (
+    BankAnswer,
+    BankRequest,
+    InterventionAnswer,
+    InterventionRequest,
+    Watch,
+)
+from memory.text.identity_cache import IdentityCache
+from memory.text.prose import excerpt, quoted
+from memory.text.relevance import best_matches
 
 QUIET_TURNS = 24
 CONCERNS = (entities, facts, diagnoses, repeats, rules, requirements)
@@ -30,7 +30,7 @@ CONCERNS = (entities, facts, diagnoses, repeats, rules, requirements)
 
 class Watcher:
     def __init__(self) -> None:
-        self._read = IdentityCache(Reading, capacity=64)
+        self._read = IdentityCache(ParsedTurn, capacity=64)
 
     def update_bank(self, request: BankRequest) -> BankAnswer:
         return BankAnswer(_remember(self._scene(request)))

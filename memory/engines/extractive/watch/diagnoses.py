@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from memory.engines.base import WINDOW_TURNS
 from memory.engines.extractive.watch.scene import Reminder, Scene, body, cited
-from memory.proactive.bank import Entry
-from memory.prose import excerpt, quoted
-from memory.relevance import words
+from memory.state.bank import Entry
+from memory.state.requests import WINDOW_TURNS
+from memory.text.prose import excerpt, quoted
+from memory.text.relevance import words
 
 SETTLING_TURNS = 3
 """A conclusion this recent is still in the agent's mind."""

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from memory.engines.extractive.watch.records import records, save_records
-from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body, cited
-from memory.prose import excerpt, quoted
-from memory.values import holds, identifiers
+from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, body, cited
+from memory.text.prose import excerpt, quoted
+from memory.text.values import holds, identifiers
 
 IN_HAND_TURNS = 12
 """After this long, the talk may well have moved on from a record."""
@@ -61,6 +61,6 @@ def remind(scene: Scene) -> Iterator[Reminder]:
                 yield Reminder("entity", text, (entry, record.entry, other.entry))
 
 
-def agrees(reading: Reading) -> bool:
+def agrees(reading: ParsedTurn) -> bool:
     """Whether the person has just given a go-ahead, so that the next turn is likely to act."""
     return bool(_AGREEMENT.search(reading.heard))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from memory.engines.extractive.watch.entities import agrees
-from memory.engines.extractive.watch.records import Record, in_focus
+from memory.engines.extractive.watch.records import Entity, in_focus
 from memory.engines.extractive.watch.scene import Reminder, Scene, body, cited
-from memory.prose import excerpt, has_any, quoted, sentence_at
-from memory.values import holds, identifiers
+from memory.text.prose import excerpt, has_any, quoted, sentence_at
+from memory.text.values import holds, identifiers
 
 EDGE = 2_000
 
@@ -87,7 +87,7 @@ def _environment(scene: Scene) -> Iterator[Reminder]:
                 yield Reminder("fact", f"{text} The last call ran into it again.", (entry,))
 
 
-def _mistaken_claims(scene: Scene, record: Record) -> Iterator[Reminder]:
+def _mistaken_claims(scene: Scene, record: Entity) -> Iterator[Reminder]:
     """The person says one thing of a field, and the record another."""
     fresh = not scene.age(record.entry)
     for reading in reversed((scene.opening, *scene.recent)) if fresh else (scene.latest,):

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from memory.engines.extractive.fields import naming_key
 from memory.engines.extractive.watch.scene import Scene, body
-from memory.proactive.bank import Entry
-from memory.relevance import vocabulary
-from memory.steps import Step
-from memory.values import holds, parse_json
+from memory.state.bank import Entry
+from memory.text.relevance import vocabulary
+from memory.text.steps import Step
+from memory.text.values import holds, parse_json
 
 MAX_FIELDS = 12
 MAX_FIELD_LENGTH = 32
 MAX_RESULT_LENGTH = 20_000
 
 
-class Record(NamedTuple):
+class Entity(NamedTuple):
     entry: Entry
     key: str
     id: str
@@ -42,13 +42,13 @@ def save_records(scene: Scene) -> None:
             scene.save("Record", text)
 
 
-def records(scene: Scene) -> list[Record]:
+def records(scene: Scene) -> list[Entity]:
     return [_parsed(entry) for entry in scene.entries("Record")]
 
 
-def in_focus(scene: Scene) -> list[Record]:
+def in_focus(scene: Scene) -> list[Entity]:
     """Of each kind of record, the only one, or else the one that was last spoken of alone."""
-    kinds: dict[str, list[Record]] = {}
+    kinds: dict[str, list[Entity]] = {}
     for record in records(scene):
         kinds.setdefault(record.key, []).append(record)
     named = " ".join(entry.content for entry in scene.entries("Named"))
@@ -78,8 +78,8 @@ def _written(step: Step) -> str:
 
 
 @lru_cache(maxsize=256)
-def _parsed(entry: Entry) -> Record:
+def _parsed(entry: Entry) -> Entity:
     (key, _, id_), *fields = (field.partition(": ") for field in body(entry).split(", "))
     values = {name: value for name, _, value in fields}
     plain = {name: vocabulary(value) for name, value in values.items() if value.islower()}
-    return Record(entry, key, id_, values, plain)
+    return Entity(entry, key, id_, values, plain)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from memory.engines.extractive.statements import call_label
-from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body, cited
-from memory.proactive.bank import Entry
-from memory.prose import excerpt, quoted, turn_list
-from memory.steps import Step
+from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, body, cited
+from memory.state.bank import Entry
+from memory.text.prose import excerpt, quoted, turn_list
+from memory.text.statements import call_label
+from memory.text.steps import Step
 
 ARROW = " → "
 SPEAK_AT = (2, 4, 8, 16, 32)
@@ -76,7 +76,7 @@ def _label(step: Step) -> str:
     return f"`{excerpt(command, 110) if command else call_label(step.call)}`"
 
 
-def _last_line(reading: Reading) -> str:
+def _last_line(reading: ParsedTurn) -> str:
     return excerpt(reading.said.strip().rpartition("\n")[2], 160)
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from memory.engines.base import WINDOW_TURNS
-from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body, cited
-from memory.proactive.bank import Entry
-from memory.prose import excerpt, has_any, quoted
-from memory.steps import Step
-from memory.values import identifiers, leaves
+from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, body, cited
+from memory.state.bank import Entry
+from memory.state.requests import WINDOW_TURNS
+from memory.text.prose import excerpt, has_any, quoted
+from memory.text.steps import Step
+from memory.text.values import identifiers, leaves
 
 FADING_TURNS = 6
 """A request this recent needs no restating."""
@@ -85,7 +85,7 @@ def _delivered_file(entry: Entry) -> str:
     return match[1] if match else ""
 
 
-def _touched(reading: Reading, requirement: str, tempted: bool) -> str:
+def _touched(reading: ParsedTurn, requirement: str, tempted: bool) -> str:
     """What the turn's calls went near that a requirement says to leave alone."""
     paths, folders = _protected(requirement)
     if not (paths or folders):

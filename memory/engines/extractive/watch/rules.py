@@ -6,11 +6,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memory.engines.extractive.statements import sentences
-from memory.engines.extractive.watch.records import Record, in_focus
-from memory.engines.extractive.watch.scene import Reading, Reminder, Scene, body
-from memory.prose import excerpt, quoted
-from memory.relevance import vocabulary, words
+from memory.engines.extractive.watch.records import Entity, in_focus
+from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, body
+from memory.text.prose import excerpt, quoted
+from memory.text.relevance import vocabulary, words
+from memory.text.statements import sentences
 
 MAX_INSTRUCTIONS = 40_000
 WHOLE_RECORD = "booking trip date purchase"
@@ -125,7 +125,7 @@ def _request_words(sentence: str) -> list[str]:
     return [SAME_ACTION.get(word, word) for word in found]
 
 
-def _asks_outright(reading: Reading, restriction: Restriction) -> str:
+def _asks_outright(reading: ParsedTurn, restriction: Restriction) -> str:
     """The sentence in which the person asks for the very thing that is restricted."""
     action, subject, only, _ = restriction
     for sentence in reading.heard_sentences if not only else ():
@@ -149,7 +149,7 @@ def _uses_several(sentence: str, thing: str) -> bool:
     return bool(using and plural.search(sentence, using.end())) and not _ONE_OF.search(sentence)
 
 
-def _fields_at_odds(record: Record, restriction: Restriction, rule: str) -> list[str]:
+def _fields_at_odds(record: Entity, restriction: Restriction, rule: str) -> list[str]:
     """The record's fields that put it under the restriction."""
     values = record.value_words
     named = [key for key, value in values.items() if value and value <= restriction.subject]
@@ -176,7 +176,7 @@ def _qualifies(value: str, rule: str) -> bool:
     )
 
 
-def _wants(scene: Scene, record: Record, restriction: Restriction) -> bool:
+def _wants(scene: Scene, record: Entity, restriction: Restriction) -> bool:
     """Whether the action was asked for just now or, for a record just read, not long before."""
     readings = (scene.opening, *scene.recent)
     fresh = not scene.age(record.entry) and not any(step.changes for step in scene.latest.steps)

@@ -3,13 +3,13 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from memory import prose
-from memory.engines.extractive.statements import Statement, sentences, stated
 from memory.events import BankOperation, Forgetting
-from memory.identity_cache import IdentityCache
-from memory.proactive.bank import Bank, Entry
-from memory.relevance import words
-from memory.steps import Step, steps_of
+from memory.state.bank import Bank, Entry
+from memory.text import prose
+from memory.text.identity_cache import IdentityCache
+from memory.text.relevance import words
+from memory.text.statements import Statement, sentences, stated
+from memory.text.steps import Step, steps_of
 from memory.transcript import Turn
 
 TOPICS = {
@@ -32,7 +32,7 @@ TOPICS = {
 }
 
 
-class Reading:
+class ParsedTurn:
     """One turn, taken apart as far as the rules ask."""
 
     def __init__(self, turn: Turn) -> None:
@@ -85,7 +85,7 @@ def by_topic(bank: Bank) -> dict[str, list[Entry]]:
 class Scene:
     _sorted = IdentityCache(by_topic, capacity=32)
 
-    def __init__(self, opening: Reading, recent: list[Reading], bank: Bank) -> None:
+    def __init__(self, opening: ParsedTurn, recent: list[ParsedTurn], bank: Bank) -> None:
         self.opening = opening
         self.recent = recent
         self.latest = recent[-1] if recent else opening

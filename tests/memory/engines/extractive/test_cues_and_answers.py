@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from memory.engines.base import CueRequest
 from memory.engines.extractive import ExtractiveEngine
-from memory.paging.pages import RawPage
-from memory.replay import ask
+from memory.replays.replay import ask
 from memory.settings import PAPER
-from memory.tokens import estimate_tokens
+from memory.state.pages import RawPage
+from memory.state.requests import CueRequest
+from memory.text.tokens import estimate_tokens
 from tests.support.bookings import booking
 from tests.support.turns import calls, says, turns_of, user
 

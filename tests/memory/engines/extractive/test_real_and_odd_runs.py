@@ -2,13 +2,13 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.retention import runs_in
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Intervention, Page, Recall
-from memory.lens import look
-from memory.replay import ask, replay
+from memory.replays.lens import look
+from memory.replays.replay import ask, replay
 from memory.settings import for_budget, for_trigger, propose
-from memory.tokens import turn_tokens
+from memory.text.tokens import turn_tokens
+from tests.support.corpus import runs_in
 from tests.support.turns import calls, says, system, turns_of, user
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Forgetting, Intervention
-from memory.replay import replay
+from memory.replays.replay import replay
 from memory.settings import PAPER
 from studio.demo import transcripts
 from tests.support.turns import calls, says, system, turns_of, user

@@ -1,8 +1,8 @@
 import pytest
 
-from memory.engines.model.client import ChatClient, ModelError
 from memory.engines.model.committee import Reference, assess, write_references
-from memory.paging.pages import RawPage
+from memory.llm.client import ChatClient, ModelError
+from memory.state.pages import RawPage
 from tests.support.model_server import Answer, ModelServer
 from tests.support.turns import calls, turns_of, user
 

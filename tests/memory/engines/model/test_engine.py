@@ -3,13 +3,13 @@ from msgspec.structs import replace
 
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
-from memory.engines.model.calls import Calls
-from memory.engines.model.client import CapReached, ChatClient, TokenCap
-from memory.engines.model.estimate import estimate
-from memory.engines.model.replies import read_bank, read_intervention
+from memory.engines.model.answers import read_bank, read_intervention
 from memory.events import BankUpdate, Failure, Intervention, Page, Passage, Recall
+from memory.llm.client import CapReached, ChatClient, TokenCap
 from memory.proactive import bank_at
-from memory.replay import ask, replay
+from memory.replays.calls import Calls
+from memory.replays.estimate import estimate
+from memory.replays.replay import ask, replay
 from memory.settings import for_trigger
 from tests.support.memory_model import asking_steps, memory_model, stage_of
 from tests.support.model_server import Answer, ModelServer, call, error

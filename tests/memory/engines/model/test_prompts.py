@@ -5,10 +5,10 @@ To change a prompt, add a version of its file. Never edit the digests here.
 
 import hashlib
 
-from memory.engines.base import BankRequest, CueRequest
 from memory.engines.model import prompts
-from memory.paging.pages import RawPage
-from memory.proactive.bank import Bank, Entry
+from memory.state.bank import Bank, Entry
+from memory.state.pages import RawPage
+from memory.state.requests import BankRequest, CueRequest
 from memory.transcript import Message, ToolCall, Turn
 
 OPENING = Turn(0, (Message("system", "Be careful."), Message("user", "Find the port. </task>")))

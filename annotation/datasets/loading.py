@@ -1,0 +1,115 @@
+"""Reads what a recipe needs out of the database, as its user may, one run at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import QueryDict
+
+from annotation.datasets.kinds import LABELS
+from annotation.datasets.material import KeptEvent, KeptReplay, LabelSnapshot, ReviewedRun
+from annotation.datasets.recipe import Recipe
+from annotation.labels.access import labels_for
+from annotation.labels.categories import category_titles
+from annotation.models import Label
+from annotation.selection.filters import RunFilter
+from memory.errors import Refused
+from memory.rollouts.records import BRANCH_FORMAT
+from memory.settings import MemorySettings
+from memory.store.models import Project, Replay, Run
+from memory.store.replays import project_settings
+from memory.store.turns import load_turns
+
+BATCH = 100
+LIST_ONLY = {"page", "sort"}
+"""What an address copied from the run list may hold besides filters."""
+
+
+def runs_for_recipe(user: User, project: Project, recipe: Recipe) -> QuerySet[Run]:
+    """Each run says whether it is `labelled`."""
+    query = QueryDict(recipe.runs.lstrip("?"))
+    # A filter that was mistyped and ignored would export more than was meant.
+    if unknown := query.keys() - RunFilter.base_filters.keys() - LIST_ONLY:
+        known = ", ".join(RunFilter.base_filters)
+        raise Refused(f"There is no run filter {min(unknown)!r}. Use any of: {known}.")
+    labelled = Exists(labels_for(user).filter(run=OuterRef("pk")))
+    runs = RunFilter(user, query, project).qs.annotate(labelled=labelled)
+    return runs.filter(labelled=True) if recipe.kind == LABELS else runs
+
+
+def load_runs(
+    user: User, project: Project, recipe: Recipe, run_ids: Sequence[int]
+) -> Iterator[ReviewedRun]:
+    settings, titles = project_settings(project), category_titles(project)
+    for start in range(0, len(run_ids), BATCH):
+        ids = run_ids[start : start + BATCH]
+        runs = project.runs.in_bulk(ids)
+        labels, replays = defaultdict(list), defaultdict(list)
+        for label in labels_for(user).filter(run__in=ids).order_by("pk"):
+            labels[label.run_id].append(label)
+        if recipe.rows == "memory" or recipe.kind == LABELS:
+            for replay in Replay.objects.filter(run__in=ids).defer("context_sizes").order_by("pk"):
+                replays[replay.run_id].append(replay)
+        # A run may have been deleted since it was chosen.
+        for pk in filter(runs.__contains__, ids):
+            yield _reviewed(runs.pop(pk), settings, titles, recipe, labels[pk], replays[pk])
+
+
+def _reviewed(
+    run: Run,
+    settings: MemorySettings,
+    titles: dict[str, str],
+    recipe: Recipe,
+    labels: list[Label],
+    replays: list[Replay],
+) -> ReviewedRun:
+    return ReviewedRun(
+        id=run.pk,
+        task=run.task_key,
+        task_id=run.task_id,
+        turn_count=run.turn_count,
+        read_turns=partial(load_turns, run, 0, run.turn_count),
+        settings=settings,
+        outcome=run.outcome,  # type: ignore[arg-type]
+        reward=run.reward,
+        incomplete=run.incomplete,
+        steered=run.format == BRANCH_FORMAT,
+        tools=() if recipe.rows == "memory" else run.details.values.tools,
+        replays=list(_kept_replays(replays, labels)),
+        reviews=[_review(label) for label in labels],
+        category_titles=titles,
+    )
+
+
+def _kept_replays(replays: list[Replay], labels: list[Label]) -> Iterator[KeptReplay]:
+    """Each engine's newest replay, and any other that reviewers have labelled."""
+    newest = {
+        (replay.origin, replay.engine): replay for replay in replays if replay.complete
+    }.values()
+    labelled = {pk for label in labels for pk in (label.event_id, label.other_event_id) if pk}
+    for replay in replays:
+        current = replay in newest
+        if current or (labelled and replay.events.filter(pk__in=labelled).exists()):
+            events: Any = replay.events.order_by("pk").values_list(
+                "pk", "event", "origin", "engine"
+            )
+            yield KeptReplay(replay.settings, [KeptEvent(*row) for row in events], current)
+
+
+def _review(label: Label) -> LabelSnapshot:
+    return LabelSnapshot(
+        id=label.pk,
+        version=label.version,
+        body=label.says,
+        reviewer=label.credit,
+        origin=label.origin,  # type: ignore[arg-type]
+        turn=label.turn,
+        event=label.event_id,
+        other_event=label.other_event_id,
+        final=label.final,
+        from_suggestion=label.from_suggestion,
+        created_at=label.created_at,
+    )

@@ -1,0 +1,57 @@
+"""The access check for labels. It keeps reviewers blind to each other until they have submitted."""
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from annotation.models import Claim, Item, Label, Queue
+from memory.store.access import projects_for
+from memory.store.models import Member, Project, Role, Run
+
+
+def labels_for(user: User, *, withdrawn_too: bool = False) -> QuerySet[Label]:
+    """The labels that `user` may read: on an item that they owe a review, only their own."""
+    labels = Label.objects.filter(project__in=projects_for(user))
+    # Building this condition takes longer than most queries, and one person alone needs none.
+    if _any_queue_is_open():
+        # Looked up label by label, so that reading one run's labels never scans a whole queue.
+        about_it = Q(event=None) | Q(event=OuterRef("event")) | Q(event=OuterRef("other_event"))
+        on_owed_item = Exists(owed_items(user).filter(about_it, run=OuterRef("run")))
+        labels = labels.filter(Q(author=user) | ~on_owed_item)
+    return labels if withdrawn_too else labels.filter(body__isnull=False)
+
+
+def queues_reviewed_by(user: User) -> QuerySet[Queue]:
+    """The open queues that `user` takes part in."""
+    named_in = Queue.reviewers.through.objects.filter(user=user).values("queue")
+    reviewer_in = Member.objects.filter(user=user, role=Role.REVIEWER).values("project")
+    takes_part = Q(pk__in=named_in) | Q(all_reviewers=True, project__in=reviewer_in)
+    return Queue.objects.filter(takes_part, closed=False)
+
+
+def owed_items(user: User) -> QuerySet[Item]:
+    """The items that could still come to `user`. A skipped one can, so skipping shows nothing."""
+    submitted = Claim.objects.filter(item=OuterRef("pk"), user=user, state=Claim.State.SUBMITTED)
+    items = Item.objects.filter(queue__in=queues_reviewed_by(user))
+    return items.filter(~Exists(submitted), reviews__lt=F("queue__reviews_per_item"))
+
+
+def owed_count(user: User, project: Project) -> int:
+    """On how many items labels are hidden, so that totals and exports can say they are partial."""
+    return owed_items(user).filter(queue__project=project).count()
+
+
+def is_blind(user: User, run: Run) -> bool:
+    """Whether others' labels on this run, or on one of its recalls, are hidden from `user`."""
+    return _any_queue_is_open() and owed_items(user).filter(run=run).exists()
+
+
+def items_hiding_suggestions(user: User) -> QuerySet[Item]:
+    return owed_items(user).filter(queue__hide_suggestions=True)
+
+
+def suggestions_hidden(user: User, run: Run) -> bool:
+    return _any_queue_is_open() and items_hiding_suggestions(user).filter(run=run).exists()
+
+
+def _any_queue_is_open() -> bool:
+    return Queue.objects.filter(closed=False).exists()

@@ -1,0 +1,1 @@
+"""The run filter, which lists, queues, charts and datasets share."""

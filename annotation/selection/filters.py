@@ -1,0 +1,217 @@
+"""Filters over runs. The list, the API, queues and charts all read the same query string."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, get_args
+
+import django_filters as filters
+from django import forms
+from django.contrib.auth.models import User
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Window
+
+from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVerdict
+from annotation.labels.access import labels_for, owed_items
+from annotation.labels.categories import category_titles
+from annotation.labels.pivots import POSITION, POSITIONS, TOOL, standing_pivots
+from annotation.models import Item, Label
+from memory.errors import Refused
+from memory.findings import DETECTORS
+from memory.store.access import runs_for
+from memory.store.id_lists import as_subquery
+from memory.store.models import Project, Replay, Run, StoredFinding, StoredTurn
+from memory.store.models.replay import ORIGINS
+from memory.store.models.run import OUTCOMES
+from memory.store.search import Query, search
+from memory.transcript import LabelOrigin
+
+MAX_NUMBER = 2**63 - 1
+
+
+REVIEW_STATES = [
+    ("todo", "Not reviewed by me"),
+    ("mine", "Reviewed by me"),
+    ("any", "Reviewed by anyone"),
+    ("none", "Reviewed by nobody"),
+]
+LABEL_ORIGINS = [(origin, origin) for origin in get_args(LabelOrigin)]
+REMINDER_VERDICTS = {
+    "helpful": Q(kind=ReminderVerdict.kind, body__verdict="helpful"),
+    "unneeded": Q(kind=ReminderVerdict.kind, body__verdict="unneeded"),
+    "harmful": Q(kind=ReminderVerdict.kind, body__verdict="harmful"),
+    "missed": Q(kind=MissedReminder.kind),
+}
+ON_LABELS = (
+    *("review", "category", "pivot_tool", "pivot_position", "pivot_origin"),
+    *("rating_engine", "rating_origin", "reminder"),
+)
+ATTEMPTS_SHARE = ("project", "task_key", "agent", "model")
+NOT_GIVEN = "(none)"
+"""Asks for an empty name, since an empty parameter asks for nothing."""
+
+
+class WholeNumberFilter(filters.Filter):
+    field_class = forms.IntegerField
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, min_value=0, max_value=MAX_NUMBER, **options)
+
+
+class NameFilter(filters.CharFilter):
+    def filter(self, runs: QuerySet[Run], name: str) -> QuerySet[Run]:
+        return runs.filter(**{self.field_name: _name(name)}) if name else runs
+
+
+class RunFilter(filters.FilterSet):
+    q = filters.CharFilter(method="by_text", label="Words or a phrase")
+    outcome = filters.ChoiceFilter(choices=OUTCOMES, label="Outcome")
+    review = filters.ChoiceFilter(
+        choices=REVIEW_STATES, method="by_review", label="Review", empty_label="Reviewed or not"
+    )
+    finding = filters.ChoiceFilter(
+        choices=[(kind, detector.title) for kind, detector in DETECTORS.items()],
+        method="by_finding",
+        label="Finding",
+        empty_label="Any finding or none",
+    )
+    category = filters.CharFilter(method="by_pivot", label="Pivot category")
+    pivot_tool = filters.CharFilter(method="by_pivot", label="Pivot calls tool")
+    pivot_position = filters.ChoiceFilter(
+        choices=[(p, p) for p in POSITIONS], method="by_pivot", label="Pivot at % of the run"
+    )
+    pivot_origin = filters.ChoiceFilter(choices=LABEL_ORIGINS, method="by_pivot", label="Pivot by")
+    rating_engine = filters.CharFilter(method="by_rating", label="Rated recall from engine")
+    rating_origin = filters.ChoiceFilter(
+        choices=LABEL_ORIGINS, method="by_rating", label="Recall rated by"
+    )
+    reminder = filters.ChoiceFilter(
+        choices=[(v, v) for v in REMINDER_VERDICTS], method="by_reminder", label="Reminder judged"
+    )
+    memory_engine = filters.CharFilter(method="by_memory", label="Memory from engine")
+    memory_origin = filters.ChoiceFilter(choices=ORIGINS, method="by_memory", label="Memory was")
+    tool = filters.CharFilter(method="by_tool", label="Calls tool")
+    queue = WholeNumberFilter(method="by_queue", label="Queue")
+    task = filters.CharFilter(field_name="task_key", label="Task key")
+    task_id = filters.CharFilter(label="Task")
+    agent = NameFilter(label="Agent")
+    model = NameFilter(label="Model")
+    format = filters.CharFilter(label="Format")
+    min_turns = WholeNumberFilter("turn_count", "gte", label="Turns, at least")
+    max_turns = WholeNumberFilter("turn_count", "lte", label="Turns, at most")
+    min_tokens = WholeNumberFilter("tokens", "gte", label="Tokens after turn 0, at least")
+    max_tokens = WholeNumberFilter("tokens", "lte", label="Tokens after turn 0, at most")
+    min_attempts = WholeNumberFilter(method="by_attempts", label="Graded attempts, at least")
+
+    def __init__(self, user: User, data: Mapping[str, Any], project: Project | None) -> None:
+        runs = runs_for(user)
+        super().__init__(data, runs.filter(project=project) if project else runs)
+        self.user, self.project = user, project
+        self.query: Query = []
+        """How the search text was read, once `qs` has been used."""
+        if not self.is_valid():
+            name, (problem, *_) = next(iter(self.errors.items()))
+            raise Refused(f"The filter `{name}` cannot be used. {problem}")
+
+    def by_text(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
+        runs, self.query = search(runs, text)
+        return runs
+
+    def by_review(self, runs: QuerySet[Run], name: str, state: str) -> QuerySet[Run]:
+        whose = Q(origin="person") if state in ("any", "none") else Q(author=self.user)
+        reviewed = _having(self.verdicts.filter(whose))
+        return runs.filter(reviewed if state in ("any", "mine") else ~reviewed)
+
+    def by_pivot(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
+        return runs.filter(_having(self.pivots))
+
+    def by_rating(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
+        return runs.filter(_having(self.ratings))
+
+    def by_reminder(self, runs: QuerySet[Run], name: str, verdict: str) -> QuerySet[Run]:
+        return runs.filter(_having(self.reminder_verdicts.filter(REMINDER_VERDICTS[verdict])))
+
+    def by_memory(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
+        return runs.filter(Exists(self.replays.filter(run=OuterRef("pk"))))
+
+    def by_attempts(self, runs: QuerySet[Run], name: str, least: int) -> QuerySet[Run]:
+        """Attempts are one agent's and model's, and are counted before the other filters."""
+        graded = self.queryset.exclude(outcome="unknown")
+        counted = graded.annotate(attempts=Window(Count("pk"), partition_by=ATTEMPTS_SHARE))
+        return runs.filter(pk__in=counted.filter(attempts__gte=least).values("pk"))
+
+    def by_finding(self, runs: QuerySet[Run], name: str, kind: str) -> QuerySet[Run]:
+        return runs.filter(Exists(StoredFinding.objects.filter(run=OuterRef("pk"), kind=kind)))
+
+    def by_tool(self, runs: QuerySet[Run], name: str, tool: str) -> QuerySet[Run]:
+        return runs.filter(Exists(StoredTurn.objects.filter(run=OuterRef("pk"), tool=tool)))
+
+    def by_queue(self, runs: QuerySet[Run], name: str, queue_id: int) -> QuerySet[Run]:
+        return runs.filter(pk__in=Item.objects.filter(queue=queue_id).values("run"))
+
+    @cached_property
+    def labels(self) -> QuerySet[Label]:
+        labels = labels_for(self.user)
+        return labels.filter(project=self.project) if self.project else labels
+
+    @property
+    def verdicts(self) -> QuerySet[Label]:
+        return self.labels.filter(kind__in=(Pivot.kind, NoPivot.kind))
+
+    @property
+    def pivots(self) -> QuerySet[Label]:
+        """Those that meet all the pivot filters at once. Ratings and replays are narrowed alike."""
+        wanted = self._wanted(body__category="category", tool="pivot_tool", origin="pivot_origin")
+        if position := self.form.cleaned_data["pivot_position"]:
+            wanted &= Q(position=POSITIONS.index(position))
+        return standing_pivots(self.labels).alias(tool=TOOL, position=POSITION).filter(wanted)
+
+    @property
+    def ratings(self) -> QuerySet[Label]:
+        wanted = self._wanted(event__engine="rating_engine", origin="rating_origin")
+        return self._standing(Rating.kind).filter(wanted)
+
+    @property
+    def reminder_verdicts(self) -> QuerySet[Label]:
+        return self._standing(ReminderVerdict.kind, MissedReminder.kind).filter(origin="person")
+
+    @property
+    def replays(self) -> QuerySet[Replay]:
+        wanted = self._wanted(engine="memory_engine", origin="memory_origin")
+        return Replay.objects.filter(wanted, complete=True)
+
+    def hidden_count(self) -> int:
+        """On how many of these runs, or of their recalls, blind review hides others' labels."""
+        owed = owed_items(self.user).filter(queue__project=self.project)
+        # A filter on labels must not drop the very runs whose labels are hidden.
+        given = {name: v for name, v in self.form.cleaned_data.items() if v not in (None, "")}
+        if plain := {name: v for name, v in given.items() if name not in ON_LABELS}:
+            same = self if plain == given else RunFilter(self.user, plain, self.project)
+            owed = owed.filter(run__in=same.qs.values("pk"))
+        return owed.values("run", "event").distinct().count()
+
+    def in_words(self, name: str) -> str:
+        """A filter's value as people know it, where the query string holds a key or an id."""
+        value = self.form.cleaned_data[name]
+        if self.project and name == "category":
+            return category_titles(self.project).get(value, value)
+        if self.project and name == "queue":
+            return str(self.project.queues.filter(pk=value).first() or value)
+        return DETECTORS[value].title if name == "finding" else str(self.data[name])
+
+    def _standing(self, *kinds: str) -> QuerySet[Label]:
+        """Of labels on events. An adjudicator's stands for the reviewers' that it settled."""
+        labels = self.labels.filter(kind__in=kinds)
+        settled = labels.filter(final=True, event__isnull=False).values("event")
+        return labels.exclude(origin="person", final=False, event__in=settled)
+
+    def _wanted(self, **filter_names: str) -> Q:
+        given = {field: self.form.cleaned_data[name] for field, name in filter_names.items()}
+        return Q(**{field: _name(value) for field, value in given.items() if value})
+
+
+def _having(labels: QuerySet[Label]) -> Q:
+    """Looked up at once, since SQLite's parser overflows if the access check nests deeper."""
+    return Q(pk__in=as_subquery(labels.values_list("run", flat=True).distinct()))
+
+
+def _name(asked: str) -> str:
+    return "" if asked == NOT_GIVEN else asked

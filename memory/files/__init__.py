@@ -1,0 +1,1 @@
+"""Opening files and archives, and cutting them into JSON records."""

@@ -1,0 +1,1 @@
+"""Reading messages, in any provider's or framework's dialect, into turns."""

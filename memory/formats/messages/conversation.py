@@ -1,0 +1,89 @@
+"""Reads a list of chat messages or of OpenAI Responses items, which may be mixed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from memory.files.json_values import Json, first, joined, mapping, objects, present, text, unpacked
+from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.content import content_text
+from memory.formats.messages.message import is_message, read_call, read_message, tool_result
+from memory.transcript import Message
+
+OTHER_ITEMS = (
+    *("item_reference", "compaction", "mcp_list_tools"),
+    *("mcp_approval_request", "mcp_approval_response"),
+)
+
+
+def is_item(raw: Any) -> bool:
+    """A Responses item other than a message."""
+    if not isinstance(raw, dict) or "role" in raw:
+        return False
+    kind = text(raw.get("type"))
+    if kind == "reasoning":
+        return not raw.keys().isdisjoint(("summary", "content", "encrypted_content"))
+    return kind in OTHER_ITEMS or kind.endswith(("_call", "_call_output", "_search_output"))
+
+
+def is_conversation(value: Any) -> bool:
+    return any(is_message(raw) or is_item(raw) for raw in objects(value)[:5])
+
+
+def read_entry(raw: Any, step: int | None = None) -> list[Message]:
+    if not is_item(raw):
+        return read_message(raw, step)
+    return [replace(message, source_step=step) for message in _read_item(raw)]
+
+
+def _read_item(item: Json) -> list[Message]:
+    kind = item["type"]
+    if kind == "reasoning":
+        parts = objects(item.get("content")) or objects(item.get("summary"))
+        return [Message("assistant", reasoning=joined(*(text(p.get("text")) for p in parts)))]
+    if kind in OTHER_ITEMS:
+        readable = {key: value for key, value in item.items() if key != "encrypted_content"}
+        return [Message("user", text(readable), from_harness=True)]
+    if kind.endswith("_output"):
+        return [tool_result(first(item, "output", "tools"), first(item, "call_id", "id"))]
+    # Built-in tools have a type of their own in place of a name, and may hold their own result.
+    arguments = first(item, "arguments", "input", "action", "queries", "code", "operation")
+    named = {"name": kind.removesuffix("_call"), **present(**item), "arguments": arguments}
+    call = read_call(named)
+    found = [Message("assistant", tool_calls=(call,))]
+    if (output := first(item, "output", "results", "outputs", "error")) is not None:
+        found.append(tool_result(output, call.id, error=bool(item.get("error"))))
+    return found
+
+
+def read_conversation(entries: Iterable[tuple[int | None, Any]]) -> list[Message]:
+    """The messages of entries given with their steps. One reply's items become one message."""
+    draft = RunBuilder()
+    reply_is_open = after_item = False
+    for step, raw in entries:
+        messages = read_entry(raw, step)
+        from_agent = messages[0].role == "assistant"
+        if from_agent and reply_is_open and (after_item or is_item(raw)):
+            draft.continue_reply(*messages)
+        else:
+            draft.add(*messages)
+        reply_is_open, after_item = from_agent, is_item(raw)
+    return draft.messages
+
+
+def system_prompt(value: Any) -> list[Message]:
+    """The system prompt, for formats that keep it outside their list."""
+    return [Message("system", content_text(value))] if value else []
+
+
+def tool_schemas(value: Any) -> tuple[Json, ...]:
+    """Tool definitions from any provider, in OpenAI's shape."""
+    schemas = []
+    for tool in objects(value):
+        function = mapping(tool.get("function")) or tool
+        parameters = unpacked(first(function, "parameters", "input_schema", "inputSchema"))
+        if name := text(function.get("name")):
+            described = present(description=function.get("description"), parameters=parameters)
+            schemas.append({"type": "function", "function": {"name": name, **described}})
+    return tuple(schemas)

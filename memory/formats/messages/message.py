@@ -1,0 +1,204 @@
+"""Reads one chat message, in the dialect of any provider or framework."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from memory.errors import Refused
+from memory.files.json_values import (
+    Json,
+    at,
+    first,
+    joined,
+    mapping,
+    moment,
+    objects,
+    text,
+    unpacked,
+    usage_of,
+)
+from memory.formats.messages.content import block_text, content_text
+from memory.formats.messages.failures import shows_failure
+from memory.transcript import Message, Role, ToolCall
+
+ROLES: dict[str, Role] = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human", "customer"), "user"),
+    **dict.fromkeys(("assistant", "ai", "gpt", "model", "agent", "bot", "chatgpt"), "assistant"),
+    **dict.fromkeys(("function_call", "tool_call", "tool-call"), "assistant"),
+    **dict.fromkeys(("tool", "function", "observation", "ipython", "environment"), "tool"),
+    **dict.fromkeys(("tool_response", "tool-response", "function_response", "toolresult"), "tool"),
+}
+CALL_BLOCKS = ("tool_use", "tool_call", "tool-call", "toolCall", "function_call")
+RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
+PLAIN_FIELDS = {"role", "content", "name", "tool_calls", "function_call", "tool_call_id"}
+
+
+def role_name(raw: Any) -> str:
+    name = first(raw, "role", "from")
+    if (
+        name is None
+        and text(at(raw, "type")) in ("human", "ai", "system", "tool")
+        and "content" in raw
+    ):
+        name = raw["type"]
+    return name.strip() if isinstance(name, str) else ""
+
+
+def is_message(raw: Any) -> bool:
+    bodies = ("content", "value", "parts", "text", "tool_calls", "function_call")
+    return bool(role_name(raw)) and any(key in raw for key in bodies)
+
+
+def read_call(raw: Json) -> ToolCall:
+    function = mapping(raw.get("function")) or raw
+    name = first(function, "name", "function_name", "toolName", "tool_name", "function", "tool")
+    arguments = unpacked(first(function, "arguments", "input", "args", "parameters"))
+    return ToolCall(
+        text(first(raw, "call_id", "id", "tool_call_id", "toolCallId", "toolUseId")),
+        text(name) or "unknown",
+        {} if arguments is None else arguments if isinstance(arguments, dict) else text(arguments),
+    )
+
+
+def tool_result(content: Any, call_id: Any = "", *, name: Any = "", error: Any = None) -> Message:
+    """A result. Where the log says nothing about an error, the text is asked."""
+    body = content_text(content)
+    failed = shows_failure(body) if error is None else bool(error)
+    return Message("tool", body, call_id=text(call_id), tool_name=text(name), is_error=failed)
+
+
+@dataclass
+class _Blocks:
+    texts: list[str] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    results: list[Message] = field(default_factory=list)
+
+    def add(self, block: Any) -> None:
+        kind = text(at(block, "type"))
+        if not isinstance(block, dict):
+            self.texts.append(text(block))
+        elif kind in ("thinking", "reasoning", "redacted_thinking") or block.get("thought") is True:
+            hidden = block.get("redacted") is True
+            keys = ("summary",) if hidden else ("thinking", "reasoning", "text", "content")
+            self.thoughts.append(text(first(block, *keys)))
+        elif kind.endswith(CALL_BLOCKS):
+            self.calls.append(read_call(block))
+            # Inspect keeps the result of a tool that the provider ran within its call.
+            if (result := first(block, "result", "error")) is not None:
+                failed = bool(block.get("error"))
+                self.results.append(tool_result(result, self.calls[-1].id, error=failed))
+        elif call := mapping(first(block, "functionCall", "function_call", "toolUse")):
+            self.calls.append(read_call(call))
+        elif kind.endswith(RESULT_BLOCKS):
+            self.results.append(_result_block(block))
+        elif result := mapping(first(block, "functionResponse", "function_response", "toolResult")):
+            self.results.append(_result_block(result))
+        else:
+            self.texts.append(block_text(block))
+
+
+def _result_block(block: Json) -> Message:
+    return tool_result(
+        first(block, "content", "result", "response", "output"),
+        first(block, "tool_use_id", "tool_call_id", "toolCallId", "toolUseId", "call_id", "id"),
+        name=first(block, "name", "toolName"),
+        error=first(block, "is_error", "isError"),
+    )
+
+
+def read_message(raw: Any, step: int | None = None) -> list[Message]:
+    """Usually one message; several where a provider packs results into a user's message."""
+    plain = _read_plain(raw, step)
+    return [plain] if plain else _read_any(raw, step)
+
+
+def _read_plain(raw: Any, step: int | None) -> Message | None:
+    """What `_read_any` gives for OpenAI's bare shape, in a fifth of the time. Most logs use it."""
+    if not isinstance(raw, dict) or not raw.keys() <= PLAIN_FIELDS:
+        return None
+    role, content, name = raw.get("role"), raw.get("content"), text(raw.get("name"))
+    if content is not None and not isinstance(content, str):
+        return None
+    content = content or ""
+    if role == "tool" and "tool_calls" not in raw and "function_call" not in raw:
+        call_id, failed = text(first(raw, "tool_call_id")), shows_failure(content)
+        tool = text(first(raw, "name"))
+        return Message(
+            "tool", content, call_id=call_id, tool_name=tool, is_error=failed, source_step=step
+        )
+    if role not in ("system", "user", "assistant"):
+        return None
+    calls = _listed_calls(raw, []) if raw.get("tool_calls") or raw.get("function_call") else ()
+    return Message(role, content, tool_calls=tuple(calls), speaker=name, source_step=step)
+
+
+def _read_any(raw: Any, step: int | None) -> list[Message]:
+    name = role_name(raw)
+    if not name:
+        raise Refused(f"message {(step or 0) + 1} has no role.")
+    role = ROLES.get(name.lower(), "assistant")
+    content = first(raw, "content", "value", "parts", "text", "system_prompt")
+    blocks = _Blocks()
+    if name.lower() in ("function_call", "tool_call") and isinstance(
+        unpacked(content), dict | list
+    ):
+        blocks.calls += map(read_call, objects(unpacked(content)) or [mapping(unpacked(content))])
+    elif role != "tool" or any(
+        text(b.get("type")) in RESULT_BLOCKS or "function_response" in b for b in objects(content)
+    ):
+        scripts = {text(at(block, "caller", "tool_id")) for block in objects(content)} - {""}
+        for block in content if isinstance(content, list) else [content]:
+            # A script that only makes the calls beside it would count them twice.
+            blocks.add(_as_script(block) if text(at(block, "id")) in scripts else block)
+    else:
+        blocks.results.append(_result_message(raw, content))
+    blocks.calls += _listed_calls(raw, known=blocks.calls)
+    body = "\n".join(part for part in blocks.texts if part) or text(raw.get("refusal"))
+    thoughts = joined(*blocks.thoughts) or text(
+        first(raw, "reasoning_content", "reasoning", "thinking")
+    )
+    own = Message(
+        "user" if role == "tool" else role,
+        body,
+        thoughts,
+        tuple(blocks.calls),
+        speaker=text(raw.get("name")) if name.lower() in ROLES else name,
+        usage=usage_of(first(raw, "usage", "usage_metadata")),
+    )
+    if role == "assistant":
+        found = [own, *blocks.results]
+    else:
+        only_results = blocks.results and not (body or thoughts or blocks.calls)
+        found = blocks.results if only_results else [*blocks.results, own]
+    timestamp = moment(first(raw, "timestamp", "created_at", "time"))
+    return [replace(message, timestamp=timestamp, source_step=step) for message in found]
+
+
+def _as_script(block: Json) -> str:
+    return f"```\n{text(at(block, 'input', 'code') or block.get('input'))}\n```"
+
+
+def _result_message(raw: Json, content: Any) -> Message:
+    error = first(raw, "is_error", "isError", "error")
+    said, reason = content_text(content), text(at(error, "message"))
+    return tool_result(
+        said if reason in said else joined(said, reason),
+        text(first(raw, "tool_call_id", "toolCallId", "call_id"))
+        or at(raw, "tool_call_ids", 0)
+        or raw.get("id"),
+        name=first(raw, "name", "toolName", "function"),
+        error=True if raw.get("status") == "error" else error,
+    )
+
+
+def _listed_calls(raw: Json, known: list[ToolCall]) -> list[ToolCall]:
+    """Calls beside the content. LangChain lists them there and in the blocks as well."""
+    listed_calls = first(raw, "tool_calls", "toolCalls") or at(
+        raw, "additional_kwargs", "tool_calls"
+    )
+    calls = objects(unpacked(listed_calls)) or objects([raw.get("function_call")])
+    seen = {call.id for call in known}
+    return [call for call in map(read_call, calls) if call.id not in seen]

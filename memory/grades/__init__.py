@@ -1,0 +1,1 @@
+"""Graders' reports, and what they say of each run."""

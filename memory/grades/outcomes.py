@@ -1,0 +1,26 @@
+"""Reading an outcome as people and graders write it."""
+
+from typing import Any
+from unicodedata import normalize
+
+from memory.files.json_values import (
+    number,
+    outcome_of,
+    text,
+)
+from memory.transcript import Outcome
+
+OUTCOME_WORDS: dict[str, Outcome] = {
+    **dict.fromkeys(("success", "succeeded", "successful", "pass", "passed"), "success"),
+    **dict.fromkeys(("resolved", "correct", "true", "yes"), "success"),
+    **dict.fromkeys(("failure", "failed", "fail", "unresolved", "incorrect"), "failure"),
+    **dict.fromkeys(("false", "no"), "failure"),
+    "unknown": "unknown",
+}
+
+
+def outcome_named(value: Any) -> Outcome | None:
+    """An outcome written as a word, a boolean, or a reward from 0 to 1."""
+    if (reward := number(value)) is not None:
+        return outcome_of(reward) if 0 <= reward <= 1 else None
+    return OUTCOME_WORDS.get(normalize("NFKC", text(value)).strip().rstrip(".").lower())

@@ -1,0 +1,1 @@
+"""The chat client: one model on an OpenAI-compatible server, with its cache and limits."""

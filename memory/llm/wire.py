@@ -1,0 +1,146 @@
+"""Chat-completions messages and replies, as servers really send them."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from memory.llm.faults import ModelError
+from memory.llm.reply import Reply
+from memory.text.storable import storable_value
+from memory.text.tokens import estimate_tokens
+from memory.transcript import Message, ToolCall
+
+ChatMessage = dict[str, Any]
+
+
+class _CalledFunction(Struct):
+    name: str
+    arguments: dict[str, Any] | str | None = None
+
+
+class _Call(Struct):
+    function: _CalledFunction
+    id: str | None = None
+
+
+class _ContentPart(Struct):
+    text: str = ""
+
+
+class _Said(Struct, omit_defaults=True):
+    content: str | list[_ContentPart] | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+    refusal: str | None = None
+    tool_calls: list[_Call] | None = None
+
+
+class _Choice(Struct):
+    message: _Said
+    finish_reason: str | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    completion_tokens_details: dict[str, Any] | None = None
+
+
+class Completion(Struct):
+    choices: list[_Choice] = []
+    usage: _Usage | None = None
+
+    @property
+    def estimated_tokens(self) -> int:
+        """What was written, for a server that reports no usage."""
+        said = [choice.message for choice in self.choices]
+        return estimate_tokens(msgspec.json.encode(said).decode())
+
+
+def to_wire(messages: Iterable[Message]) -> list[ChatMessage]:
+    """Messages as a request carries them. Reasoning stays behind, as few servers take it back."""
+    return [_to_wire(message) for message in messages]
+
+
+def _to_wire(message: Message) -> ChatMessage:
+    sent: ChatMessage = {"role": message.role, "content": message.content}
+    if message.role == "tool":
+        sent["tool_call_id"] = message.call_id
+    if message.tool_calls:
+        sent["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments_text},
+            }
+            for call in message.tool_calls
+        ]
+    return sent
+
+
+def read_completion(body: bytes) -> Completion:
+    try:
+        # A reply can end inside an emoji, and msgspec's own decoder refuses half of one.
+        return msgspec.convert(storable_value(json.loads(body)), Completion)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise ModelError(
+            "malformed", f"The model server's answer is not a chat completion: {error}."
+        ) from error
+
+
+def first_reply(completion: Completion) -> Reply:
+    if not completion.choices:
+        return Reply("")
+    said = completion.choices[0].message
+    content = said.content or ""
+    written = content if isinstance(content, str) else "".join(part.text for part in content)
+    thought, text = split_thinking(written)
+    calls = tuple(_tool_call(call, index) for index, call in enumerate(said.tool_calls or ()))
+    return Reply(text, said.reasoning or said.reasoning_content or thought, calls)
+
+
+def check_whole(completion: Completion, reply: Reply) -> None:
+    """Refuse a reply that is cut off, empty or a refusal. All three come with HTTP 200."""
+    if not completion.choices:
+        raise ModelError("empty", "The model server's answer holds no reply.")
+    choice, usage = completion.choices[0], completion.usage
+    if choice.finish_reason == "length":
+        hidden = usage and (usage.completion_tokens_details or {}).get("reasoning_tokens")
+        raise ModelError(
+            "cut_off_thinking" if reply.reasoning or hidden else "cut_off",
+            "The reply was cut off at the output limit. Raise the model's max_output_tokens.",
+        )
+    if choice.message.refusal or choice.finish_reason == "content_filter":
+        cause = choice.message.refusal or "its content filter stopped it."
+        raise ModelError("refusal", f"The model refused to answer: {cause}")
+    if not reply.text and not reply.tool_calls:
+        reason = (
+            "The model thought but gave no answer." if reply.reasoning else "The reply was empty."
+        )
+        raise ModelError("empty", reason)
+
+
+def split_thinking(content: str) -> tuple[str, str]:
+    """Thought and answer. Templates often hold the opening tag, so it may be missing here."""
+    thought, _, answer = content.rpartition("</think>")
+    if answer.lstrip().startswith("<think>"):
+        thought, answer = content, ""
+    return thought.strip().removeprefix("<think>").strip(), answer.strip()
+
+
+def _tool_call(call: _Call, index: int) -> ToolCall:
+    return ToolCall(
+        call.id or f"call_{index}", call.function.name, _arguments(call.function.arguments)
+    )
+
+
+def _arguments(arguments: dict[str, Any] | str | None) -> dict[str, Any] | str:
+    if not arguments or isinstance(arguments, dict):
+        return arguments or {}
+    try:
+        return msgspec.json.decode(arguments, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return arguments

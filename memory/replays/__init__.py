@@ -1,0 +1,1 @@
+"""What memory would have done in a recorded run."""

@@ -1,0 +1,1 @@
+"""Tokens, values, relevance and prose: what can be read from text alone."""

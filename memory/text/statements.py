@@ -1,0 +1,90 @@
+"""Sentences, and what kind of statement each one makes."""
+
+import re
+from functools import lru_cache
+from itertools import islice
+from typing import Literal
+
+from memory.text.prose import excerpt, has_any
+from memory.text.values import leaves
+from memory.transcript import ToolCall
+
+Statement = Literal["diagnosis", "ruled_out", "doubt", "lead"]
+
+MAX_SENTENCE = 320
+
+_STOP = re.compile(r"[.!?]\s|[。！？]")
+"""Most lines have no boundary, and this tells so far sooner."""
+_BOUNDARY = re.compile(
+    # After a digit, a full stop may only close the number of an item in a list.
+    r"(?<=[.!?])(?:(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|(?<=\w\w\d\.)\s+(?=[A-Z]))"
+    r"|(?<=[。！？])"
+)
+_WRAPPED = re.compile(r"\n(?=[a-z`])(?<=[a-z,]\n)")
+_CODE = re.compile(r"```.*?(?:```|$)", re.DOTALL)
+_MARKUP = re.compile(r"^(?:[-*•>#]+|\d{1,2}[.)])\s+|^THOUGHT:\s*|</?think>|###STOP###")
+_KINDS: dict[Statement, re.Pattern[str]] = {
+    "ruled_out": re.compile(
+        r"\bruled? out\b|\brules out\b|\b(?:is|was|are)(?: not|n't) the (?:cause|problem|issue|"
+        r"culprit|answer|right one)\b|\bcan(?:not|'t) be the\b|\bdead end\b|\beliminat(?:es|ed)\b"
+        r"|排除"
+    ),
+    "diagnosis": re.compile(
+        r"\b(?:root cause|the (?:real |actual |underlying )?(?:cause|bug|culprit|problem|issue))"
+        r"(?: of [^,.]{1,40}| here)? (?:is|was|lies in)(?: that\b| in\b|:| because\b| `)"
+        r"|\b(?:is|are|was) caused by\b|\b(?:fails|failed|happens|occurs) because\b|原因是"
+    ),
+    "doubt": re.compile(
+        r"\b(?:could ?n[o']t|can ?n[o']t|can't|unable to|ha(?:ve|s)(?: not|n't)(?: yet)?) "
+        r"(?:confirm|verif|establish)|\b(?:unconfirmed|unverified|still unclear|still unknown)\b"
+        r"|\bnot (?:yet )?(?:been )?(?:confirmed|verified)\b|无法确认|尚未确认"
+    ),
+    "lead": re.compile(
+        r"\b(?:still (?:need|have) to|todo|remains to|worth (?:checking|trying)|suspect|"
+        r"(?:might|may|could) be (?:the|in|a)\b|perhaps|candidate|come back to)|可能"
+    ),
+}
+_HINTS = (
+    "ruled out", "rule out", "rules out", "cause", "the problem", "the issue is", "the issue was",
+    "t the ", "culprit", "the bug", "be the", "be in", "be a", "dead end", "eliminat", "t confirm",
+    "o confirm", "onfirmed", "verif", "establish", "still", "todo", "remains", "worth", "suspect",
+    "perhaps", "candidate", "come back", "排除", "原因", "确认", "可能",
+)  # fmt: skip
+
+
+def split_sentences(line: str) -> list[str]:
+    parts = _BOUNDARY.split(line) if _STOP.search(line) else (line,)
+    return [part for part in parts if len(part) > 1]
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of some prose, without code blocks, list marks and emphasis."""
+    found: list[str] = []
+    for line in filter(
+        None, _WRAPPED.sub(" ", _CODE.sub("\n", text.replace(" \n", "\n"))).split("\n")
+    ):
+        if line := _MARKUP.sub("", line.replace("**", "").strip()).strip():
+            found += split_sentences(line) if len(line) > 20 else (line,)
+    return found
+
+
+@lru_cache(maxsize=4_096)
+def statement_kind(sentence: str) -> Statement | None:
+    lowered = sentence[: MAX_SENTENCE * 2].lower()
+    if sentence.endswith(("?", "？")) or not has_any(lowered, _HINTS):
+        return None
+    return next((kind for kind, pattern in _KINDS.items() if pattern.search(lowered)), None)
+
+
+def stated(text: str) -> list[tuple[Statement, str]]:
+    """The sentences of a text that conclude, rule out or doubt something."""
+    if not has_any(text, _HINTS):
+        return []
+    return [(kind, each) for each in sentences(text) if (kind := statement_kind(each))]
+
+
+def call_label(call: ToolCall, length: int = 80) -> str:
+    """A call as a person would mention it: its tool, and the arguments that tell it apart."""
+    given = [(key, text[: length * 4]) for key, text in islice(leaves(call.arguments), 6) if text]
+    shown = (f"{key}={text}" if key and " " not in text else text for key, text in given)
+    return f"{call.name}({excerpt(', '.join(shown), length)})"

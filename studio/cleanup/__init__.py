@@ -1,0 +1,1 @@
+"""Removing the files and traces that deleted rows leave behind."""

@@ -1,0 +1,1 @@
+"""A memory event's dialog, and the model calls behind it."""

@@ -1,0 +1,52 @@
+"""Creating import jobs."""
+
+import uuid
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.urls import reverse
+
+from memory.store.models import Project
+from memory.text.storable import storable
+from studio.jobs.models import Job
+from studio.jobs.queue import create_job
+
+KIND = "imports.import_runs"
+
+
+def import_job(user: User, project: Project, paths: Sequence[Path], *, replay: bool = True) -> Job:
+    """A job that imports files and folders on this machine."""
+    # As URIs, since a path need not be valid text.
+    parameters = {"paths": [path.absolute().as_uri() for path in paths], "replay": replay}
+    return _create(user, project, [path.resolve().name for path in paths], parameters)
+
+
+def upload_job(
+    user: User, project: Project, files: Sequence[tuple[str, File]], *, replay: bool = True
+) -> Job:
+    """A job that imports files given with their names, which may hold folders."""
+    folder = f"projects/{project.pk}/uploads/{uuid.uuid4().hex}"
+    uploads = [
+        {"name": _relative(name), "stored_as": default_storage.save(f"{folder}/{number}", file)}
+        for number, (name, file) in enumerate(files)
+    ]
+    tops = dict.fromkeys(PurePosixPath(upload["name"]).parts[0] for upload in uploads)
+    return _create(user, project, list(tops), {"uploads": uploads, "replay": replay})
+
+
+def _relative(name: str) -> str:
+    parts = storable(name[-1000:]).replace("\\", "/").split("/")
+    return "/".join(part for part in parts if part.strip(".")) or "upload"
+
+
+def _create(user: User, project: Project, names: list[str], parameters: dict[str, Any]) -> Job:
+    title = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more"
+    job = create_job(user, project, KIND, storable(f"Import {title}"), parameters)
+    job.link = reverse("import-report", args=[job.pk]).removeprefix(settings.PATH_PREFIX)
+    job.save(update_fields=["link"])
+    return job

@@ -1,0 +1,1 @@
+"""The run page's Memory and Context panels."""

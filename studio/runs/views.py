@@ -1,0 +1,160 @@
+"""The run page, the stretches of its transcript, and a run's details."""
+
+from typing import get_args
+
+import msgspec
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from annotation.labels.saving import place_in
+from annotation.selection.listing import Listing, chosen_filters
+from memory.errors import Refused
+from memory.state.pages import turn_text
+from memory.store.access import get_run, runs_for
+from memory.store.findings import findings_of
+from memory.store.models import Role, Run
+from memory.store.outcomes import set_outcome
+from memory.store.replays import chosen_replay
+from memory.store.search import matching_turns
+from memory.store.turns import check_turn, load_turn
+from memory.transcript import Outcome
+from studio.labelling.review import Review
+from studio.lens.views import panel_choices
+from studio.queues.bar import queue_bar
+from studio.runs.folding import fold_json
+from studio.runs.layout import MAX_SHOWN
+from studio.runs.timeline import timeline
+from studio.runs.window import STRETCH, TranscriptWindow
+from studio.web.requests import Request, number, optional_number
+
+PANELS = {"label": "l", "memory": "v", "context": "c"}
+"""The side panels, and their keys."""
+
+
+@never_cache  # Back would otherwise show the labels as they were before this visit.
+def run_page(request: Request, run_id: int) -> HttpResponse:
+    run = get_run(request.user, run_id)
+    event = place_in(run, event_id=optional_number(request.GET, "event")).event
+    replay = chosen_replay(run, optional_number(request.GET, "replay"))
+    if event and event.replay.origin != "recorded":
+        replay = event.replay
+    findings = findings_of(run)
+    review = Review(request.user, run)
+    listing = _listing(request, run)
+    hits = matching_turns(run, listing.filter.query)
+
+    wanted = (event.turn if event else None, optional_number(request.GET, "turn"), *hits[:1])
+    turn = next((turn for turn in wanted if turn is not None), review.landing_turn)
+    turn = min(turn, run.turn_count)
+    window = TranscriptWindow(run, replay, findings, request.GET.get("q", ""))
+    position = listing.position(run)
+    context = {
+        "project": run.project,
+        "replay": replay,
+        "review": review,
+        "listing": listing,
+        "position": position["before"] + 1,
+        "listed": position["before"] + 1 + position["after"],
+        "queue_bar": queue_bar(request, run),
+        "panels": PANELS,
+        **panel_choices(run, replay),
+        "data": {
+            "run": run.pk,
+            "turn": turn,
+            "last": run.turn_count,
+            "stretch": STRETCH,
+            "replay": replay and replay.pk,
+            "event": event and event.pk,
+            "hits": hits,
+            "marks": review.marks(),
+            "timeline": timeline(request.user, run, replay, findings),
+        },
+    }
+    opened = turn if turn in hits else None
+    return render(request, "runs/page.html", context | window.stretch(turn, opened))
+
+
+def neighbour(request: Request, run_id: int, forward: bool) -> HttpResponse:
+    run = get_run(request.user, run_id)
+    listing = _listing(request, run)
+    found = listing.following(run) if forward else listing.preceding(run)
+    if found:
+        return redirect(f"{reverse('run', args=[found.pk])}?{listing.run_query}")
+    messages.info(request, f"That was the {'last' if forward else 'first'} run in this list.")
+    return redirect(f"{reverse('project', args=[run.project.slug])}?{listing.query_string}")
+
+
+def _listing(request: Request, run: Run) -> Listing:
+    """The list that the run was opened from. With none, a failure leads to the next failure."""
+    parameters = request.GET.dict()
+    is_listed = chosen_filters(parameters) or parameters.keys() & {"outcome", "sort"}
+    if run.outcome == "failure" and not is_listed:
+        parameters["outcome"] = "failure"
+    return Listing(request.user, run.project, parameters)
+
+
+def _window_at(request: Request, run_id: int, turn: int) -> TranscriptWindow:
+    run = get_run(request.user, run_id)
+    check_turn(run, turn)
+    replay = chosen_replay(run, optional_number(request.GET, "replay"))
+    return TranscriptWindow(run, replay, findings_of(run), request.GET.get("q", ""))
+
+
+def stretch(request: Request, run_id: int) -> HttpResponse:
+    turn = number(request.GET, "turn", 0)
+    return render(request, "runs/stretch.html", _window_at(request, run_id, turn).stretch(turn))
+
+
+def one_turn(request: Request, run_id: int, turn: int) -> HttpResponse:
+    context = _window_at(request, run_id, turn).context(
+        turn, turn, opened=turn if "opened" in request.GET else None
+    )
+    return render(request, "runs/turn.html", context | {"entry": context["entries"][0]})
+
+
+def turn_as_text(request: Request, run_id: int, turn: int) -> HttpResponse:
+    """All of a turn, however large."""
+    text = turn_text(load_turn(get_run(request.user, run_id), turn))
+    return HttpResponse(text, "text/plain; charset=utf-8")
+
+
+RELATIVES = 30
+
+
+def details(request: Request, run_id: int) -> HttpResponse:
+    run = get_run(request.user, run_id)
+    values = run.details.values
+    documents = {
+        "Metadata": values.metadata,
+        "Answer key (never part of a prompt)": values.answer_key,
+        "Tools": values.tools,
+    }
+    attempts = runs_for(request.user).filter(project=run.project, task_key=run.task_key)
+    context = {
+        "run": run,
+        "values": values,
+        "outcomes": get_args(Outcome),
+        "changes": run.outcome_changes.select_related("user").order_by("pk"),
+        "attempts": attempts.exclude(pk=run.pk).order_by("pk")[:RELATIVES],
+        "children": run.children.order_by("pk")[:RELATIVES],
+        "documents": {
+            title: fold_json(msgspec.json.encode(value).decode()[:MAX_SHOWN])
+            for title, value in documents.items()
+            if value
+        },
+    }
+    return render(request, "runs/dialogs/details.html", context)
+
+
+@require_POST
+def correct_outcome(request: Request, run_id: int) -> HttpResponse:
+    run = get_run(request.user, run_id, Role.REVIEWER)
+    for outcome in get_args(Outcome):
+        if outcome == request.POST.get("outcome"):
+            set_outcome(run, outcome, request.user, "run page")
+            return redirect(f"{reverse('run', args=[run.pk])}?{request.GET.urlencode()}")
+    raise Refused("An outcome is success, failure or unknown.")

@@ -1,0 +1,1 @@
+"""What every view and API route builds on."""
