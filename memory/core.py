@@ -47,7 +47,7 @@ class Memory:
         """Take in the next turn, complete with its results."""
         if turn.number != self.history.next_turn:
             raise ValueError(f"Memory expects turn {self.history.next_turn}, not {turn.number}.")
-        self.history.turns.append(turn)
+        self.history.turns.append(turn.seen)
         self._reminder = self._context = None
 
     def prepare(self, reminder: str | None = None) -> Context:

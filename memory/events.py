@@ -103,6 +103,12 @@ class Compaction(Event, frozen=True, kw_only=True, tag="compaction"):
     summary: str = ""
     tokens_before: int | None = None
     tokens_after: int | None = None
+    known: bool = True
+    """False where the log does not tell what was dropped. The turns are then those at risk."""
+    position: int | None = None
+    """How many messages the run had by then. Without it, whole turns were dropped."""
+    kept: tuple[int, ...] = ()
+    """The positions, among the run's messages, of the earlier ones that stayed."""
 
 
 class Blocker(Event, frozen=True, kw_only=True, tag="blocker"):

@@ -12,6 +12,7 @@ from memory.settings import MemorySettings
 
 Role = Literal["system", "user", "assistant", "tool"]
 Outcome = Literal["success", "failure", "unknown"]
+Unseen = Literal["", "rewound", "private"]
 LabelOrigin = Literal["person", "model", "import"]
 
 
@@ -51,6 +52,11 @@ class Message(Struct, frozen=True, omit_defaults=True):
     usage: Usage | None = None
     source_step: int | None = None
     """The 0-based position in the file's own list of messages, steps or events."""
+    unseen: Unseen = ""
+    """Why the agent went on without it: it was `rewound`, or is `private` to a simulated user.
+    People read such a message, and no context, prompt or training row holds it."""
+    seen_until: int = 0
+    """For a rewound message: the last turn that was taken before the rewind."""
 
     @property
     def text(self) -> str:
@@ -81,6 +87,25 @@ class Turn(Struct, frozen=True):
     @property
     def source_step(self) -> int | None:
         return self.messages[0].source_step if self.messages else None
+
+    @property
+    def is_rewound(self) -> bool:
+        """The agent's reply was taken back, so it is no part of the run's result."""
+        return bool(self.number and self.messages and self.messages[0].unseen)
+
+    @property
+    def seen(self) -> "Turn":
+        """Without its unseen messages. A rewound reply leaves a blank, still marked `unseen`,
+        so that the turn opens with the agent like any other."""
+        if not any(message.unseen for message in self.messages):
+            return self
+        blank = (Message("assistant", unseen="rewound"),) if self.is_rewound else ()
+        return Turn(self.number, blank + tuple(m for m in self.messages if not m.unseen))
+
+
+def seen_turns(turns: Iterable[Turn]) -> list[Turn]:
+    """What any prompt or training row is made from. The turns keep their numbers."""
+    return [turn.seen for turn in turns]
 
 
 def split_turns(messages: Iterable[Message]) -> tuple[Turn, ...]:

@@ -9,7 +9,7 @@ from memory.events import AnyEvent
 from memory.text.prose import heard, said
 from memory.text.steps import Step, code_step, steps_of
 from memory.text.values import leaves
-from memory.transcript import Turn
+from memory.transcript import Turn, seen_turns
 
 _PROGRAM = re.compile("terminal|executor", re.I)
 _SEPARATORS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
@@ -19,7 +19,7 @@ class ParsedRun:
     """Lists are indexed by turn number."""
 
     def __init__(self, turns: Sequence[Turn], events: Sequence[AnyEvent] = ()) -> None:
-        self.turns = turns
+        self.turns = seen_turns(turns)
         self.events = events
 
     @cached_property

@@ -17,7 +17,7 @@ from memory.state.requests import (
     Request,
     TextAnswer,
 )
-from memory.transcript import Turn
+from memory.transcript import Turn, seen_turns
 
 JUDGED_REMINDERS = ("selective", "always", "no-bank")
 
@@ -34,7 +34,7 @@ def walk(
     event that no engine wrote. Reviewers' recalls may follow the replay's own events."""
     history = History(settings)
     for event in events:
-        history.turns += turns[history.next_turn : event.turn]
+        history.turns += seen_turns(turns[history.next_turn : event.turn])
         yield event, _exchanges(history, event)
         history.record(event)
 

@@ -37,16 +37,18 @@ class Context:
     def messages(self) -> tuple[Message, ...]:
         """Memory's own words are `user` messages marked `from_harness`. All others are the very
         objects that were observed, unless they had to be shortened."""
-        kept = (message for turn in self.view.turns for message in turn.messages)
+        kept = (
+            message for turn in self.view.turns for message in turn.messages if not message.unseen
+        )
         foot = "\n\n".join(filter(None, (self.view.foot, self.reminder)))
-        return (*self.opening.messages, *_note(self.view.head), *_paired(kept), *_note(foot))
+        return (*self.opening.messages, *_note(self.view.head), *paired(kept), *_note(foot))
 
 
 def _note(text: str) -> tuple[Message, ...]:
     return (Message("user", text, from_harness=True),) if text else ()
 
 
-def _paired(messages: Iterable[Message]) -> Iterator[Message]:
+def paired(messages: Iterable[Message]) -> Iterator[Message]:
     """Servers refuse a result whose call is not in view, so such a result becomes a note."""
     called: set[str] = set()
     for message in messages:

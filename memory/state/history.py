@@ -17,7 +17,7 @@ from memory.state.requests import (
     SummaryRequest,
 )
 from memory.text.tokens import counter, turn_tokens
-from memory.transcript import Turn
+from memory.transcript import Turn, seen_turns
 
 REMEMBERED_REMINDERS = 8
 MIN_CUE_TOKENS = 120
@@ -50,7 +50,7 @@ class History:
     ) -> "History":
         """A run as it stood when the agent was about to take `turn`."""
         history = cls(settings)
-        history.turns += turns[:turn]
+        history.turns += seen_turns(turns[:turn])
         for event in events:
             if event.turn <= turn:
                 history.record(event)

@@ -7,7 +7,7 @@ from functools import cached_property
 from memory.events import Page
 from memory.text.identity_cache import IdentityCache
 from memory.text.tokens import Count, clip, estimate_tokens, fair_shares
-from memory.transcript import Message, Turn
+from memory.transcript import Message, Turn, seen_turns
 
 Span = tuple[int, int]
 
@@ -28,7 +28,8 @@ def message_text(message: Message) -> str:
 
 def turn_text(turn: Turn) -> str:
     """A turn's page text. Stored spans point into it, so its form is fixed."""
-    return "\n".join((f"[turn {turn.number}]", *map(message_text, turn.messages)))
+    seen = (message_text(message) for message in turn.messages if not message.unseen)
+    return "\n".join((f"[turn {turn.number}]", *seen))
 
 
 _split_turn_text = IdentityCache(turn_text, capacity=4)
@@ -52,7 +53,8 @@ class RawPage:
 
     @classmethod
     def of(cls, page: Page, turns: Sequence[Turn]) -> "RawPage":
-        return cls(page.number, tuple(turns[page.first_turn : page.last_turn + 1]), page.span)
+        paged = seen_turns(turns[page.first_turn : page.last_turn + 1])
+        return cls(page.number, tuple(paged), page.span)
 
     @cached_property
     def text(self) -> str:

@@ -1,0 +1,20 @@
+"""What the agent of a stored run really had in its context."""
+
+from collections.abc import Sequence
+
+from memory.events import AnyEvent
+from memory.policies.recorded import RecordedContext, recorded_context
+from memory.store.models import Run, StoredEvent
+from memory.store.turns import load_turns
+from memory.transcript import Turn
+
+
+def recorded_events(run: Run) -> list[AnyEvent]:
+    recorded = StoredEvent.objects.filter(replay__run=run, origin="recorded").order_by("pk")
+    return list(recorded.values_list("event", flat=True))
+
+
+def context_before(run: Run, turn: int, turns: Sequence[Turn] | None = None) -> RecordedContext:
+    """Give `turns`, as `load_turns` returns them, if they are at hand."""
+    turns = load_turns(run, last=turn) if turns is None else turns
+    return recorded_context(turns, recorded_events(run), turn)
