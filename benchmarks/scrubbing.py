@@ -11,10 +11,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from annotation.datasets.addresses import ADDRESS, with_stand_ins
-from annotation.datasets.credentials import find_credentials
-from annotation.datasets.scrub import Scrubber
 from benchmarks.export_real import real_project
+from memory.scrubbing.addresses import ADDRESS, with_stand_ins
+from memory.scrubbing.credentials import find_credentials
+from memory.scrubbing.scrubber import Scrubber
 
 REPEATED = (
     *("a", "a_", "Ab1", "\\", "\\n", "key=", "password=", 'password="', "DB_PASS=a ", "mysql "),

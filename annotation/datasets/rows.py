@@ -13,12 +13,12 @@ from annotation.datasets.kinds import KINDS, LABELS, why_not_run
 from annotation.datasets.label_rows import label_rows
 from annotation.datasets.material import ReviewedRun
 from annotation.datasets.recipe import Recipe
-from annotation.datasets.scrub import Scrubber
 from annotation.datasets.split import split_of
 from annotation.datasets.trainers import TRAINERS
 from annotation.datasets.trainers.base import Row, UnsupportedExample
 from annotation.datasets.trainers.text import with_calls_as_text
 from memory.progress import Progress, no_progress
+from memory.scrubbing.scrubber import Scrubber
 from memory.transcript import Message
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from django.contrib.auth.models import User
 
 from annotation.datasets.counts import DatasetCounts
-from annotation.datasets.credentials import scanner
 from annotation.datasets.describing import manifest_of
 from annotation.datasets.examples import UNGROUNDED, LabelReference
 from annotation.datasets.kinds import checked
@@ -16,6 +15,7 @@ from annotation.datasets.manifest import Manifest
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.rows import Finished, rows_of
 from memory.progress import Cancelled
+from memory.scrubbing.credentials import scanner
 from memory.store.models import Project
 from studio.datasets.materials import materials_for, provenance
 

@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from annotation.datasets.scrub import Scrubber
 from annotation.kinds import Pivot
+from memory.scrubbing.scrubber import Scrubber
 from tests.support.datasets import PlainEngine, asked, export, label, rating, reviewed, run_of
 from tests.support.turns import calls, says, turns_of, user
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import re2
 
-from annotation.datasets.literals import VALUE, Span, looks_like_password, span_of_value
+from memory.scrubbing.literals import VALUE, Span, looks_like_password, span_of_value
 
 ARGUMENTS = rb"""(?:[^\n|;&]|;["']|\\\n|\n +)*?\s"""
 LOGINS = [

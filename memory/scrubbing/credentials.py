@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import re2
 
-from annotation.datasets.literals import Span, is_placeholder
-from annotation.datasets.logins import passwords_in_logins
-from annotation.datasets.passwords import named_secrets
-from annotation.datasets.private_keys import private_key_lines
+from memory.scrubbing.literals import Span, is_placeholder
+from memory.scrubbing.logins import passwords_in_logins
+from memory.scrubbing.passwords import named_secrets
+from memory.scrubbing.private_keys import private_key_lines
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner

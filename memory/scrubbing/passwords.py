@@ -6,7 +6,7 @@ from typing import Literal
 import re2
 
 from annotation.datasets import literals
-from annotation.datasets.literals import CALL, EXPRESSION, PATH, TYPE, Span
+from memory.scrubbing.literals import CALL, EXPRESSION, PATH, TYPE, Span
 
 VALUE = re2.compile(literals.VALUE)
 LONGEST_VALUE = 256

@@ -10,9 +10,9 @@ import re2
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 from rapidfuzz.distance import Postfix, Prefix
 
-from annotation.datasets.addresses import with_stand_ins
-from annotation.datasets.credentials import Credential, find_credentials
-from annotation.datasets.literals import Span
+from memory.scrubbing.addresses import with_stand_ins
+from memory.scrubbing.credentials import Credential, find_credentials
+from memory.scrubbing.literals import Span
 
 CREDENTIAL = "[CREDENTIAL]"
 CONTEXT = 40

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import re2
 
-from annotation.datasets.literals import Span
+from memory.scrubbing.literals import Span
 
 HEADING = re2.compile(rb"BEGIN [A-Z0-9 ]*PRIVATE KEY|Private-Lines:")
 FOOT = re2.compile(rb"END [A-Z0-9 ]*PRIVATE KEY")
