@@ -5,7 +5,7 @@ from typing import Literal
 
 import re2
 
-from annotation.datasets import literals
+from memory.scrubbing import literals
 from memory.scrubbing.literals import CALL, EXPRESSION, PATH, TYPE, Span
 
 VALUE = re2.compile(literals.VALUE)
