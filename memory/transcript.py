@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -34,6 +34,13 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     completion_tokens: int = 0
 
 
+class Image(Struct, frozen=True, omit_defaults=True):
+    sha256: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+    media_type: str
+    data: bytes = b""
+    """Only on the way from or to a file. A stored message has the hash alone."""
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Role
     """Every agent is `assistant` and every result `tool`, whatever the log called them."""
@@ -57,6 +64,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
     People read such a message, and no context, prompt or training row holds it."""
     seen_until: int = 0
     """For a rewound message: the last turn that was taken before the rewind."""
+    images: tuple[Image, ...] = ()
 
     @property
     def text(self) -> str:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from memory.errors import Refused
 from memory.store import search_index
 from memory.store.fields import packed
+from memory.store.images import keep_images, without_image_data
 from memory.store.models import Run, StoredTurn
 from memory.store.models.run import MAX_TURN
 from memory.text.tokens import turn_tokens
@@ -54,7 +55,8 @@ class NewTurn:
         self.tokens = turn_tokens(turn)
         self.words = search_index.words_of_turn(turn)
         tool = turn.tool_calls[0].name if turn.tool_calls else ""
-        self.row = turn.number, self.tokens, turn.has_error, tool, packed(turn.messages)
+        messages = packed(without_image_data(turn.messages))
+        self.row = turn.number, self.tokens, turn.has_error, tool, messages
 
 
 def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:
@@ -72,6 +74,8 @@ def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:
 
 def insert_turns_of(turns: Sequence[tuple[Run, NewTurn]]) -> None:
     """In plain SQL: making a model of each row took longer than all the rest of an import."""
+    for run, new in turns:
+        keep_images(run, new.turn)
     rows = [(run.turn_key(new.turn.number), run.pk, *new.row) for run, new in turns]
     with connection.cursor() as cursor:
         cursor.executemany(

@@ -36,6 +36,7 @@ def delete_run(user: User, run: Run) -> str:
             )
         originals = list(originals_of(run))
         uploads = _forget_in_jobs(run)
+        images = list(run.images.values_list("sha256", flat=True))
         project.traces.filter(run=run).delete()
         # A reply is cached under a hash of its request, so nothing tells which run it quotes.
         CachedReply.objects.filter(project=project).delete()
@@ -44,7 +45,7 @@ def delete_run(user: User, run: Run) -> str:
         note_deletion(run)
         _delete_rows([run])
         project.source_files.filter(pk__in=[original.pk for original in originals]).delete()
-        files = uploads + [original.sha256 for original in originals]
+        files = uploads + images + [original.sha256 for original in originals]
         PendingDeletion.objects.create(project_id=project.pk, files=files)
     log.info("%s deleted run %s of project %s", user.username, run_id, project.slug)
     return finish_deletions()

@@ -20,7 +20,8 @@ from memory.files.json_values import (
 )
 from memory.formats.messages.content import block_text, content_text
 from memory.formats.messages.failures import shows_failure
-from memory.transcript import Message, Role, ToolCall
+from memory.formats.messages.images import images_in
+from memory.transcript import Image, Message, Role, ToolCall
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer"), "system"),
@@ -66,7 +67,14 @@ def tool_result(content: Any, call_id: Any = "", *, name: Any = "", error: Any =
     """A result. Where the log says nothing about an error, the text is asked."""
     body = content_text(content)
     failed = shows_failure(body) if error is None else bool(error)
-    return Message("tool", body, call_id=text(call_id), tool_name=text(name), is_error=failed)
+    return Message(
+        "tool",
+        body,
+        call_id=text(call_id),
+        tool_name=text(name),
+        is_error=failed,
+        images=images_in(content),
+    )
 
 
 @dataclass
@@ -75,6 +83,7 @@ class _Blocks:
     thoughts: list[str] = field(default_factory=list)
     calls: list[ToolCall] = field(default_factory=list)
     results: list[Message] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
 
     def add(self, block: Any) -> None:
         kind = text(at(block, "type"))
@@ -98,6 +107,7 @@ class _Blocks:
             self.results.append(_result_block(result))
         else:
             self.texts.append(block_text(block))
+            self.images += images_in(block)
 
 
 def _result_block(block: Json) -> Message:
@@ -127,7 +137,13 @@ def _read_plain(raw: Any, step: int | None) -> Message | None:
         call_id, failed = text(first(raw, "tool_call_id")), shows_failure(content)
         tool = text(first(raw, "name"))
         return Message(
-            "tool", content, call_id=call_id, tool_name=tool, is_error=failed, source_step=step
+            "tool",
+            content,
+            call_id=call_id,
+            tool_name=tool,
+            is_error=failed,
+            source_step=step,
+            images=images_in(content),
         )
     if role not in ("system", "user", "assistant"):
         return None
@@ -167,6 +183,7 @@ def _read_any(raw: Any, step: int | None) -> list[Message]:
         tuple(blocks.calls),
         speaker=text(raw.get("name")) if name.lower() in ROLES else name,
         usage=usage_of(first(raw, "usage", "usage_metadata")),
+        images=tuple(blocks.images),
     )
     if role == "assistant":
         found = [own, *blocks.results]
@@ -184,7 +201,7 @@ def _as_script(block: Json) -> str:
 def _result_message(raw: Json, content: Any) -> Message:
     error = first(raw, "is_error", "isError", "error")
     said, reason = content_text(content), text(at(error, "message"))
-    return tool_result(
+    result = tool_result(
         said if reason in said else joined(said, reason),
         text(first(raw, "tool_call_id", "toolCallId", "call_id"))
         or at(raw, "tool_call_ids", 0)
@@ -192,6 +209,7 @@ def _result_message(raw: Json, content: Any) -> Message:
         name=first(raw, "name", "toolName", "function"),
         error=True if raw.get("status") == "error" else error,
     )
+    return result if isinstance(content, str) else replace(result, images=images_in(content))
 
 
 def _listed_calls(raw: Json, known: list[ToolCall]) -> list[ToolCall]:

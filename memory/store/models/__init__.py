@@ -6,6 +6,7 @@ from memory.store.models.run import (
     Run,
     RunDetails,
     SourceFile,
+    StoredImage,
     StoredTurn,
 )
 
@@ -21,5 +22,6 @@ __all__ = [
     "SourceFile",
     "StoredEvent",
     "StoredFinding",
+    "StoredImage",
     "StoredTurn",
 ]

@@ -140,6 +140,19 @@ class StoredTurn(models.Model):
         return Turn(self.number, self.messages)
 
 
+class StoredImage(models.Model):
+    """An image that a run shows. The runs of a project that show the same one share its file."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    run = models.ForeignKey(Run, models.CASCADE, db_index=False, related_name="images")
+    sha256 = models.CharField(max_length=64, db_index=True)
+    media_type = models.CharField(max_length=20)
+    stored_as = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "sha256"], name="one_image")]
+
+
 class OutcomeChange(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="outcome_changes")
     before = models.CharField(max_length=10, choices=OUTCOMES)
