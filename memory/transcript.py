@@ -13,6 +13,7 @@ from memory.settings import MemorySettings
 Role = Literal["system", "user", "assistant", "tool"]
 Outcome = Literal["success", "failure", "unknown"]
 Unseen = Literal["", "rewound", "private"]
+Score = bool | float | str
 LabelOrigin = Literal["person", "model", "import"]
 
 
@@ -161,6 +162,36 @@ class CarriedLabel(Struct, frozen=True, omit_defaults=True):
     created_at: datetime | None = None
 
 
+class ScoreChange(Struct, frozen=True, omit_defaults=True):
+    name: str
+    before: Score
+    after: Score
+    source: str = ""
+    """The file or the person that changed it."""
+    at: datetime | None = None
+
+
+class FailedTest(Struct, frozen=True, omit_defaults=True):
+    name: str
+    message: str = ""
+    passed_before: bool = False
+
+
+class GraderReport(Struct, frozen=True, omit_defaults=True):
+    """What a grader wrote beside the log."""
+
+    failed_tests: tuple[FailedTest, ...] = ()
+    passed_tests: int = 0
+    stopped: str = ""
+    """What ended the run, such as an exception's name or a patch that did not apply."""
+    output: str = ""
+    """The end of the grader's output or the exception's message, where no test tells more."""
+
+    @property
+    def says_something(self) -> bool:
+        return self != GraderReport()
+
+
 class Transcript(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """One run as a reader found it, before it is stored."""
 
@@ -180,7 +211,16 @@ class Transcript(Struct, frozen=True, omit_defaults=True, kw_only=True):
     agent: str = ""
     model: str = ""
     outcome: Outcome = "unknown"
+    outcome_inferred: bool = False
+    """The log has no verdict: the outcome was read off scores that lie from 0 to 1."""
     reward: float | None = None
+    scores: dict[str, Score] = {}
+    score_changes: tuple[ScoreChange, ...] = ()
+    invalid: str = ""
+    """Why the grader gave no real verdict: a cause that runs can share, then any `: detail`."""
+    report: GraderReport = GraderReport()
+    submission: str = ""
+    """The final patch or answer, where the log sets it apart from the messages."""
     started_at: datetime | None = None
     usage: Usage | None = None
     """Totals, where the log reports them."""

@@ -16,7 +16,9 @@ from annotation.labels.pivots import POSITION, POSITIONS, TOOL, standing_pivots
 from annotation.models import Item, Label
 from memory.errors import Refused
 from memory.findings import DETECTORS
+from memory.grades.grade import REASON_KINDS, group_title
 from memory.store.access import runs_for
+from memory.store.grades import has_reason
 from memory.store.id_lists import as_subquery
 from memory.store.models import Project, Replay, Run, StoredFinding, StoredTurn
 from memory.store.models.replay import ORIGINS
@@ -61,6 +63,12 @@ class NameFilter(filters.CharFilter):
         return runs.filter(**{self.field_name: _name(name)}) if name else runs
 
 
+def _check_reason(wanted: str) -> None:
+    if wanted.partition(":")[0] not in REASON_KINDS:
+        kinds = ", ".join(REASON_KINDS)
+        raise forms.ValidationError(f"Give one of {kinds}, alone or as `kind:subject`.")
+
+
 class RunFilter(filters.FilterSet):
     q = filters.CharFilter(method="by_text", label="Words or a phrase")
     outcome = filters.ChoiceFilter(choices=OUTCOMES, label="Outcome")
@@ -73,6 +81,7 @@ class RunFilter(filters.FilterSet):
         label="Finding",
         empty_label="Any finding or none",
     )
+    reason = filters.CharFilter(method="by_reason", label="Reason", validators=[_check_reason])
     category = filters.CharFilter(method="by_pivot", label="Pivot category")
     pivot_tool = filters.CharFilter(method="by_pivot", label="Pivot calls tool")
     pivot_position = filters.ChoiceFilter(
@@ -141,6 +150,9 @@ class RunFilter(filters.FilterSet):
     def by_finding(self, runs: QuerySet[Run], name: str, kind: str) -> QuerySet[Run]:
         return runs.filter(Exists(StoredFinding.objects.filter(run=OuterRef("pk"), kind=kind)))
 
+    def by_reason(self, runs: QuerySet[Run], name: str, wanted: str) -> QuerySet[Run]:
+        return runs.filter(has_reason(wanted))
+
     def by_tool(self, runs: QuerySet[Run], name: str, tool: str) -> QuerySet[Run]:
         return runs.filter(Exists(StoredTurn.objects.filter(run=OuterRef("pk"), tool=tool)))
 
@@ -195,6 +207,8 @@ class RunFilter(filters.FilterSet):
             return category_titles(self.project).get(value, value)
         if self.project and name == "queue":
             return str(self.project.queues.filter(pk=value).first() or value)
+        if name == "reason":
+            return group_title(value)
         return DETECTORS[value].title if name == "finding" else str(self.data[name])
 
     def _standing(self, *kinds: str) -> QuerySet[Label]:

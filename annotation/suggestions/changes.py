@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memory.findings.parsed_run import ParsedRun, paths_of
-from memory.text.steps import Step, changing_part
+from memory.text.effects import changing_part
+from memory.text.steps import Step
 
 READ_CHARS = 50_000
 

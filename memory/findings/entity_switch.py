@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from memory.findings.finding import Finding
 from memory.findings.id_arguments import id_arguments, mentioned, plain
 from memory.findings.parsed_run import ParsedRun
-from memory.text.steps import READ_CHARS
+from memory.text.effects import READ_CHARS
 
 
 def find(run: ParsedRun) -> Iterator[Finding]:

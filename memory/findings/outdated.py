@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.parsed_run import ParsedRun
+from memory.text.effects import READ_CHARS
 from memory.text.prose import excerpt
-from memory.text.steps import READ_CHARS, Step
+from memory.text.steps import Step
 from memory.text.values import leaves, parse_json
 
 

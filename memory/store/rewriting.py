@@ -18,6 +18,7 @@ def rewrite_run(run: Run, incoming: Incoming) -> None:
 
     transcript = incoming.transcript
     run.fingerprint, run.findings_cover = incoming.fingerprints[-1], 0
+    run.reasons_version = 0
     run.task_key = identity.task_key(transcript)
     run.request = short_request(transcript)
     run.save()

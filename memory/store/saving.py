@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from django.db import transaction
+from msgspec.structs import replace
 
 from memory.store import identity
+from memory.store.grades import store_first_reasons
 from memory.store.matching import ID_LENGTH, KnownRuns
 from memory.store.models import Fingerprint, Project, Run, RunDetails
-from memory.store.outcomes import set_outcome
+from memory.store.outcomes import GRADE_DETAILS, grade_fields, take_grade
 from memory.store.replays import append_events, events_of, recorded_replay
 from memory.store.turns import (
     TOTALS,
@@ -93,8 +95,6 @@ def _new_run(project: Project, incoming: Incoming) -> Run:
         request=short_request(transcript),
         agent=transcript.agent,
         model=transcript.model,
-        outcome=transcript.outcome,
-        reward=transcript.reward,
         incomplete=transcript.incomplete,
         started_at=transcript.started_at,
         source_id=transcript.source_id[-ID_LENGTH:],
@@ -102,6 +102,7 @@ def _new_run(project: Project, incoming: Incoming) -> Run:
         parent_call_id=transcript.parent_call_id,
         source_name=incoming.source_name,
         source_line=incoming.source_line,
+        **grade_fields(project, transcript),
     )
     count_turns(run, incoming.turns)
     return run
@@ -118,6 +119,7 @@ def _insert(project: Project, new: Sequence[tuple[Run, Incoming]]) -> None:
     for run, incoming in new:
         if incoming.transcript.events:
             append_events(recorded_replay(run), incoming.transcript.events)
+    store_first_reasons([(run, incoming.transcript) for run, incoming in new])
     _link_families(project, runs)
     # Last, since SQLite writes out a small piece of the search index at each other statement.
     insert_turns_of([(run, turn) for run, incoming in new for turn in incoming.turns])
@@ -130,17 +132,20 @@ def _extend(run: Run, incoming: Incoming) -> Run:
     run.fingerprint, run.findings_cover = incoming.fingerprints[-1], 0
     run.incomplete = transcript.incomplete
     run.save(update_fields=["fingerprint", "findings_cover", "incomplete"])
-    RunDetails.objects.filter(run=run).update(values=_details(transcript))
+    details = RunDetails.objects.filter(run=run)
+    stored_details = details.get().values
+    graded = {name: getattr(stored_details, name) for name in GRADE_DETAILS}
+    details.update(values=replace(_details(transcript), **graded))
     Fingerprint.objects.create(project_id=run.project_id, digest=run.fingerprint, run=run)
     if transcript.events:
         replay = recorded_replay(run)
         stored = set(events_of(replay))
         append_events(replay, [event for event in transcript.events if event not in stored])
-    _fill_gaps(run, incoming, regrade=True)
+    _fill_gaps(run, incoming, grew=True)
     return run
 
 
-def _fill_gaps(run: Run, incoming: Incoming, *, regrade: bool = False) -> None:
+def _fill_gaps(run: Run, incoming: Incoming, *, grew: bool = False) -> None:
     """Take what the stored run lacks, such as a grade that came later. A person's word stands."""
     transcript = incoming.transcript
     if transcript.task_id and not run.task_id:
@@ -153,13 +158,7 @@ def _fill_gaps(run: Run, incoming: Incoming, *, regrade: bool = False) -> None:
         run.parent_call_id = transcript.parent_call_id
         run.save(update_fields=["parent_source_id", "parent_call_id"])
         _link_families(run.project, [run])
-    is_news = transcript.outcome not in ("unknown", run.outcome)
-    if is_news and (regrade or run.outcome == "unknown"):
-        if run.outcome_changes.filter(user__isnull=False).exists():
-            return
-        set_outcome(run, transcript.outcome, source=incoming.source_name)
-        run.reward = transcript.reward
-        run.save(update_fields=["reward"])
+    take_grade(run, transcript, incoming.source_name, grew=grew)
 
 
 def _link_families(project: Project, runs: Sequence[Run]) -> None:

@@ -11,6 +11,7 @@ from memory.transcript import Transcript
 SHARED_FIELDS = (
     *("format", "task_id", "attempt", "benchmark", "source_id", "parent_source_id"),
     *("parent_call_id", "agent", "model", "outcome", "reward", "started_at", "incomplete"),
+    *("outcome_inferred", "scores", "invalid"),
 )
 
 

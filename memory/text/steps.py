@@ -2,31 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain, filterfalse
 
 from msgspec import Struct
 
+from memory.text.effects import READ_CHARS, command_of, looks_changing
 from memory.text.prose import excerpt
 from memory.transcript import ToolCall, Turn
 
-READ_CHARS = 4_000
-"""How much of a command, or of each end of a result, is searched for patterns."""
-
-_COMMAND_KEYS = ("command", "cmd", "keystrokes", "code", "script")
-_SHELL_TOOL = re.compile(r"bash|shell|terminal|exec|python|^run$|^code$", re.I)
-_NAME_PARTS = re.compile(r"[A-Z]?[a-z]+")
-_CHANGING_VERBS = frozenset(
-    """add append apply book cancel change commit create delete disable edit editor enable exchange
-    insert modify move patch pay place post refund refuel remove rename replace reset resume return
-    save send set submit suspend swap toggle transfer update upload write""".split()  # noqa: SIM905
-)
-_CHANGING_COMMAND = re.compile(
-    r"\b(?:rm|mv|cp|mkdir|touch|chmod|ln|tee|patch|apply_patch|install|uninstall|kill|export)\s"
-    r"|\b(?:sed|perl) -\w{0,4}i|\.write(?:_text|lines)?\(|^(?:edit|create|insert|str_replace)\b"
-    r"|\bgit (?:add|apply|checkout|cherry-pick|commit|merge|rebase|reset|restore|stash|switch)\b"
-    r"|(?<![-=2&>])>>? ?(?!/dev/)[\w/.~$\"']{1,80}[./]\w"
-)
 _COMPLAINT = re.compile(
     r"error|exception|fatal|fail|denied|not found|no such|no module|cannot|invalid|timed out", re.I
 )
@@ -89,10 +73,10 @@ def steps_of(turn: Turn) -> Iterator[Step]:
     for call in turn.tool_calls:
         if answers := results.get(call.id):
             result, failed = answers.pop()
-            command = _command(call)
+            command = command_of(call)
             signature = f"{call.name} {command or call.arguments_text}"
             yield Step(
-                turn.number, call, result, failed, signature, command, _changes(call, command)
+                turn.number, call, result, failed, signature, command, looks_changing(call, command)
             )
 
 
@@ -102,32 +86,3 @@ def code_step(turn: Turn, output: Turn) -> Iterator[Step]:
     if code := "\n".join(block.partition("\n")[2] for block in blocks).strip():
         call = ToolCall("", "code", code)
         yield Step(turn.number, call, output.text, output.has_error, code, code, changes=False)
-
-
-def changing_part(command: str) -> str:
-    """Of several shell commands joined together, the first that changes something."""
-    parts = re.split(r"&&|\n|; ", command[:READ_CHARS])
-    return next(filter(_CHANGING_COMMAND.search, parts), "")
-
-
-def _command(call: ToolCall) -> str:
-    if not _SHELL_TOOL.search(call.name):
-        return ""
-    if isinstance(call.arguments, str):
-        return call.arguments.strip()
-    given = next((call.arguments[key] for key in _COMMAND_KEYS if key in call.arguments), "")
-    return " ".join(map(str, given)) if isinstance(given, list) else str(given).strip()
-
-
-def _changes(call: ToolCall, command: str) -> bool:
-    if command:
-        return bool(_CHANGING_COMMAND.search(command[:READ_CHARS]))
-    views = isinstance(call.arguments, dict) and call.arguments.get("command") == "view"
-    return not views and _name_changes(call.name)
-
-
-@lru_cache(maxsize=1024)
-def _name_changes(name: str) -> bool:
-    parts = [part.lower() for part in _NAME_PARTS.findall(name)]
-    reads = not {"get", "list", "search", "find", "read", "check", "todo"}.isdisjoint(parts)
-    return not reads and not _CHANGING_VERBS.isdisjoint(parts)

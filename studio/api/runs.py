@@ -28,12 +28,14 @@ class ProjectSerializer(serializers.ModelSerializer):
 
 class RunSerializer(serializers.ModelSerializer):
     project = serializers.CharField(source="project.slug")
+    scores = serializers.DictField(help_text="Each score's value, by its name.")
 
     class Meta:
         model = Run
         fields = [
             *("id", "project", "task_id", "attempt", "benchmark", "task_key", "parent"),
             *("format", "agent", "model", "outcome", "reward", "incomplete", "started_at"),
+            *("invalid", "scores"),
             *("turn_count", "tool_call_count", "error_count", "tokens", "opening_tokens"),
         ]
 

@@ -9,9 +9,10 @@ from memory.engines.extractive.choosing import cost, fit, most_telling
 from memory.engines.extractive.notes import READABLE, Kind, Note, NoteSource, render
 from memory.state.pages import RawPage
 from memory.state.requests import CueRequest, TextAnswer
+from memory.text.effects import changing_part
 from memory.text.prose import excerpt
 from memory.text.statements import call_label
-from memory.text.steps import Step, changing_part, steps_of
+from memory.text.steps import Step, steps_of
 from memory.text.tokens import estimate_tokens
 from memory.text.values import identifiers, leaves
 from memory.transcript import ToolCall

@@ -1,3 +1,4 @@
+from memory.store.models.grade import StoredReason
 from memory.store.models.project import Member, Project, Role
 from memory.store.models.replay import Replay, StoredEvent, StoredFinding
 from memory.store.models.run import (
@@ -23,5 +24,6 @@ __all__ = [
     "StoredEvent",
     "StoredFinding",
     "StoredImage",
+    "StoredReason",
     "StoredTurn",
 ]

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from memory.grades.settings import GradingSettings
 from memory.settings import MemorySettings
 from memory.store.fields import StructField
 
@@ -27,10 +28,15 @@ class Project(models.Model):
     synthetic = models.BooleanField(default=False)
     memory_settings = StructField(MemorySettings, null=True)
     """The budget for new replays. Proposed from the runs' lengths at the first replay."""
+    grading_settings = StructField(GradingSettings, null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def grading(self) -> GradingSettings:
+        return self.grading_settings or GradingSettings()
 
 
 class Member(models.Model):

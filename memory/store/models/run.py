@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from memory.store.fields import PackedStructField, StructField
 from memory.store.models.project import Project
-from memory.transcript import Message, Turn, Usage
+from memory.transcript import GraderReport, Message, Score, ScoreChange, Turn, Usage
 
 OUTCOMES = [(outcome, outcome) for outcome in ("failure", "success", "unknown")]
 
@@ -50,7 +50,13 @@ class Run(models.Model):
     agent = models.TextField(default="")
     model = models.TextField(default="")
     outcome = models.CharField(max_length=10, choices=OUTCOMES, default="unknown")
+    reported_outcome = models.CharField(max_length=10, choices=OUTCOMES, default="unknown")
+    """What the files said, before any pass mark or correction."""
+    outcome_inferred = models.BooleanField(default=False)
     reward = models.FloatField(null=True)
+    scores = StructField(dict[str, Score], default=dict)
+    invalid = models.TextField(default="")
+    """Why the grader gave no real verdict. The outcome is then unknown."""
     incomplete = models.TextField(default="")
     started_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -65,6 +71,8 @@ class Run(models.Model):
     """An estimate for everything after turn 0, which is what budgets count."""
     findings_cover = models.IntegerField(default=0)
     """How many messages the run had when its findings were stored."""
+    findings_version = models.IntegerField(default=0)
+    reasons_version = models.IntegerField(default=0)
 
     source_id = models.CharField(max_length=200, default="")
     parent_source_id = models.CharField(max_length=200, default="")
@@ -108,6 +116,9 @@ class RunDetails(models.Model):
         tools: tuple[dict[str, Any], ...] = ()
         metadata: dict[str, Any] = {}
         answer_key: dict[str, Any] = {}
+        report: GraderReport = GraderReport()
+        submission: str = ""
+        score_changes: tuple[ScoreChange, ...] = ()
         repairs: tuple[str, ...] = ()
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="details")
