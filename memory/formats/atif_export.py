@@ -11,11 +11,13 @@ SCHEMA_VERSION = "ATIF-v1.7"
 
 
 def to_atif(run: Transcript) -> Json:
-    """The run with its recorded compactions and reminders. ATIF has no place for labels."""
+    """The run with its recorded compactions and reminders. ATIF has no place for labels, nor for
+    messages that the agent went on without, which a trainer would take for seen."""
     events = defaultdict(list)
     for event in run.events:
         events[event.turn].append(event)
-    steps = [step for turn in run.turns for step in _steps(turn, events[turn.number])]
+    opening = len(run.turns[0].messages) if run.turns else 0
+    steps = [step for turn in run.turns for step in _steps(turn, events[turn.number], opening)]
     agent = {"name": run.agent or "unknown", "version": str(run.metadata.get("version", "unknown"))}
     ids = present(task_id=run.task_id, attempt=run.attempt, benchmark=run.benchmark)
     totals = {f"total_{name}": count for name, count in _metrics(run.usage).items()}
@@ -29,11 +31,13 @@ def to_atif(run: Transcript) -> Json:
     }
 
 
-def _steps(turn: Turn, events: list[AnyEvent]) -> Iterator[Json]:
+def _steps(turn: Turn, events: list[AnyEvent], opening: int) -> Iterator[Json]:
     steps: list[Json] = []
     # A result may name only a call of its own step, and only agents' steps have calls.
     known = {call.id for call in turn.tool_calls}
     for message in turn.messages:
+        if message.unseen:
+            continue
         if message.role != "tool":
             steps.append(_step(message))
             continue
@@ -45,7 +49,9 @@ def _steps(turn: Turn, events: list[AnyEvent]) -> Iterator[Json]:
         step.setdefault("observation", {"results": []})["results"].append(result)
     for event in events:
         if isinstance(event, Compaction):
-            management = {"context_management": {"type": "compaction", "boundary": "replace"}}
+            is_whole = event.known and max(event.kept, default=-1) < opening
+            boundary = "replace" if is_whole and event.last_turn == turn.number - 1 else "truncate"
+            management = {"context_management": {"type": "compaction", "boundary": boundary}}
             yield {"source": "system", "message": "", "extra": management}
         elif isinstance(event, Intervention) and event.text and steps:
             steps[0].setdefault("extra", {})["memory_context"] = event.text

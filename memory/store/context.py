@@ -14,6 +14,13 @@ def recorded_events(run: Run) -> list[AnyEvent]:
     return list(recorded.values_list("event", flat=True))
 
 
+def real_sizes(run: Run, turns: Sequence[Turn] | None = None) -> dict[int, int]:
+    """By turn: the tokens that the model was sent, where the log reports them."""
+    replies = (turn for turn in (load_turns(run) if turns is None else turns) if turn.number)
+    usages = ((turn.number, turn.messages[0].usage) for turn in replies)
+    return {number: used.prompt_tokens for number, used in usages if used and used.prompt_tokens}
+
+
 def context_before(run: Run, turn: int, turns: Sequence[Turn] | None = None) -> RecordedContext:
     """Give `turns`, as `load_turns` returns them, if they are at hand."""
     turns = load_turns(run, last=turn) if turns is None else turns

@@ -1,7 +1,8 @@
 """A run while a reader assembles it, and the steps that finish every run alike."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,9 +11,16 @@ from memory.errors import Refused
 from memory.events import AnyEvent, Compaction
 from memory.files.json_values import joined, total_usage
 from memory.formats.messages.recorded import recorded_events
-from memory.transcript import Message, ToolCall, Transcript, split_turns
+from memory.transcript import Message, ToolCall, Transcript, seen_turns, split_turns
 
 CONTINUED = "This session is being continued from a previous conversation"
+
+Keeps = Callable[[Message], bool]
+"""Whether a message stays in the context through a compaction."""
+
+
+def is_system(message: Message) -> bool:
+    return message.role == "system"
 
 
 class RunBuilder:
@@ -22,18 +30,25 @@ class RunBuilder:
         self.turn = 0
         """The number of the turn that is open."""
         self._opener: int | None = None
-        self._oldest_in_view = 1
+        self._turn_of: list[int] = []
+        """By a message's position."""
+        self._compaction: int | None = None
+        """Where the latest one is among the events."""
         self.add(*messages)
 
     def add(self, *messages: Message) -> None:
         for message in messages:
             if message.role == "user" and message.content.startswith(CONTINUED):
-                self.add_summary(message)
+                self.add_summary(message, keeps=is_system)
                 continue
             if message.role == "assistant":
                 self.turn += 1
                 self._opener = len(self.messages)
-            self.messages.append(message)
+            self._append(message)
+
+    def _append(self, message: Message) -> None:
+        self.messages.append(message)
+        self._turn_of.append(self.turn)
 
     def continue_reply(self, *parts: Message) -> None:
         """Add more of the reply that opened this turn, for logs that spread one over many rows."""
@@ -56,29 +71,93 @@ class RunBuilder:
             )
 
     def compact(
-        self, summary: str = "", before: int | None = None, after: int | None = None
+        self,
+        summary: str = "",
+        before: int | None = None,
+        after: int | None = None,
+        *,
+        keeps: Keeps | None = None,
+        known: bool = True,
     ) -> None:
-        """Record that the turns so far left the context. They stay in the run."""
-        last = self.events[-1] if self.events else None
-        if isinstance(last, Compaction) and last.turn == self.turn + 1:
-            self.events[-1] = replace(last, summary=joined(last.summary, summary))
-            return
-        self.events.append(
-            Compaction(
-                turn=self.turn + 1,
-                first_turn=min(self._oldest_in_view, self.turn),
-                last_turn=self.turn,
-                summary=summary,
-                tokens_before=before,
-                tokens_after=after,
-            )
-        )
-        self._oldest_in_view = self.turn + 1
+        """Record that messages left the context: by default, all but turn 0. They stay in the run.
 
-    def add_summary(self, message: Message) -> None:
-        """Add the message that replaced the turns so far."""
-        self.compact(message.content)
-        self.messages.append(replace(message, role="user", from_harness=True))
+        Pass `known=False` where the log does not tell which.
+        """
+        kept, dropped = [], []
+        for position in self._in_view():
+            message, turn = self.messages[position], self._turn_of[position]
+            if known and (keeps(message) if keeps else not turn):
+                kept.append(position)
+            elif message.role in ("assistant", "tool"):
+                dropped.append(turn)
+        if earlier := self._just_compacted():
+            dropped += range(earlier.first_turn, earlier.last_turn + 1)
+            summary, before = joined(earlier.summary, summary), earlier.tokens_before or before
+            known = known and earlier.known
+        compaction = Compaction(
+            turn=self.turn + 1,
+            first_turn=min(dropped, default=self.turn + 1 if self.turn else 0),
+            last_turn=max(dropped, default=self.turn),
+            summary=summary,
+            tokens_before=before,
+            tokens_after=after,
+            known=known,
+            position=len(self.messages),
+            kept=tuple(kept),
+        )
+        self._set_compaction(compaction, anew=not earlier)
+
+    def add_summary(self, message: Message, keeps: Keeps | None = None) -> None:
+        """Add the message that stands for what was dropped, and a compaction if none was logged."""
+        if earlier := self._just_compacted():
+            self._set_compaction(replace(earlier, summary=joined(earlier.summary, message.content)))
+        else:
+            self.compact(message.content, keeps=keeps)
+        self._append(replace(message, role="user", from_harness=True))
+
+    def rewind(self, start: int, *, undoes_compactions: bool = True) -> None:
+        """Record that the messages from this position on were taken back. They stay in the run."""
+        if start >= len(self.messages):
+            return
+        self.messages[start:] = (
+            one if one.unseen else replace(one, unseen="rewound", seen_until=self.turn)
+            for one in self.messages[start:]
+        )
+        self.events = [
+            event
+            for event in self.events
+            if (
+                not undoes_compactions or (event.position or 0) <= start
+                if isinstance(event, Compaction)
+                else event.turn <= self._turn_of[start]
+            )
+        ]
+        places = (n for n, event in enumerate(self.events) if isinstance(event, Compaction))
+        self._compaction = max(places, default=None)
+
+    def _latest_compaction(self) -> Compaction | None:
+        event = None if self._compaction is None else self.events[self._compaction]
+        return event if isinstance(event, Compaction) else None
+
+    def _just_compacted(self) -> Compaction | None:
+        latest = self._latest_compaction()
+        return latest if latest and latest.turn == self.turn + 1 else None
+
+    def _set_compaction(self, compaction: Compaction, *, anew: bool = False) -> None:
+        if anew or self._compaction is None:
+            self._compaction = len(self.events)
+            self.events.append(compaction)
+        else:
+            self.events[self._compaction] = compaction
+
+    def _in_view(self) -> list[int]:
+        """The positions of the messages that the agent is known to have."""
+        latest = self._latest_compaction()
+        if latest is None:
+            return list(range(len(self.messages)))
+        opening = range(bisect_right(self._turn_of, 0, hi=latest.position or 0))
+        since = range(latest.position or 0, len(self.messages))
+        return [*(latest.kept if latest.known else opening), *since]
 
     def finish(self, format: str, **fields: Any) -> Transcript:
         if not self.messages:
@@ -92,7 +171,9 @@ class RunBuilder:
         fields["usage"] = fields.get("usage") or total_usage(used)
         times = (message.timestamp for message in messages if message.timestamp)
         fields["started_at"] = fields.get("started_at") or next(times, None)
-        events = sorted([*self.events, *recorded_events(turns)], key=lambda event: event.turn)
+        events = sorted(
+            [*self.events, *recorded_events(seen_turns(turns))], key=lambda event: event.turn
+        )
         return Transcript(
             format=format, turns=turns, events=tuple(events), repairs=repairs, **fields
         )

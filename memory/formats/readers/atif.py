@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -23,7 +24,7 @@ from memory.files.json_values import (
     usage_of,
 )
 from memory.formats.messages.actions import tagged_calls, terminus_commands, with_calls
-from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.builder import Keeps, RunBuilder
 from memory.formats.messages.content import content_text
 from memory.formats.messages.conversation import tool_schemas
 from memory.formats.messages.message import read_call, tool_result
@@ -134,6 +135,19 @@ class _Steps:
         elif content and content not in self._said:
             self.draft.add_summary(Message("user", content, **stamp))
 
+    def _carried_over(self, position: int) -> Keeps:
+        """The opening, and the steps that are copied in again after the one at `position`."""
+        following = (self.steps[n] for n in range(position + 1, len(self.steps)))
+        copies = takewhile(lambda step: at(step, "is_copied_context"), following)
+        steps = {self._own_positions.get(_essence(step)) for step in copies}
+        opening = next((n for n in range(position) if self.steps[n]["source"] == "agent"), position)
+        return lambda message: message.source_step in steps or (message.source_step or 0) < opening
+
+    @cached_property
+    def _own_positions(self) -> dict[str, int]:
+        own = (pair for pair in enumerate(self.steps) if not at(pair[1], "is_copied_context"))
+        return {_essence(step): position for position, step in own}
+
     @cached_property
     def _said(self) -> set[str]:
         own = (step for step in self.steps if not at(step, "is_copied_context"))
@@ -146,8 +160,11 @@ class _Steps:
             notes = [
                 content_text(r.get("content")) for r in objects(at(step, "observation", "results"))
             ]
-            if at(step, "extra", "context_management"):
-                self.draft.compact(joined(*notes))
+            management = at(step, "extra", "context_management")
+            # `append` only adds to the context, and `truncate` does not say what it cut.
+            if management and (boundary := at(management, "boundary")) != "append":
+                keeps = self._carried_over(stamp["source_step"])
+                self.draft.compact(joined(*notes), keeps=keeps, known=boundary == "replace")
             self.draft.add(
                 *(Message("user", note, from_harness=True, **stamp) for note in notes if note)
             )
@@ -186,6 +203,10 @@ class _Steps:
             "assistant", content, reasoning, tuple(calls), speaker=speaker, usage=usage, **stamp
         )
         return reply if self.has_calls else with_calls(reply, (terminus_commands, tagged_calls))
+
+
+def _essence(step: Json) -> str:
+    return content_text(at(step, "message")) + text(at(step, "tool_calls"))
 
 
 def _results(step: Json, reply: Message) -> Iterator[Message]:

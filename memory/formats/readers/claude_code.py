@@ -20,9 +20,10 @@ from memory.files.json_values import (
     text,
     usage_of,
 )
-from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.builder import CONTINUED, Keeps, RunBuilder, is_system
 from memory.formats.messages.message import is_message, read_message
 from memory.formats.messages.recorded import REMINDER
+from memory.formats.readers.claude_code_rewinds import rewound_rows
 from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
@@ -100,15 +101,32 @@ def _by_agent(rows: dict[int, Json]) -> dict[str, dict[int, Json]]:
 
 def _read_rows(rows: dict[int, Json]) -> RunBuilder:
     draft, reply_id, summary_is_next = RunBuilder(), None, False
+    rewound = rewound_rows(rows.values(), _by_person)
+    steps = {text(row.get("uuid")): step for step, row in rows.items() if row.get("uuid")}
+    branch, branch_start = None, 0
     for step, row in rows.items():
+        if "message" in row and (this := rewound.get(text(row.get("uuid")))) != branch:
+            if branch:
+                draft.rewind(branch_start)
+            branch, branch_start = this, len(draft.messages)
         stamp = {"timestamp": moment(row.get("timestamp")), "source_step": step}
         kind = text(at(row, "message", "role") or row.get("type")).strip().lower()
         if row.get("subtype") == "compact_boundary":
             sizes = first(row, "compactMetadata", "compact_metadata")
+            keeps = _preserved(first(sizes, "preservedSegment", "preserved_segment"), steps)
             draft.compact(
-                "", count(first(sizes, "preTokens", "pre_tokens")), count(at(sizes, "postTokens"))
+                before=count(first(sizes, "preTokens", "pre_tokens")),
+                after=count(at(sizes, "postTokens")),
+                keeps=keeps,
+                known=keeps is not None,
             )
             summary_is_next = "compact_metadata" in row
+        elif row.get("subtype") == "microcompact_boundary":
+            sizes = row.get("microcompactMetadata")
+            cleared = set(map(text, as_list(at(sizes, "compactedToolIds"))))
+            draft.compact(
+                before=count(at(sizes, "preTokens")), keeps=_all_but(cleared), known=bool(cleared)
+            )
         elif kind == "attachment":
             _add_attachment(draft, mapping(row.get("attachment")), stamp)
         elif is_message(said := {"role": kind, **mapping(row.get("message"))}):
@@ -121,11 +139,37 @@ def _read_rows(rows: dict[int, Json]) -> RunBuilder:
                 )
                 reply_id = row["message"].get("id")
             elif row.get("isCompactSummary") or summary_is_next:
-                draft.add_summary(messages[-1])
+                draft.add_summary(messages[-1], keeps=is_system)
             else:
                 draft.add(*(_marked(message, row) for message in messages))
             summary_is_next = False
     return draft
+
+
+def _preserved(segment: Json | None, steps: dict[str, int]) -> Keeps | None:
+    """A summary replaces even the first request. None if the rows that stayed are not there."""
+    if not segment:
+        return is_system
+    head = steps.get(text(first(segment, "headUuid", "head_uuid")))
+    tail = steps.get(text(first(segment, "tailUuid", "tail_uuid")))
+    if head is None or tail is None:
+        return None
+    return lambda message: is_system(message) or message.source_step in range(head, tail + 1)
+
+
+def _all_but(results: set[str]) -> Keeps:
+    return lambda message: message.call_id not in results
+
+
+def _by_person(row: Json) -> bool:
+    said = mapping(row.get("message"))
+    if row.get("type") != "user" or row.get("isCompactSummary") or not is_message(said):
+        return False
+    return any(
+        message.role == "user" and not message.from_harness
+        for message in (_marked(one, row) for one in read_message(said))
+        if not message.content.startswith(CONTINUED)
+    )
 
 
 def _marked(message: Message, row: Json) -> Message:

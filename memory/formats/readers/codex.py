@@ -8,15 +8,17 @@ from msgspec.structs import replace
 from memory.files.json_values import (
     Json,
     at,
+    count,
     first,
     mapping,
     moment,
+    objects,
     present,
     text,
     unpacked,
     usage_of,
 )
-from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.builder import Keeps, RunBuilder, is_system
 from memory.formats.messages.content import content_text
 from memory.formats.messages.conversation import is_item, read_entry, system_prompt
 from memory.formats.messages.message import is_message
@@ -47,7 +49,9 @@ def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
                 in_reply = draft.messages and draft.messages[-1].role == "assistant"
                 (draft.continue_reply if in_reply else draft.add)(message)
         elif row["type"] == "compacted":
-            draft.compact(text(payload.get("message")))
+            draft.compact(text(payload.get("message")), keeps=_carried_over(payload))
+        elif payload.get("type") == "thread_rolled_back":
+            _roll_back(draft, count(payload.get("num_turns")) or 0)
         elif usage := usage_of(at(payload, "info", "last_token_usage")):
             if draft.turn:
                 draft.continue_reply(Message("assistant", usage=usage))
@@ -70,6 +74,27 @@ def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
             version=session.get("cli_version"), nickname=session.get("agent_nickname")
         ),
     )
+
+
+def _carried_over(compacted: Json) -> Keeps:
+    """The history that replaced the old one. Before that was logged, it held the user's words."""
+    if "replacement_history" not in compacted:
+        return lambda message: message.role in ("system", "user")
+    items = objects(compacted["replacement_history"])
+    listed = {(m.role, m.text) for item in items for m in _messages(item, set())}
+    return lambda message: is_system(message) or (message.role, message.text) in listed
+
+
+def _roll_back(draft: RunBuilder, requests: int) -> None:
+    """Codex counts a turn from one request of the user's to the next."""
+    start = len(draft.messages)
+    for position in reversed(range(start)):
+        if requests <= 0:
+            break
+        message = draft.messages[position]
+        if message.role == "user" and not (message.from_harness or message.unseen):
+            start, requests = position, requests - 1
+    draft.rewind(start, undoes_compactions=False)
 
 
 def _messages(item: Json, failed_calls: set[str]) -> Iterator[Message]:

@@ -14,6 +14,7 @@ from memory.files.json_values import (
     count,
     first,
     identifier,
+    joined,
     mapping,
     moment,
     number,
@@ -25,6 +26,7 @@ from memory.files.json_values import (
     usage_of,
 )
 from memory.formats.messages.builder import RunBuilder
+from memory.formats.messages.content import content_text
 from memory.formats.messages.conversation import tool_schemas
 from memory.formats.messages.message import read_message
 from memory.formats.readers.log_file import LogFile
@@ -105,12 +107,32 @@ def _conversation(sample: Json, events: list[Json], attachments: Json) -> RunBui
         if call:
             time = moment(call.get("timestamp"))
             while time and compactions and compactions[0][0] < time:
-                _, sizes = compactions.popleft()
-                before, after = sizes.get("tokens_before"), sizes.get("tokens_after")
-                draft.compact("", count(before), count(after))
+                shown = _resolved(_input_of(call, sample), attachments)
+                _compact(draft, compactions.popleft()[1], shown, entries)
             message = replace(message, timestamp=time, usage=usage_of(at(call, "output", "usage")))
         draft.add(message, *results)
     return draft
+
+
+def _input_of(call: Json, sample: Json) -> list[Json]:
+    """What a model call was sent. Newer logs point into one pool of messages."""
+    pool = objects(at(sample, "events_data", "messages"))
+    spans = (as_list(span) for span in as_list(call.get("input_refs")))
+    pooled = (pool[count(at(span, 0)) : count(at(span, 1))] for span in spans)
+    return objects(call.get("input")) or [message for part in pooled for message in part]
+
+
+def _compact(draft: RunBuilder, event: Json, shown: list[Json], entries: list[Any]) -> None:
+    """The next model call's input tells what stayed. An `edit` rewrites messages in place."""
+    before, after = count(event.get("tokens_before")), count(event.get("tokens_after"))
+    steps = {text(at(entry, "id")): step for step, entry in enumerate(entries) if at(entry, "id")}
+    stayed = {steps.get(text(message.get("id"))) for message in shown} - {None}
+    if not stayed or event.get("type") == "edit":
+        draft.compact("", before, after, known=event.get("type") == "summary")
+        return
+    written = (message for message in shown if text(message.get("id")) not in steps)
+    summary = joined(*(content_text(message.get("content")) for message in written))
+    draft.compact(summary, before, after, keeps=lambda message: message.source_step in stayed)
 
 
 def _reply_key(message: Any, attachments: Json) -> str:

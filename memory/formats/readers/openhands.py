@@ -11,6 +11,7 @@ from memory.files.json_values import (
     Json,
     as_list,
     at,
+    count,
     first,
     joined,
     mapping,
@@ -78,6 +79,7 @@ def read_events(events: dict[int, Json], place: LogFile) -> Iterator[Transcript]
     reader = _Events()
     for step, event in events.items():
         stamp = {"timestamp": moment(event.get("timestamp")), "source_step": step}
+        reader.steps[text(event.get("id"))] = step
         if first(event, "action", "observation") in SILENT:
             continue
         if "action" in event:
@@ -94,6 +96,8 @@ class _Events:
         self.draft = RunBuilder()
         self.call_ids: dict[str, str] = {}
         """By the id of the action, which an observation gives as its `cause`."""
+        self.steps: dict[str, int] = {}
+        """By the id of each event so far."""
         self.response_id: Any = None
         self.model = self.query = ""
         self.tools: tuple[Json, ...] = ()
@@ -106,12 +110,20 @@ class _Events:
         elif action == "recall":
             self.query = text(args.get("query"))
         elif action == "condensation":
-            self.draft.compact(text(args.get("summary")))
+            openhands_sdk.condense(self.draft, text(args.get("summary")), self._forgotten(args))
         elif action == "message":
             role: Role = "assistant" if event.get("source") == "agent" else "user"
             self.draft.add(Message(role, text(args.get("content")), **stamp))
         else:
             self._add_call(event, args, stamp)
+
+    def _forgotten(self, args: Json) -> Iterator[int | None]:
+        """A list of ids, or a range of them with both ends included."""
+        start, end = (count(args.get(f"forgotten_events_{side}_id")) for side in ("start", "end"))
+        listed = as_list(args.get("forgotten_event_ids"))
+        if not listed and start is not None and end is not None:
+            listed = [one for one in self.steps if start <= (count(one) or 0) <= end]
+        return (self.steps.get(text(one)) for one in listed)
 
     def _add_call(self, event: Json, args: Json, stamp: Json) -> None:
         call = _call(event, args)

@@ -1,10 +1,10 @@
 """The events of the OpenHands SDK, version 1."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from memory.files.json_values import Json, at, first, mapping, moment, text
+from memory.files.json_values import Json, as_list, at, first, mapping, moment, text
 from memory.formats.messages.actions import with_thoughts
 from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.content import content_text
@@ -24,11 +24,13 @@ def recognises(row: Json) -> bool:
 def read(events: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     draft, response_id = RunBuilder(), None
     tools: tuple[Json, ...] = ()
+    steps = {text(event.get("id")): step for step, event in events.items()}
     for step, event in events.items():
         stamp = {"timestamp": moment(event.get("timestamp")), "source_step": step}
         messages = [replace(message, **stamp) for message in _messages(event)]
         if event.get("kind") == "Condensation":
-            draft.compact(text(event.get("summary")))
+            forgotten = map(text, as_list(event.get("forgotten_event_ids")))
+            condense(draft, text(event.get("summary")), (steps.get(one) for one in forgotten))
         elif response_id and event.get("llm_response_id") == response_id:
             draft.continue_reply(*messages)
         else:
@@ -37,6 +39,12 @@ def read(events: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
         tools = tools or tool_schemas(event.get("tools"))
     if draft.messages or len(events) > 1:
         yield draft.finish("openhands", agent="OpenHands", tools=tools)
+
+
+def condense(draft: RunBuilder, summary: str, forgotten: Iterable[int | None]) -> None:
+    """Only the events that a condensation names, given by their steps, leave the context."""
+    steps = set(forgotten) - {None}
+    draft.compact(summary, keeps=lambda one: one.source_step not in steps, known=bool(steps))
 
 
 def _messages(event: Json) -> list[Message]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from memory.errors import Refused
 from memory.files.json_values import (
     Json,
@@ -22,7 +24,7 @@ from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.conversation import read_conversation, system_prompt
 from memory.formats.readers.labels import with_root_cause
 from memory.formats.readers.log_file import LogFile
-from memory.transcript import Transcript
+from memory.transcript import Message, Transcript
 
 DOMAIN = re.compile(r"#\s*(\w+) agent policy", re.IGNORECASE)
 
@@ -89,7 +91,7 @@ def _read_simulation(simulation: Json, results: Json | None, tasks: dict[str, Js
     policy = system_prompt(simulation.get("policy") or at(environment, "policy"))
     task_id = identifier(simulation.get("task_id"))
     reward = number(at(simulation, "reward_info", "reward"))
-    return RunBuilder(policy + read_conversation(entries)).finish(
+    return RunBuilder(policy + _with_private_calls(read_conversation(entries))).finish(
         "tau2",
         task_id=task_id,
         attempt=identifier(simulation.get("trial")),
@@ -105,3 +107,13 @@ def _read_simulation(simulation: Json, results: Json | None, tasks: dict[str, Js
         ),
         answer_key=present(task=tasks.get(task_id), grading=simulation.get("reward_info")),
     )
+
+
+def _with_private_calls(messages: list[Message]) -> list[Message]:
+    """The simulated user has tools of its own, and the agent sees neither call nor result."""
+    marked, is_users = [], False
+    for message in messages:
+        if message.role != "tool":
+            is_users = message.role == "user" and bool(message.tool_calls)
+        marked.append(replace(message, unseen="private") if is_users else message)
+    return marked

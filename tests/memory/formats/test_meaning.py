@@ -75,7 +75,12 @@ def test_history_before_a_compaction_stays_and_the_summary_is_not_a_person(read_
     assert run.turns[2].messages[1].from_harness
     assert run.events == (
         Compaction(
-            turn=3, first_turn=1, last_turn=2, summary="So far: one, two.", tokens_before=900
+            turn=3,
+            first_turn=1,
+            last_turn=2,
+            summary="So far: one, two.",
+            tokens_before=900,
+            position=2,
         ),
     )
 
@@ -105,7 +110,7 @@ def test_history_before_a_compaction_stays_and_the_summary_is_not_a_person(read_
 )
 def test_other_agents_compactions_are_events_and_add_no_turn(rows, at, compaction, read_run):
     run = read_run([*rows[:at], compaction, *rows[at:]])
-    assert run.events == (Compaction(turn=2, first_turn=1, last_turn=1, summary="Gist."),)
+    assert [(e.kind, e.turn, e.summary) for e in run.events] == [("compaction", 2, "Gist.")]
     assert len(run.turns) == 4
 
 
@@ -143,7 +148,9 @@ def test_an_atif_run_takes_in_its_continuation_and_its_sub_agent(read_files):
     (run, child), _, skipped = read_files(files)
     assert "\n".join(turn.text for turn in run.turns).count(logs.TASK) == 1
     assert run.events == (
-        Compaction(turn=2, first_turn=1, last_turn=1, summary="a.conf is missing."),
+        Compaction(
+            turn=2, first_turn=1, last_turn=1, summary="a.conf is missing.", position=3, kept=(0,)
+        ),
     )
     assert (len(run.turns), child.parent_source_id, child.parent_call_id) == (4, "s", "c1")
     assert len(skipped) == 2
