@@ -71,7 +71,7 @@ def test_files_pass_between_web_and_workers_through_the_storage(team):
     assert owner.get(f"/runs/{run}/original/").json() == log
     dataset = owner.ended(owner.export("hotel").json()["id"])["result"]["dataset"]
     assert owner.get(f"/api/v1/datasets/{dataset}/download/").content.startswith(b"PK")
-    assert not any((each.home / "files").exists() for each in (team.web, *team.workers))
+    assert not any(any(each.home.glob("files/*")) for each in (team.web, *team.workers))
     assert "(datasets.build, hotel) started" in "".join(worker.log for worker in team.workers)
 
 

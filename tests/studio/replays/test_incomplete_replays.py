@@ -4,7 +4,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 import pytest
-from django.apps import apps
+from django.db.migrations.loader import MigrationLoader
 
 from annotation.datasets.loading import load_runs
 from annotation.datasets.recipe import Recipe
@@ -108,6 +108,7 @@ def test_upgrading_finds_incomplete_replays_and_what_was_sent(good, server, proj
     [before] = usage_by_model(project)
     Replay.objects.update(complete=True)
     ModelUsage.objects.all().delete()
+    apps = MigrationLoader(None).project_state().apps
     migration(store_migrations, "replay_complete").mark_incomplete(apps, None)
     migration(studio_migrations, "model_usage").count_earlier_calls(apps, None)
     assert [replay.complete for replay in Replay.objects.order_by("pk")] == [True] * 3 + [False]
