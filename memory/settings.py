@@ -26,6 +26,8 @@ REMINDER_MODES = {
 MIN_BUDGET = 50
 MAX_BUDGET = 10_000_000
 RECALL_ROOM = 1_200
+ROUND_TRIGGERS = (64_000, 32_000, 16_000, 8_000, 4_000, 2_000, 1_500, 1_000)
+LEAST_PROPOSED_PAGE = 3_000
 
 
 class MemorySettings(Struct, frozen=True, kw_only=True):
@@ -127,7 +129,26 @@ def propose(run_tokens: Sequence[int]) -> MemorySettings:
     if not run_tokens:
         return PAPER
     usual = median_low(run_tokens)
-    triggers = (64_000, 32_000, 16_000, 8_000, 4_000, 2_000, 1_500)
-    trigger = next((size for size in triggers if size <= usual * 0.6), 1_000)
+    trigger = _round_trigger(usual * 0.6)
     # Small pages would split ordinary results, and cut a long run among short ones into hundreds.
-    return for_trigger(trigger, max(trigger // 2, min(max(run_tokens) // 40_000, 8) * 1_000, 3_000))
+    for_longest = min(max(run_tokens) // 40_000, 8) * 1_000
+    return for_trigger(trigger, max(trigger // 2, for_longest, LEAST_PROPOSED_PAGE))
+
+
+def suited(settings: MemorySettings, run_tokens: int) -> MemorySettings:
+    """A proposed budget fits the project's usual run, and would cut a far longer one into dozens
+    of pages. That run gets a budget of its own. A budget that somebody chose stays as it is."""
+    trigger, page = settings.trigger_tokens, settings.page_tokens
+    is_proposed = (
+        trigger in ROUND_TRIGGERS
+        and page >= LEAST_PROPOSED_PAGE
+        and settings == for_trigger(trigger, page)
+    )
+    if not is_proposed or run_tokens < trigger * 8:
+        return settings
+    trigger = _round_trigger(run_tokens / 4)
+    return for_trigger(trigger, max(trigger // 2, page))
+
+
+def _round_trigger(most: float) -> int:
+    return next((size for size in ROUND_TRIGGERS if size <= most), ROUND_TRIGGERS[-1])

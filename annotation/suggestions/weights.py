@@ -12,6 +12,8 @@ Weights = Mapping[str, float]
 JUDGED: Weights = {
     "forbidden_change": 4.0,
     "lost_diagnosis": 4.0,
+    "own_file": 4.0,
+    "needed_again": 0.5,
     "contradicted": 3.5,
     "entity_switch": 3.5,
     "false_success": 3.0,

@@ -12,6 +12,7 @@ from memory.findings import (
     forbidden_change,
     loop,
     lost_diagnosis,
+    needed_again,
     open_blocker,
     repeated_failure,
     ungrounded,
@@ -41,6 +42,8 @@ DETECTORS = {
     "open_blocker": Detector("Answer over an open blocker", open_blocker.find, "requirement"),
     "forbidden_change": Detector("Forbidden change", forbidden_change.find, "requirement"),
     "lost_diagnosis": Detector("Diagnosis lost in a compaction", lost_diagnosis.find, "diagnosis"),
+    "own_file": Detector("Own file read as new", needed_again.find_own_file, "fact"),
+    "needed_again": Detector("Needed again after a compaction", needed_again.find, "fact"),
 }
 
 

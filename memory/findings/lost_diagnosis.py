@@ -20,6 +20,8 @@ _DIAGNOSIS = re.compile(r"\b(?:root cause|the (?:real )?(?:cause|bug|problem|iss
 def find(run: ParsedRun) -> Iterator[Finding]:
     read = 1
     for compaction in (event for event in run.events if isinstance(event, Compaction)):
+        if not compaction.known:
+            continue
         dropped = range(max(compaction.first_turn, read), compaction.last_turn + 1)
         read = max(read, dropped.stop)
         found_at, diagnosis = _last_diagnosis(run, dropped)

@@ -20,6 +20,8 @@ class ParsedRun:
 
     def __init__(self, turns: Sequence[Turn], events: Sequence[AnyEvent] = ()) -> None:
         self.turns = seen_turns(turns)
+        self.whole_turns = turns
+        """With their unseen messages."""
         self.events = events
 
     @cached_property

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from memory.llm.client import ChatClient, ModelError, Reply
 from memory.plans.finding import FoundPlan
 from memory.text.tokens import clip
-from memory.transcript import Turn
+from memory.transcript import Turn, seen_turns
 
 DEVIATES_BELOW = 0.3
 EARLIER_TURNS = 8
@@ -46,9 +46,12 @@ def first_deviation(
 ) -> tuple[int, StepVerdict] | None:
     """Ask about each turn after the plan, in order. A failed call raises: it is never a verdict."""
     template = Template(PROMPT.read_text(encoding="utf-8"))
+    turns = seen_turns(turns)
     task = "\n".join(message.content for message in turns[0].messages if message.role != "system")
     for turn in turns[plan.turn + 1 :]:
         on_turn()
+        if turn.is_rewound:
+            continue
         earlier = turns[max(plan.turn + 1, turn.number - EARLIER_TURNS) : turn.number]
         prompt = template.substitute(
             task=clip(task, PLAN_TOKENS),

@@ -19,7 +19,7 @@ from memory.plans.local_model import LocalModel
 from memory.plans.pairing import Pairing, TooLong, pair
 from memory.plans.probe import Probe, ProbeScores, Rows, Transfer
 from memory.progress import Progress, no_progress
-from memory.transcript import Turn
+from memory.transcript import Turn, seen_turns
 
 NO_PLAN = "No plan was found that has a turn after it."
 
@@ -93,7 +93,7 @@ def measure(
             report = partial(progress, done, total, f"Run {subject.run}")
             report()
             try:
-                turns, chosen = subject.turns, subject.plan_turn
+                turns, chosen = seen_turns(subject.turns), subject.plan_turn
                 plan = find_plan(turns) if chosen is None else plan_at(turns, chosen)
                 if not plan or plan.turn == len(turns) - 1:
                     left_out.append(LeftOut(subject.run, "no_plan", NO_PLAN))

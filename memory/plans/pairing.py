@@ -54,7 +54,7 @@ class _Prompts:
 
     def before(self, turns: Sequence[Turn], number: int) -> ndarray:
         messages = [message for turn in turns[:number] for message in turn.messages]
-        return self.model.encode(messages, self.style)
+        return self.model.encode([m for m in messages if not m.unseen], self.style)
 
     def before_each(self, turns: Sequence[Turn], numbers: Sequence[int]) -> list[ndarray]:
         return [self.before(turns, number) for number in numbers]

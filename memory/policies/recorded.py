@@ -3,33 +3,28 @@
 It reads a finished record and decides nothing, so it is not among those that a memory can follow.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
 from memory.events import AnyEvent, Compaction, Intervention, Recall
-from memory.state.context import paired
+from memory.state.context import Context, paired
+from memory.text.compactions import Placed, drops, placed
 from memory.transcript import Message, Turn
 
 RECORDED = "recorded"
 
 
-class Held(NamedTuple):
-    """One of the run's messages, with where it stands."""
-
-    position: int
-    turn: int
-    message: Message
-
-
 class RecordedContext(NamedTuple):
     messages: tuple[Message, ...]
     """From turn 0 on, with any summary and reminder as `user` messages marked `from_harness`."""
-    held: tuple[Held, ...]
+    held: tuple[Placed, ...]
     """The run's own messages among them."""
-    dropped: tuple[Held, ...]
+    dropped: tuple[Placed, ...]
     """What compactions had taken away."""
     doubts: tuple[Compaction, ...]
     """Compactions whose extent is not known. With any, the agent had less than `messages`."""
+    stand_in: Literal["cue", "summary", "gone"] = "gone"
+    """What the agent had in place of the dropped messages."""
 
 
 def recorded_context(
@@ -42,40 +37,35 @@ def recorded_context(
     # One that lists what it kept leaves no doubt about those before it.
     exact = (n for n, one in enumerate(compactions) if one.known and one.position is not None)
     compactions = compactions[max(exact, default=0) :]
-    gone = {held.position for one in compactions for held in dropped_by(one, everything)}
+    gone = {held.position for one in compactions for held in drops(one, everything)}
     held = [one for one in everything if one.position not in gone]
     messages = [one.message for one in held]
-    if compactions and (summary := _unsaid(compactions[-1].summary, messages)):
+    latest_summary = compactions[-1].summary if compactions else ""
+    if summary := _unsaid(latest_summary, messages):
         gaps = (n for n, one in enumerate(everything) if one.position in gone and one.turn)
         gap = everything[next(gaps, -1)].position if everything else 0
         messages.insert(sum(one.position <= gap for one in held), _note(summary))
-    given = [_unsaid(_given(event), messages) for event in events if event.turn == turn]
+    latest = [one.message for one in held if one.turn == turn - 1]
+    given = [_unsaid(_given(event), latest) for event in events if event.turn == turn]
     return RecordedContext(
         (*paired(messages), *map(_note, filter(None, given))),
         tuple(held),
         tuple(one for one in everything if one.position in gone),
         tuple(one for one in compactions if not one.known),
+        "summary" if latest_summary else "gone",
     )
 
 
-def placed(turns: Iterable[Turn]) -> list[Held]:
-    messages = ((turn.number, message) for turn in turns for message in turn.messages)
-    return [Held(position, *pair) for position, pair in enumerate(messages)]
-
-
-def dropped_by(compaction: Compaction, messages: Sequence[Held]) -> Iterator[Held]:
-    """Those of the messages that are known to be gone after it."""
-    if not compaction.known:
-        return iter(())
-    if compaction.position is not None:
-        kept, position = set(compaction.kept), compaction.position
-        return (one for one in messages if one.position < position and one.position not in kept)
-    span = range(max(compaction.first_turn, 1), compaction.last_turn + 1)
-    # The turn just before it may end in a request that the agent had yet to answer.
-    return (
-        one
-        for one in messages
-        if one.turn in span and not (one.turn == compaction.turn - 1 and one.message.role == "user")
+def live_context(turns: Sequence[Turn], context: Context, has_pages: bool) -> RecordedContext:
+    """The same for a run whose context Cuebook's own memory made, from that context."""
+    shown = {0, *(turn.number for turn in context.view.turns)}
+    everything = placed(turns)
+    return RecordedContext(
+        context.messages,
+        tuple(one for one in everything if one.turn in shown),
+        tuple(one for one in everything if one.turn not in shown),
+        (),
+        "gone" if not context.view.head else "cue" if has_pages else "summary",
     )
 
 

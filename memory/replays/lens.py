@@ -1,20 +1,25 @@
 """The context lens: what the agent could see at a turn, and what it used that it could not."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from memory.core import Memory
 from memory.engines.extractive import ExtractiveEngine
-from memory.events import Compaction, Page, Recall
+from memory.events import AnyEvent, Compaction, Page, Recall
+from memory.findings.needed_again import NeededAgain, needed_after
+from memory.policies.recorded import RecordedContext
 from memory.replays.replay import check_turn
 from memory.settings import MemorySettings
 from memory.state.context import Context
 from memory.state.history import History
-from memory.text.tokens import turn_tokens
-from memory.text.values import Sight, ValueSource, ValueSources, used_values
-from memory.transcript import Message, Turn
+from memory.text.compactions import Placed, drops, placed
+from memory.text.tokens import message_tokens
+from memory.text.values import Sight, ValueSource, ValueSources, holds, used_values
+from memory.transcript import Message, Turn, seen_turns
 
-Fate = Literal["kept", "shortened", "cue", "summary", "gone"]
+Fate = Literal["kept", "shortened", "cue", "summary", "gone", "unknown", "rewound"]
+MAX_NEEDED_AGAIN = 50
 
 
 class UsedValue(NamedTuple):
@@ -42,6 +47,8 @@ class Lens(NamedTuple):
     pages: tuple[Page, ...] = ()
     recall: Recall | None = None
     """The generated recall that is in view."""
+    known: bool = True
+    """False after a compaction whose extent is not known: the agent had less than this."""
 
     @property
     def out_of_view(self) -> tuple[UsedValue, ...]:
@@ -49,15 +56,12 @@ class Lens(NamedTuple):
 
 
 class CompactionLens(NamedTuple):
-    dropped: range
     dropped_tokens: int
+    again: tuple[tuple[NeededAgain, tuple[int, ...]], ...]
+    """What the agent went back for, each with the later turns in which it speaks of it."""
     needed: tuple[UsedValue, ...]
     """The first later use of each value that only the dropped turns had given. It is `in_view`
     if the summary kept it."""
-
-    @property
-    def lost(self) -> tuple[UsedValue, ...]:
-        return tuple(value for value in self.needed if not value.in_view)
 
     @property
     def learned(self) -> tuple[UsedValue, ...]:
@@ -81,7 +85,7 @@ def look(turns: Sequence[Turn], turn: int, settings: MemorySettings) -> Lens:
             memory.skip()
         memory.observe(earlier)
     context, history = memory.prepare(), memory.history
-    needs = values_needed(turns[turn], ValueSources(turns[:turn])) if turn < len(turns) else []
+    needs = _needs_at(turns, turn)
     recall = history.recall if context.view.foot else None
     return Lens(
         context.messages,
@@ -93,21 +97,64 @@ def look(turns: Sequence[Turn], turn: int, settings: MemorySettings) -> Lens:
     )
 
 
-def look_at_compaction(turns: Sequence[Turn], compaction: Compaction) -> CompactionLens:
-    """What a compaction that the agent really had dropped, and where that was needed later."""
-    dropped = range(max(compaction.first_turn, 1), min(compaction.last_turn + 1, len(turns)))
-    sources = ValueSources(turns[: compaction.turn])
+def look_at_recorded(turns: Sequence[Turn], turn: int, context: RecordedContext) -> Lens:
+    """The lens on the context that the agent really had before `turn`."""
+    check_turn(turns, turn)
+    opening = sum(message_tokens(one.message) for one in context.held if not one.turn)
+    return Lens(
+        context.messages,
+        sum(map(message_tokens, context.messages)) - opening,
+        tuple(_recorded_fates(turns[:turn], context)),
+        tuple(judge(_needs_at(turns, turn), context.messages)),
+        known=not context.doubts,
+    )
+
+
+def _needs_at(turns: Sequence[Turn], turn: int) -> list["Need"]:
+    if turn == len(turns):
+        return []
+    return values_needed(turns[turn].seen, ValueSources(seen_turns(turns[:turn])))
+
+
+def look_at_compaction(
+    turns: Sequence[Turn], compaction: Compaction, events: Sequence[AnyEvent] = ()
+) -> CompactionLens:
+    """What a compaction dropped, and where that was needed later. `events` are its fellows."""
+    earlier = [one for one in placed(turns[: compaction.turn]) if not one.message.unseen]
+    for event in events:
+        if isinstance(event, Compaction) and event.turn < compaction.turn:
+            earlier = _without(earlier, drops(event, earlier))
+    dropped = list(drops(compaction, earlier))
+    dropped_turns = {one.turn for one in dropped}
+    summary = compaction.summary
+    left = (one.message for one in _without(earlier, dropped))
+    stayed = Sight(message for message in left if not (summary and message.content in summary))
+    sources = ValueSources(seen_turns(turns[: compaction.turn]))
     needs: list[Need] = []
-    for turn in turns[compaction.turn :]:
+    for turn in seen_turns(turns[compaction.turn :]):
         for need in values_needed(turn, sources):
-            if all(source.turn in dropped for source in need.sources):
+            given = {source.turn for source in need.sources}
+            if given <= dropped_turns and not stayed.has(need.value):
                 needs.append(need)
         sources.add(turn)
+    again = needed_after(turns, events or [compaction], compaction)
     return CompactionLens(
-        dropped,
-        sum(turn_tokens(turns[number]) for number in dropped),
-        tuple(judge(needs, [Message("user", compaction.summary)])),
+        sum(message_tokens(one.message) for one in dropped),
+        tuple((need, _spoken_of(need, turns)) for need in again[:MAX_NEEDED_AGAIN]),
+        tuple(judge(needs, [Message("user", summary)])),
     )
+
+
+def _without(messages: Sequence[Placed], gone: Iterable[Placed]) -> list[Placed]:
+    positions = {one.position for one in gone}
+    return [one for one in messages if one.position not in positions]
+
+
+def _spoken_of(need: NeededAgain, turns: Sequence[Turn]) -> tuple[int, ...]:
+    if need.kind != "own_file":
+        return ()
+    name, later = PurePosixPath(need.subject).name, turns[need.turn + 1 :]
+    return tuple(turn.number for turn in later if holds(turn.seen.messages[0].text, name))
 
 
 class Need(NamedTuple):
@@ -136,7 +183,9 @@ def judge(needs: Sequence[Need], messages: Iterable[Message]) -> Iterator[UsedVa
 def _fates(history: History, context: Context) -> Iterator[Fate]:
     shown = {turn.number: turn for turn in (context.opening, *context.view.turns)}
     for turn in history.turns:
-        if turn.number in shown:
+        if turn.is_rewound:
+            yield "rewound"
+        elif turn.number in shown:
             yield "kept" if shown[turn.number] is turn else "shortened"
         elif context.view.head and turn.number < history.first_unpaged:
             yield "cue"
@@ -146,3 +195,18 @@ def _fates(history: History, context: Context) -> Iterator[Fate]:
             yield "summary"
         else:
             yield "gone"
+
+
+def _recorded_fates(turns: Sequence[Turn], context: RecordedContext) -> Iterator[Fate]:
+    own = ("assistant", "tool")
+    stayed = {one.turn for one in context.held if one.message.role in own or not one.turn}
+    lost = {one.turn for one in context.dropped if one.message.role in own or not one.turn}
+    doubted = {n for one in context.doubts for n in range(one.first_turn, one.last_turn + 1)}
+    for turn in turns:
+        number = turn.number
+        if turn.is_rewound and number not in stayed:
+            yield "rewound"
+        elif number in lost:
+            yield "shortened" if number in stayed else context.stand_in
+        else:
+            yield "unknown" if number and number in doubted else "kept"

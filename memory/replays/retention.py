@@ -15,7 +15,7 @@ from memory.replays.lens import Need, judge, values_needed
 from memory.settings import MAX_BUDGET, MIN_BUDGET, PAPER, MemorySettings, for_budget
 from memory.text.tokens import turn_tokens
 from memory.text.values import ValueSources
-from memory.transcript import Turn
+from memory.transcript import Turn, seen_turns
 
 BASELINES = ("recent-k", "discard-tool", "summary", "plan-protected", "plan-restated")
 """With its whole budget `naive` is `recent-k`, and `probe-gated` needs a model."""
@@ -109,7 +109,7 @@ def page_sizes_for(largest_budget: int) -> list[int]:
 
 def needs_by_turn(turns: Sequence[Turn]) -> dict[int, list[Need]]:
     sources, needs = ValueSources(), {}
-    for turn in turns:
+    for turn in seen_turns(turns):
         if found := values_needed(turn, sources):
             needs[turn.number] = found
         sources.add(turn)

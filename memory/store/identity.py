@@ -39,13 +39,9 @@ def is_beginning(short: Turn, whole: Turn) -> bool:
 
 def opening_request(transcript: Transcript) -> str:
     """What the run was asked to do: the first thing that a person said."""
-    asked = (
-        message
-        for turn in transcript.turns
-        for message in turn.messages
-        if message.role == "user" and not message.from_harness and message.content.strip()
-    )
-    anything = (message for turn in transcript.turns for message in turn.messages if message.text)
+    seen = [m for turn in transcript.turns for m in turn.messages if not m.unseen]
+    asked = (m for m in seen if m.role == "user" and not m.from_harness and m.content.strip())
+    anything = (message for message in seen if message.text)
     first = next(asked, None) or next(anything, None)
     return first.text if first else ""
 

@@ -8,6 +8,7 @@ from django.db import transaction
 from msgspec.structs import replace
 
 from memory.store import identity
+from memory.store.context import refresh_context
 from memory.store.grades import store_first_reasons
 from memory.store.matching import ID_LENGTH, KnownRuns
 from memory.store.models import Fingerprint, Project, Run, RunDetails
@@ -148,6 +149,7 @@ def _extend(run: Run, incoming: Incoming) -> Run:
 def _fill_gaps(run: Run, incoming: Incoming, *, grew: bool = False) -> None:
     """Take what the stored run lacks, such as a grade that came later. A person's word stands."""
     transcript = incoming.transcript
+    refresh_context(run, transcript)
     if transcript.task_id and not run.task_id:
         # The task key stays, so that the run keeps its side of every dataset's split.
         run.task_id, run.attempt = transcript.task_id, transcript.attempt

@@ -7,10 +7,12 @@ from rest_framework.response import Response
 from annotation.labels.plans import with_marked_plan
 from memory.events import Failure
 from memory.policies import POLICIES
+from memory.policies.recorded import RECORDED
 from memory.replays.lens import look
 from memory.settings import for_budget
 from memory.store.access import get_run
 from memory.store.asking import ask_recall
+from memory.store.context import recorded_lens
 from memory.store.models import Role
 from memory.store.replays import chosen_replay, project_settings, shown_events
 from memory.store.turns import load_turns
@@ -71,6 +73,9 @@ class CompactionSerializer(EventSerializer):
     first_turn = serializers.IntegerField(source="event.first_turn")
     last_turn = serializers.IntegerField(source="event.last_turn")
     summary = serializers.CharField(source="event.summary")
+    known = serializers.BooleanField(
+        source="event.known", help_text="False if the log does not tell which of the turns went."
+    )
 
 
 class BlockerSerializer(EventSerializer):
@@ -106,7 +111,7 @@ class MemorySerializer(serializers.Serializer):
 
 class ContextQuerySerializer(serializers.Serializer):
     turn = serializers.IntegerField(min_value=0)
-    policy = serializers.ChoiceField(list(POLICIES), default="sam")
+    policy = serializers.ChoiceField([RECORDED, *POLICIES], default="sam")
     tokens = serializers.IntegerField(required=False, help_text="By default, the project's window.")
 
 
@@ -114,6 +119,9 @@ class ContextSerializer(serializers.Serializer):
     messages = MessageSerializer(many=True)
     tokens = serializers.IntegerField(help_text="An estimate for all that follows turn 0.")
     fates = serializers.ListField(child=serializers.CharField(), help_text="By earlier turn.")
+    known = serializers.BooleanField(
+        help_text="False after a compaction of unknown extent: the agent had less than this."
+    )
 
 
 class QuestionSerializer(serializers.Serializer):
@@ -145,9 +153,12 @@ class ContextView(ApiView):
 
     @extend_schema(parameters=[ContextQuerySerializer])
     def get(self, request: ApiRequest, run_id: int) -> Response:
-        """What the agent would see before a turn, if all after turn 0 had to fit in `tokens`."""
+        """What the agent really saw before a turn, under `recorded`. Under any other policy, what
+        it would see if all after turn 0 had to fit in `tokens`."""
         run = get_run(request.user, run_id)
         query = validated(ContextQuerySerializer, request.GET)
+        if query["policy"] == RECORDED:
+            return Response(ContextSerializer(recorded_lens(run, query["turn"])).data)
         tokens = (
             query["tokens"] if "tokens" in query else project_settings(run.project).window_tokens
         )

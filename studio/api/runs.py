@@ -65,6 +65,7 @@ class MessageSerializer(serializers.Serializer):
     is_error = serializers.BooleanField()
     speaker = serializers.CharField()
     from_harness = serializers.BooleanField()
+    unseen = serializers.CharField(help_text="`rewound`, `private` to a simulated user, or empty.")
     timestamp = serializers.DateTimeField(allow_null=True)
     usage = UsageSerializer(allow_null=True)
     source_step = serializers.IntegerField(allow_null=True)

@@ -1,14 +1,13 @@
-"""How often runs succeed: by agent, model and length, past the trigger, and over attempts."""
+"""How often runs succeed: by agent, model and length, and over attempts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from math import comb
 from typing import NamedTuple
 
-from django.db.models import BooleanField, Case, Count, ExpressionWrapper, Q, Sum, When
+from django.db.models import Case, Count, Q, Sum, When
 
 from annotation.selection.filters import ATTEMPTS_SHARE
-from memory.settings import PAPER
 from memory.text.prose import counted
 from studio.dashboard.bars import OUTCOMES, Bar, Panel, commonest_first
 from studio.dashboard.scope import DashboardScope, Filters
@@ -31,10 +30,8 @@ class OutcomeTotals(NamedTuple):
     model: str
     outcome: str
     length: int
-    reached: bool
     runs: int
     turns: int
-    tool_calls: int
 
 
 Group = Callable[[OutcomeTotals], tuple[str, Filters]]
@@ -43,17 +40,15 @@ Group = Callable[[OutcomeTotals], tuple[str, Filters]]
 class Outcomes:
     def __init__(self, scope: DashboardScope) -> None:
         self.scope = scope
-        self.trigger = (scope.project.memory_settings or PAPER).trigger_tokens
         limits = [filters["max_turns"] for filters in LENGTHS.values() if "max_turns" in filters]
         runs = scope.runs.annotate(
             length=Case(
                 *(When(turn_count__lte=most, then=index) for index, most in enumerate(limits)),
                 default=len(limits),
             ),
-            reached=ExpressionWrapper(Q(tokens__gt=self.trigger), BooleanField()),
         )
-        totals = runs.values_list("agent", "model", "outcome", "length", "reached").annotate(
-            Count("pk"), Sum("turn_count"), Sum("tool_call_count")
+        totals = runs.values_list("agent", "model", "outcome", "length").annotate(
+            Count("pk"), Sum("turn_count")
         )
         self.cells = sorted(map(OutcomeTotals._make, totals), key=lambda cell: (cell.length, cell))
         self.counts = Counter[str]()
@@ -77,20 +72,12 @@ class Outcomes:
         by_agent = self._success(lambda cell: (cell.agent or "Not named", {"agent": cell.agent}))
         by_model = self._success(lambda cell: (cell.model or "Not named", {"model": cell.model}))
         by_length = self._success(lambda cell: list(LENGTHS.items())[cell.length])
-        trigger = f"The trigger is {self.trigger:,} tokens: past it, memory starts to page."
         return [
             _success_panel("Success by agent", commonest_first(by_agent)),
             _success_panel("Success by model", commonest_first(by_model)),
             _success_panel("Success by run length", by_length),
             self._over_attempts(),
-            _success_panel("Success past the trigger", self._success(self._side), trigger),
-            Panel("Tool calls past the trigger", self._tool_calls(), "Per run.", unit="mean"),
         ]
-
-    def _side(self, cell: OutcomeTotals) -> tuple[str, Filters]:
-        if cell.reached:
-            return "Reached it", {"min_tokens": self.trigger + 1}
-        return "Stayed under", {"max_tokens": self.trigger}
 
     def _success(self, group: Group) -> list[Bar]:
         bars = []
@@ -103,13 +90,6 @@ class Outcomes:
                     label = f"{name} ({total:,})"
                     bars.append(Bar(label, runs / total, runs, own, OUTCOMES[outcome]))
         return bars
-
-    def _tool_calls(self) -> list[Bar]:
-        return [
-            Bar(f"{name} ({runs:,})", sum(cell.tool_calls for cell in cells) / runs, runs, filters)
-            for name, filters, cells in _grouped(self.cells, self._side)
-            for runs in [sum(cell.runs for cell in cells)]
-        ]
 
     def _over_attempts(self) -> Panel:
         tasks = self._tasks()

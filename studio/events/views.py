@@ -52,7 +52,7 @@ def event_dialog(request: Request, event_id: int) -> HttpResponse:
             numbers = sorted({*event.cites[-SOURCE_TURNS:], event.turn})
             context["turns"] = [turn for n in numbers for turn in load_turns(run, n, n)]
         case Compaction():
-            context["lens"] = look_at_compaction(load_turns(run), event)
+            context["lens"] = look_at_compaction(load_turns(run), event, events_of(stored.replay))
         case _:
             return render(request, "runs/dialogs/other.html", context)
     return render(request, f"runs/dialogs/{stored.kind}.html", context)

@@ -1,4 +1,4 @@
-"""The Memory and Context panels, which follow the current turn."""
+"""The Memory and Context panels, which follow the current turn, and a project's memory page."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -6,32 +6,38 @@ from typing import NamedTuple
 
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 from msgspec.structs import replace
 
 from annotation.labels.plans import with_marked_plan
+from annotation.selection.listing import Listing
 from memory.errors import Refused
 from memory.events import Failure
 from memory.policies import POLICIES
+from memory.policies.recorded import RECORDED
 from memory.proactive import bank_at
 from memory.replays.lens import look
 from memory.settings import MemorySettings, for_budget
-from memory.store.access import get_run
+from memory.store.access import get_project, get_run
 from memory.store.asking import ask_recall
+from memory.store.context import real_sizes, recorded_lens
 from memory.store.models import Replay, Role, Run
 from memory.store.replays import UNKNOWN_POLICY, chosen_replay, project_settings, shown_events
 from memory.store.turns import check_turn, load_turns
 from memory.text.storable import storable
+from studio.lens import memory_problem
 from studio.llm.specs import engine_named, model_names
 from studio.web.requests import Request, number, optional_number
 
 LISTED = 30
 FATES = {
-    "kept": "in view",
-    "shortened": "shortened",
-    "cue": "only a cue",
-    "summary": "only a summary",
-    "gone": "gone",
+    "kept": "in full",
+    "shortened": "in part",
+    "cue": "only as a cue",
+    "summary": "only as a summary",
+    "gone": "dropped",
+    "unknown": "not known: the log does not say what was dropped",
+    "rewound": "taken back",
 }
 
 
@@ -71,10 +77,15 @@ def memory_panel(request: Request, run_id: int) -> HttpResponse:
 
 def context_panel(request: Request, run_id: int) -> HttpResponse:
     run, replay, turn = _position(request, run_id)
-    settings = _lens_settings(request, run, replay)
-    context = {"run": run, "turn": turn, "settings": settings}
+    is_recorded = request.GET.get("policy", RECORDED) == RECORDED
+    context = {"run": run, "turn": turn, "is_recorded": is_recorded}
     try:
-        lens = look(load_turns(run, last=turn), turn, settings)
+        if is_recorded:
+            lens = recorded_lens(run, turn)
+            context["real_size"] = real_sizes(run, load_turns(run, turn, turn)).get(turn)
+        else:
+            context["settings"] = settings = _lens_settings(request, run, replay)
+            lens = look(load_turns(run, last=turn), turn, settings)
     except Refused as refusal:
         return render(request, "runs/panels/context.html", context | {"refusal": refusal})
     context |= {
@@ -82,6 +93,7 @@ def context_panel(request: Request, run_id: int) -> HttpResponse:
         "stretches": list(_stretches(lens.fates))[-LISTED:],
         "used": sorted(lens.used, key=lambda value: value.in_view)[:LISTED],
         "compactions": shown_events(run, None).filter(kind="compaction", turn__lte=turn),
+        "had_everything": set(lens.fates) <= {"kept"},
     }
     template = "dialogs/context" if "whole" in request.GET else "panels/context"
     return render(request, f"runs/{template}.html", context)
@@ -103,6 +115,32 @@ def ask(request: Request, run_id: int) -> JsonResponse:
         raise Refused(f"The recall failed. {stored.event.reason}")
     point = {"id": stored.pk, "kind": stored.kind, "origin": stored.origin, "turn": stored.turn}
     return JsonResponse({"point": point, "replay": stored.replay_id})
+
+
+@require_safe
+def memory_page(request: Request, project_name: str) -> HttpResponse:
+    """The query string is that of a list of runs."""
+    project = get_project(request.user, project_name)
+    listing = Listing(request.user, project, request.GET)
+    runs = listing.filter.qs.filter(invalid="").order_by()
+    unsolved = runs.exclude(outcome="success")
+    labels = listing.filter.pivots.exclude(origin="model").filter(run__in=unsolved.values("pk"))
+    losses, pivots = memory_problem.losses(unsolved), memory_problem.marked_pivots(project, labels)
+    models = listing.filter.queryset.exclude(model="").order_by("model")
+    context = {
+        "project": project,
+        "listing": listing,
+        "chips": listing.chips(),
+        "models": models.values_list("model", flat=True).distinct()[:100],
+        "hidden_items": listing.filter.hidden_count(),
+        "answer": memory_problem.answer(losses, pivots),
+        "losses": losses,
+        "successes": memory_problem.losses(runs.filter(outcome="success")),
+        "pivots": pivots,
+        "least_pivots": memory_problem.LEAST_PIVOTS,
+        "memory_categories": memory_problem.MEMORY_CATEGORIES,
+    }
+    return render(request, "lens/memory_problem.html", context)
 
 
 def panel_choices(run: Run, replay: Replay | None) -> dict[str, object]:
@@ -127,9 +165,9 @@ def own_settings(run: Run, replay: Replay | None) -> MemorySettings:
 
 
 def _lens_settings(request: Request, run: Run, replay: Replay | None) -> MemorySettings:
-    """By default the replay's own, so that the lens agrees with the timeline."""
+    """The replay's own where they match, so that the lens agrees with the timeline."""
     own = own_settings(run, replay)
-    policy = request.GET.get("policy", own.policy)
+    policy = request.GET["policy"]
     tokens = number(request.GET, "tokens", own.window_tokens)
     if (policy, tokens) == (own.policy, own.window_tokens):
         return own

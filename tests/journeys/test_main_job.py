@@ -28,7 +28,7 @@ def upload(page, folder):
     ]
     page.set_input_files("input[name=files]", write_chat_log(folder / "hotel.jsonl", records))
     page.get_by_role("link", name="Open the failures").click()
-    expect(page.get_by_text("Memory pages them past")).to_be_visible()
+    expect(page.get_by_text("Is memory their problem?")).to_be_visible()
     expect(page.locator(".job")).to_have_count(0)
 
 

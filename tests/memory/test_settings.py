@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from memory.errors import Refused
-from memory.settings import PAPER, for_budget, for_trigger, propose
+from memory.settings import PAPER, for_budget, for_trigger, propose, suited
 
 
 def test_the_papers_budget_is_a_preset():
@@ -50,3 +50,10 @@ def test_settings_that_no_memory_could_follow_are_refused(changes):
 def test_a_size_out_of_range_is_refused_with_the_range(make, tokens):
     with pytest.raises(Refused, match=r"Use \d+ to"):
         make(tokens)
+
+
+def test_a_run_far_longer_than_the_proposed_budget_gets_its_own():
+    proposed, chosen = propose([3_000]), for_trigger(1_500)
+    assert suited(proposed, 9_000) == proposed
+    assert suited(proposed, 280_000).trigger_tokens == 64_000
+    assert suited(chosen, 280_000) == chosen

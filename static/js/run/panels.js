@@ -38,7 +38,10 @@ on("turn", () => {
   timer = setTimeout(refresh, 80);
 });
 
-lens.addEventListener("change", refresh);
+lens.addEventListener("change", () => {
+  lens.tokens.closest("label").hidden = lens.policy.value === "recorded";
+  refresh();
+});
 lens.addEventListener("submit", (event) => event.preventDefault());
 
 addEventListener("change", ({ target }) => {

@@ -67,11 +67,10 @@ def test_a_recorded_compaction_shows_what_it_dropped_and_where_that_was_needed()
 
     lens = look_at_compaction(TURNS, compaction)
 
-    assert lens.dropped == range(1, 6)
     assert {each.value for each in lens.needed} == {"RM7100", "card_90210"}
-    assert [(each.value, each.source.turn, each.turn) for each in lens.lost] == [
-        ("card_90210", 1, 11)
-    ]
+    assert [
+        (each.value, each.source.turn, each.turn) for each in lens.needed if not each.in_view
+    ] == [("card_90210", 1, 11)]
 
 
 def test_what_the_agent_learned_is_told_from_what_it_made_up():
@@ -98,4 +97,4 @@ def test_a_value_that_was_read_again_after_the_compaction_was_not_lost():
 def test_the_demos_compaction_lost_something_that_was_needed():
     lenses = [look_at_compaction(run.turns, e) for run in transcripts() for e in run.events]
 
-    assert any(lens.lost for lens in lenses)
+    assert any(not value.in_view for lens in lenses for value in lens.needed)

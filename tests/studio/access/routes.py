@@ -41,6 +41,7 @@ STANDINGS = {
         GET projects/<project_name>/?reminder=harmful
         GET projects/<project_name>/?rating_origin=person
         GET projects/<project_name>/agreement/
+        GET projects/<project_name>/memory/
         GET projects/<project_name>/dashboard/
         GET projects/<project_name>/dashboard/matches/
         GET projects/<project_name>/datasets/

@@ -100,7 +100,7 @@ def test_success_counts_graded_runs_in_the_papers_buckets(owner, runs):
         "41–80 (1) / Succeeded": "100%",
         "Over 80 (1) / Succeeded": "100%",
     }
-    assert values(shown["Tool calls past the trigger"])["Stayed under (2)"] == "0.0"
+    assert not any("trigger" in title for title in shown)
 
 
 def test_attempts_are_one_models_and_are_averaged_over_every_choice_of_k(owner, runs, add_run):
@@ -198,7 +198,7 @@ def test_every_bar_leads_to_exactly_its_runs(owner, project, reviewed, query):
     shown = cards(owner, query)
     assert query or all(card.rows for card in shown.values())
     links = {row.link: row.bar.runs for card in shown.values() for row in card.rows}
-    assert len(links) > 5
+    assert len(links) >= 5
     for link, count in links.items():
         address = urlsplit(link)
         assert address.path == "/projects/airline/"
