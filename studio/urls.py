@@ -16,6 +16,7 @@ FEATURES = (
     "events",
     "api",
     "jobs",
+    "llm",
     "replays",
     "datasets",
     "people",

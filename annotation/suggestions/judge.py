@@ -9,9 +9,10 @@ from annotation.kinds import MAX_TEXT_LENGTH, Pivot
 from annotation.suggestions.clues import gather, strengths
 from annotation.suggestions.ranking import score
 from annotation.suggestions.weights import DEFAULT
-from memory.engines.model.answers import read_json
 from memory.engines.model.prompts import render
 from memory.llm.client import ChatClient, ModelError, ModelSpec, Reply
+from memory.llm.cost import CostEstimate
+from memory.llm.schemas import read_json
 from memory.text.storable import storable
 from memory.text.tokens import clip, estimate_tokens, fair_shares
 from memory.transcript import Turn
@@ -48,9 +49,11 @@ def judge(client: ChatClient, turns: Sequence[Turn]) -> tuple[int, Pivot]:
     return read(client.complete(prompt, temperature=0, max_tokens=VERDICT_TOKENS, check=read))
 
 
-def estimate_judging(spec: ModelSpec, run_tokens: Sequence[int]) -> int:
-    room = spec.room_for(RUN_TOKENS)
-    return sum(min(size, room) + INSTRUCTION_TOKENS + VERDICT_TOKENS for size in run_tokens)
+def estimate_judging(spec: ModelSpec, run_tokens: Sequence[int]) -> CostEstimate:
+    total, room = CostEstimate(), spec.room_for(RUN_TOKENS)
+    for size in run_tokens:
+        total.add(min(size, room) + INSTRUCTION_TOKENS, VERDICT_TOKENS)
+    return total
 
 
 def _fitted(turns: Sequence[Turn], room: int) -> list[tuple[int, str]]:

@@ -1,27 +1,23 @@
 """Noticing that a server is down, so that long work does not wait out the retries of every call."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from memory.llm.client import ChatClient, ModelError, Reply
-from memory.llm.wire import ChatMessage
+from memory.llm.client import ChatClient, ChatRequest, ModelError, Reply
 
 FAILURE_THRESHOLD = 5
 
 
 class CircuitBreakerClient(ChatClient):
-    """After several outages in a row, every call fails at once and `outage` says why."""
+    """After several outages or rejections in a row, every call fails at once. `outage` says why."""
 
-    outage: ModelError | None = None
     _in_a_row = 0
 
-    def complete(self, messages: Sequence[ChatMessage], **options: Any) -> Reply:
+    def answer(self, request: ChatRequest) -> Reply:
         if self.outage:
             raise ModelError(self.outage.fault, f"Not sent, as calls kept failing. {self.outage}")
         try:
-            reply = super().complete(messages, **options)
+            reply = super().answer(request)
         except ModelError as error:
-            self._in_a_row = self._in_a_row + 1 if error.is_outage else 0
+            is_counted = error.is_outage or error.fault == "rejected"
+            self._in_a_row = self._in_a_row + 1 if is_counted else 0
             if self._in_a_row >= FAILURE_THRESHOLD:
                 self.outage = error
             raise

@@ -3,27 +3,34 @@
 import hashlib
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from memory.llm.connection import post
+from memory.llm.dialect import Dialect
 from memory.llm.faults import CapReached, ModelError
 from memory.llm.reply import Reply
+from memory.llm.schemas import read_json, response_format
+from memory.llm.scrubbing import scrubbed_messages
 from memory.llm.spec import ModelSpec
 from memory.llm.wire import ChatMessage, check_whole, first_reply, read_completion, to_wire
 from memory.text.tokens import MESSAGE_OVERHEAD, estimate_tokens
 
 __all__ = ["CapReached", "ChatClient", "ModelError", "ModelSpec", "Reply", "TokenCap", "to_wire"]
 
+Item = TypeVar("Item")
+Shape = TypeVar("Shape")
 Check = Callable[[Reply], object]
 Meter = Callable[[Reply, bool], None]
 """Told of each call that was sent: what came back, and whether the call failed."""
 
-THINKING_TOKENS = 8_192
 # No server's context is smaller, so a lower count is a server that does not really count.
 SMALLEST_CONTEXT = 500
 
@@ -62,8 +69,26 @@ class TokenCap:
             self.spent += spent - reserved
 
 
+@dataclass(frozen=True)
+class ChatRequest:
+    """A call as it was asked for, before it is scrubbed and fitted to a server."""
+
+    key: str
+    fields: dict[str, Any]
+    max_tokens: int
+    check: Check | None
+    keep_temperature: bool
+
+    @cached_property
+    def prompt_tokens(self) -> int:
+        return prompt_tokens(self.fields["messages"], self.fields.get("tools", ()))
+
+
 class ChatClient:
     """Safe to share between threads. Raises `ModelError` or `CapReached`."""
+
+    outage: ModelError | None = None
+    """Why the client has given up on its server, if it has."""
 
     def __init__(
         self,
@@ -76,7 +101,7 @@ class ChatClient:
         self.cache = cache
         self.cap = cap or TokenCap()
         self.meter = meter
-        self._thinks = False
+        self.dialect = Dialect(spec)
 
     def complete(
         self,
@@ -84,78 +109,129 @@ class ChatClient:
         *,
         tools: Sequence[dict[str, Any]] = (),
         temperature: float = 0.3,
+        keep_temperature: bool = False,
         max_tokens: int = 1024,
         seed: int | None = None,
+        sample: int = 0,
+        shape: type | None = None,
         check: Check | None = None,
     ) -> Reply:
         """One reply. `check` raises `ModelError` for a reply that must not reach the cache.
 
-        Once thinking has used up `max_tokens`, this call and later ones get room for it.
+        Calls that differ only in `sample` are sent and cached apart. A server that refuses the
+        temperature is asked again without it, unless a user chose it: `keep_temperature`.
         """
-        request = {
+        fields = {
             "model": self.spec.model,
             "messages": list(messages),
             "temperature": temperature,
             **({"tools": list(tools)} if tools else {}),
             **({} if seed is None else {"seed": seed}),
+            **({"response_format": response_format(shape)} if shape else {}),
             **self.spec.parameters,
         }
-        key = digest([self.spec.url, request])
-        if self.cache is not None and (known := self.cache.get(key)):
+        key = digest([self.spec.url, fields, *([sample] if sample else [])])
+        return self.answer(ChatRequest(key, fields, max_tokens, check, keep_temperature))
+
+    def structured(
+        self,
+        messages: Sequence[ChatMessage],
+        shape: type[Shape],
+        *,
+        check: Callable[[Shape], object] = lambda answer: None,
+        temperature: float = 0,
+        **options: Any,
+    ) -> Shape:
+        """A reply read as a `Struct`. Not every server takes a schema, so the prompt must also
+        ask for that JSON object."""
+
+        def read(reply: Reply) -> Shape:
+            answer = read_json(reply.text, shape, "The reply is not the JSON that was asked for")
+            check(answer)
+            return answer
+
+        return read(
+            self.complete(messages, shape=shape, check=read, temperature=temperature, **options)
+        )
+
+    def map(self, call: Callable[[Item], Shape], items: Iterable[Item]) -> list[Shape]:
+        """For calls that do not depend on each other. All are made before an error is raised."""
+        with ThreadPoolExecutor(self.spec.concurrency) as pool:
+            futures = [pool.submit(call, item) for item in items]
+        return [future.result() for future in futures]
+
+    def answer(self, request: ChatRequest) -> Reply:
+        if self.cache is not None and (known := self.cache.get(request.key)):
             return replace(known, cached=True)
-        had_room = self._thinks or self.spec.max_output_tokens
-        try:
-            reply = self._ask(request, max_tokens, check)
-        except ModelError as error:
-            if error.fault != "cut_off_thinking" or had_room:
-                raise
-            self._thinks = True
-            reply = self._ask(request, max_tokens, check)
+        reply = self._send_until_accepted(request)
         if self.cache is not None:
-            self.cache[key] = reply
+            self.cache[request.key] = reply
         return reply
 
-    def _ask(self, request: dict[str, Any], max_tokens: int, check: Check | None) -> Reply:
-        spec = self.spec
-        sent = prompt_tokens(request["messages"], request.get("tools", ()))
-        if spec.context_tokens and sent > spec.context_tokens:
-            raise ModelError(
-                "overflow",
-                f"The prompt has about {sent:,} tokens and the model's context holds "
-                f"{spec.context_tokens:,}. Use smaller pages.",
-            )
-        limit = spec.max_output_tokens or max_tokens + self._thinks * THINKING_TOKENS
-        self.cap.reserve(sent + limit)
+    def _send_until_accepted(self, request: ChatRequest) -> Reply:
+        """Each further try differs from the one before, so there are only a few."""
+        while True:
+            body = self._body(request)
+            try:
+                return self._send(request, body)
+            except ModelError as error:
+                self.dialect.learn(error.fault, str(error))
+                if self._fitted(request) | {"messages": body["messages"]} == body:
+                    raise
+
+    def _send(self, request: ChatRequest, body: dict[str, Any]) -> Reply:
+        most = self._most_tokens(request, body)
+        self.cap.reserve(most)
         reply, started = Reply(""), time.monotonic()
         try:
-            body, latency_ms = post(spec, {spec.max_tokens_field: limit, **request})
-            completion = read_completion(body)
-            usage = completion.usage
-            reply = replace(
-                first_reply(completion),
-                prompt_tokens=(usage and usage.prompt_tokens) or sent,
-                completion_tokens=(usage and usage.completion_tokens)
-                or completion.estimated_tokens,
-                latency_ms=latency_ms,
-            )
-            if spec.detect_truncation and SMALLEST_CONTEXT <= reply.prompt_tokens < sent / 2:
-                raise ModelError(
-                    "truncated",
-                    f"The server read {reply.prompt_tokens:,} tokens of about {sent:,}, so it "
-                    "dropped the rest. Raise its context length, or use smaller pages.",
-                )
-            check_whole(completion, reply)
-            if check:
-                check(reply)
+            answer, latency_ms = post(self.spec, body)
+            reply = replace(self._read(request, answer), latency_ms=latency_ms)
         except ModelError as error:
-            error.reply = replace(reply, latency_ms=ceil((time.monotonic() - started) * 1000))
+            latency_ms = ceil((time.monotonic() - started) * 1000)
+            reply = error.reply = replace(error.reply, latency_ms=latency_ms)
             if self.meter:
-                self.meter(error.reply, True)
+                self.meter(reply, True)
             raise
         finally:
-            self.cap.settle(sent + limit, reply.prompt_tokens + reply.completion_tokens)
+            self.cap.settle(most, reply.prompt_tokens + reply.completion_tokens)
         if self.meter:
             self.meter(reply, False)
+        return reply
+
+    def _fitted(self, request: ChatRequest) -> dict[str, Any]:
+        return self.dialect.fit(request.fields, request.max_tokens, request.keep_temperature)
+
+    def _body(self, request: ChatRequest) -> dict[str, Any]:
+        spec, body = self.spec, self._fitted(request)
+        if spec.context_tokens and request.prompt_tokens > spec.context_tokens:
+            raise ModelError(
+                "overflow",
+                f"The prompt has about {request.prompt_tokens:,} tokens and the model's context "
+                f"holds {spec.context_tokens:,}. Use smaller pages.",
+            )
+        return body | {"messages": scrubbed_messages(body["messages"])} if spec.scrub else body
+
+    def _most_tokens(self, request: ChatRequest, body: dict[str, Any]) -> int:
+        limit = body.get("max_completion_tokens") or body.get("max_tokens") or request.max_tokens
+        return request.prompt_tokens + int(limit)
+
+    def _read(self, request: ChatRequest, answer: bytes | str) -> Reply:
+        completion, sent = read_completion(answer), request.prompt_tokens
+        read, written = completion.tokens(sent)
+        reply = replace(first_reply(completion), prompt_tokens=read, completion_tokens=written)
+        try:
+            if self.spec.detect_truncation and SMALLEST_CONTEXT <= read < sent / 2:
+                raise ModelError(
+                    "truncated",
+                    f"The server read {read:,} tokens of about {sent:,}, so it dropped the rest. "
+                    "Raise its context length, or use smaller pages.",
+                )
+            check_whole(completion, reply)
+            if request.check:
+                request.check(reply)
+        except ModelError as error:
+            error.reply = reply
+            raise
         return reply
 
 

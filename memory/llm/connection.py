@@ -5,6 +5,8 @@ import time
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from memory.llm.faults import ModelError, forbid_hopeless_retry, status_error
 from memory.llm.slots import slot
 from memory.llm.spec import ModelSpec
@@ -14,6 +16,10 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10
 _connecting = threading.Lock()
+
+
+class _Listing(msgspec.Struct):
+    data: list[dict[str, Any]]
 
 
 def post(spec: ModelSpec, request: dict[str, Any]) -> tuple[bytes, int]:
@@ -41,6 +47,18 @@ def post(spec: ModelSpec, request: dict[str, Any]) -> tuple[bytes, int]:
     except openai.APIConnectionError as error:
         reason = f"The server of {spec.model} cannot be reached. Check its URL and that it runs."
         raise ModelError("unreachable", reason) from error
+
+
+def served_models(spec: ModelSpec) -> list[str]:
+    """The names that the server lists. Some list none."""
+    import openai
+
+    server = _connect(spec.url, spec.key).with_options(timeout=CONNECT_SECONDS, max_retries=0)
+    try:
+        listed = msgspec.json.decode(server.get("/models", cast_to=bytes), type=_Listing)
+    except (openai.APIError, msgspec.DecodeError):
+        return []
+    return [model["id"] for model in listed.data if isinstance(model.get("id"), str)]
 
 
 def _connect(url: str, key: str) -> "OpenAI":

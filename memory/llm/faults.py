@@ -22,16 +22,25 @@ Fault = Literal[
     "malformed",
 ]
 
-# Servers agree on no code for this: OpenAI, llama.cpp and vLLM each word it their own way.
-OVERFLOW = re.compile(r"context[ _](length|size|window)|maximum model length", re.IGNORECASE)
-NO_QUOTA = "insufficient_quota"
+# Providers agree on no code for these, and each words them its own way.
+OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|maximum model length|prompt is too long"
+    r"|exceeds the maximum number of tokens allowed",
+    re.IGNORECASE,
+)
+NO_ACCESS = re.compile(
+    r"insufficient_quota|credit balance is too low|API key not valid|pass a valid API key",
+    re.IGNORECASE,
+)
+FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt|Content Exists Risk")
 
 
 class ModelError(Refused):
     """A call gave nothing that can be used. `reply` holds whatever did come back."""
 
-    def __init__(self, fault: Fault, reason: str) -> None:
+    def __init__(self, fault: Fault, reason: str, status: int | None = None) -> None:
         super().__init__(reason)
+        self.status = status
         self.fault = fault
         self.reply = Reply("")
 
@@ -55,11 +64,15 @@ class CapReached(Refused):
         )
 
 
+class Pending(Exception):
+    """The call is in a request file. The work that needs its reply goes on once that has come."""
+
+
 def forbid_hopeless_retry(response: Any) -> None:
     """An HTTP hook. The openai client retries by status alone unless this header says not to."""
     if response.status_code >= 400:
         response.read()
-        if NO_QUOTA in response.text or OVERFLOW.search(response.text):
+        if NO_ACCESS.search(response.text) or OVERFLOW.search(response.text):
             response.headers["x-should-retry"] = "false"
 
 
@@ -70,11 +83,14 @@ def status_error(status: int, body: str) -> ModelError:
             "overflow",
             f"The prompt is longer than the model's context. Use smaller pages. It said: {said}",
         )
-    if status in (401, 403, 404) or NO_QUOTA in body:
+    if status in (401, 402, 403, 404) or NO_ACCESS.search(body):
         return ModelError(
             "denied",
             f"The model server answered {status}. Check the model's URL, name, key and quota. "
             f"It said: {said}",
+            status,
         )
+    if status == 400 and FILTERED.search(body):
+        return ModelError("refusal", f"The model refused to answer: {said}")
     fault: Fault = "server" if status in (408, 409, 429) or status >= 500 else "rejected"
-    return ModelError(fault, f"The model server answered {status}: {said}")
+    return ModelError(fault, f"The model server answered {status}: {said}", status)

@@ -9,7 +9,7 @@ Positive = Annotated[int, Meta(gt=0)]
 
 class ModelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     url: Annotated[str, Meta(pattern=r"^https?://")]
-    """The server's base URL, ending in `/v1`."""
+    """The server's base URL, ending in `/v1`. A model that is reached by files has none."""
     model: str
     """The server's name for the model."""
     key: str = ""
@@ -20,13 +20,17 @@ class ModelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_output_tokens: Positive | None = None
     """Replaces each call's own limit. Without it, a model that is seen to think gets more."""
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    """OpenAI's reasoning models reject the first, and Ollama ignores the second."""
+    """Ollama ignores the second. A server that asks for it gets it without this setting."""
     context_tokens: Positive | None = None
     """When given, a prompt that cannot fit is refused without being sent."""
     detect_truncation: bool = True
     """Fail a call when the server counts far fewer prompt tokens than were sent."""
     bank_tools: bool = False
     """Also offer the bank operations as tools, for a model that was trained to call them."""
+    scrub: bool = True
+    """Remove credentials from what is sent."""
+    omit: tuple[Literal["seed", "temperature", "response_format"], ...] = ()
+    """Never sent. A field that the server refuses by name is left out without this setting."""
     parameters: dict[str, Any] = {}
     """Added to every request, over Cuebook's own values."""
 

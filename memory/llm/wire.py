@@ -46,18 +46,35 @@ class _Choice(Struct):
 class _Usage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
     completion_tokens_details: dict[str, Any] | None = None
+
+    @property
+    def unreported(self) -> int:
+        """Gemini counts its thinking only in the total."""
+        if not (self.total_tokens and self.prompt_tokens):
+            return 0
+        return max(0, self.total_tokens - self.prompt_tokens - (self.completion_tokens or 0))
+
+    @property
+    def shows_thinking(self) -> bool:
+        details = self.completion_tokens_details or {}
+        return bool(self.unreported or details.get("reasoning_tokens"))
 
 
 class Completion(Struct):
     choices: list[_Choice] = []
     usage: _Usage | None = None
 
-    @property
-    def estimated_tokens(self) -> int:
-        """What was written, for a server that reports no usage."""
+    def tokens(self, sent: int) -> tuple[int, int]:
+        """How many were read and written. Where the server does not say, they are estimated."""
+        usage = self.usage or _Usage()
         said = [choice.message for choice in self.choices]
-        return estimate_tokens(msgspec.json.encode(said).decode())
+        written = (usage.completion_tokens or 0) + usage.unreported
+        return (
+            usage.prompt_tokens or sent,
+            written or estimate_tokens(msgspec.json.encode(said).decode()),
+        )
 
 
 def to_wire(messages: Iterable[Message]) -> list[ChatMessage]:
@@ -81,7 +98,7 @@ def _to_wire(message: Message) -> ChatMessage:
     return sent
 
 
-def read_completion(body: bytes) -> Completion:
+def read_completion(body: bytes | str) -> Completion:
     try:
         # A reply can end inside an emoji, and msgspec's own decoder refuses half of one.
         return msgspec.convert(storable_value(json.loads(body)), Completion)
@@ -108,7 +125,7 @@ def check_whole(completion: Completion, reply: Reply) -> None:
         raise ModelError("empty", "The model server's answer holds no reply.")
     choice, usage = completion.choices[0], completion.usage
     if choice.finish_reason == "length":
-        hidden = usage and (usage.completion_tokens_details or {}).get("reasoning_tokens")
+        hidden = usage and usage.shows_thinking
         raise ModelError(
             "cut_off_thinking" if reply.reasoning or hidden else "cut_off",
             "The reply was cut off at the output limit. Raise the model's max_output_tokens.",

@@ -9,7 +9,7 @@ from memory.store.models import Project, Run, SourceFile
 from studio.datasets.models import Dataset
 from studio.datasets.versions import datasets_holding
 from studio.experiments.models import Experiment, StoredRollout, StoredTree
-from studio.llm.models import CachedReply
+from studio.llm.models import CachedReply, ModelRequest
 
 
 @dataclass
@@ -45,7 +45,7 @@ def of_run(run: Run) -> Consequences:
         runs=1,
         labels=Label.objects.filter(run=run, body__isnull=False).count(),
         original_files=originals.count(),
-        cached_replies=CachedReply.objects.filter(project=run.project).count(),
+        cached_replies=_cached_replies(run.project),
         datasets=datasets_holding(run.project, [run.pk]),
         runs_losing_their_original=others.filter(source_file__in=originals).count(),
         related_runs=list(run.children.union(branches, siblings).order_by("pk")),
@@ -61,7 +61,12 @@ def of_project(project: Project) -> Consequences:
         runs=project.runs.count(),
         labels=Label.objects.filter(project=project, body__isnull=False).count(),
         original_files=project.source_files.count(),
-        cached_replies=CachedReply.objects.filter(project=project).count(),
+        cached_replies=_cached_replies(project),
         datasets=list(datasets.select_related("project").order_by("version")),
         pivot_tests=project.experiments.exclude(pivot=None).count(),
     )
+
+
+def _cached_replies(project: Project) -> int:
+    by_file = ModelRequest.objects.filter(project=project).exclude(replies=())
+    return CachedReply.objects.filter(project=project).count() + by_file.count()

@@ -22,11 +22,14 @@ class Job(models.Model):
         RUNNING = "running"
         WAITING = "waiting"
         """It has handed its work to parts, and ends when they have."""
+        PAUSED = "paused"
+        """Its result counts `pending` requests, and it goes on once their replies are given."""
         DONE = "done"
         FAILED = "failed"
         CANCELLED = "cancelled"
 
     ACTIVE = (State.QUEUED, State.RUNNING, State.WAITING)
+    STOPPED = (State.FAILED, State.CANCELLED, State.PAUSED)
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")

@@ -49,6 +49,7 @@ def cancel(job: Job) -> None:
 
     Until then the job is `cancelling`.
     """
+    mark_cancelled(Job.objects.filter(pk=job.pk, state=Job.State.PAUSED))
     # The job's own row first: a part that ends takes its locks in the same order.
     own = Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE)
     own.update(cancelling=True)
@@ -63,7 +64,7 @@ def cancel(job: Job) -> None:
 @transaction.atomic
 def retry(job: Job) -> None:
     """Take a job up again. Parts that were done stay done."""
-    stopped = with_parts(job).filter(state__in=(Job.State.FAILED, Job.State.CANCELLED))
+    stopped = with_parts(job).filter(state__in=Job.STOPPED)
     ids = set(stopped.select_for_update().values_list("pk", flat=True))
     if job.pk not in ids:
         raise Refused("Only a job that failed or was cancelled can be tried again.")
@@ -73,6 +74,12 @@ def retry(job: Job) -> None:
     if parts := ids - {job.pk}:
         Job.objects.filter(pk=job.pk).update(state=Job.State.WAITING)
     _enqueue_all(parts or ids)
+
+
+def reopen(job: Job) -> None:
+    """Have a command do another pass of a job without parts, even if it is done."""
+    ended = Job.objects.filter(pk=job.pk).exclude(state__in=Job.ACTIVE)
+    ended.update(state=Job.State.QUEUED, error="", finished_at=None, heard_at=timezone.now())
 
 
 def release(worker: str) -> None:

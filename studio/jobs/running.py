@@ -64,7 +64,7 @@ def perform(job: Job, watcher: Progress = no_progress, *, enqueue_parts: bool = 
         if isinstance(outcome, Parts):
             _hand_over(job, outcome, enqueue_parts)
         else:
-            end(job, Job.State.DONE, outcome)
+            end(job, Job.State.PAUSED if outcome.get("pending") else Job.State.DONE, outcome)
         log.log(level, "%s did its work in %.1f s", name, time.monotonic() - started)
     except Cancelled:
         log.log(level, "%s was cancelled, or taken over by another worker", name)

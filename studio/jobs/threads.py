@@ -3,12 +3,11 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from statistics import mode
-from typing import NamedTuple, TypeVar
+from queue import Empty, SimpleQueue
+from typing import TypeVar
 
 from django.db import connection
 
-from memory.llm.faults import ModelError
 from memory.progress import Cancelled, Progress
 
 Item = TypeVar("Item")
@@ -23,59 +22,33 @@ def work_through(
 ) -> None:
     """Do every item. After an error, or once `report` raises, the others stop when they can."""
     stopped = threading.Event()
+    left: SimpleQueue[Item] = SimpleQueue()
+    for item in items:
+        left.put(item)
 
     def check(done: int = 0, total: int | None = None, note: str = "") -> None:
         if stopped.is_set():
             raise Cancelled
 
-    def do(item: Item) -> None:
-        try:
-            check()
-            work(item, check)
-        finally:
-            connection.close()
+    def take_items() -> None:
+        while not stopped.is_set():
+            try:
+                item = left.get_nowait()
+            except Empty:
+                return
+            try:
+                work(item, check)
+            finally:
+                connection.close()
 
     with ThreadPoolExecutor(threads) as pool:
         try:
-            pending = {pool.submit(do, item) for item in items}
+            report()
+            pending = {pool.submit(take_items) for _ in range(min(threads, len(items)))}
             while pending:
-                report()
                 finished, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
                     future.result()
-            report()
+                report()
         finally:
             stopped.set()
-
-
-class Attempts(NamedTuple):
-    done: int
-    failed: int
-    reason: str
-    """Why most of the failed ones did."""
-
-
-def attempt_each(
-    items: Sequence[Item], work: Callable[[Item], None], threads: int, progress: Progress, verb: str
-) -> Attempts:
-    """A `ModelError` fails only its item. `verb` names the done ones, as in `12 scored`."""
-    done: list[Item] = []
-    reasons: list[str] = []
-
-    def attempt(item: Item, check: Progress) -> None:
-        try:
-            work(item)
-        except ModelError as error:
-            reasons.append(str(error))
-        else:
-            done.append(item)
-
-    def report() -> None:
-        progress(len(done) + len(reasons), len(items), f"{len(done):,} {verb}")
-
-    work_through(items, attempt, threads, report)
-    return Attempts(len(done), len(reasons), commonest(reasons))
-
-
-def commonest(reasons: Sequence[str]) -> str:
-    return mode(reasons) if reasons else ""

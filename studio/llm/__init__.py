@@ -1,1 +1,1 @@
-"""The configured models, with their cached replies and what jobs spend on them."""
+"""Models by server or by request files, with their cached replies and what jobs spend on them."""

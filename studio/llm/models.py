@@ -4,6 +4,7 @@ from django.db import models
 
 from annotation.models import Label
 from memory.engines.model.committee import Assessment, Reference
+from memory.llm.batch_format import Returned
 from memory.llm.reply import Reply
 from memory.store.fields import StructField
 from memory.store.models import Project
@@ -36,10 +37,13 @@ class ModelUsage(models.Model):
         COMMITTEE = "committee", "Scoring: committee"
         ASSESSOR = "assessor", "Scoring: assessor"
         JUDGE = "judge", "Finding pivots"
+        EXPERIMENT = "experiment", "Experiments"
+        PLANS = "plans", "Plan deviations"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="usages")
-    purpose = models.CharField(max_length=10, choices=Purpose)
+    purpose = models.CharField(max_length=30)
+    """A `Purpose`."""
     model = models.TextField(default="")
     calls = models.BigIntegerField(default=0)
     failures = models.BigIntegerField(default=0)
@@ -50,6 +54,36 @@ class ModelUsage(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["job", "purpose", "model"], name="one_usage")
         ]
+
+
+class ModelRequest(models.Model):
+    """A call that goes out in a request file. Its replies stay here, as their cache."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="+")
+    key = models.CharField(max_length=64)
+    """A hash of the request, and its `custom_id`."""
+    job = models.ForeignKey(Job, models.CASCADE, db_index=False, related_name="model_requests")
+    """The last to ask for it."""
+    purpose = models.CharField(max_length=30)
+    model = models.TextField()
+    waiting = models.BooleanField(default=False)
+    """It belongs in the job's next request file."""
+    prompt_tokens = models.IntegerField(default=0)
+    reserved = models.IntegerField(default=0)
+    """What it holds of the job's cap while it waits."""
+    earlier = models.IntegerField(default=0)
+    """How many of the first replies came for other jobs."""
+    rejected = models.IntegerField(default=0)
+    """How many of the first replies were of no use. `fault` and `problem` tell of the last."""
+    fault = models.CharField(max_length=20, default="")
+    problem = models.TextField(default="")
+    replies = StructField(tuple[Returned, ...], default=tuple)
+    body = models.TextField(default="")
+    """The request as JSON, kept only while it waits."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_request")]
+        indexes = [models.Index(fields=["job", "waiting"])]
 
 
 class Grounds(models.Model):

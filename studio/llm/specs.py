@@ -7,20 +7,26 @@ from typing import Any
 import msgspec
 from django.conf import settings
 from msgspec import Struct
+from msgspec.structs import replace
 
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
 from memory.errors import Refused
 from memory.llm.circuit_breaker import CircuitBreakerClient
 from memory.llm.client import ChatClient, ModelSpec
+from memory.llm.file_client import FileClient
 from memory.state.requests import Engine
 from memory.store.models import Project
 from studio.jobs.models import Job
-from studio.llm.models import ModelUsage
+from studio.llm.models import ModelRequest, ModelUsage
+from studio.llm.outbox import JobOutbox
 from studio.llm.spending import JobCap, JobMeter, StoredReplies
 
 DEFAULT = "default"
 EXTRACTIVE = "extractive"
+FILES = "file:"
+"""Before a model's name: its calls go out in request files, so it need not be configured."""
+UNNAMED = "unnamed-model"
 VARIABLES = {"url": "CUEBOOK_MODEL_URL", "model": "CUEBOOK_MODEL", "key": "CUEBOOK_MODEL_KEY"}
 
 
@@ -49,10 +55,12 @@ def model_names() -> list[str]:
 def model_spec(name: str = "") -> ModelSpec:
     """The model of this name, or without one the first."""
     tables = _tables()
+    if is_by_file(name):
+        return _file_spec(name.removeprefix(FILES), tables)
     if not tables:
         raise Refused(
             "No model is configured. Set CUEBOOK_MODEL_URL and CUEBOOK_MODEL, or add one to "
-            "settings.toml in the data folder."
+            "settings.toml in the data folder. Request files (--requests) need neither."
         )
     name = name or next(iter(tables))
     if name not in tables:
@@ -67,14 +75,37 @@ def model_spec(name: str = "") -> ModelSpec:
     return _read(table, ModelSpec, f"The model {name!r}")
 
 
+def is_by_file(name: str) -> bool:
+    return name.startswith(FILES)
+
+
+def file_model(project: Project, name: str = "") -> str:
+    """This model by request files. Without a name, the first model or else the one last used."""
+    used = ModelRequest.objects.filter(project=project).order_by("-pk")
+    name = name.removeprefix(FILES) or next(iter(model_names()), "")
+    return FILES + (name or used.values_list("model", flat=True).first() or UNNAMED)
+
+
+def _file_spec(name: str, tables: dict[str, dict[str, Any]]) -> ModelSpec:
+    """A configured model keeps its settings. Batch services all take the newer limit's name."""
+    usual = {"model": name, "max_tokens_field": "max_completion_tokens"}
+    table = usual | tables.get(name, {}) | {"url": "http://", "key": "", "concurrency": 1}
+    table.pop("key_variable", None)
+    return replace(_read(table, ModelSpec, f"The model {name!r}"), url="")
+
+
 def client_for(name: str = "", project: Project | None = None) -> ChatClient:
-    """With a project, replies are kept in its cache."""
+    """For a call that somebody waits for. With a project, replies are kept in its cache."""
+    if is_by_file(name):
+        raise Refused("Only a job can use request files. Choose a configured model.")
     return ChatClient(model_spec(name), StoredReplies(project) if project else None)
 
 
-def job_client(job: Job, name: str, purpose: ModelUsage.Purpose) -> CircuitBreakerClient:
+def job_client(job: Job, name: str, purpose: ModelUsage.Purpose) -> ChatClient:
     """It draws on the job's cap and its project's cache, and gives up on a server that is down."""
     spec = model_spec(name)
+    if is_by_file(name):
+        return FileClient(spec, JobOutbox(job, purpose, spec.model))
     meter = JobMeter(job, purpose, spec.model)
     return CircuitBreakerClient(spec, StoredReplies(job.project), JobCap(job), meter)
 

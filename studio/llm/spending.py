@@ -9,7 +9,7 @@ from django.db.models import F, Q
 from memory.llm.client import CapReached, Reply
 from memory.store.models import Project
 from studio.jobs.models import Job
-from studio.llm.models import Allowance, CachedReply, ModelUsage
+from studio.llm.models import Allowance, CachedReply, ModelRequest, ModelUsage
 
 
 @contextmanager
@@ -55,7 +55,7 @@ class JobCap:
 
 
 class JobMeter:
-    def __init__(self, job: Job, purpose: ModelUsage.Purpose, model: str) -> None:
+    def __init__(self, job: Job, purpose: str, model: str) -> None:
         self._key = {
             "project_id": job.project_id,
             "job_id": job.parent_id or job.pk,
@@ -63,14 +63,16 @@ class JobMeter:
             "model": model,
         }
 
+    @classmethod
+    def of_request(cls, request: ModelRequest) -> "JobMeter":
+        return cls(request.job, request.purpose, request.model)
+
     def __call__(self, reply: Reply, failed: bool) -> None:
-        added = {
-            "calls": 1,
-            "failures": int(failed),
-            "tokens": reply.prompt_tokens + reply.completion_tokens,
-            "latency_ms": reply.latency_ms,
-        }
-        sums = {name: F(name) + count for name, count in added.items()}
+        tokens = reply.prompt_tokens + reply.completion_tokens
+        self.add(calls=1, failures=failed, tokens=tokens, latency_ms=reply.latency_ms)
+
+    def add(self, **added: int) -> None:
+        sums = {name: F(name) + int(count) for name, count in added.items()}
         usage = ModelUsage.objects.filter(**self._key)
         with _briefly():
             if not usage.update(**sums):

@@ -79,7 +79,7 @@ class Command(BaseCommand):
         """Do a job that no worker was told of, under a progress bar, and give its result."""
         with progress_bar(job.title) as progress:
             job = run_here(job, progress)
-        if job.state != Job.State.DONE:
+        if job.state not in (Job.State.DONE, Job.State.PAUSED):
             raise Refused(job.error or f"{job.title} was cancelled.")
         return job.result
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 
@@ -17,9 +16,8 @@ from memory.store.access import require_role, runs_for
 from memory.store.models import Project, Role, Run
 from memory.text.prose import counted
 from studio.jobs.models import Job
-from studio.jobs.queue import create_job
-from studio.llm.specs import EXTRACTIVE, Committee, model_spec
-from studio.llm.spending import set_cap
+from studio.llm.specs import EXTRACTIVE, Committee, is_by_file, model_spec
+from studio.llm.work import create_model_job
 
 REPLAY_JOB = "replays.replay"
 SCORING_JOB = "replays.score"
@@ -57,6 +55,7 @@ def replay_job(
         raise Refused(f"{project.name} has no such runs to replay. Import some, or choose others.")
     by = model_spec(engine).model if with_model else "the extractive engine"
     title = f"Replay {counted(len(run_ids), 'run')} with {by}"
+    spread = spread and not is_by_file(engine)
     frozen = msgspec.to_builtins(settings)
     parameters = {"runs": run_ids, "settings": frozen, "engine": engine, "spread": spread}
     return _create(user, project, REPLAY_JOB, title, parameters, cap)
@@ -75,12 +74,8 @@ def scoring_job(
     return _create(user, project, SCORING_JOB, title, parameters, cap)
 
 
-@transaction.atomic
 def _create(
     user: User, project: Project, kind: str, title: str, parameters: dict[str, Any], cap: int | None
 ) -> Job:
-    job = create_job(
-        user, project, kind, title, parameters, reverse("replays", args=[project.slug])
-    )
-    set_cap(job, cap)
-    return job
+    link = reverse("replays", args=[project.slug])
+    return create_model_job(user, project, kind, title, parameters, link, cap)

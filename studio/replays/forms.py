@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from memory.errors import Refused
 from memory.policies import POLICIES
 from memory.settings import RECALL_MODES, REMINDER_MODES, MemorySettings
-from studio.llm.specs import EXTRACTIVE, model_choices, panel
-from studio.llm.spending import MAX_CAP
+from memory.store.models import Project
+from studio.llm.forms import BY_FILES, FileModelForm
+from studio.llm.specs import EXTRACTIVE, FILES, model_choices, panel
 from studio.replays.enqueue import check_settings
 
 MAX_LIMIT = 10**9
@@ -51,11 +52,7 @@ class SettingsForm(forms.Form):
                 raise forms.ValidationError("%(why)s", params={"why": refusal}) from refusal
 
 
-class CappedForm(forms.Form):
-    cap = _number("Token cap", required=False, min_value=1, max_value=MAX_CAP)
-
-
-class ReplayForm(CappedForm):
+class ReplayForm(FileModelForm):
     engine = forms.ChoiceField()
     outcome = forms.ChoiceField(
         label="Runs",
@@ -64,21 +61,37 @@ class ReplayForm(CappedForm):
     )
     limit = _limit()
 
-    def __init__(self, data: Any = None, *, with_models: bool = True) -> None:
-        super().__init__(data, auto_id="replay_%s")
+    def __init__(self, project: Project, data: Any = None, *, with_models: bool = True) -> None:
+        super().__init__(project, data, auto_id="replay_%s")
         fields: dict[str, Any] = self.fields
-        models = model_choices() if with_models else []
+        models = [*model_choices(), BY_FILES] if with_models else []
         fields["engine"].choices = [(EXTRACTIVE, "Extractive (no model)"), *models]
 
+    def clean(self) -> None:
+        if not self.errors:
+            self.cleaned_data["engine"] = self.named(self.cleaned_data["engine"])
 
-class ScoringForm(CappedForm):
-    committee = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
+
+class ScoringForm(FileModelForm):
+    committee = forms.MultipleChoiceField(
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Tick at least one model to write the references."},
+    )
     assessor = forms.ChoiceField()
     limit = _limit()
 
-    def __init__(self, data: Any = None) -> None:
+    def __init__(self, project: Project, data: Any = None) -> None:
         usual = panel()
-        initial = {"committee": usual.committee, "assessor": usual.assessor}
-        super().__init__(data, auto_id="scoring_%s", initial=initial)
+        committee = [name or FILES for name in usual.committee]
+        initial = {"committee": committee, "assessor": usual.assessor or FILES}
+        super().__init__(project, data, auto_id="scoring_%s", initial=initial)
         fields: dict[str, Any] = self.fields
-        fields["committee"].choices = fields["assessor"].choices = model_choices()
+        fields["committee"].choices = fields["assessor"].choices = [*model_choices(), BY_FILES]
+
+    def clean(self) -> None:
+        if not self.errors:
+            chosen = self.cleaned_data
+            # Members are asked through the first, and one that writes files keeps their order.
+            committee = sorted(chosen["committee"], key=lambda name: name != FILES)
+            chosen["committee"] = list(map(self.named, committee))
+            chosen["assessor"] = self.named(chosen["assessor"])

@@ -13,12 +13,14 @@ from memory.store.replays import replay_run
 from studio.jobs.models import Job, Worker
 from studio.jobs.running import Parts
 from studio.llm.specs import EXTRACTIVE, Committee
+from studio.llm.work import calls_models
 from studio.replays.model_replays import replay_with_model
 from studio.replays.scoring import score_recalls
 
 RUNS_PER_PART = 25
 
 
+@calls_models
 def replay(job: Job, progress: Progress) -> dict[str, Any] | Parts:
     run_ids, engine = job.parameters["runs"], job.parameters["engine"]
     if engine == EXTRACTIVE:
@@ -63,6 +65,7 @@ def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
     return {"replayed": len(runs)}
 
 
+@calls_models
 def score(job: Job, progress: Progress) -> dict[str, Any]:
     panel = msgspec.convert(job.parameters["panel"], Committee)
     return score_recalls(job, job.parameters["events"], panel, progress)

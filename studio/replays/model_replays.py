@@ -1,6 +1,7 @@
 """Replaying runs with a model."""
 
 from collections.abc import Sequence
+from statistics import mode
 
 from django.db.models import QuerySet
 
@@ -8,6 +9,7 @@ from memory.engines.model import ModelEngine
 from memory.errors import Refused
 from memory.events import Failure
 from memory.llm.cost import CostEstimate
+from memory.llm.faults import Pending
 from memory.llm.recorded_calls import is_complete
 from memory.progress import Progress
 from memory.replays.estimate import estimate
@@ -19,7 +21,7 @@ from memory.store.replays import save_replay
 from memory.store.turns import load_turns
 from memory.text.prose import counted
 from studio.jobs.models import Job
-from studio.jobs.threads import commonest, work_through
+from studio.jobs.threads import work_through
 from studio.llm.models import ModelUsage
 from studio.llm.specs import job_client
 
@@ -52,6 +54,7 @@ def replay_with_model(
     turns_done = {run.pk: run.turn_count for run in runs if run.pk in finished}
     turn_count = sum(run.turn_count for run in runs)
     reasons: list[str] = []
+    waiting: set[int] = set()
 
     def replay_one(run: Run, check: Progress) -> None:
         def step(done: int, total: int | None = None, note: str = "") -> None:
@@ -62,11 +65,17 @@ def replay_with_model(
         if client.outage:
             return
         turns = load_turns(run)
-        events, sizes = replay(turns, settings, engine, step)
+        try:
+            events, sizes = replay(turns, settings, engine, step)
+        except Pending:
+            waiting.add(run.pk)
+            return
         reasons.extend(event.reason for event in events if isinstance(event, Failure))
         store_findings(run, turns)
         # An incomplete replay is kept for its errors, and is made again when the job resumes.
         complete = is_complete(events)
+        if not complete and waiting:
+            return
         save_replay(run, settings, engine.name, events, sizes, key=key if complete else None)
         if complete:
             finished.add(run.pk)
@@ -77,11 +86,12 @@ def replay_with_model(
 
     left = [run for run in runs if run.pk not in finished]
     work_through(left, replay_one, client.spec.concurrency, report)
-    if unfinished := sum(run.pk not in finished for run in left):
+    reason = mode(reasons) if reasons else ""
+    if not waiting and (unfinished := sum(run.pk not in finished for run in left)):
         kept = f"Earlier replays stay current for {unfinished:,} of {counted(len(runs), 'run')}"
         if client.outage:
             raise Refused(f"{kept}, because the model kept failing. {client.outage}")
-        raise Refused(f"{kept}, whose calls went unanswered or all failed. {commonest(reasons)}")
+        raise Refused(f"{kept}, whose calls went unanswered or all failed. {reason}")
     rows = [row for row in made.values("run", *TOTALS.values()) if row["run"] in wanted]
     totals = {name: sum(row[field] for row in rows) for name, field in TOTALS.items()}
-    return {"replayed": len(rows), **totals, "reason": commonest(reasons)}
+    return {"replayed": len(rows), **totals, "reason": reason}

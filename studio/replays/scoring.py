@@ -24,9 +24,9 @@ from memory.store.replays import events_of, newest_ids
 from memory.store.turns import load_turns
 from memory.text.prose import counted
 from studio.jobs.models import Job
-from studio.jobs.threads import attempt_each
 from studio.llm.models import Grounds, ModelUsage
 from studio.llm.specs import Committee, job_client, model_spec
+from studio.llm.work import attempt_each
 
 SAMPLED_RECALLS = 8
 
@@ -79,9 +79,8 @@ def score_recalls(
             )
             Grounds(label=label, assessment=assessment, references=tuple(references)).save()
 
-    threads = assessor.spec.concurrency
-    scored, failed, reason = attempt_each(event_ids, score, threads, progress, "scored")
-    if failed and not scored:
+    scored, failed, waiting, reason = attempt_each(event_ids, score, assessor, progress, "scored")
+    if failed and not (scored or waiting):
         raise Refused(f"No recall could be scored. {reason}")
     warnings = [
         f"The committee member {member.spec.model} failed on {len(reasons):,} of "

@@ -9,7 +9,4 @@ _project = [
     path("scoring/estimate/", views.scoring_estimate, name="scoring-estimate"),
     path("scoring/start/", views.start_scoring, name="scoring-start"),
 ]
-pages = [
-    path("projects/<str:project_name>/replays/", include(_project)),
-    path("jobs/<int:job_id>/resume/", views.resume, name="replay-resume"),
-]
+pages = [path("projects/<str:project_name>/replays/", include(_project))]

@@ -3,13 +3,12 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db import transaction
 from django.db.models import Count, Max, Q, Sum
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from memory.errors import NotFound
+from memory.errors import Refused
 from memory.llm.cost import CostEstimate
 from memory.settings import PAPER, propose
 from memory.store.access import get_project, has_role, replays_for, require_role
@@ -17,12 +16,11 @@ from memory.store.models import Project, Role
 from memory.store.replays import UNKNOWN_POLICY, project_settings
 from studio.jobs import queue
 from studio.jobs.models import Job
-from studio.jobs.views import back, get_job, jobs_for
-from studio.llm.specs import EXTRACTIVE, Committee, model_names, model_spec
-from studio.llm.spending import set_cap
+from studio.jobs.views import jobs_for
+from studio.llm.specs import EXTRACTIVE, Committee, model_spec
 from studio.llm.usage import usage_by_model
 from studio.replays import enqueue
-from studio.replays.forms import CappedForm, ReplayForm, ScoringForm, SettingsForm
+from studio.replays.forms import ReplayForm, ScoringForm, SettingsForm
 from studio.replays.model_replays import estimate_replays
 from studio.replays.scoring import estimate_scoring, unscored_recalls
 from studio.submissions.stamps import unchanged
@@ -30,7 +28,6 @@ from studio.web.requests import Request, cleaned
 
 SHOWN_JOBS = 10
 SHOWN_STOPPED = 10
-STOPPED = (Job.State.FAILED, Job.State.CANCELLED)
 SHOWN_GROUPS = 30
 KINDS = (enqueue.REPLAY_JOB, enqueue.SCORING_JOB)
 COUNTS = ("page", "recall", "reminder", "failure")
@@ -55,7 +52,7 @@ def replays(request: Request, project_name: str) -> HttpResponse:
                 return redirect("replays", project.slug)
     is_owner = has_role(user, project, Role.OWNER)
     jobs = jobs_for(user).filter(project=project, kind__in=KINDS).select_related("allowance")
-    jobs = jobs.defer("parameters").annotate(spent=Sum("usages__tokens")).order_by("-pk")
+    jobs = jobs.defer("parameters").order_by("-pk")
     newest = list(jobs[:1])
     earlier = jobs.exclude(pk__in=[job.pk for job in newest])
     context = {
@@ -65,11 +62,10 @@ def replays(request: Request, project_name: str) -> HttpResponse:
         "run_count": runs.count(),
         "long_count": runs.filter(tokens__gt=settings.trigger_tokens).count(),
         "is_owner": is_owner,
-        "has_model": bool(model_names()),
-        "replay_form": ReplayForm(with_models=is_owner),
-        "scoring_form": ScoringForm(),
+        "replay_form": ReplayForm(project, with_models=is_owner),
+        "scoring_form": ScoringForm(project),
         "jobs": [*newest, *earlier.filter(state__in=Job.ACTIVE)[:SHOWN_JOBS]],
-        "stopped": earlier.filter(state__in=STOPPED)[:SHOWN_STOPPED],
+        "stopped": earlier.filter(state__in=Job.STOPPED)[:SHOWN_STOPPED],
         "usages": usage_by_model(project),
         "groups": _groups(request, project),
     }
@@ -92,7 +88,10 @@ def _groups(request: Request, project: Project) -> list[dict[str, Any]]:
 @require_GET
 def replay_estimate(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
-    chosen = cleaned(ReplayForm(request.GET))
+    try:
+        chosen = cleaned(ReplayForm(project, request.GET))
+    except Refused as refusal:
+        return render(request, "replays/estimate.html", {"problem": refusal})
     if chosen["engine"] == EXTRACTIVE:
         return render(request, "replays/estimate.html")
     runs = enqueue.chosen_runs(request.user, project, chosen["outcome"], chosen["limit"])
@@ -102,7 +101,7 @@ def replay_estimate(request: Request, project_name: str) -> HttpResponse:
 @require_POST
 def start_replay(request: Request, project_name: str) -> HttpResponse:
     user, project = request.user, get_project(request.user, project_name, Role.REVIEWER)
-    chosen, settings = cleaned(ReplayForm(request.POST)), project_settings(project)
+    chosen, settings = cleaned(ReplayForm(project, request.POST)), project_settings(project)
     runs = enqueue.chosen_runs(user, project, chosen["outcome"], chosen["limit"])
     queue.start(enqueue.replay_job(user, project, runs, settings, chosen["engine"], chosen["cap"]))
     return redirect("replays", project.slug)
@@ -111,7 +110,10 @@ def start_replay(request: Request, project_name: str) -> HttpResponse:
 @require_GET
 def scoring_estimate(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
-    chosen = cleaned(ScoringForm(request.GET))
+    try:
+        chosen = cleaned(ScoringForm(project, request.GET))
+    except Refused as refusal:
+        return render(request, "replays/estimate.html", {"problem": refusal})
     recalls = unscored_recalls(request.user, project, chosen["assessor"])[: chosen["limit"]]
     expected = estimate_scoring(recalls, len(chosen["committee"]))
     return _estimate(request, expected, chosen["assessor"], recalls=len(recalls), scoring=True)
@@ -120,24 +122,11 @@ def scoring_estimate(request: Request, project_name: str) -> HttpResponse:
 @require_POST
 def start_scoring(request: Request, project_name: str) -> HttpResponse:
     user, project = request.user, get_project(request.user, project_name, Role.OWNER)
-    chosen = cleaned(ScoringForm(request.POST))
+    chosen = cleaned(ScoringForm(project, request.POST))
     panel = Committee(tuple(chosen["committee"]), chosen["assessor"])
     recalls = unscored_recalls(user, project, panel.assessor)[: chosen["limit"]]
     queue.start(enqueue.scoring_job(user, project, recalls, panel, chosen["cap"]))
     return redirect("replays", project.slug)
-
-
-@require_POST
-def resume(request: Request, job_id: int) -> HttpResponse:
-    job = get_job(request.user, job_id)
-    require_role(request.user, job.project, Role.OWNER)
-    if not hasattr(job, "allowance"):
-        raise NotFound(f"Job {job_id} has no token cap. Try it again from the Jobs page.")
-    if not job.is_active:
-        with transaction.atomic():
-            set_cap(job, cleaned(CappedForm(request.POST))["cap"])
-            queue.retry(job)
-    return back(request, job)
 
 
 def _estimate(request: Request, expected: CostEstimate, model: str, **more: Any) -> HttpResponse:

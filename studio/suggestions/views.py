@@ -1,6 +1,5 @@
 """The page that shows how suggestions are doing, and from which a model is asked for its own."""
 
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
@@ -11,6 +10,7 @@ from annotation.suggestions.titles import shifts
 from memory.store.access import get_project
 from memory.store.models import Role
 from studio.jobs.queue import start
+from studio.llm.forms import ModelChoiceForm
 from studio.llm.specs import model_choices
 from studio.suggestions import jobs
 from studio.web.requests import Request
@@ -18,21 +18,11 @@ from studio.web.requests import Request
 SHOWN_SIGNALS = 30
 
 
-class JudgeForm(forms.Form):
-    model = forms.ChoiceField(choices=model_choices)
-    cap = forms.IntegerField(
-        label="Token cap",
-        min_value=1,
-        required=False,
-        help_text="The job stops before it could spend more. Runs judged until then are kept.",
-    )
-
-
 @require_http_methods(["GET", "POST"])
 def overview(request: Request, project_name: str) -> HttpResponse:
     user, asking = request.user, request.method == "POST"
     project = get_project(user, project_name, Role.OWNER if asking else Role.VIEWER)
-    form = JudgeForm(request.POST if asking else None)
+    form = ModelChoiceForm(project, request.POST if asking else None)
     if form.is_valid():
         start(jobs.judging_job(user, project, **form.cleaned_data))
         return redirect("suggestions", project.slug)
@@ -46,7 +36,7 @@ def overview(request: Request, project_name: str) -> HttpResponse:
         "shifts": shifts(taught.weights(without_fold=None))[:SHOWN_SIGNALS],
         "form": form,
         "costs": [
-            (name, runs.count(), jobs.estimate(runs, name)) for name, runs in waiting.items()
+            (name, runs.count(), jobs.estimate(runs, name).tokens) for name, runs in waiting.items()
         ],
         "job": project.jobs.filter(kind=jobs.KIND).order_by("pk").last(),
     }

@@ -132,7 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif answer.hang_up:
             self.close_connection = True
         else:
-            body = _completion(request, answer) if answer.body is None else answer.body
+            body = completion(request, answer) if answer.body is None else answer.body
             self.send(body, answer.status, answer.headers)
 
     def send(self, body, status=200, headers=None):
@@ -162,7 +162,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"0\r\n\r\n")
 
 
-def _completion(request, answer):
+def completion(request, answer):
     message = {"role": "assistant", "content": answer.content, **answer.extra}
     if answer.tool_calls:
         message["tool_calls"] = answer.tool_calls
@@ -181,7 +181,7 @@ def _completion(request, answer):
 
 
 def _chunks(request, answer):
-    whole = _completion(request, answer)
+    whole = completion(request, answer)
     base = {**whole, "object": "chat.completion.chunk", "usage": None}
     deltas = [{"role": "assistant", "content": "", **answer.extra}]
     deltas += [{"content": piece} for piece in _pieces(answer.content or "")]

@@ -6,16 +6,12 @@ tool calls. Readers forgive chatter around the tags, and raise `ModelError` for 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar, get_args
-
-import msgspec
+from typing import Any, get_args
 
 from memory.events import BankOperation, Caveat, Forgetting
 from memory.llm.faults import ModelError
 from memory.state.requests import Answer, BankAnswer, InterventionAnswer, RecallAnswer, TextAnswer
 from memory.transcript import ToolCall
-
-Shape = TypeVar("Shape")
 
 SILENCE = "<no_intervention/>"
 NO_CHANGE = "<no_change/>"
@@ -137,15 +133,6 @@ def read_intervention(reply: str) -> InterventionAnswer:
     kind: Any = attributes.get("kind", "").lower()
     entries = tuple(re.findall(r"\w+", attributes.get("entries", "")))
     return InterventionAnswer(text, kind if kind in get_args(Forgetting) else None, entries)
-
-
-def read_json(reply: str, shape: type[Shape], complaint: str) -> Shape:
-    """The one object in a reply, for the prompts that ask for a judgement."""
-    written = reply[reply.find("{") : reply.rfind("}") + 1]
-    try:
-        return msgspec.json.decode(written, type=shape, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ModelError("malformed", f"{complaint}: {error}.") from error
 
 
 def _element(tag: str, body: str, **attributes: str) -> str:

@@ -1,16 +1,16 @@
 """SAM's recoverability reward: a committee writes references, and an assessor scores a recall."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 from msgspec import Meta, Struct
 
-from memory.engines.model.answers import read_json, write_recall
+from memory.engines.model.answers import write_recall
 from memory.engines.model.engine import ModelEngine
 from memory.engines.model.prompts import render
 from memory.llm.client import ChatClient, ModelError, Reply
 from memory.llm.cost import CostEstimate
+from memory.llm.schemas import read_json
 from memory.state.pages import RawPage
 from memory.state.requests import EngineError, RecallAnswer, RecallRequest
 from memory.text.tokens import clip, estimate_tokens
@@ -54,8 +54,7 @@ def write_references(
     on_failure: Callable[[ChatClient, ModelError], object] = lambda member, error: None,
 ) -> list[Reference]:
     """Each member's own recall. One that fails is left out; `ModelError` means that all did."""
-    with ThreadPoolExecutor(len(committee)) as pool:
-        written = list(pool.map(lambda member: _fold(member, intent, pages), committee))
+    written = committee[0].map(lambda member: _fold(member, intent, pages), committee)
     for member, outcome in zip(committee, written, strict=True):
         if isinstance(outcome, ModelError):
             on_failure(member, outcome)
@@ -89,7 +88,8 @@ def assess(
     texts = [clip(page.text, room // len(pages)) for page in pages]
     case = _Case(intent, texts, [reference.text for reference in references], candidate)
     prompt = render(TEMPLATE, case)
-    return _read(assessor.complete(prompt, temperature=0, max_tokens=VERDICT_TOKENS, check=_read))
+    options: dict[str, Any] = {"temperature": 0, "max_tokens": VERDICT_TOKENS}
+    return _read(assessor.complete(prompt, shape=Assessment, check=_read, **options))
 
 
 def estimate(cases: Sequence[Sequence[RawPage]], members: int) -> CostEstimate:

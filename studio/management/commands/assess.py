@@ -1,13 +1,12 @@
-import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from memory.store.access import get_project
+from memory.llm.cost import CostEstimate
 from memory.text.prose import counted
-from studio.accounts.credentials import local_owner
-from studio.llm.specs import panel
+from studio.jobs.models import Job
+from studio.llm.specs import Committee, panel
 from studio.management import base
-from studio.management.spending import SpendingCommand, estimate_report
+from studio.management.spending import SpendingCommand
 from studio.replays import enqueue
 from studio.replays.scoring import estimate_scoring, unscored_recalls
 
@@ -23,24 +22,27 @@ class Command(SpendingCommand):
         )
         parser.add_argument("--assessor", metavar="NAME", help="the model that gives the scores")
 
-    def run(self, **options: Any) -> base.Report:
-        user = local_owner()
-        project = get_project(user, options["project"])
-        if options["resume"]:
-            return _report(self.resume(project, options["resume"], options["max_tokens"]))
-        chosen = panel(options["committee"], options["assessor"])
-        recalls = unscored_recalls(user, project, chosen.assessor)[: options["limit"]]
-        expected = estimate_scoring(recalls, len(chosen.committee))
-        if options["estimate"]:
-            return estimate_report(expected)
-        job = enqueue.scoring_job(user, project, recalls, chosen, options["max_tokens"])
-        print(expected, file=sys.stderr)
-        return _report(self.spend(job))
+    def estimate(self, options: dict[str, Any]) -> CostEstimate:
+        chosen, recalls = self._chosen(options)
+        return estimate_scoring(recalls, len(chosen.committee))
 
+    def create_job(self, options: dict[str, Any]) -> Job | None:
+        chosen, recalls = self._chosen(options)
+        if self.files and not recalls:
+            return None
+        return enqueue.scoring_job(self.user, self.project, recalls, chosen)
 
-def _report(result: dict[str, Any]) -> base.Report:
-    text = f"Scored {counted(result['scored'], 'recall')}, for {result['spent']:,} tokens."
-    if result["unscored"]:
-        text += f" {result['unscored']:,} could not be scored. {result['reason']}"
-    text = "\n".join([text, *result.get("warnings", ())])
-    return base.Report(result, text, ok=not result["unscored"])
+    def report(self, result: dict[str, Any]) -> base.Report:
+        if not result:
+            return base.Report({"scored": 0, "unscored": 0}, "No recall is left to score.")
+        text = f"Scored {counted(result['scored'], 'recall')}, for {result['spent']:,} tokens."
+        if result["unscored"]:
+            text += f" {result['unscored']:,} could not be scored. {result['reason']}"
+        text = "\n".join([text, *result.get("warnings", ())])
+        return base.Report(result, text, ok=not result["unscored"])
+
+    def _chosen(self, options: dict[str, Any]) -> tuple[Committee, list[int]]:
+        usual = panel(options["committee"], options["assessor"])
+        chosen = Committee(tuple(map(self.model, usual.committee)), self.model(usual.assessor))
+        recalls = unscored_recalls(self.user, self.project, chosen.assessor)
+        return chosen, recalls[: options["limit"]]

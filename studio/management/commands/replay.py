@@ -1,19 +1,20 @@
-import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from memory.errors import Refused
+from memory.llm.cost import CostEstimate
 from memory.policies import POLICIES
 from memory.settings import PAPER, RECALL_MODES, REMINDER_MODES, MemorySettings, for_trigger
-from memory.store.access import get_project
+from memory.store.models import Run
 from memory.store.replays import project_settings
 from memory.text.prose import counted
-from studio.accounts.credentials import local_owner
-from studio.llm.specs import EXTRACTIVE, model_names
+from studio.jobs.models import Job
+from studio.llm.specs import EXTRACTIVE
 from studio.management import base
-from studio.management.spending import SpendingCommand, estimate_report
+from studio.management.spending import SpendingCommand
 from studio.replays import enqueue
 from studio.replays.model_replays import estimate_replays
 
@@ -45,30 +46,37 @@ class Command(SpendingCommand):
             help="replay only the runs that ended so",
         )
 
-    def run(self, **options: Any) -> base.Report:
-        user = local_owner()
-        project = get_project(user, options["project"])
-        if options["resume"]:
-            return _report(self.resume(project, options["resume"], options["max_tokens"]))
-        settings = _changed(PAPER if options["paper"] else project_settings(project), options)
+    def calls_model(self, options: dict[str, Any]) -> bool:
+        wants_model = bool(options["model"] or self.files)
+        if options["engine"] == EXTRACTIVE and wants_model:
+            other = "--model" if options["model"] else "the request files"
+            raise Refused(f"The extractive engine calls no model. Leave out --engine or {other}.")
+        return wants_model or options["engine"] == "model"
+
+    def estimate(self, options: dict[str, Any]) -> CostEstimate:
+        return estimate_replays(*self._chosen(options))
+
+    def create_job(self, options: dict[str, Any]) -> Job:
+        runs, settings = self._chosen(options)
+        engine = self.model(options["model"]) if self.calls_model(options) else EXTRACTIVE
+        return enqueue.replay_job(self.user, self.project, runs, settings, engine, spread=False)
+
+    def report(self, result: dict[str, Any]) -> base.Report:
+        text = f"Replayed {counted(result['replayed'], 'run')}."
+        if "calls" in result:
+            text += (
+                f" {counted(result['sent'], 'call')} sent and {result['spent']:,} tokens spent."
+                f" The replays hold {counted(result['failures'], 'failed call')}."
+            )
+        if result.get("reason"):
+            text += f" The commonest failure: {result['reason']}"
+        return base.Report(result, text)
+
+    def _chosen(self, options: dict[str, Any]) -> tuple[QuerySet[Run], MemorySettings]:
+        settings = _changed(PAPER if options["paper"] else project_settings(self.project), options)
         enqueue.check_settings(settings)
-        runs = enqueue.chosen_runs(user, project, options["outcome"], options["limit"])
-        engine = _engine(options["engine"], options["model"])
-        if options["estimate"]:
-            return estimate_report(estimate_replays(runs, settings))
-        cap = options["max_tokens"]
-        job = enqueue.replay_job(user, project, runs, settings, engine, cap, spread=False)
-        if engine != EXTRACTIVE:
-            print(estimate_replays(runs, settings), file=sys.stderr)
-        return _report(self.spend(job))
-
-
-def _engine(kind: str | None, model: str | None) -> str:
-    if kind == EXTRACTIVE and model:
-        raise Refused("The extractive engine calls no model. Leave out --engine or --model.")
-    if kind == "model" or model:
-        return model or next(iter(model_names()), "")
-    return EXTRACTIVE
+        runs = enqueue.chosen_runs(self.user, self.project, options["outcome"], options["limit"])
+        return runs, settings
 
 
 def _changed(settings: MemorySettings, options: dict[str, Any]) -> MemorySettings:
@@ -76,15 +84,3 @@ def _changed(settings: MemorySettings, options: dict[str, Any]) -> MemorySetting
         settings = for_trigger(options["trigger_tokens"], base=settings)
     names = ("page_tokens", "policy", "recall", "reminders")
     return replace(settings, **{name: options[name] for name in names if options[name]})
-
-
-def _report(result: dict[str, Any]) -> base.Report:
-    text = f"Replayed {counted(result['replayed'], 'run')}."
-    if "calls" in result:
-        text += (
-            f" {counted(result['sent'], 'call')} sent and {result['spent']:,} tokens spent."
-            f" The replays hold {counted(result['failures'], 'failed call')}."
-        )
-    if result.get("reason"):
-        text += f" The commonest failure: {result['reason']}"
-    return base.Report(result, text)

@@ -177,6 +177,9 @@ STANDINGS = {
         POST experiments/<experiment_id>/stop/
         POST jobs/<job_id>/cancel/
         POST jobs/<job_id>/resume/
+        GET jobs/<job_id>/requests.jsonl
+        POST jobs/<job_id>/replies/
+        POST projects/<project_name>/models/test/
         POST jobs/<job_id>/retry/
         POST members/<member_id>/remove/
         POST members/<member_id>/role/

@@ -138,7 +138,7 @@ class World:
 
     def address(self, route, **others):
         numbers = self.numbers | others
-        if "resume/" in route.pattern:
+        if route.pattern.endswith(("resume/", "replies/", "requests.jsonl")):
             numbers["job_id"] = self.replaying.pk
         path = re.sub(r"<(\w+)>", lambda name: str(numbers[name[1]]), route.pattern)
         return f"/{re.sub('^api/', 'api/v1/', path)}?{route.query}"

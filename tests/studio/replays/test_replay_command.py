@@ -29,7 +29,13 @@ def model_job(owner, project):
 def test_options_hold_for_one_replay_and_call_no_model(runs, project, server):
     assert command(*REPLAY, "--trigger-tokens", 200, "--page-tokens", 150) == (
         0,
-        {"replayed": 2, "job": Job.objects.get(parent=None).pk, "sent": 0, "spent": 0},
+        {
+            "replayed": 2,
+            "job": Job.objects.get(parent=None).pk,
+            "pending": 0,
+            "sent": 0,
+            "spent": 0,
+        },
     )
     command(*REPLAY, "--outcome", "failure")
     first, second = runs[0].replays.order_by("pk")
