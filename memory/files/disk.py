@@ -39,7 +39,7 @@ def beside(files: list[Path]) -> Iterator[Source]:
     """Where harnesses put the grades of logs that share a folder: there, or one folder up."""
     folder = files[0].resolve().parent
     given = {folder / file.name for file in files}
-    for pattern in ("*.json", "../*.json", "../verifier/reward.txt"):
+    for pattern in ("*.json", "../*.json", "../verifier/*"):
         for found in folder.glob(pattern):
             if found not in given and os.access(found, os.R_OK) and found.is_file():
                 yield file_source(found, PurePosixPath(pattern).with_name(found.name))

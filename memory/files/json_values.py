@@ -8,7 +8,7 @@ from typing import Any
 
 from dateutil import parser as dates
 
-from memory.transcript import Outcome, Usage
+from memory.transcript import Usage
 
 Json = dict[str, Any]
 
@@ -141,10 +141,3 @@ def total_usage(parts: Iterable[Usage | None]) -> Usage | None:
     if not (used := [part for part in parts if part]):
         return None
     return Usage(sum(u.prompt_tokens for u in used), sum(u.completion_tokens for u in used))
-
-
-def outcome_of(reward: float | None) -> Outcome:
-    """Only a full reward is a success."""
-    if reward is None:
-        return "unknown"
-    return "success" if reward >= 1 - 1e-6 else "failure"

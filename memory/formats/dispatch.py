@@ -11,7 +11,7 @@ from memory.files import limits
 from memory.files.json_values import Json
 from memory.files.records import TOO_DEEP, Broken, Record
 from memory.files.results import Found, Rejected, Result, Skipped
-from memory.formats.readers.labels import with_report, with_trial
+from memory.formats.readers.labels import with_grade
 from memory.formats.readers.log_file import LogFile
 from memory.formats.registry import RECORD_READERS, ROW_READERS, RowReader
 from memory.formats.repairs import mend, repaired
@@ -151,7 +151,7 @@ class _File:
                 if isinstance(run, Refused):
                     yield Rejected(self.name, line, mend(str(run), {}))
                 else:
-                    graded = with_report(with_trial(run, self.place), self.place)
+                    graded = with_grade(run, self.place)
                     parts = tuple(self.place.parts)
                     yield Found(repaired(graded, notes), self.name, line, self.place.source, parts)
         except (Refused, RecursionError) as error:

@@ -3,11 +3,7 @@
 from typing import Any
 from unicodedata import normalize
 
-from memory.files.json_values import (
-    number,
-    outcome_of,
-    text,
-)
+from memory.files.json_values import number, text
 from memory.transcript import Outcome
 
 OUTCOME_WORDS: dict[str, Outcome] = {
@@ -17,6 +13,13 @@ OUTCOME_WORDS: dict[str, Outcome] = {
     **dict.fromkeys(("false", "no"), "failure"),
     "unknown": "unknown",
 }
+
+
+def outcome_of(reward: float | None) -> Outcome:
+    """Only a full reward is a success, and one beyond 0 to 1 says nothing without a pass mark."""
+    if reward is None or not 0 <= reward <= 1:
+        return "unknown"
+    return "success" if reward >= 1 - 1e-6 else "failure"
 
 
 def outcome_named(value: Any) -> Outcome | None:

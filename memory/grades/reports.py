@@ -3,17 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product, takewhile
 from operator import eq
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec.structs import replace
+
 from memory.files import limits
-from memory.files.json_values import Json, as_list, at, mapping, number, objects, text
+from memory.files.json_values import Json, mapping, objects, text
 from memory.files.side_files import load_json, load_text
 from memory.files.sources import Source
-from memory.transcript import Outcome
+from memory.grades import failed_tests, swe_bench
+from memory.grades.harbor import LARGEST_OUTPUT, Trials
+from memory.grades.swe_bench import TaskVerdict
 
 MARKER = re.compile(
     r'"(resolved|(un)?resolved_(ids|instances)|no_generation|trial_name|failures)"\s*:'
@@ -27,21 +30,11 @@ TaskWithin = tuple[str, PurePosixPath]
 """A file is listed under each folder around it, so that a search can widen from its log."""
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What Harbor records about one attempt."""
-
-    reward: float | None
-    task: str = ""
-    attempt: str = ""
-    benchmark: str = ""
-    exception: str = ""
-
-
 class Grades:
     def __init__(self, sources: list[Source]) -> None:
-        self.verdicts: dict[TaskWithin, list[tuple[PurePosixPath, Outcome]]] = defaultdict(list)
-        self.trials: dict[PurePosixPath, Trial] = {}
+        self.verdicts: dict[TaskWithin, list[tuple[PurePosixPath, TaskVerdict]]] = defaultdict(list)
+        self.trials = Trials()
+        self.test_outputs: dict[PurePosixPath, Source] = {}
         self.failures: dict[str, list[tuple[PurePosixPath, Json]]] = defaultdict(list)
         self.logs: dict[TaskWithin, list[PurePosixPath]] = defaultdict(list)
         self.logged_tasks: set[str] = set()
@@ -57,9 +50,10 @@ class Grades:
             for folder in path.parents:
                 self.logs[task, folder].append(path)
             self.folders_with_logs.update(path.parents)
-        elif path.match("verifier/reward.txt"):
-            # `result.json` overrules it: a verifier that timed out may leave a reward behind.
-            self.trials.setdefault(path.parent.parent, Trial(number(load_text(source, 100))))
+        elif path.parent.name == "verifier":
+            self.trials.add_verifier_file(source)
+        elif source.name == "test_output.txt":
+            self.test_outputs[path.parent] = source
         elif _may_hold_grades(source):
             self._index_grades(path, load_json(source))
 
@@ -67,32 +61,55 @@ class Grades:
         report = mapping(content)
         # A run's own verdict says nothing of other attempts at its task.
         if report.keys().isdisjoint(RUN_FIELDS):
-            for (task, outcome), folder in product(
-                _verdicts(report, path.parent.name), path.parents
+            for (task, verdict), folder in product(
+                swe_bench.verdicts(report, path.parent.name), path.parents
             ):
-                self.verdicts[task, folder].append((path, outcome))
+                self.verdicts[task, folder].append((path, verdict))
         if {"trial_name", "task_name"} <= report.keys():
-            self.trials[path.parent] = _trial(report)
+            self.trials.add_result(path.parent, report)
         for entry in objects(content):
             if "trajectory_id" in entry and "failures" in entry:
                 self.failures[text(entry["trajectory_id"])].append((path, entry))
 
-    def outcome(self, task: str, log: PurePosixPath) -> Outcome:
-        """The nearest verdict on this task. It is never borrowed from another attempt."""
+    def verdict(self, task: str, log: PurePosixPath) -> TaskVerdict | None:
+        """The nearest report decides. Others that agree with it may say more."""
+        ranked = list(self._reports_on(task, log))
+        if not ranked or len({verdict.outcome for _, verdict in ranked[0]} - {"unknown"}) > 1:
+            return None
+        nearest = max(ranked[0], key=lambda found: found[1].outcome != "unknown")[1]
+        if nearest.outcome != "failure":
+            return nearest
+        reports = [found for equally_near in ranked for found in equally_near]
+        for path, verdict in reports:
+            if verdict.report.failed_tests:
+                return self._with_messages(verdict, path)
+        # Only the report of the whole run may know that the tests could not be run.
+        saying_more = (one for _, one in reports if one.invalid or one.report.says_something)
+        return max(saying_more, key=lambda one: bool(one.invalid), default=nearest)
+
+    def _reports_on(
+        self, task: str, log: PurePosixPath
+    ) -> Iterator[list[tuple[PurePosixPath, TaskVerdict]]]:
+        """Equally near reports together, the nearest first. None is another attempt's."""
         # A bare report is named by its folder, and the folder that was given has no name here.
         names = (task, "") if self.logged_tasks == {task} else (task,)
         for folder in log.parents:
             by_closeness = defaultdict(list)
             for name in names:
-                for report, outcome in self.verdicts.get((name, folder), []):
-                    by_closeness[_closeness(report, log)].append((report, outcome))
+                for report, verdict in self.verdicts.get((name, folder), []):
+                    by_closeness[_closeness(report, log)].append((report, verdict))
             rivals = [rival for rival in self.logs.get((task, folder), []) if rival != log]
             for _, verdicts in sorted(by_closeness.items(), reverse=True):
-                if mine := {
-                    said for report, said in verdicts if self._is_about(report, log, rivals)
-                }:
-                    return mine.pop() if len(mine) == 1 else "unknown"
-        return "unknown"
+                if mine := [found for found in verdicts if self._is_about(found[0], log, rivals)]:
+                    yield mine
+
+    def _with_messages(self, verdict: TaskVerdict, report: PurePosixPath) -> TaskVerdict:
+        if (source := self.test_outputs.get(report.parent)) is None:
+            return verdict
+        printed = failed_tests.from_output(load_text(source, LARGEST_OUTPUT)).failed_tests
+        messages = {test.name: test.message for test in printed}
+        tests = (replace(t, message=messages.get(t.name, "")) for t in verdict.report.failed_tests)
+        return verdict._replace(report=replace(verdict.report, failed_tests=tuple(tests)))
 
     def _is_about(
         self, report: PurePosixPath, log: PurePosixPath, rivals: list[PurePosixPath]
@@ -102,16 +119,6 @@ class Grades:
             return report.parts[0] == ".."
         closeness = _closeness(report, log)
         return all(_closeness(report, rival) < closeness for rival in rivals)
-
-    def trial(self, log: PurePosixPath) -> Trial | None:
-        """The Harbor trial whose folder holds this log."""
-        if not self.trials:
-            return None
-        above = log.parent.parent if log.parent.name else PurePosixPath("..")
-        # An agent's own session files lie deep within the trial's `agent` folder.
-        around_agent = (folder.parent for folder in log.parents if folder.name == "agent")
-        folders = (log.parent, above, *around_agent)
-        return next((self.trials[folder] for folder in folders if folder in self.trials), None)
 
     def failure_entry(self, key: str, log: PurePosixPath) -> Json | None:
         """AgentRx's labels for a run."""
@@ -130,32 +137,3 @@ def _closeness(one: PurePosixPath, other: PurePosixPath) -> tuple[int, int]:
     names = {*folders, *one.name.split(".")}
     depth = sum(takewhile(bool, map(eq, folders, others)))
     return depth, len(names.intersection(others))
-
-
-def _verdicts(report: Json, folder: str) -> Iterator[tuple[str, Outcome]]:
-    """SWE-bench's reports: one for a whole run, or one for a task, bare or under the task's id."""
-    resolved = report.get("resolved_ids", report.get("resolved"))
-    if isinstance(resolved, bool):
-        yield text(report.get("instance_id")) or folder, "success" if resolved else "failure"
-    elif isinstance(resolved, list):
-        yield from ((text(task), "success") for task in resolved)
-        # Older reports list what was graded, in place of what failed.
-        keys = ("unresolved_ids", "unresolved", "empty_patch_ids", "applied")
-        graded = {text(task) for key in keys for task in as_list(report.get(key))}
-        yield from ((task, "failure") for task in graded.difference(map(text, resolved)))
-    else:
-        for task, entry in report.items():
-            if isinstance(at(entry, "resolved"), bool):
-                yield task, "success" if entry["resolved"] else "failure"
-
-
-def _trial(result: Json) -> Trial:
-    rewards = mapping(at(result, "verifier_result", "rewards"))
-    reward = next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
-    return Trial(
-        reward=number(result.get("is_resolved", reward)),
-        task=text(result["task_name"]),
-        attempt=text(result["trial_name"]),
-        benchmark=text(result.get("source")),
-        exception=text(at(result, "exception_info", "exception_type")),
-    )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from memory.grades.scores import as_number
 from memory.transcript import Outcome, Score
 
 
@@ -26,8 +27,8 @@ class GradingSettings(Struct, frozen=True, omit_defaults=True):
         """The outcome of a valid run that no person has corrected."""
         has_verdict = reported != "unknown" and not inferred
         for rule in self.pass_marks:
-            value = scores.get(rule.score)
-            if isinstance(value, int | float) and (rule.overrules or not has_verdict):
+            value = as_number(scores.get(rule.score))
+            if value is not None and (rule.overrules or not has_verdict):
                 passes = value <= rule.mark if rule.at_most else value >= rule.mark
                 return "success" if passes else "failure"
         return reported

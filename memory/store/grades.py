@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef
 from msgspec.structs import replace
 
 from memory.grades.grade import Grade, Reason
-from memory.grades.graders import reasons_for
+from memory.grades.graders import reasons_for, tool_effects
 from memory.store.models import Run, StoredReason
 from memory.store.transcripts import transcript_of
 from memory.store.turns import load_turns
@@ -36,7 +36,8 @@ def reasons_of(run: Run) -> list[Reason]:
 
 
 def effects_of(run: Run) -> ToolEffects:
-    return ToolEffects(run.details.values.tools, run.project.grading.tools)
+    details = run.details.values
+    return tool_effects(details.tools, details.answer_key, run.project.grading.tools)
 
 
 def has_reason(wanted: str) -> Exists:

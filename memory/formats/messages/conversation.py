@@ -85,5 +85,8 @@ def tool_schemas(value: Any) -> tuple[Json, ...]:
         parameters = unpacked(first(function, "parameters", "input_schema", "inputSchema"))
         if name := text(function.get("name")):
             described = present(description=function.get("description"), parameters=parameters)
-            schemas.append({"type": "function", "function": {"name": name, **described}})
+            hints = present(
+                annotations=mapping(function.get("annotations") or tool.get("annotations"))
+            )
+            schemas.append({"type": "function", "function": {"name": name, **described}, **hints})
     return tuple(schemas)

@@ -7,42 +7,32 @@ from memory.files.json_values import (
     at,
     first,
     identifier,
-    mapping,
     moment,
     number,
-    outcome_of,
+    present,
     text,
-    unpacked,
 )
+from memory.grades import scores
+from memory.grades.graders.answers import EXPECTED, EXPLANATION
 from memory.grades.outcomes import outcome_named
 
 TASK = ("task_id", "instance_id", "problem_id", "question_id", "task_name")
 ATTEMPT = ("trial", "attempt", "epoch", "rollout_id", "rollout_idx")
 SOURCE = ("run_id", "trajectory_id", "traj_id", "session_id", "conversation_id", "id")
 BENCHMARK = ("benchmark", "dataset", "data_source")
-VERDICT = ("outcome", "success", "resolved", "is_correct", "correct", "passed")
 TIME = ("started_at", "timestamp", "created_at")
-ANSWER = (
-    *("answer", "answers", "ground_truth", "gold", "gold_answer", "golden_answers", "reference"),
-    *("reference_answer", "expected", "expected_output", "solution", "target", "label"),
-    *("reward_model", "test_patch", "gold_patch"),
-)
+ANSWER = (*EXPECTED, *EXPLANATION, "reward_model", "test_patch", "gold_patch")
+SUBMISSION = ("model_patch", "submission", "final_answer", "model_answer", "prediction")
 LONGEST_DETAIL = 2000
 
 
 def run_fields(record: Json, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
     """Keyword arguments for a transcript. `without` names the fields that the reader has used."""
-    known = {
-        **mapping(record.get("extra_info")),
-        **mapping(unpacked(record.get("metadata"))),
-        **record,
-    }
-    reward = number(known.get("reward"))
-    if reward is None and number(known.get("score")) in (0, 1):
-        reward = number(known["score"])
-    verdicts = (outcome_named(known.get(name)) for name in VERDICT)
-    used = {*TASK, *ATTEMPT, *SOURCE, *BENCHMARK, *VERDICT, *TIME, *ANSWER, *without}
-    used |= {"metadata", "extra_info", "reward", "model", "agent"}
+    known = scores.with_extras(record)
+    grade = _grade(known)
+    used = {*TASK, *ATTEMPT, *SOURCE, *BENCHMARK, *TIME, *ANSWER, *SUBMISSION, *without}
+    used |= {"metadata", "extra_info", "model", "agent", *filter(scores.is_score_field, known)}
+    rest = {key: value for key, value in known.items() if key not in used}
     return {
         "task_id": identifier(first(known, *TASK)),
         "attempt": identifier(first(known, *ATTEMPT)),
@@ -50,12 +40,23 @@ def run_fields(record: Json, *, without: tuple[str, ...] = ()) -> dict[str, Any]
         "benchmark": text(first(known, *BENCHMARK)),
         "agent": text(at(known, "agent", "name") or known.get("agent")),
         "model": text(first(known, "model", "model_name")),
-        "outcome": next(filter(None, verdicts), outcome_of(reward)),
-        "reward": reward,
+        **grade,
+        "submission": text(first(known, *SUBMISSION)),
         "started_at": moment(first(known, *TIME)),
         "answer_key": {key: known[key] for key in ANSWER if first(known, key) is not None},
-        "metadata": details({key: value for key, value in known.items() if key not in used}),
+        "metadata": details(present(version=at(known, "agent", "version")) | rest),
     }
+
+
+def _grade(known: Json) -> scores.Settled:
+    named, off_scale = scores.scores_in(known), scores.off_scale_in(known)
+    grade = scores.settled(named, scores.deciding_scores(named, off_scale), off_scale)
+    if (reward := number(known.get("reward"))) is not None:
+        grade["reward"] = reward
+    verdicts = (outcome_named(known.get(name)) for name in scores.VERDICTS if name not in named)
+    if verdict := next(filter(None, verdicts), None):
+        grade["outcome"], grade["outcome_inferred"] = verdict, False
+    return grade
 
 
 def details(fields: Json) -> Json:

@@ -73,7 +73,9 @@ def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
             agent="Claude Code",
             model=next((model for model in models if model not in ("", "<synthetic>")), ""),
             metadata=present(
-                version=next(filter(None, versions), ""), cost=totals.get("total_cost_usd")
+                version=next(filter(None, versions), ""),
+                cost=totals.get("total_cost_usd"),
+                exit_status=text(totals.get("subtype")).removeprefix("success"),
             ),
             usage=None if any(m.usage for m in draft.messages) else usage_of(totals.get("usage")),
         )

@@ -17,9 +17,7 @@ from memory.files.json_values import (
     joined,
     mapping,
     moment,
-    number,
     objects,
-    outcome_of,
     present,
     text,
     total_usage,
@@ -30,9 +28,9 @@ from memory.formats.messages.content import content_text
 from memory.formats.messages.conversation import tool_schemas
 from memory.formats.messages.message import read_message
 from memory.formats.readers.log_file import LogFile
+from memory.grades.inspect_scores import sample_grade
 from memory.transcript import Transcript
 
-GRADES = {"c": 1.0, "yes": 1.0, "true": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "no": 0.0, "false": 0.0}
 ATTACHMENT = "attachment://"
 
 
@@ -48,25 +46,20 @@ def read(record: Json, place: LogFile) -> Iterator[Transcript | Refused]:
         return  # An entry of the log's index, which repeats a sample's input.
     if "eval" not in record:
         header = place.load("../_journal/start.json") or place.load("../header.json")
-        yield _read_sample(record, mapping(at(header, "eval")))
+        yield _read_sample(record, mapping(at(header, "eval")), place)
         return
     for sample in objects(record.get("samples")):
         try:
-            yield _read_sample(sample, mapping(record["eval"]))
+            yield _read_sample(sample, mapping(record["eval"]), place)
         except Refused as error:
             yield Refused(f"sample {text(sample.get('id'))}: {error}")
 
 
-def _read_sample(sample: Json, evaluation: Json) -> Transcript:
+def _read_sample(sample: Json, evaluation: Json, place: LogFile) -> Transcript:
     attachments = mapping(sample.get("attachments"))
     events = objects(sample.get("events"))
     first_call = next((event for event in events if event.get("event") == "model"), {})
     scores = mapping(sample.get("scores"))
-    value = at(next(iter(scores.values()), sample.get("score")), "value")
-    reward = GRADES.get(text(value).lower(), number(value))
-    # From a scorer that reports no accuracy, other numbers are measurements, with no pass mark.
-    metrics = text(at(evaluation, "scorers", 0, "metrics"))
-    is_verdict = reward in (0, 1) or value == "P" or "accuracy" in metrics
     return _conversation(sample, events, attachments).finish(
         "inspect",
         task_id=identifier(sample.get("id")),
@@ -74,12 +67,15 @@ def _read_sample(sample: Json, evaluation: Json) -> Transcript:
         source_id=text(sample.get("uuid") or first(evaluation, "eval_id", "task_id")),
         benchmark=text(evaluation.get("task")),
         model=text(evaluation.get("model")),
-        reward=reward,
-        outcome=outcome_of(reward if is_verdict else None),
+        **sample_grade(sample, evaluation, lambda: place.folder.scales.off_scale(place.source)),
         started_at=moment(at(events, 0, "timestamp") or evaluation.get("created")),
         usage=total_usage(map(usage_of, mapping(sample.get("model_usage")).values())),
         tools=tool_schemas(_resolved(first_call.get("tools"), attachments)),
-        metadata=present(error=at(sample, "error", "message"), limit=at(sample, "limit", "type")),
+        metadata=present(
+            error=at(sample, "error", "message"),
+            limit=at(sample, "limit", "type"),
+            duration=sample.get("total_time"),
+        ),
         answer_key=present(
             target=sample.get("target"), scores=scores, metadata=sample.get("metadata")
         ),

@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
-from memory.files.json_values import Json, at, count, joined, objects, outcome_of, present, text
+from memory.files.json_values import Json, at, count, joined, objects, present, text
 from memory.formats.readers.log_file import LogFile
+from memory.grades.harbor import SIMULATED_USER
+from memory.grades.scores import deciding_scores, settled
 from memory.transcript import CarriedLabel, Transcript
 
 AGENTRX = "AgentRx (Barke et al., arXiv 2602.02475)"
@@ -17,22 +19,44 @@ def with_ids_from_outside(run: Transcript, task: str, attempt: str = "") -> Tran
     return replace(run, task_id=task, attempt=run.attempt or attempt, ids_from_outside=True)
 
 
-def with_report(run: Transcript, place: LogFile) -> Transcript:
-    """Take the outcome from a SWE-bench report, if the log itself has none."""
-    if run.outcome != "unknown" or not run.task_id:
+def with_grade(run: Transcript, place: LogFile) -> Transcript:
+    """What the rest of the file, and the graders' files around it, say of a run."""
+    return _with_report(_with_trial(_on_scale(run, place), place), place)
+
+
+def _on_scale(run: Transcript, place: LogFile) -> Transcript:
+    """A score of 1 is no success if other runs have a 5. Inspect's reader has seen to its own."""
+    if not run.outcome_inferred or run.format == "inspect":
         return run
-    return replace(run, outcome=place.folder.grades.outcome(run.task_id, place.source.path))
+    if not (off_scale := place.folder.scales.off_scale(place.source)):
+        return run
+    grade = settled(run.scores, deciding_scores(run.scores, off_scale), off_scale)
+    return replace(run, outcome=grade["outcome"], outcome_inferred=grade["outcome_inferred"])
 
 
-def with_trial(run: Transcript, place: LogFile) -> Transcript:
-    """Take the task, the attempt and the reward from the Harbor trial around the log."""
-    trial = place.folder.grades.trial(place.source.path)
+def _with_report(run: Transcript, place: LogFile) -> Transcript:
+    """Take the grade from a SWE-bench report, unless the log has another of its own."""
+    if run.outcome == "success" or run.invalid or run.report.failed_tests or not run.task_id:
+        return run
+    verdict = place.folder.grades.verdict(run.task_id, place.source.path)
+    if verdict is None or run.outcome not in ("unknown", verdict.outcome):
+        return run
+    return replace(run, outcome=verdict.outcome, invalid=verdict.invalid, report=verdict.report)
+
+
+def _with_trial(run: Transcript, place: LogFile) -> Transcript:
+    """Take the task, the attempt and the grade from the Harbor trial around the log."""
+    trials, path = place.folder.grades.trials, place.source.path
+    trial = trials.around(path)
     if trial is None or run.parent_source_id:
         return run
+    if trial.folder / SIMULATED_USER in path.parents:
+        metadata = {**run.metadata, **present(simulated_user_of=trial.attempt)}
+        return replace(run, agent="simulated user", metadata=metadata)
     run = with_ids_from_outside(run, trial.task, trial.attempt)
     if run.outcome == "unknown":
-        run = replace(run, reward=trial.reward, outcome=outcome_of(trial.reward))
-    metadata = {**run.metadata, **present(exception=trial.exception)}
+        run = replace(run, **trials.grade(trial))
+    metadata = {**trial.metadata, **run.metadata, **present(exception=trial.exception)}
     return replace(run, benchmark=run.benchmark or trial.benchmark, metadata=metadata)
 
 

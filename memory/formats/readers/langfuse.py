@@ -20,6 +20,7 @@ from memory.formats.messages.payloads import input_messages, offered_tools, outp
 from memory.formats.readers.log_file import LogFile
 from memory.formats.traces.steps import ModelStep, ToolStep, ancestors
 from memory.formats.traces.stitching import stitch
+from memory.grades.scores import named_scores
 from memory.transcript import Transcript
 
 
@@ -70,9 +71,7 @@ def read(record: Json, place: LogFile) -> Iterator[Transcript]:
         started_at=moment(trace.get("timestamp")),
         metadata=present(session=first(trace, "sessionId", "session_id"), tags=trace.get("tags")),
         # Scores have no common scale or direction (toxicity is one), so none is an outcome.
-        answer_key=present(
-            scores={text(s.get("name")): s.get("value") for s in objects(trace.get("scores"))}
-        ),
+        scores=named_scores({text(s.get("name")): s for s in objects(trace.get("scores"))}),
     )
 
 

@@ -12,6 +12,7 @@ from memory.files.json_values import Json, mapping
 from memory.files.side_files import load_json
 from memory.files.sources import Source
 from memory.grades.reports import Grades
+from memory.grades.scales import Scales
 
 
 class Folder:
@@ -32,6 +33,10 @@ class Folder:
     @cached_property
     def grades(self) -> Grades:
         return Grades([*self.sources.values(), *self.beside])
+
+    @cached_property
+    def scales(self) -> Scales:
+        return Scales(self.sources.values())
 
     @cached_property
     def names_in(self) -> dict[PurePosixPath, list[str]]:

@@ -42,6 +42,7 @@ def read_messages(entries: dict[int, Json], record: Json, place: LogFile) -> Tra
         task_id=text(record.get("instance_id")),
         agent="mini-swe-agent",
         model=text(at(info, "config", "model", "model_name")),
+        submission=text(at(info, "submission")),
         metadata=present(
             exit_status=at(info, "exit_status"), cost=at(info, "model_stats", "instance_cost")
         ),

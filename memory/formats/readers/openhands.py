@@ -27,6 +27,7 @@ from memory.formats.messages.message import read_call, tool_result
 from memory.formats.readers import openhands_sdk
 from memory.formats.readers.log_file import LogFile
 from memory.grades.outcomes import outcome_named
+from memory.grades.swe_bench import task_verdict
 from memory.transcript import Message, Role, ToolCall, Transcript
 
 SILENT = ("null", "change_agent_state", "agent_state_changed", "condensation_request")
@@ -64,11 +65,15 @@ def read_row(record: Json, place: LogFile) -> Iterator[Transcript]:
     if run is None:
         raise Refused("the run has no messages.")
     verdicts = (outcome_named(at(record, *path, "resolved")) for path in VERDICT_PATHS)
+    reports = (mapping(at(record, *path)) for path in VERDICT_PATHS)
+    report = next((task_verdict(one).report for one in reports if "resolved" in one), run.report)
     yield replace(
         run,
         task_id=text(record.get("instance_id")),
         model=text(at(record, "metadata", "llm_config", "model")) or run.model,
         outcome=next(filter(None, verdicts), "unknown"),
+        report=report,
+        submission=text(at(record, "test_result", "git_patch") or record.get("git_patch")),
         usage=usage_of(at(record, "metrics", "accumulated_token_usage")) or run.usage,
         metadata=present(error=record.get("error"), cost=at(record, "metrics", "accumulated_cost")),
         answer_key=present(patch=first(record.get("instance"), "patch", "fix_patch")),

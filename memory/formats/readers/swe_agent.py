@@ -32,6 +32,7 @@ def read(record: Json, place: LogFile) -> Iterator[Transcript]:
         agent="SWE-agent",
         model=text(at(unpacked(record.get("replay_config")), "agent", "model", "name")),
         usage=usage_of({"input": at(stats, "tokens_sent"), "output": at(stats, "tokens_received")}),
+        submission=text(at(record, "info", "submission")),
         metadata=present(
             exit_status=at(record, "info", "exit_status"), cost=at(stats, "instance_cost")
         ),

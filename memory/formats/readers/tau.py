@@ -11,10 +11,10 @@ from memory.files.json_values import (
     as_list,
     at,
     identifier,
+    mapping,
     moment,
     number,
     objects,
-    outcome_of,
     present,
     text,
     unpacked,
@@ -24,6 +24,8 @@ from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.conversation import read_conversation, system_prompt
 from memory.formats.readers.labels import with_root_cause
 from memory.formats.readers.log_file import LogFile
+from memory.grades.outcomes import outcome_of
+from memory.grades.scores import named_scores
 from memory.transcript import Message, Transcript
 
 DOMAIN = re.compile(r"#\s*(\w+) agent policy", re.IGNORECASE)
@@ -48,6 +50,7 @@ def read_tau(record: Json, place: LogFile) -> Iterator[Transcript]:
         benchmark=f"tau-bench/{domain[1].lower()}" if domain else "tau-bench",
         reward=reward,
         outcome=outcome_of(reward),
+        scores=named_scores({"reward": reward, **_parts_of_reward(record)}),
         answer_key=present(
             task=at(record, "info", "task"), grading=at(record, "info", "reward_info")
         ),
@@ -57,6 +60,11 @@ def read_tau(record: Json, place: LogFile) -> Iterator[Transcript]:
         entry = place.folder.grades.failure_entry(run.task_id, place.source.path)
         run = with_root_cause(run, entry)
     yield run
+
+
+def _parts_of_reward(record: Json) -> Json:
+    checks = mapping(at(record, "info", "reward_info", "info"))
+    return {name: value for name, value in checks.items() if name.startswith("r_")}
 
 
 def recognises_tau2(record: Json) -> bool:
@@ -91,6 +99,8 @@ def _read_simulation(simulation: Json, results: Json | None, tasks: dict[str, Js
     policy = system_prompt(simulation.get("policy") or at(environment, "policy"))
     task_id = identifier(simulation.get("task_id"))
     reward = number(at(simulation, "reward_info", "reward"))
+    breakdown = mapping(at(simulation, "reward_info", "reward_breakdown"))
+    is_invalid = simulation.get("termination_reason") == "infrastructure_error"
     return RunBuilder(policy + _with_private_calls(read_conversation(entries))).finish(
         "tau2",
         task_id=task_id,
@@ -100,10 +110,14 @@ def _read_simulation(simulation: Json, results: Json | None, tasks: dict[str, Js
         agent=text(at(results, "info", "agent_info", "implementation")),
         model=text(at(results, "info", "agent_info", "llm")),
         reward=reward,
-        outcome=outcome_of(reward),
+        outcome="unknown" if is_invalid else outcome_of(reward),
+        scores=named_scores({"reward": reward, **breakdown}),
+        invalid="infrastructure failure" if is_invalid else "",
         started_at=moment(simulation.get("start_time")),
         metadata=present(
-            termination=simulation.get("termination_reason"), cost=simulation.get("agent_cost")
+            termination=simulation.get("termination_reason"),
+            cost=simulation.get("agent_cost"),
+            duration=simulation.get("duration"),
         ),
         answer_key=present(task=tasks.get(task_id), grading=simulation.get("reward_info")),
     )

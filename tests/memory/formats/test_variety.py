@@ -139,11 +139,9 @@ def test_an_atif_continuation_is_read_once_whatever_it_is_called(read_files):
 
 @pytest.mark.parametrize(
     ("value", "outcome"),
-    [(1.0, "success"), (0.0, "failure"), ("yes", "success"), (0.4, "unknown"), (7, "unknown")],
+    [(1.0, "success"), (0.0, "failure"), ("yes", "success"), (0.4, "failure"), (7, "unknown")],
 )
-def test_an_inspect_score_without_an_accuracy_counts_if_it_is_all_or_nothing(
-    read_run, value, outcome
-):
+def test_an_inspect_score_settles_the_outcome_if_it_lies_from_0_to_1(read_run, value, outcome):
     assert read_run(inspect_sample(scores={"tests": {"value": value}})).outcome == outcome
 
 
