@@ -21,7 +21,7 @@ from memory.store.replays import UNKNOWN_POLICY, chosen_replay, events_of
 from memory.store.turns import load_turns
 from memory.transcript import Turn
 from studio.llm.models import Grounds
-from studio.runs.layout import MAX_SHOWN, Block
+from studio.runs.rendering.blocks import MAX_SHOWN
 from studio.web.requests import Request, optional_number, paginate
 
 SOURCE_TURNS = 6
@@ -73,13 +73,13 @@ def _recall(stored: StoredEvent, recall: Recall) -> dict[str, Any]:
 
 def _sources(
     pages: Iterable[RawPage], passages: Sequence[Passage] = ()
-) -> list[tuple[RawPage, list[tuple[Block, re.Pattern[str] | None]]]]:
+) -> list[tuple[RawPage, list[tuple[str, re.Pattern[str] | None]]]]:
     """Each page's text by turn, with a pattern for the words that were taken from that turn."""
 
-    def part(turn: Turn, text: str) -> tuple[Block, re.Pattern[str] | None]:
+    def part(turn: Turn, text: str) -> tuple[str, re.Pattern[str] | None]:
         quotes = {taken.quote for taken in passages if taken.turn == turn.number and taken.quote}
         longest_first = "|".join(map(re.escape, sorted(quotes, key=len, reverse=True)))
-        return Block("code", text[:MAX_SHOWN]), re.compile(longest_first) if quotes else None
+        return text[:MAX_SHOWN], re.compile(longest_first) if quotes else None
 
     return [
         (page, [part(turn, page.text if page.span else turn_text(turn)) for turn in page.turns])

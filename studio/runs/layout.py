@@ -1,45 +1,23 @@
 """How a message is laid out for reading. Templates reach this through the `readable` tag."""
 
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from memory.transcript import Message, ToolCall, Turn
-from studio.runs.folding import fold_json
+from studio.runs.arguments import EDIT_PAIRS, command_of, file_of
+from studio.runs.rendering.blocks import ASIDE, PROSE, Renderer, Shown
+from studio.runs.rendering.code import language_of
+from studio.runs.rendering.spans import Pattern, Span
 
-MAX_SHOWN = 200_000
-"""Even an opened message stops here, since a browser lays out megabytes of text slowly."""
 INLINE_ARGUMENT = 100
 ARGUMENTS_SHOWN = 20
 CALLS_SHOWN = 12
-BLOCKS_SHOWN = 9
-
-_FENCED = re.compile(r"(^```.*?(?:^```|\Z))", re.MULTILINE | re.DOTALL)
-_HUNK = re.compile(r"^(@@ -\d|\*\*\* (Begin Patch|Update File))", re.MULTILINE)
-
-
-class Room(NamedTuple):
-    lines: int
-    characters: int
-
-
-PROSE, ASIDE, OUTPUT = Room(24, 2_400), Room(5, 500), Room(8, 900)
-OPENED = Room(MAX_SHOWN, MAX_SHOWN)
-
-
-class Block(NamedTuple):
-    style: str
-    """`prose`, `code` or `diff`."""
-    text: str
-
-
-class Shown(NamedTuple):
-    blocks: list[Block]
-    """Joined, they are the start of the text, so that offsets in the page are offsets in it."""
-    hidden: int
-    """How many characters were left off the end."""
+UNSEEN = {
+    "rewound": "Taken back: later turns did not see this",
+    "private": "Private to the simulated user: the agent never saw this",
+}
 
 
 class ShownCall(NamedTuple):
@@ -52,35 +30,30 @@ class ShownCall(NamedTuple):
 
 
 class Readable(NamedTuple):
-    message: Message
     who: str
     answers: str
     """For a result, the call that it belongs to, unless that is plain."""
-    reasoning: Shown
-    content: Shown
+    unseen: str
+    reasoning: Shown | None
+    content: Shown | None
     calls: list[ShownCall]
     hidden_calls: int
 
 
-def readable(message: Message, turn: Turn | None, opened: bool) -> Readable:
-    def room(clipped: Room) -> Room:
-        return OPENED if opened else clipped
-
-    if message.role == "tool":
-        content = _output(message.content, room(OUTPUT))
-    else:
-        is_aside = message.role == "system" or message.from_harness
-        content = _prose(message.content, room(ASIDE if is_aside else PROSE))
+def readable(
+    message: Message, turn: Turn | None, opened: Any, raw: Any = False, pattern: Pattern = None
+) -> Readable:
+    renderer = Renderer(bool(opened), bool(raw), pattern or None)
     calls = message.tool_calls if opened else message.tool_calls[:CALLS_SHOWN]
     numbered = len(message.tool_calls) > 1
     return Readable(
-        message,
         _who(message),
         _call_answered(message, turn) if turn and message.role == "tool" else "",
-        _prose(message.reasoning, room(ASIDE)),
-        content,
+        UNSEEN.get(message.unseen, ""),
+        renderer.prose(message.reasoning, ASIDE) if message.reasoning else None,
+        _content(message, turn, renderer) if message.content else None,
         [
-            _call(call, number if numbered else None, _is_unanswered(call, turn), room(OUTPUT))
+            _call(call, number if numbered else None, _is_unanswered(call, turn), renderer)
             for number, call in enumerate(calls, 1)
         ],
         len(message.tool_calls) - len(calls),
@@ -91,6 +64,14 @@ def _who(message: Message) -> str:
     if message.role == "tool":
         return "error" if message.is_error else "result"
     return "harness" if message.from_harness else message.role.replace("assistant", "agent")
+
+
+def _content(message: Message, turn: Turn | None, renderer: Renderer) -> Shown:
+    if message.role == "tool":
+        calls = (call for call in (turn.tool_calls if turn else ()) if call.id == message.call_id)
+        return renderer.output(message.content, language=language_of(next(map(file_of, calls), "")))
+    is_aside = message.role == "system" or message.from_harness
+    return renderer.prose(message.content, ASIDE if is_aside else PROSE)
 
 
 def _call_answered(result: Message, turn: Turn) -> str:
@@ -104,45 +85,63 @@ def _is_unanswered(call: ToolCall, turn: Turn | None) -> bool:
     return bool(turn and all(message.call_id != call.id for message in turn.messages))
 
 
-def _clip(text: str, room: Room) -> str:
-    start = text[: room.characters]
-    kept = "\n".join(start.split("\n", room.lines)[: room.lines])
-    # Hiding a few words costs a reader more than it saves.
-    return text if len(text) - len(kept) < 100 and text.count("\n") < room.lines + 4 else kept
-
-
-def _prose(text: str, room: Room) -> Shown:
-    kept = _clip(text, room)
-    return Shown(list(_blocks(kept)), len(text) - len(kept))
-
-
-def _blocks(text: str) -> Iterator[Block]:
-    for position, part in enumerate(_FENCED.split(text, BLOCKS_SHOWN)):
-        if part:
-            yield _code(part) if position % 2 else Block("prose", part)
-
-
-def _output(text: str, room: Room) -> Shown:
-    if len(text) <= MAX_SHOWN:
-        text = fold_json(text)
-    kept = _clip(text, room)
-    return Shown([_code(kept)] if kept else [], len(text) - len(kept))
-
-
-def _code(text: str) -> Block:
-    return Block("diff" if _HUNK.search(text) else "code", text)
-
-
-def _call(call: ToolCall, number: int | None, unanswered: bool, room: Room) -> ShownCall:
+def _call(call: ToolCall, number: int | None, unanswered: bool, renderer: Renderer) -> ShownCall:
     shown = ShownCall(call.name, number, unanswered, [], [])
     if isinstance(call.arguments, str) or len(call.arguments) > ARGUMENTS_SHOWN:
         if call.arguments:
-            shown.long.append(("", _output(call.arguments_text, room)))
+            shown.long.append(("", renderer.output(call.arguments_text, len(call.name) + 1)))
         return shown
-    for name, value in call.arguments.items():
-        written = msgspec.json.encode(value).decode()
+    values = dict(call.arguments)
+    starts = dict(_starts(values, len(call.name) + 1))
+    if not renderer.raw:
+        shown.long.extend(_take_edits(values, starts, renderer))
+    command = command_of(call)
+    for name, value in values.items():
+        written = _json(value)
         if len(written) <= INLINE_ARGUMENT and "\\" not in written:
             shown.inline.append((name, written))
+        elif not isinstance(value, str):
+            shown.long.append((name, renderer.output(written, starts[name])))
         else:
-            shown.long.append((name, _output(value if isinstance(value, str) else written, room)))
+            language = "bash" if value == command else language_of(file_of(call))
+            language = "python" if name == "code" and not language else language
+            shown.long.append((name, renderer.source(value, starts[name] + 1, language)))
     return shown
+
+
+def _take_edits(
+    values: dict[str, Any], starts: dict[str, int], renderer: Renderer
+) -> Iterator[tuple[str, Shown]]:
+    """Diffs for the arguments that replace one text with another. Those leave `values`."""
+    if pair := _edit_pair(values):
+        old, new = (Span(values.pop(name), starts[name] + 1) for name in pair)
+        yield " → ".join(pair), renderer.edit(old, new)
+    edits = values.get("edits")
+    if not isinstance(edits, list) or not 0 < len(edits) <= CALLS_SHOWN:
+        return
+    # An edit with further options is left as data, so that none of them is hidden.
+    if all(_edit_pair(edit) and len(edit) == 2 for edit in edits):
+        at = starts["edits"] + 1
+        for edit in values.pop("edits"):
+            yield from _take_edits(dict(edit), dict(_starts(edit, at)), renderer)
+            at += len(_json(edit)) + 1
+
+
+def _edit_pair(values: Any) -> tuple[str, str] | None:
+    for pair in EDIT_PAIRS if isinstance(values, dict) else ():
+        old, new = map(values.get, pair)
+        if isinstance(old, str) and isinstance(new, str) and old != new:
+            return pair
+    return None
+
+
+def _starts(values: dict[str, Any], at: int) -> Iterator[tuple[str, int]]:
+    """Where each value starts, in an object that is written as JSON from `at`."""
+    for name, value in values.items():
+        at += len(_json(name)) + 2
+        yield name, at
+        at += len(_json(value))
+
+
+def _json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()

@@ -20,20 +20,23 @@ def timeline(
 ) -> dict[str, Any]:
     turns = list(stored_turns(run).values_list("tokens", "has_error"))
     events = shown_events(run, replay).filter(silent=False)
+    spans = events.filter(kind__in=SPANS).values_list("pk", "event", "origin")
     return {
         "tokens": [tokens for tokens, _ in turns],
         "errors": [number for number, (_, has_error) in enumerate(turns) if has_error],
         "context": replay.context_sizes if replay else [],
-        "trigger": replay.settings.trigger_tokens if replay and replay.context_sizes else None,
+        "contextIsReal": bool(replay and replay.origin == "recorded" and replay.context_sizes),
         "spans": [
             {
+                "id": pk,
+                "turn": event.turn,
                 "kind": event.kind,
                 "origin": origin,
                 "first": event.first_turn,
                 "last": event.last_turn,
             }
-            | {"number": getattr(event, "number", None)}
-            for event, origin in events.filter(kind__in=SPANS).values_list("event", "origin")
+            | {"number": getattr(event, "number", None), "known": getattr(event, "known", True)}
+            for pk, event, origin in spans
         ],
         "points": list(events.filter(kind__in=POINTS).values("id", "kind", "origin", "turn")),
         "findings": [

@@ -4,35 +4,39 @@ from typing import get_args
 
 import msgspec
 from django.contrib import messages
-from django.http import HttpResponse
+from django.core.files.storage import default_storage
+from django.http import FileResponse, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.cache import never_cache
+from django.views.decorators.cache import cache_control, never_cache
 from django.views.decorators.http import require_POST
 
 from annotation.labels.saving import place_in
 from annotation.selection.listing import Listing, chosen_filters
-from memory.errors import Refused
+from memory.errors import NotFound, Refused
 from memory.state.pages import turn_text
 from memory.store.access import get_run, runs_for
 from memory.store.findings import findings_of
+from memory.store.images import find_image
 from memory.store.models import Role, Run
 from memory.store.outcomes import set_outcome
 from memory.store.replays import chosen_replay
 from memory.store.search import matching_turns
-from memory.store.turns import check_turn, load_turn
+from memory.store.turns import check_turn, load_turn, load_turns
 from memory.transcript import Outcome
 from studio.labelling.review import Review
 from studio.lens.views import panel_choices
 from studio.queues.bar import queue_bar
-from studio.runs.folding import fold_json
-from studio.runs.layout import MAX_SHOWN
+from studio.runs.outline import REACH, outline
+from studio.runs.rendering.blocks import MAX_SHOWN
+from studio.runs.rendering.folding import fold_json
 from studio.runs.timeline import timeline
-from studio.runs.window import STRETCH, TranscriptWindow
+from studio.runs.window import MESSAGES_SHOWN, STRETCH, TranscriptWindow
 from studio.web.requests import Request, number, optional_number
 
 PANELS = {"label": "l", "memory": "v", "context": "c"}
 """The side panels, and their keys."""
+TASK_WITHIN = 3
 
 
 @never_cache  # Back would otherwise show the labels as they were before this visit.
@@ -50,7 +54,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
     wanted = (event.turn if event else None, optional_number(request.GET, "turn"), *hits[:1])
     turn = next((turn for turn in wanted if turn is not None), review.landing_turn)
     turn = min(turn, run.turn_count)
-    window = TranscriptWindow(run, replay, findings, request.GET.get("q", ""))
+    window = TranscriptWindow(run, replay, findings, request.GET.get("q", ""), "raw" in request.GET)
     position = listing.position(run)
     context = {
         "project": run.project,
@@ -66,6 +70,8 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
             "run": run.pk,
             "turn": turn,
             "last": run.turn_count,
+            "messages": run.message_count,
+            "mayGrow": run.outcome == "unknown",
             "stretch": STRETCH,
             "replay": replay and replay.pk,
             "event": event and event.pk,
@@ -101,7 +107,8 @@ def _window_at(request: Request, run_id: int, turn: int) -> TranscriptWindow:
     run = get_run(request.user, run_id)
     check_turn(run, turn)
     replay = chosen_replay(run, optional_number(request.GET, "replay"))
-    return TranscriptWindow(run, replay, findings_of(run), request.GET.get("q", ""))
+    search, raw = request.GET.get("q", ""), "raw" in request.GET
+    return TranscriptWindow(run, replay, findings_of(run), search, raw)
 
 
 def stretch(request: Request, run_id: int) -> HttpResponse:
@@ -114,6 +121,44 @@ def one_turn(request: Request, run_id: int, turn: int) -> HttpResponse:
         turn, turn, opened=turn if "opened" in request.GET else None
     )
     return render(request, "runs/turn.html", context | {"entry": context["entries"][0]})
+
+
+def outline_around(request: Request, run_id: int) -> HttpResponse:
+    run, turn = get_run(request.user, run_id), number(request.GET, "turn", 0)
+    check_turn(run, turn)
+    first = max(0, min(turn - REACH, run.turn_count - 2 * REACH))
+    last = min(run.turn_count, first + 2 * REACH)
+    context = {"run": run, "first": first, "last": last, "lines": list(outline(run, first, last))}
+    return render(request, "runs/outline.html", context)
+
+
+@never_cache
+def growth(request: Request, run_id: int) -> HttpResponse:
+    """What a page that knows of this many messages needs to catch up. Nothing, if it has all."""
+    run = get_run(request.user, run_id)
+    if run.message_count == optional_number(request.GET, "messages"):
+        return JsonResponse({})
+    replay = chosen_replay(run, optional_number(request.GET, "replay"))
+    drawn = timeline(request.user, run, replay, findings_of(run))
+    return JsonResponse({"last": run.turn_count, "messages": run.message_count, "timeline": drawn})
+
+
+def task(request: Request, run_id: int) -> HttpResponse:
+    run = get_run(request.user, run_id)
+    # Some agents greet first, and are only then told what to do.
+    for turn in load_turns(run, last=TASK_WITHIN):
+        if asked := [m for m in turn.messages if m.role == "user" and not m.from_harness]:
+            break
+    context = {"run": run, "turn": turn, "asked": asked[:MESSAGES_SHOWN]}
+    return render(request, "runs/dialogs/task.html", context)
+
+
+@cache_control(private=True, max_age=600)
+def image(request: Request, sha256: str) -> FileResponse:
+    stored = find_image(request.user, sha256) if sha256.isalnum() else None
+    if stored is None or not default_storage.exists(stored.stored_as):
+        raise NotFound("There is no such image in your projects.")
+    return FileResponse(default_storage.open(stored.stored_as), content_type=stored.media_type)
 
 
 def turn_as_text(request: Request, run_id: int, turn: int) -> HttpResponse:

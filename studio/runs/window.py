@@ -47,6 +47,7 @@ class TranscriptWindow:
     replay: Replay | None
     findings: Sequence[Finding]
     search: str = ""
+    raw: bool = False
 
     def context(self, first: int, last: int, opened: int | None = None) -> dict[str, Any]:
         last = min(last, self.run.turn_count)
@@ -74,6 +75,7 @@ class TranscriptWindow:
             ],
             "category_titles": category_titles(self.run.project),
             "is_end": is_end,
+            "raw": self.raw,
             "closing_events": events[last + 1][-EVENTS_SHOWN:],
             "pattern": pattern_of(query) if query else None,
         }

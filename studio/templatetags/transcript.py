@@ -12,26 +12,19 @@ from django.utils.safestring import SafeString
 
 from memory.findings import DETECTORS
 from studio.runs import layout
+from studio.runs.rendering.spans import Span, to_html
 
 MAX_MARKS = 60
 _CITATION_OR_CODE = re.compile(r"\b[Tt]urn (?P<turn>\d{1,7})\b|`(?P<code>[^`\n]{1,200})`")
-_EMPHASIS = re.compile(r"\*\*[^*\n]{1,200}\*\*|^#{1,4} .{1,200}$", re.MULTILINE)
-_CHANGED_LINES = re.compile(r"(?P<added>(?:^\+.*\n?)+)|(?:^-.*\n?)+", re.MULTILINE)
 
 register = template.Library()
 register.simple_tag(layout.readable)
 
 
 @register.filter
-def marked(block: layout.Block, pattern: re.Pattern[str] | None = None) -> SafeString:
-    """A block with the pattern's matches highlighted, or else its own changes or emphasis."""
-    if pattern and pattern.search(block.text):
-        return _wrap(block.text, pattern, lambda match: format_html("<mark>{}</mark>", match[0]))
-    if block.style == "diff":
-        return _wrap(block.text, _CHANGED_LINES, _change)
-    if block.style == "prose":
-        return _wrap(block.text, _EMPHASIS, lambda match: format_html("<b>{}</b>", match[0]))
-    return escape(block.text)
+def marked(text: str, pattern: re.Pattern[str] | None = None) -> SafeString:
+    """Plain text with the pattern's matches highlighted."""
+    return SafeString(to_html([Span(text, 0)], pattern))
 
 
 @register.filter
@@ -68,10 +61,6 @@ def category_title(key: str, titles: Mapping[str, str]) -> str:
 @register.filter
 def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
-
-
-def _change(match: re.Match[str]) -> SafeString:
-    return format_html("<ins>{}</ins>" if match["added"] else "<del>{}</del>", match[0])
 
 
 def _wrap(

@@ -182,7 +182,7 @@ def test_selected_evidence_is_stored_in_code_points(studio, open_run):
     page.keyboard.type("p")
     expect(page.locator("#saved")).to_contain_text("Saved")
 
-    page.locator("#turn-1 .prose").evaluate(
+    page.locator("#turn-1 .prose [data-at]").evaluate(
         "({firstChild: text}) => getSelection().setBaseAndExtent(text, 3, text, 6)"
     )
     page.keyboard.type("e")
@@ -331,8 +331,8 @@ def test_no_key_removes_written_words_unannounced(review):
 def test_evidence_may_run_from_a_call_into_its_result(review):
     review.type("p")
     review.page.evaluate("""() => {
-        const [name, result] = document.querySelectorAll("#turn-1 :is(.call strong, .code)");
-        getSelection().setBaseAndExtent(name.firstChild, 4, result.firstChild, 11);
+        const [name, result] = document.querySelectorAll("#turn-1 :is(.call strong, .key)");
+        getSelection().setBaseAndExtent(name.firstChild, 4, result.firstChild, 10);
     }""")
 
     review.type("ewMind the card\nn")

@@ -4,13 +4,15 @@ import { all } from "../site.js";
 import { closeDialog, dialog, showDialog } from "./dialog.js";
 import * as judging from "./judging.js";
 import { inOrder, listen, whileLeaving } from "./keyboard.js";
+import "./live.js";
+import "./outline.js";
 import { showPanel } from "./panels.js";
 import * as pivots from "./pivots.js";
 import * as rating from "./rating.js";
 import { requireSaved, saveLabel, undo, withdraw } from "./saving.js";
 import { announce, goTo, on, state } from "./state.js";
-import { markedTurns } from "./timeline.js";
-import { redraw, shownTurn } from "./transcript.js";
+import { markedTurns, zoom } from "./timeline.js";
+import { redraw, shownTurn, toggleRaw } from "./transcript.js";
 
 const eventOf = (control) => control.closest("[data-event]").dataset.event;
 const action = () => judging.fetchDialog("action/");
@@ -31,6 +33,9 @@ async function nextHit() {
 const BUTTONS = {
   open: (button) => redraw(button.closest(".turn"), true),
   panel: (button) => showPanel(button.value),
+  raw: toggleRaw,
+  zoom: (button) => zoom(Number(button.value)),
+  follow: () => goTo(state.last),
   help: () => showDialog(document.getElementById("help").innerHTML),
   pivot: (button) => pivots.pivot(button.value),
   accept: (button) => pivots.accept(button.value),
@@ -57,6 +62,7 @@ const READING_KEYS = {
   s: () => cycle(state.suggested),
   f: nextHit,
   o: toggleOpened,
+  "=": () => zoom(0.5),
 };
 
 const categoryKeys = all(".categories button").slice(0, 9).map((button, index) => [

@@ -23,8 +23,9 @@ async function send(url, options) {
 
 export async function getHtml(path, parameters = {}) {
   const url = new URL(path, base);
-  const q = new URLSearchParams(location.search).get("q");
-  for (const [name, value] of Object.entries({ replay: state.replay, q, ...parameters })) {
+  const page = new URLSearchParams(location.search);
+  const kept = { replay: state.replay, q: page.get("q"), raw: page.get("raw") };
+  for (const [name, value] of Object.entries({ ...kept, ...parameters })) {
     if (value !== null) url.searchParams.set(name, value);
   }
   return (await send(url)).text();

@@ -70,6 +70,45 @@ export async function redraw(turn, opened = turn.hasAttribute("data-opened")) {
   announce("turns");
 }
 
+// Fetches the stretches in the page again. What the reader opened stays open, and in its place.
+async function reload(stretches) {
+  const fetchStretch = (stretch) => getHtml("stretch/", { turn: indexOf(stretch) * state.stretch });
+  const fetchOpened = ({ dataset }) => getHtml(`turns/${dataset.turn}/`, { opened: true });
+  const opened = stretches.flatMap((stretch) => all(".turn[data-opened]", stretch));
+  const fresh = await Promise.all([...stretches.map(fetchStretch), ...opened.map(fetchOpened)]);
+  const isInView = (turn) => turn && offset(turn) < box.clientHeight && offset(turn) + turn.offsetHeight > 0;
+  const anchor = [currentTurn(), ...all(".turn", box)].find(isInView);
+  const before = anchor && offset(anchor);
+  fresh.map(elementOf).forEach((element, at) => {
+    (stretches[at] ?? document.getElementById(element.id)).replaceWith(element);
+  });
+  if (anchor) box.scrollTop += offset(document.getElementById(anchor.id)) - before;
+  highlight();
+  announce("turns");
+}
+
+export async function toggleRaw(button) {
+  const url = new URL(location);
+  button.ariaPressed = !url.searchParams.has("raw");
+  if (url.searchParams.has("raw")) url.searchParams.delete("raw");
+  else url.searchParams.set("raw", "1");
+  history.replaceState(null, "", url);
+  await whenLoaded(() => reload([...box.children]));
+}
+
+export const isAtEnd = () =>
+  state.turn === state.last && currentTurn() && offset(currentTurn()) < box.clientHeight;
+
+// The turn at which the run `ended` may have gained results, and its stretch further turns.
+export function showGrowth(ended) {
+  return whenLoaded(async () => {
+    const ending = box.lastElementChild;
+    if (indexOf(ending) !== stretchOf(ended)) return;
+    await reload([ending]);
+    await fill();
+  });
+}
+
 export async function shownTurn() {
   await loading;
   return currentTurn();

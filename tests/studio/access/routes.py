@@ -72,13 +72,17 @@ STANDINGS = {
         GET runs/<run_id>/details/
         GET runs/<run_id>/download/
         GET runs/<run_id>/download/?as=atif
+        GET runs/<run_id>/growth/
         GET runs/<run_id>/memory/?turn=5
         GET runs/<run_id>/next/?review=any
+        GET runs/<run_id>/outline/
         GET runs/<run_id>/pivot-tests/
         GET runs/<run_id>/previous/?category=entity
         GET runs/<run_id>/stretch/
+        GET runs/<run_id>/task/
         GET runs/<run_id>/turns/<turn>/
         GET runs/<run_id>/turns/<turn>/text/
+        GET images/<sha256>/
         GET events/<event_id>/
         GET events/<event_id>/calls/
         GET datasets/<dataset_id>/

@@ -33,6 +33,7 @@ from studio.people.members import invite
 from studio.replays.enqueue import replay_job
 from studio.retention.jobs import comparing_job
 from tests.support.bookings import FORGETFUL_TURN, booking_steps, chat_record
+from tests.support.images import image_block
 from tests.support.reviewing import add_recalls, mark, queue_of, rate
 from tests.support.studio import signed_in
 
@@ -69,6 +70,7 @@ class World:
             chat_record(booking_steps(guest), task_id="1", success=guest == "Flo")
             for guest in ("Ada", "Flo", "Cy")
         ]
+        records[0]["messages"][-1]["content"] = ["Done.", image_block()]
         log = ContentFile("\n".join(map(json.dumps, records)).encode())
         self.upload = run_here(upload_job(self.owner, self.project, [("runs.jsonl", log)]))
         self.run, self.second_run, _ = self.project.runs.order_by("pk")
@@ -118,6 +120,7 @@ class World:
             "project_name": self.project.slug,
             "run_id": self.run.pk,
             "turn": 5,
+            "sha256": self.run.images.get().sha256,
             "event_id": self.recall.pk,
             "label_id": self.label.pk,
             "job_id": self.upload.pk,

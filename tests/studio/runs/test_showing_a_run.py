@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from memory.store.models import StoredEvent
 from memory.transcript import Message, ToolCall
-from studio.runs.folding import fold_json
+from studio.runs.rendering.folding import fold_json
 from tests.support.bookings import booking
 from tests.support.studio import signed_in
 from tests.support.turns import calls, says, transcript_of, user
