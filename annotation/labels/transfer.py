@@ -14,6 +14,7 @@ from annotation.models import Label, LabelVersion
 from memory.errors import Refused
 from memory.events import Origin
 from memory.store.carried import carried_event, store_replays
+from memory.store.images import with_image_data
 from memory.store.models import Run, StoredEvent
 from memory.store.transcripts import transcript_of
 from memory.transcript import CarriedLabel, CarriedReplay, Transcript
@@ -31,8 +32,10 @@ def whole_transcript(user: User, run: Run) -> Transcript:
         replays.append(CarriedReplay(replay.settings, replay.engine, origin, events, sizes))
     labels = labels_for(user).filter(run=run).prefetch_related("versions").order_by("pk")
     carried = tuple(_carried_label(label, positions) for label in labels)
+    transcript = transcript_of(run)
+    turns = with_image_data(run, transcript.turns)
     # The recorded events travel among the replays, where labels can point at them.
-    return replace(transcript_of(run), events=(), replays=tuple(replays), labels=carried)
+    return replace(transcript, turns=turns, events=(), replays=tuple(replays), labels=carried)
 
 
 def _carried_label(label: Label, positions: dict[int | None, tuple[int, int]]) -> CarriedLabel:

@@ -2,7 +2,6 @@
 
 from msgspec.structs import asdict
 
-from memory.store.images import with_image_data
 from memory.store.models import Run
 from memory.store.replays import RECORDED, events_of
 from memory.store.turns import load_turns
@@ -19,7 +18,7 @@ def transcript_of(run: Run) -> Transcript:
     """With the memory that the run really had, but without replays or labels."""
     recorded = run.replays.filter(key=RECORDED).first()
     return Transcript(
-        turns=with_image_data(run, load_turns(run)),
+        turns=tuple(load_turns(run)),
         events=tuple(events_of(recorded)) if recorded else (),
         **{name: getattr(run, name) for name in SHARED_FIELDS},
         **asdict(run.details.values),

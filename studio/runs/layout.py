@@ -1,10 +1,11 @@
 """How a message is laid out for reading. Templates reach this through the `readable` tag."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
+from memory.grades.grade import Reason
 from memory.transcript import Message, ToolCall, Turn
 from studio.runs.arguments import EDIT_PAIRS, command_of, file_of
 from studio.runs.rendering.blocks import ASIDE, PROSE, Renderer, Shown
@@ -27,6 +28,13 @@ class ShownCall(NamedTuple):
     unanswered: bool
     inline: list[tuple[str, str]]
     long: list[tuple[str, Shown]]
+    reasons: list[Reason]
+    """What the grader has against it."""
+
+    @property
+    def wrong_arguments(self) -> set[str | int]:
+        differences = (one for reason in self.reasons for one in reason.differences)
+        return {difference.path[0] for difference in differences if difference.path}
 
 
 class Readable(NamedTuple):
@@ -41,8 +49,15 @@ class Readable(NamedTuple):
 
 
 def readable(
-    message: Message, turn: Turn | None, opened: Any, raw: Any = False, pattern: Pattern = None
+    message: Message,
+    turn: Turn | None,
+    opened: Any,
+    raw: Any = False,
+    pattern: Pattern = None,
+    reasons: Sequence[Reason] = (),
 ) -> Readable:
+    """A template gives "" for any option that its context lacks."""
+    reasons = reasons if message.role == "assistant" else ()
     renderer = Renderer(bool(opened), bool(raw), pattern or None)
     calls = message.tool_calls if opened else message.tool_calls[:CALLS_SHOWN]
     numbered = len(message.tool_calls) > 1
@@ -53,7 +68,9 @@ def readable(
         renderer.prose(message.reasoning, ASIDE) if message.reasoning else None,
         _content(message, turn, renderer) if message.content else None,
         [
-            _call(call, number if numbered else None, _is_unanswered(call, turn), renderer)
+            _call(
+                call, number if numbered else None, _is_unanswered(call, turn), renderer
+            )._replace(reasons=[reason for reason in reasons if reason.call == number - 1])
             for number, call in enumerate(calls, 1)
         ],
         len(message.tool_calls) - len(calls),
@@ -86,7 +103,7 @@ def _is_unanswered(call: ToolCall, turn: Turn | None) -> bool:
 
 
 def _call(call: ToolCall, number: int | None, unanswered: bool, renderer: Renderer) -> ShownCall:
-    shown = ShownCall(call.name, number, unanswered, [], [])
+    shown = ShownCall(call.name, number, unanswered, [], [], [])
     if isinstance(call.arguments, str) or len(call.arguments) > ARGUMENTS_SHOWN:
         if call.arguments:
             shown.long.append(("", renderer.output(call.arguments_text, len(call.name) + 1)))

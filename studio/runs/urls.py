@@ -8,6 +8,7 @@ pages = [
     path("runs/<int:run_id>/previous/", views.neighbour, {"forward": False}, name="run-previous"),
     path("runs/<int:run_id>/stretch/", views.stretch),
     path("runs/<int:run_id>/outline/", views.outline_around),
+    path("runs/<int:run_id>/sizes/", views.context_sizes),
     path("runs/<int:run_id>/growth/", views.growth),
     path("runs/<int:run_id>/task/", views.task, name="run-task"),
     path("runs/<int:run_id>/turns/<int:turn>/", views.one_turn),

@@ -16,7 +16,7 @@ from annotation.selection.listing import Listing, chosen_filters
 from memory.errors import NotFound, Refused
 from memory.state.pages import turn_text
 from memory.store.access import get_run, runs_for
-from memory.store.findings import findings_of
+from memory.store.context import real_sizes
 from memory.store.images import find_image
 from memory.store.models import Role, Run
 from memory.store.outcomes import set_outcome
@@ -46,7 +46,6 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
     replay = chosen_replay(run, optional_number(request.GET, "replay"))
     if event and event.replay.origin != "recorded":
         replay = event.replay
-    findings = findings_of(run)
     review = Review(request.user, run)
     listing = _listing(request, run)
     hits = matching_turns(run, listing.filter.query)
@@ -54,7 +53,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
     wanted = (event.turn if event else None, optional_number(request.GET, "turn"), *hits[:1])
     turn = next((turn for turn in wanted if turn is not None), review.landing_turn)
     turn = min(turn, run.turn_count)
-    window = TranscriptWindow(run, replay, findings, request.GET.get("q", ""), "raw" in request.GET)
+    window = TranscriptWindow(run, replay, request.GET.get("q", ""), "raw" in request.GET)
     position = listing.position(run)
     context = {
         "project": run.project,
@@ -77,7 +76,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
             "event": event and event.pk,
             "hits": hits,
             "marks": review.marks(),
-            "timeline": timeline(request.user, run, replay, findings),
+            "timeline": timeline(request.user, window),
         },
     }
     opened = turn if turn in hits else None
@@ -107,8 +106,7 @@ def _window_at(request: Request, run_id: int, turn: int) -> TranscriptWindow:
     run = get_run(request.user, run_id)
     check_turn(run, turn)
     replay = chosen_replay(run, optional_number(request.GET, "replay"))
-    search, raw = request.GET.get("q", ""), "raw" in request.GET
-    return TranscriptWindow(run, replay, findings_of(run), search, raw)
+    return TranscriptWindow(run, replay, request.GET.get("q", ""), "raw" in request.GET)
 
 
 def stretch(request: Request, run_id: int) -> HttpResponse:
@@ -139,8 +137,12 @@ def growth(request: Request, run_id: int) -> HttpResponse:
     if run.message_count == optional_number(request.GET, "messages"):
         return JsonResponse({})
     replay = chosen_replay(run, optional_number(request.GET, "replay"))
-    drawn = timeline(request.user, run, replay, findings_of(run))
+    drawn = timeline(request.user, TranscriptWindow(run, replay))
     return JsonResponse({"last": run.turn_count, "messages": run.message_count, "timeline": drawn})
+
+
+def context_sizes(request: Request, run_id: int) -> JsonResponse:
+    return JsonResponse(real_sizes(get_run(request.user, run_id)))
 
 
 def task(request: Request, run_id: int) -> HttpResponse:

@@ -3,10 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from annotation.labels.categories import category_titles
 from memory.findings import Finding
+from memory.grades.grade import Reason
+from memory.store.findings import findings_of
+from memory.store.grades import reasons_of
 from memory.store.models import Replay, Run, StoredEvent
 from memory.store.replays import shown_events
 from memory.store.search import pattern_of, read_query
@@ -23,6 +27,8 @@ class ShownTurn(NamedTuple):
     turn: Turn
     events: list[StoredEvent]
     findings: list[Finding]
+    reasons: list[Reason]
+    """The grader's objections to this turn's calls."""
     children: list[Run]
     """The sub-agents that this turn started."""
     opened: bool
@@ -45,9 +51,16 @@ class ShownTurn(NamedTuple):
 class TranscriptWindow:
     run: Run
     replay: Replay | None
-    findings: Sequence[Finding]
     search: str = ""
     raw: bool = False
+
+    @cached_property
+    def findings(self) -> Sequence[Finding]:
+        return findings_of(self.run)
+
+    @cached_property
+    def reasons(self) -> Sequence[Reason]:
+        return reasons_of(self.run)
 
     def context(self, first: int, last: int, opened: int | None = None) -> dict[str, Any]:
         last = min(last, self.run.turn_count)
@@ -68,6 +81,7 @@ class TranscriptWindow:
                     turn,
                     events[turn.number],
                     findings[turn.number],
+                    [r for r in self.reasons if r.turn == turn.number and r.call is not None],
                     [child for call in turn.tool_calls for child in children.get(call.id, ())],
                     turn.number == opened,
                 )

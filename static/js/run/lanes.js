@@ -63,7 +63,7 @@ function drawTurns({ top, height, slot, first, last, edge, centre }) {
   for (const turn of errors) write("✕", centre(turn), top + 4, "failure");
 }
 
-const realSizes = () => Object.entries(state.timeline.realContext ?? {});
+const realSizes = () => Object.entries(state.realSizes ?? {});
 
 function drawContext({ top, height, centre }) {
   const [real, whatIf] = [realSizes(), [...state.timeline.context.entries()]];
@@ -129,7 +129,7 @@ function drawMemory(lane) {
 }
 
 function drawTrouble(lane) {
-  const { findings, reasons = [] } = state.timeline;
+  const { findings, reasons } = state.timeline;
   const apart = lane.slot > 30 ? 12 : 0;
   mark(lane, "triangle", turnsOf(findings), "warning", true, apart);
   mark(lane, "diamond", state.suggested, "pivot", false);
@@ -144,8 +144,8 @@ function titled(title, things) {
 
 // Only lanes that have something to show. A label can bring the plan's, or take it away.
 export function lanes() {
-  const { context, contextIsReal, plan, points: memory } = state.timeline;
-  const hasRealSizes = realSizes().length > 1 || contextIsReal;
+  const { context, contextIsReal, logsSizes, plan, points: memory } = state.timeline;
+  const hasRealSizes = contextIsReal || (state.realSizes ? realSizes().length > 1 : logsSizes);
   const spanLane = (title, drawn) =>
     drawn.length && {
       title: titled(title, drawn),
@@ -170,7 +170,7 @@ export function lanes() {
 
 // The symbol, colour and meaning of each kind of mark that this run has.
 export function legend() {
-  const { errors, findings, reasons = [], context, contextIsReal } = state.timeline;
+  const { errors, findings, reasons, context, contextIsReal } = state.timeline;
   const peak = largest(realSizes().map(([, tokens]) => tokens)).toLocaleString("en");
   const byOrigin = (events, solid, outlined, name, title) => [
     [events.some(isReal), solid, name, title],

@@ -33,6 +33,7 @@ function paint() {
     line.classList.remove("is-pivot");
   }
   for (const turn of state.marks.pivots) lineOf(turn)?.classList.add("is-pivot");
+  for (const { turn } of state.timeline.reasons) lineOf(turn)?.classList.add("is-wrong");
   const current = lineOf(state.turn);
   if (!current) return;
   current.ariaCurrent = "step";

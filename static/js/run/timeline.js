@@ -4,7 +4,8 @@ import { inspect } from "./judging.js";
 import { inOrder } from "./keyboard.js";
 import { colour, lanes, legend, pen, write } from "./lanes.js";
 import * as scale from "./scale.js";
-import { goTo, on, state } from "./state.js";
+import { getHtml } from "./server.js";
+import { announce, goTo, on, state } from "./state.js";
 
 const { canvas, LEFT } = scale;
 const AXIS = 16;
@@ -83,11 +84,11 @@ const compactions = () => state.timeline.spans.filter(({ kind }) => kind === "co
 
 function describe(turn) {
   const data = state.timeline;
-  const here = (things = []) => things.filter((thing) => thing.turn === turn);
+  const here = (things) => things.filter((thing) => thing.turn === turn);
   const replayed = data.contextIsReal ? "context" : "what-if context";
   return [
     `Turn ${turn}: ~${tokens(data.tokens[turn])}`,
-    data.realContext?.[turn] && `real context ${tokens(data.realContext[turn])}`,
+    state.realSizes?.[turn] && `real context ${tokens(state.realSizes[turn])}`,
     data.context[turn] && `${replayed} ~${tokens(data.context[turn])}`,
     data.errors.includes(turn) && "tool error",
     ...here([...compactions(), ...data.points]).map(nameOf),
@@ -102,7 +103,7 @@ function describe(turn) {
 }
 
 export function markedTurns() {
-  const { points, findings, reasons = [], errors } = state.timeline;
+  const { points, findings, reasons, errors } = state.timeline;
   const marked = [...points, ...findings, ...reasons, ...compactions()];
   const turns = marked.map(({ turn }) => Math.min(turn, state.last));
   const { pivots, otherPivots } = state.marks;
@@ -172,7 +173,15 @@ canvas.addEventListener("keydown", (event) => {
   if (step) inOrder(() => goTo(state.turn + step));
 });
 
+async function fetchSizes() {
+  // Without them, the timeline only lacks a line.
+  state.realSizes = JSON.parse(await getHtml("sizes/").catch(() => "{}"));
+  announce("marks");
+}
+
 canvas.style.height = `${fullHeight()}px`;
+if (state.timeline.logsSizes) fetchSizes();
+on("grown", fetchSizes);
 on("turn", () => {
   scale.bringIntoView(state.turn);
   redraw();

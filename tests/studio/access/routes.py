@@ -78,6 +78,7 @@ STANDINGS = {
         GET runs/<run_id>/outline/
         GET runs/<run_id>/pivot-tests/
         GET runs/<run_id>/previous/?category=entity
+        GET runs/<run_id>/sizes/
         GET runs/<run_id>/stretch/
         GET runs/<run_id>/task/
         GET runs/<run_id>/turns/<turn>/
