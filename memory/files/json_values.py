@@ -1,7 +1,10 @@
 """Reading loosely typed JSON. Logs put null, a string or a list where others have an object."""
 
+import ast
 import json
 import math
+import re
+import warnings
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
@@ -13,6 +16,15 @@ from memory.transcript import Usage
 Json = dict[str, Any]
 
 LARGEST_COUNT = 2**53
+_DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)[./-] ?(\d\d?)[./-] ?\d\d")
+PROMPT_COUNTS = (
+    *("prompt_tokens", "promptTokens", "inputTokens", "promptTokenCount", "prompt_token_count"),
+    "request_tokens",
+)
+COMPLETION_COUNTS = (
+    *("completion_tokens", "completionTokens", "output_tokens", "output", "outputTokens"),
+    *("candidatesTokenCount", "candidates_token_count", "response_tokens"),
+)
 PARTS_OF_PROMPT = (
     *("input_tokens", "input", "cache_creation_input_tokens", "cache_read_input_tokens"),
     *("input_tokens_cache_write", "input_tokens_cache_read"),
@@ -89,6 +101,15 @@ def unpacked(value: Any) -> Any:
     return value
 
 
+def from_python(written: str) -> Any:
+    """The value that Python's `repr` wrote, as JSON would give it, or None."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _STRICT.decode(json.dumps(ast.literal_eval(written.strip())))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+
+
 def number(value: Any) -> float | None:
     try:
         return float(value) if math.isfinite(float(value)) else None
@@ -110,12 +131,18 @@ def moment(value: Any) -> datetime | None:
             while seconds > 1e11:
                 seconds /= 1000
             return datetime.fromtimestamp(seconds, UTC)
-        if not isinstance(value, str) or not 8 <= len(value) <= 64:
+        if not isinstance(value, str) or not 8 <= len(value) <= 64 or is_ambiguous_date(value):
             return None
         found = _parse_time(value)
         return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def is_ambiguous_date(value: str) -> bool:
+    """`03.05.2024` is in May or in March."""
+    found = _DAY_AND_MONTH.search(value[:64])
+    return bool(found and int(found[1]) != int(found[2]) and max(map(int, found.groups())) <= 12)
 
 
 def _parse_time(value: str) -> datetime:
@@ -129,11 +156,10 @@ def usage_of(value: Any) -> Usage | None:
     """Token counts under any provider's names."""
     if not value:
         return None
-    prompt = count(first(value, "prompt_tokens", "promptTokens"))
+    prompt = count(first(value, *PROMPT_COUNTS))
     if prompt is None:
         prompt = sum(count(at(value, name)) or 0 for name in PARTS_OF_PROMPT)
-    names = ("completion_tokens", "completionTokens", "output_tokens", "output")
-    completion = count(first(value, *names)) or 0
+    completion = count(first(value, *COMPLETION_COUNTS)) or 0
     return Usage(prompt, completion) if prompt or completion else None
 
 

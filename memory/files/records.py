@@ -20,6 +20,7 @@ _RECORD_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 BETWEEN = re.compile(r"[ \t\r\ufeff,]*")
 NOT_A_NUMBER = "NaN or Infinity was read as no value."
 TOO_DEEP = f"the JSON is nested over {limits.NESTING} levels deep."
+NOT_RECORDS = "this is not JSON, JSON Lines, CSV, Parquet or an archive of them."
 REST_UNREAD = " The rest of the file was not read."
 
 
@@ -56,7 +57,7 @@ def read_records(stream: io.BufferedReader) -> Iterator[Record | Broken]:
     elif opening in "[{":
         yield from _documents(cursor)
     else:
-        raise NotJson("this is not JSON, JSON Lines, Parquet or an archive of them.")
+        raise NotJson(NOT_RECORDS)
 
 
 def _has_a_record_per_line(cursor: Cursor) -> bool:

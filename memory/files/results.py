@@ -31,7 +31,7 @@ class Rejected:
 
 @dataclass(frozen=True)
 class Skipped:
-    """A sound file that holds no run of its own."""
+    """A sound file that is no run of its own."""
 
     file: str
     reason: str

@@ -1,15 +1,17 @@
 """A file to read, wherever it lies: on disk, in an upload, or inside an archive."""
 
+import bz2
 import gzip
 import io
+import lzma
 import shutil
 import sys
+import tarfile
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -27,10 +29,15 @@ else:
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-PACKED = (GZIP_MAGIC, ZSTD_MAGIC)
-ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+XZ_MAGIC = b"\xfd7zX"
+BZIP_MAGIC = b"BZh"
+PACKED = (GZIP_MAGIC, ZSTD_MAGIC, XZ_MAGIC, BZIP_MAGIC)
+PACKED_SUFFIXES = (".gz", ".zst", ".xz", ".bz2")
 CLUTTER = {".git", ".venv", "__MACOSX", "__pycache__", "node_modules"}
-DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, zstd.ZstdError, NotImplementedError)
+DAMAGE = (
+    *(OSError, EOFError, NotImplementedError, zlib.error, zstd.ZstdError, lzma.LZMAError),
+    *(zipfile.BadZipFile, tarfile.TarError),
+)
 
 
 @dataclass(frozen=True)
@@ -48,8 +55,8 @@ class Source:
 
     @property
     def name(self) -> str:
-        """The file's name without `.gz` or `.zst`."""
-        return self.path.name.removesuffix(".gz").removesuffix(".zst")
+        """The file's name without `.gz` or its like."""
+        return self.path.stem if self.path.suffix in PACKED_SUFFIXES else self.path.name
 
     @contextmanager
     def open(self, on_read: Callable[[int], None] | None = None) -> Iterator[io.BufferedReader]:
@@ -62,6 +69,10 @@ class Source:
                 stream = gzip.GzipFile(fileobj=raw)
             elif magic == ZSTD_MAGIC:
                 stream = zstd.ZstdFile(raw)
+            elif magic == XZ_MAGIC:
+                stream = lzma.LZMAFile(raw)  # noqa: SIM115  It holds nothing but `raw`.
+            elif magic.startswith(BZIP_MAGIC):
+                stream = bz2.BZ2File(raw)
             yield io.BufferedReader(_Metered(stream, raw, on_read), limits.MEGABYTE // 16)
 
 
@@ -106,27 +117,6 @@ def seekable(source: Source) -> Iterator[IO[bytes]]:
         shutil.copyfileobj(stream, copy)
         copy.seek(0)
         yield copy
-
-
-def members(archive: Source, stack: ExitStack) -> list[Source]:
-    """The files in a ZIP archive, which stays open until `stack` closes. Nothing is extracted."""
-    opened = stack.enter_context(zipfile.ZipFile(stack.enter_context(seekable(archive))))
-    entries = [entry for entry in opened.infolist() if not entry.filename.endswith("/")]
-    if len(entries) > limits.ARCHIVE_FILES:
-        raise Refused(f"the archive holds over {limits.ARCHIVE_FILES:,} files. Split it.")
-    if any(entry.flag_bits & 1 for entry in entries):
-        raise Refused("the archive has a password. Unpack it and import the files.")
-    check_size(sum(entry.file_size for entry in entries), archive.size)
-    found = {}
-    for entry in entries:
-        parts = [part for part in entry.filename.replace("\\", "/").split("/") if part.strip(".")]
-        if parts and CLUTTER.isdisjoint(parts):
-            # Inspect appends a corrected sample under the same name, so the last one counts.
-            path = archive.path.joinpath(*parts)
-            found[entry.filename] = Source(
-                path, entry.file_size, partial(opened.open, entry), archive
-            )
-    return list(found.values())
 
 
 def describe(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """Reads everything under a path, file by file."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -9,50 +10,64 @@ from pathlib import Path
 
 from memory.errors import Refused
 from memory.files import limits
+from memory.files.archives import is_archive, members
 from memory.files.disk import beside, printable, walk
 from memory.files.parquet import PARQUET_MAGIC, parquet_records
 from memory.files.records import NotJson, read_records
 from memory.files.results import Rejected, Result, Skipped
-from memory.files.sources import DAMAGE, ZIP_MAGIC, Source, check_size, describe, members
+from memory.files.sources import DAMAGE, Source, check_size, describe
+from memory.files.tables import table_records
+from memory.formats import unknown
 from memory.formats.dispatch import read_runs
+from memory.formats.mappings import Mapping
 from memory.formats.readers.log_file import Folder, LogFile
 from memory.progress import Progress, no_progress
 
-LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".zip", ".eval", ".parquet")
+LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".zip", ".eval", ".parquet", ".tar", ".tgz")
+JSON_CELL = re.compile(rb"""[,;\t|\n]"\[\s{0,9}\{\s{0,9}(?:""|')""")
 
 
-def read_path(path: Path | str, progress: Progress = no_progress) -> Iterator[Result]:
+def read_path(
+    path: Path | str, progress: Progress = no_progress, *, mappings: Sequence[Mapping] = ()
+) -> Iterator[Result]:
     """Every run in a file or folder, and what could not be read. Progress counts bytes.
 
     Files are named relative to `path`. Only the record being read is held in memory.
+    `mappings` describe layouts that no reader knows. The first that fits a record reads it.
     """
-    return _read_together([Path(path)], progress)
+    return _read_together([Path(path)], progress, mappings)
 
 
-def read_paths(paths: Sequence[Path], progress: Progress = no_progress) -> Iterator[Result]:
+def read_paths(
+    paths: Sequence[Path], progress: Progress = no_progress, *, mappings: Sequence[Mapping] = ()
+) -> Iterator[Result]:
     """The same for several paths. Files of one folder, as from `runs/*`, are read together."""
     groups: dict[tuple[Path, bool], list[Path]] = defaultdict(list)
     for path in paths:
         groups[(path.parent, True) if path.is_file() else (path, False)].append(path)
     for together in groups.values():
         prefix = f"{printable(together[0].name)}/" if together[0].is_dir() and paths[1:] else ""
-        for result in _read_together(together, progress):
+        for result in _read_together(together, progress, mappings):
             yield replace(result, file=prefix + result.file)
 
 
-def read_sources(sources: list[Source], progress: Progress = no_progress) -> Iterator[Result]:
+def read_sources(
+    sources: list[Source], progress: Progress = no_progress, *, mappings: Sequence[Mapping] = ()
+) -> Iterator[Result]:
     """The same for files that are not in one folder on disk, such as those of an upload."""
-    return _read_given(Folder(sources), sources, progress)
+    return _read_given(Folder(sources, mappings=mappings), sources, progress)
 
 
-def _read_together(paths: list[Path], progress: Progress) -> Iterator[Result]:
+def _read_together(
+    paths: list[Path], progress: Progress, mappings: Sequence[Mapping]
+) -> Iterator[Result]:
     sources = []
     for item in chain.from_iterable(map(walk, paths)):
         if isinstance(item, Source):
             sources.append(item)
         else:
             yield item
-    folder = Folder(sources, beside(paths) if paths[0].is_file() else ())
+    folder = Folder(sources, beside(paths) if paths[0].is_file() else (), mappings)
     yield from _read_given(folder, sources, progress)
 
 
@@ -107,19 +122,28 @@ def _read_file(place: LogFile, on_read: Callable[[int], None], depth: int) -> It
         check_size(source.size, source.size)
         with source.open(on_read) as stream:
             head = stream.peek(512)
-            if head.startswith(ZIP_MAGIC):
-                yield from _read_archive(place, on_read, depth)
+            if is_archive(head):
+                yield from _read_archive(place, head, on_read, depth)
             elif head.startswith(PARQUET_MAGIC):
                 yield from read_runs(parquet_records(source, on_read), place)
-            elif head[257:262] == b"ustar":
-                raise Refused("tar archives are not read. Unpack it, or pack the files as ZIP.")
+            elif _is_table(source, head):
+                yield from read_runs(table_records(stream), place)
             else:
                 results = read_runs(read_records(stream), place)
                 yield from results if must_be_sound else _unless_foreign(results)
     except NotJson as error:
-        yield Rejected(file, None, str(error)) if must_be_sound else Skipped(file, "not JSON")
+        prose = unknown.IN_PROSE if unknown.SPEAKER_LINE.search(head) else ""
+        reason = prose or str(error)
+        yield Rejected(file, None, reason) if must_be_sound else Skipped(file, prose or "not JSON")
     except (*DAMAGE, Refused) as error:
         yield Rejected(file, None, describe(error))
+
+
+def _is_table(source: Source, head: bytes) -> bool:
+    """By its name, or by a cell that holds a list of objects, whose quotes CSV doubles."""
+    opening = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    is_named = source.name.lower().endswith((".csv", ".tsv"))
+    return not opening.startswith((b"{", b"[")) and (is_named or bool(JSON_CELL.search(opening)))
 
 
 def _unless_foreign(results: Iterator[Result]) -> Iterator[Result]:
@@ -136,18 +160,23 @@ def _unless_foreign(results: Iterator[Result]) -> Iterator[Result]:
     yield from held
 
 
-def _read_archive(place: LogFile, on_read: Callable[[int], None], depth: int) -> Iterator[Result]:
+def _read_archive(
+    place: LogFile, head: bytes, on_read: Callable[[int], None], depth: int
+) -> Iterator[Result]:
     if depth >= limits.ARCHIVE_DEPTH:
         raise Refused(f"archives are nested over {limits.ARCHIVE_DEPTH} deep. Unpack them.")
     with ExitStack() as stack:
-        inside = members(place.source, stack)
+        inside = members(place.source, head, stack)
         wanted = inside
         # The rest of an Inspect log is its header and indexes, which need no mention.
         if any(member.path == place.source.path / "_journal/start.json" for member in inside):
             wanted = [member for member in inside if member.path.parent.name == "samples"]
         if not wanted:
-            yield Skipped(str(place.source.path), "holds no run")
+            yield Skipped(str(place.source.path), "the archive has no file to read")
         share = place.source.size / max(sum(member.size for member in wanted), 1)
         yield from _read_folder(
-            Folder(inside), wanted, lambda done, _: on_read(int(done * share)), depth + 1
+            Folder(inside, mappings=place.folder.mappings),
+            wanted,
+            lambda done, _: on_read(int(done * share)),
+            depth + 1,
         )

@@ -1,10 +1,15 @@
 """Every format that is read. To add one, write a reader and give it a line here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from memory.errors import Refused
 from memory.files.json_values import Json
+from memory.formats import left_out
+from memory.formats.conversation_text import NOTHING, LeftOut
+from memory.formats.known_mappings import KNOWN_MAPPINGS
+from memory.formats.mappings import Mapping
 from memory.formats.readers import (
     atif,
     chat,
@@ -14,6 +19,8 @@ from memory.formats.readers import (
     exchanges,
     inspect,
     langfuse,
+    langsmith,
+    mapped,
     mini_swe_agent,
     openhands,
     openhands_sdk,
@@ -33,6 +40,7 @@ class RecordReader(NamedTuple):
     recognises: Callable[[Json], bool]
     read: Callable[[Json, LogFile], Iterable[Transcript | Refused]]
     """Yields a refusal in place of one bad run among several, and raises it otherwise."""
+    left_out: LeftOut = NOTHING
 
 
 class RowReader(NamedTuple):
@@ -41,29 +49,59 @@ class RowReader(NamedTuple):
     recognises: Callable[[Json], bool]
     read: Callable[[dict[int, Json], LogFile], Iterable[Transcript]]
     """Takes the recognised rows by their position in the file."""
+    left_out: LeftOut = NOTHING
+
+
+Reader = RecordReader | RowReader
 
 
 # The first reader to recognise a record gets it, so the general ones come last.
 RECORD_READERS = (
     RecordReader(cuebook.recognises, cuebook.read),
-    RecordReader(atif.recognises, atif.read),
-    RecordReader(tau.recognises_tau, tau.read_tau),
-    RecordReader(tau.recognises_tau2, tau.read_tau2),
-    RecordReader(mini_swe_agent.recognises, mini_swe_agent.read),
-    RecordReader(swe_agent.recognises, swe_agent.read),
-    RecordReader(openhands.recognises_row, openhands.read_row),
-    RecordReader(inspect.recognises, inspect.read),
-    RecordReader(langfuse.recognises, langfuse.read),
-    RecordReader(sam.recognises, sam.read),
+    RecordReader(atif.recognises, atif.read, left_out.ATIF),
+    RecordReader(tau.recognises_tau, tau.read_tau, left_out.TAU),
+    RecordReader(tau.recognises_tau2, tau.read_tau2, left_out.TAU),
+    RecordReader(mini_swe_agent.recognises, mini_swe_agent.read, left_out.MINI_SWE_AGENT),
+    RecordReader(swe_agent.recognises, swe_agent.read, left_out.SWE_AGENT),
+    RecordReader(openhands.recognises_row, openhands.read_row, left_out.OPENHANDS),
+    RecordReader(inspect.recognises, inspect.read, left_out.INSPECT),
+    RecordReader(langfuse.recognises, langfuse.read, left_out.LANGFUSE),
+    RecordReader(sam.recognises, sam.read, left_out.SAM),
     RecordReader(who_and_when.recognises, who_and_when.read),
-    RecordReader(chat.recognises, chat.read),
 )
 ROW_READERS = (
     RowReader(otlp.recognises, otlp.read),
-    RowReader(codex.recognises, codex.read),
-    RowReader(claude_code.recognises, claude_code.read),
-    RowReader(openhands.recognises_event, openhands.read_events),
-    RowReader(openhands_sdk.recognises, openhands_sdk.read),
-    RowReader(exchanges.recognises, exchanges.read),
-    RowReader(chat.recognises_row, chat.read_rows),
+    RowReader(codex.recognises, codex.read, left_out.CODEX),
+    RowReader(claude_code.recognises, claude_code.read, left_out.CLAUDE_CODE),
+    RowReader(openhands.recognises_event, openhands.read_events, left_out.OPENHANDS),
+    RowReader(openhands_sdk.recognises, openhands_sdk.read, left_out.OPENHANDS),
+    RowReader(langsmith.recognises, langsmith.read, left_out.LANGSMITH),
 )
+CHAT = RecordReader(chat.recognises, chat.read, left_out.CHAT)
+GENERAL_ROWS = (
+    RowReader(exchanges.recognises, exchanges.read),
+    RowReader(chat.recognises_row, chat.read_rows, left_out.CHAT),
+)
+LAST_RESORT = RecordReader(chat.recognises_elsewhere, chat.read_elsewhere, left_out.CHAT)
+
+
+def readers_with(mappings: Sequence[Mapping]) -> tuple[Reader, ...]:
+    """In the order of asking. Only a mapping that says `when` is put before a format's reader."""
+    return (
+        *_mapped(one for one in mappings if one.when),
+        *RECORD_READERS,
+        *_mapped(one for one in mappings if not one.when),
+        CHAT,
+        *ROW_READERS,
+        *GENERAL_ROWS,
+        *_mapped(KNOWN_MAPPINGS),
+    )
+
+
+def _mapped(mappings: Iterable[Mapping]) -> Iterator[Reader]:
+    for one in mappings:
+        ignored = left_out.CHAT._replace(fields=(*left_out.CHAT.fields, *one.ignore))
+        yield RecordReader(partial(mapped.recognises, one), partial(mapped.read, one), ignored)
+        if not one.messages:
+            rows = partial(mapped.recognises_row, one), partial(mapped.read_rows, one)
+            yield RowReader(*rows, ignored)

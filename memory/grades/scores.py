@@ -7,7 +7,17 @@ from memory.files.json_values import Json, first, mapping, number, objects, text
 from memory.grades.outcomes import outcome_named, outcome_of
 from memory.transcript import Outcome, Score
 
-VERDICTS = ("outcome", "success", "resolved", "is_correct", "correct", "passed")
+VERDICTS = (
+    "outcome",
+    "success",
+    "resolved",
+    "is_correct",
+    "correct",
+    "passed",
+    "verified",
+    "trajectory correctness",
+    "trajectory_correctness",
+)
 DECIDING = (*VERDICTS, "reward", "score")
 """In order: the first of these that a run has decides it, whatever its other scores."""
 GROUPS = ("scores", "rewards")

@@ -11,8 +11,9 @@ from rest_framework.response import Response
 
 from memory.errors import Refused
 from memory.files import limits
+from memory.files.archives import ZIP_MAGIC
 from memory.files.parquet import PARQUET_MAGIC
-from memory.files.sources import PACKED, ZIP_MAGIC
+from memory.files.sources import PACKED
 from memory.grades import outcome_table
 from memory.store.access import get_project, get_run
 from memory.store.models import Role

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from memory.errors import Refused
 from memory.events import AnyEvent, Compaction
 from memory.files.json_values import joined, total_usage
+from memory.formats.messages.message import UnknownRole
 from memory.formats.messages.recorded import recorded_events
 from memory.transcript import Message, ToolCall, Transcript, seen_turns, split_turns
 
@@ -163,10 +164,12 @@ class RunBuilder:
         if not self.messages:
             raise Refused("the run has no messages.")
         messages, orphans = _paired(self.messages)
+        strangers = [m.speaker for m in messages if type(m) is UnknownRole and m.role == "user"]
+        messages = [m if type(m) is Message else Message(*astuple(m)) for m in messages]
         turns = split_turns(messages)
         repairs = tuple(fields.pop("repairs", ()))
-        if orphans:
-            repairs += ("Tool results that answer no call were kept where they stand.",)
+        gaps = (fields.get("incomplete"), _orphans_gap(orphans), _roles_gap(strangers))
+        fields["incomplete"] = " ".join(filter(None, gaps))
         used = (message.usage for message in messages if message.role == "assistant")
         fields["usage"] = fields.get("usage") or total_usage(used)
         times = (message.timestamp for message in messages if message.timestamp)
@@ -179,12 +182,30 @@ class RunBuilder:
         )
 
 
-def _paired(messages: list[Message]) -> tuple[list[Message], int]:
-    """Give every call an id, and every result its call's id and name. Also counts orphans."""
+def _orphans_gap(turns: list[int]) -> str:
+    if not turns:
+        return ""
+    which = "A tool result answers" if len(turns) == 1 else f"{len(turns):,} tool results answer"
+    return f"{which} no call, first in turn {turns[0]}: the log lacks the call, or it was not read."
+
+
+def _roles_gap(names: list[str]) -> str:
+    if not names:
+        return ""
+    listed = ", ".join(f"`{name[:40]}`" for name in list(dict.fromkeys(names))[:5])
+    return (
+        f"Messages of an unknown role ({listed}) stand as the user's. "
+        "Say what each role is in a mapping's `roles`."
+    )
+
+
+def _paired(messages: list[Message]) -> tuple[list[Message], list[int]]:
+    """Give every call an id, and every result its call's id and name. Lists orphans' turns."""
     unanswered: dict[str, list[ToolCall]] = defaultdict(list)
     latest: dict[str, ToolCall] = {}
-    paired, calls_seen, orphans = [], 0, 0
+    paired, calls_seen, turn, orphans = [], 0, 0, []
     for message in messages:
+        turn += message.role == "assistant"
         if message.tool_calls:
             calls = tuple(
                 call if call.id else replace(call, id=f"call_{number}")
@@ -203,7 +224,7 @@ def _paired(messages: list[Message]) -> tuple[list[Message], int]:
                     message, call_id=call_id, tool_name=unanswered[call_id].pop().name
                 )
             else:
-                orphans += 1
+                orphans.append(turn)
         paired.append(message)
     return paired, orphans
 

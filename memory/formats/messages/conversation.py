@@ -5,9 +5,22 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from memory.files.json_values import Json, first, joined, mapping, objects, present, text, unpacked
+from memory.files.json_values import (
+    Json,
+    as_list,
+    at,
+    first,
+    joined,
+    mapping,
+    objects,
+    present,
+    text,
+    unpacked,
+)
 from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.content import content_text
+from memory.formats.messages.dialects import translated
+from memory.formats.messages.dialects.marks import JOINS, OPEN, STANDING
 from memory.formats.messages.message import is_message, read_call, read_message, tool_result
 from memory.transcript import Message
 
@@ -27,14 +40,25 @@ def is_item(raw: Any) -> bool:
     return kind in OTHER_ITEMS or kind.endswith(("_call", "_call_output", "_search_output"))
 
 
+def is_entry(raw: Any) -> bool:
+    """Whether it is a message or an item, in any dialect."""
+    if is_message(raw) or is_item(raw):
+        return True
+    return any(is_message(entry) or is_item(entry) for entry in translated(raw))
+
+
 def is_conversation(value: Any) -> bool:
-    return any(is_message(raw) or is_item(raw) for raw in objects(value)[:5])
+    return any(map(is_entry, as_list(value)[:5]))
 
 
 def read_entry(raw: Any, step: int | None = None) -> list[Message]:
-    if not is_item(raw):
-        return read_message(raw, step)
-    return [replace(message, source_step=step) for message in _read_item(raw)]
+    return [message for entry in translated(raw) for message in _read_translated(entry, step)]
+
+
+def _read_translated(entry: Any, step: int | None) -> list[Message]:
+    if not is_item(entry):
+        return read_message(entry, step)
+    return [replace(message, source_step=step) for message in _read_item(entry)]
 
 
 def _read_item(item: Json) -> list[Message]:
@@ -60,29 +84,41 @@ def _read_item(item: Json) -> list[Message]:
 def read_conversation(entries: Iterable[tuple[int | None, Any]]) -> list[Message]:
     """The messages of entries given with their steps. One reply's items become one message."""
     draft = RunBuilder()
-    reply_is_open = after_item = False
+    after_reply = left_open = False
+    instructions = ""
     for step, raw in entries:
-        messages = read_entry(raw, step)
-        from_agent = messages[0].role == "assistant"
-        if from_agent and reply_is_open and (after_item or is_item(raw)):
-            draft.continue_reply(*messages)
-        else:
-            draft.add(*messages)
-        reply_is_open, after_item = from_agent, is_item(raw)
+        for entry in translated(raw):
+            messages = _read_translated(entry, step)
+            if STANDING in entry:
+                if instructions == messages[0].content:
+                    continue
+                instructions = messages[0].content
+            from_agent, item = messages[0].role == "assistant", is_item(entry)
+            if from_agent and after_reply and (left_open or item or entry.get(JOINS)):
+                draft.continue_reply(*messages)
+            else:
+                draft.add(*messages)
+            after_reply, left_open = from_agent, item or bool(entry.get(OPEN))
     return draft.messages
 
 
 def system_prompt(value: Any) -> list[Message]:
     """The system prompt, for formats that keep it outside their list."""
+    if parts := objects(at(value, "parts")):
+        value = joined(*(text(part.get("text")) for part in parts))
     return [Message("system", content_text(value))] if value else []
 
 
 def tool_schemas(value: Any) -> tuple[Json, ...]:
     """Tool definitions from any provider, in OpenAI's shape."""
     schemas = []
-    for tool in objects(value):
-        function = mapping(tool.get("function")) or tool
+    declared = ("functionDeclarations", "function_declarations")
+    for tool in (
+        one for entry in objects(value) for one in objects(first(entry, *declared)) or [entry]
+    ):
+        function = mapping(first(tool, "function", "toolSpec")) or tool
         parameters = unpacked(first(function, "parameters", "input_schema", "inputSchema"))
+        parameters = at(function, "inputSchema", "json") or parameters
         if name := text(function.get("name")):
             described = present(description=function.get("description"), parameters=parameters)
             hints = present(

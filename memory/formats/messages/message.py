@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from memory.errors import Refused
 from memory.files.json_values import (
     Json,
+    as_list,
     at,
     first,
     joined,
@@ -21,6 +22,7 @@ from memory.files.json_values import (
 from memory.formats.messages.content import block_text, content_text
 from memory.formats.messages.failures import shows_failure
 from memory.formats.messages.images import images_in
+from memory.formats.messages.reasoning import is_reasoning, reasoning_beside, reasoning_in
 from memory.transcript import Image, Message, Role, ToolCall
 
 ROLES: dict[str, Role] = {
@@ -30,14 +32,29 @@ ROLES: dict[str, Role] = {
     **dict.fromkeys(("function_call", "tool_call", "tool-call"), "assistant"),
     **dict.fromkeys(("tool", "function", "observation", "ipython", "environment"), "tool"),
     **dict.fromkeys(("tool_response", "tool-response", "function_response", "toolresult"), "tool"),
+    **dict.fromkeys(("tool_result", "tool_output", "function_call_output", "env"), "tool"),
 }
 CALL_BLOCKS = ("tool_use", "tool_call", "tool-call", "toolCall", "function_call")
 RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
+UNTYPED_RESULTS = ("functionResponse", "function_response", "toolResult")
+VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json")
+ARGUMENTS = ("arguments", "input", "args", "parameters")
+CALL_FIELDS = {
+    *(*ARGUMENTS, "function", "caller", "metadata", "extra_content", "provider_specific_fields"),
+    *("providerOptions", "providerMetadata", "cache_control", "output", "result", "results"),
+}
+NOT_CONTENT = {"thoughtSignature", "thought_signature", "cachePoint"}
 PLAIN_FIELDS = {"role", "content", "name", "tool_calls", "function_call", "tool_call_id"}
+
+
+class UnknownRole(Message, frozen=True):
+    """Stands as the user's, named by its role, and makes its run incomplete."""
 
 
 def role_name(raw: Any) -> str:
     name = first(raw, "role", "from")
+    if name is None and text(named := first(raw, "speaker", "sender", "author")).lower() in ROLES:
+        name = named
     if (
         name is None
         and text(at(raw, "type")) in ("human", "ai", "system", "tool")
@@ -49,13 +66,18 @@ def role_name(raw: Any) -> str:
 
 def is_message(raw: Any) -> bool:
     bodies = ("content", "value", "parts", "text", "tool_calls", "function_call")
-    return bool(role_name(raw)) and any(key in raw for key in bodies)
+    return bool(role_name(raw)) and (
+        any(key in raw for key in bodies) or isinstance(raw.get("message"), str)
+    )
 
 
 def read_call(raw: Json) -> ToolCall:
-    function = mapping(raw.get("function")) or raw
+    function = mapping(first(raw, "function", "custom")) or raw
     name = first(function, "name", "function_name", "toolName", "tool_name", "function", "tool")
-    arguments = unpacked(first(function, "arguments", "input", "args", "parameters"))
+    arguments = unpacked(first(function, *ARGUMENTS))
+    if function.keys().isdisjoint(ARGUMENTS):
+        others = (unpacked(value) for key, value in function.items() if key not in CALL_FIELDS)
+        arguments = next((value for value in others if isinstance(value, dict)), None)
     return ToolCall(
         text(first(raw, "call_id", "id", "tool_call_id", "toolCallId", "toolUseId")),
         text(name) or "unknown",
@@ -89,10 +111,15 @@ class _Blocks:
         kind = text(at(block, "type"))
         if not isinstance(block, dict):
             self.texts.append(text(block))
-        elif kind in ("thinking", "reasoning", "redacted_thinking") or block.get("thought") is True:
-            hidden = block.get("redacted") is True
-            keys = ("summary",) if hidden else ("thinking", "reasoning", "text", "content")
-            self.thoughts.append(text(first(block, *keys)))
+        elif is_reasoning(block):
+            self.thoughts.append(reasoning_in(block))
+        elif _says_nothing(block):
+            pass
+        elif code := first(block, "executableCode", "executable_code"):
+            self.calls.append(read_call({"name": "code_execution", "arguments": code}))
+        elif ran := first(block, "codeExecutionResult", "code_execution_result"):
+            failed = at(ran, "outcome") not in (None, "OUTCOME_OK")
+            self.results.append(tool_result(at(ran, "output"), error=failed))
         elif kind.endswith(CALL_BLOCKS):
             self.calls.append(read_call(block))
             # Inspect keeps the result of a tool that the provider ran within its call.
@@ -103,19 +130,44 @@ class _Blocks:
             self.calls.append(read_call(call))
         elif kind.endswith(RESULT_BLOCKS):
             self.results.append(_result_block(block))
-        elif result := mapping(first(block, "functionResponse", "function_response", "toolResult")):
+        elif result := mapping(first(block, *UNTYPED_RESULTS)):
             self.results.append(_result_block(result))
         else:
             self.texts.append(block_text(block))
             self.images += images_in(block)
 
+    def add_written_calls(self, content: Any) -> None:
+        """The body of a message whose role says that it is a call. Reasoning may come first."""
+        if isinstance(content, str) and content.lstrip().startswith("<think>"):
+            thought, _, content = content.lstrip().removeprefix("<think>").partition("</think>")
+            self.thoughts.append(thought.strip())
+        written = unpacked(content)
+        if isinstance(written, str):
+            self.texts.append(written)
+        else:
+            self.calls += map(read_call, objects(written) or [mapping(written)])
+
+
+def _says_nothing(block: Json) -> bool:
+    return "type" not in block and not any(
+        value or value == 0 for key, value in block.items() if key not in NOT_CONTENT
+    )
+
+
+def _is_result(block: Json) -> bool:
+    return text(block.get("type")) in RESULT_BLOCKS or bool(first(block, *UNTYPED_RESULTS))
+
 
 def _result_block(block: Json) -> Message:
+    content = first(block, "content", "result", "response", "output")
+    error = True if block.get("status") == "error" else first(block, "is_error", "isError")
+    if (kind := at(block, "output", "type")) in VERCEL_OUTPUTS and "value" in block["output"]:
+        content, error = block["output"]["value"], kind.startswith("error") or error
     return tool_result(
-        first(block, "content", "result", "response", "output"),
+        content,
         first(block, "tool_use_id", "tool_call_id", "toolCallId", "toolUseId", "call_id", "id"),
         name=first(block, "name", "toolName"),
-        error=first(block, "is_error", "isError"),
+        error=error,
     )
 
 
@@ -154,17 +206,15 @@ def _read_plain(raw: Any, step: int | None) -> Message | None:
 def _read_any(raw: Any, step: int | None) -> list[Message]:
     name = role_name(raw)
     if not name:
-        raise Refused(f"message {(step or 0) + 1} has no role.")
-    role = ROLES.get(name.lower(), "assistant")
+        raise Refused(f"message {(step or 0) + 1} has no role. A mapping can say where it is.")
+    role = ROLES.get(name.lower(), "user")
     content = first(raw, "content", "value", "parts", "text", "system_prompt")
+    if content is None and isinstance(raw.get("message"), str):
+        content = raw["message"]
     blocks = _Blocks()
-    if name.lower() in ("function_call", "tool_call") and isinstance(
-        unpacked(content), dict | list
-    ):
-        blocks.calls += map(read_call, objects(unpacked(content)) or [mapping(unpacked(content))])
-    elif role != "tool" or any(
-        text(b.get("type")) in RESULT_BLOCKS or "function_response" in b for b in objects(content)
-    ):
+    if name.lower() in ("function_call", "tool_call") and isinstance(content, str | dict | list):
+        blocks.add_written_calls(content)
+    elif role != "tool" or any(map(_is_result, objects(content))):
         scripts = {text(at(block, "caller", "tool_id")) for block in objects(content)} - {""}
         for block in content if isinstance(content, list) else [content]:
             # A script that only makes the calls beside it would count them twice.
@@ -173,15 +223,14 @@ def _read_any(raw: Any, step: int | None) -> list[Message]:
         blocks.results.append(_result_message(raw, content))
     blocks.calls += _listed_calls(raw, known=blocks.calls)
     body = "\n".join(part for part in blocks.texts if part) or text(raw.get("refusal"))
-    thoughts = joined(*blocks.thoughts) or text(
-        first(raw, "reasoning_content", "reasoning", "thinking")
-    )
-    own = Message(
+    thoughts = joined(*blocks.thoughts) or reasoning_beside(raw)
+    own = (Message if name.lower() in ROLES else UnknownRole)(
         "user" if role == "tool" else role,
         body,
         thoughts,
         tuple(blocks.calls),
         speaker=text(raw.get("name")) if name.lower() in ROLES else name,
+        from_harness=raw.get("from_harness") is True,
         usage=usage_of(first(raw, "usage", "usage_metadata")),
         images=tuple(blocks.images),
     )
@@ -190,7 +239,7 @@ def _read_any(raw: Any, step: int | None) -> list[Message]:
     else:
         only_results = blocks.results and not (body or thoughts or blocks.calls)
         found = blocks.results if only_results else [*blocks.results, own]
-    timestamp = moment(first(raw, "timestamp", "created_at", "time"))
+    timestamp = moment(first(raw, "timestamp", "created_at", "createdAt", "time"))
     return [replace(message, timestamp=timestamp, source_step=step) for message in found]
 
 
@@ -214,9 +263,15 @@ def _result_message(raw: Json, content: Any) -> Message:
 
 def _listed_calls(raw: Json, known: list[ToolCall]) -> list[ToolCall]:
     """Calls beside the content. LangChain lists them there and in the blocks as well."""
-    listed_calls = first(raw, "tool_calls", "toolCalls") or at(
-        raw, "additional_kwargs", "tool_calls"
-    )
-    calls = objects(unpacked(listed_calls)) or objects([raw.get("function_call")])
+    passed_through = raw.get("additional_kwargs")
+    listed = first(raw, "tool_calls", "toolCalls") or at(passed_through, "tool_calls")
+    # verifiers writes each call as a JSON string.
+    calls = objects(list(map(unpacked, as_list(unpacked(listed)) or [unpacked(listed)])))
+    calls = calls or objects([raw.get("function_call")])
+    if not calls and not known:
+        calls = objects([at(passed_through, "function_call")])
     seen = {call.id for call in known}
-    return [call for call in map(read_call, calls) if call.id not in seen]
+    found = [call for call in map(read_call, calls) if call.id not in seen]
+    seen.update(call.id for call in found)
+    malformed = map(read_call, objects(raw.get("invalid_tool_calls")))
+    return found + [call for call in malformed if not call.id or call.id not in seen]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from memory.files.json_values import Json, as_list, at, first, mapping, objects, text, unpacked
-from memory.formats.messages.conversation import is_item, read_conversation, system_prompt
+from memory.formats.messages.conversation import is_entry, read_conversation, system_prompt
 from memory.formats.messages.message import is_message, role_name
 from memory.transcript import Message
 
@@ -17,7 +17,7 @@ def _decoded(value: Any) -> Any:
 
 def _entries(values: list[Any]) -> list[Json]:
     flat = (item for value in values for item in (value if isinstance(value, list) else [value]))
-    return [e for e in objects(list(flat)) if (is_item(e) or role_name(e)) and not _is_schema(e)]
+    return [e for e in objects(list(flat)) if (role_name(e) or is_entry(e)) and not _is_schema(e)]
 
 
 def _is_schema(entry: Json) -> bool:
@@ -36,9 +36,9 @@ def input_messages(value: Any) -> list[Message]:
         entries = [{"role": "user", "content": history or value}] if value else []
     else:
         entries = _entries(as_list(history) or as_list(value) or [value])
-    system = first(value, "system", "instructions") or first(
-        at(value, "config"), "system_instruction", "systemInstruction"
-    )
+    system = first(
+        value, "system", "instructions", "systemInstruction", "system_instruction"
+    ) or first(at(value, "config"), "system_instruction", "systemInstruction")
     return system_prompt(system) + read_conversation(enumerate(entries))
 
 
@@ -47,6 +47,7 @@ def output_messages(value: Any, first_step: int = 0) -> list[Message]:
     inner = at(value, "choices", 0, "message") or at(value, "candidates", 0, "content")
     if inner is None and not is_message(value):
         inner = first(value, "output", "message", "messages", "content", "completion", "text")
+    inner = inner or _generated(value)
     found = value if inner is None else inner
     entries = _entries(as_list(found) or [found])
     if not entries and found:
@@ -55,6 +56,12 @@ def output_messages(value: Any, first_step: int = 0) -> list[Message]:
         content = found if blocks else None if calls and inner is None else text(found)
         entries = [{"role": "assistant", "content": content, "tool_calls": calls}]
     return read_conversation(enumerate(entries, first_step))
+
+
+def _generated(value: Any) -> Any:
+    """LangChain's result holds a list of choices for each prompt."""
+    generations = at(value, "generations", 0)
+    return at(generations, 0, "message") or at(generations, "message")
 
 
 def offered_tools(value: Any) -> list[Any]:

@@ -29,6 +29,9 @@ LONGEST_DETAIL = 2000
 def run_fields(record: Json, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
     """Keyword arguments for a transcript. `without` names the fields that the reader has used."""
     known = scores.with_extras(record)
+    # SWE-agent's training rows call their verdict what others call the right answer.
+    if isinstance(known.get("target"), bool) and "exit_status" in known:
+        known = {"resolved": known["target"]} | known | {"target": None}
     grade = _grade(known)
     used = {*TASK, *ATTEMPT, *SOURCE, *BENCHMARK, *TIME, *ANSWER, *SUBMISSION, *without}
     used |= {"metadata", "extra_info", "model", "agent", *filter(scores.is_score_field, known)}

@@ -23,11 +23,12 @@ from memory.files.json_values import (
     text,
     usage_of,
 )
-from memory.formats.messages.actions import tagged_calls, terminus_commands, with_calls
+from memory.formats.messages.actions import with_calls
 from memory.formats.messages.builder import Keeps, RunBuilder
 from memory.formats.messages.content import content_text
 from memory.formats.messages.conversation import tool_schemas
 from memory.formats.messages.message import read_call, tool_result
+from memory.formats.messages.protocols import tagged_calls, terminus_commands
 from memory.formats.readers.log_file import LogFile
 from memory.formats.readers.proactive import with_memory_log
 from memory.transcript import Message, Role, Transcript

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
@@ -11,6 +11,7 @@ from typing import Any
 from memory.files.json_values import Json, mapping
 from memory.files.side_files import load_json
 from memory.files.sources import Source
+from memory.formats.mappings import Mapping
 from memory.grades.reports import Grades
 from memory.grades.scales import Scales
 
@@ -18,7 +19,13 @@ from memory.grades.scales import Scales
 class Folder:
     """All the files that were given."""
 
-    def __init__(self, sources: Iterable[Source], beside: Iterable[Source] = ()) -> None:
+    def __init__(
+        self,
+        sources: Iterable[Source],
+        beside: Iterable[Source] = (),
+        mappings: Sequence[Mapping] = (),
+    ) -> None:
+        self.mappings = mappings
         self.sources = {source.path: source for source in sources}
         self.beside = beside
         """Files next to those that were named one by one, in which only grades are looked for."""

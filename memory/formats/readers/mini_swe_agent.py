@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from memory.files.json_values import Json, as_list, at, first, mapping, present, text
-from memory.formats.messages.actions import bash_block, with_text_actions
+from memory.formats.messages.actions import with_text_actions
 from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.conversation import read_conversation
+from memory.formats.messages.protocols import bash_block
 from memory.formats.readers.labels import with_ids_from_outside
 from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript

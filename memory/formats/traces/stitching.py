@@ -17,6 +17,7 @@ from memory.transcript import Message, ToolCall
 SHORTEST_ECHO = 30
 MOST_WAITING = 256
 """Where a tracer records no results, calls would pile up, and each would search them all."""
+CODE_CALL = "python_interpreter"
 RESTATED_CALLS = ("Calling tools:", "Called Tool:")
 
 
@@ -111,12 +112,17 @@ class _Conversation:
             is_repeat = self.answered_by_span[message.tool_name] > 0
             self.answered_by_span[message.tool_name] -= is_repeat
             return is_repeat
-        if message.role != "assistant" or message.tool_calls:
+        # smolagents restates the code of a reply as a call.
+        if message.role != "assistant" or any(c.name != CODE_CALL for c in message.tool_calls):
             return False
         replies = (reply for reply in self.replies[-5:] if len(reply) >= SHORTEST_ECHO)
         said = message.content
         is_empty = not (said or message.reasoning)
-        return is_empty or said.startswith(RESTATED_CALLS) or any(r in said for r in replies)
+        return (
+            (is_empty and not message.tool_calls)
+            or said.startswith(RESTATED_CALLS)
+            or any(r in said for r in replies)
+        )
 
     def _add(self, message: Message, step: ModelStep | ToolStep) -> None:
         if message.role == "user" and message.content.startswith("Observation:"):

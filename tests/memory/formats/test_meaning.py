@@ -36,7 +36,7 @@ def test_results_find_their_calls_in_any_order_and_orphans_are_flagged(read_run)
     )
     results = [m for turn in run.turns for m in turn.messages if m.role == "tool"]
     assert [m.tool_name for m in results] == ["second", "first", "third", ""]
-    assert "answer no call" in run.repairs[0]
+    assert "answers no call, first in turn 2" in run.incomplete
 
 
 def test_a_reply_logged_as_several_rows_is_one_turn_with_its_usage_once(read_run):

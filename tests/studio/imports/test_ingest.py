@@ -3,6 +3,7 @@ import json
 import pytest
 
 from annotation.models import Label
+from memory.formats.unknown import IF_ONE, NOTHING_FOUND
 from memory.store import importing
 from memory.store.models import Replay, Run, SourceFile
 from memory.store.originals import read_original
@@ -51,7 +52,10 @@ def test_one_file_may_repeat_and_continue_its_own_runs(batch, ingest, monkeypatc
 
 @pytest.mark.parametrize(
     ("files", "why"),
-    [({"a.json": ""}, "the file is empty."), ({"a.json": {"theme": "dark"}}, "holds no run")],
+    [
+        ({"a.json": ""}, "the file is empty."),
+        ({"a.json": {"theme": "dark"}}, f"{NOTHING_FOUND}. {IF_ONE}"),
+    ],
 )
 def test_finding_no_run_is_a_failure_with_a_reason(files, why, ingest):
     status, report = ingest(files)

@@ -1,0 +1,75 @@
+"""What each reader drops on purpose, mostly as the log repeats it. Other lost text is a gap."""
+
+from memory.files.json_values import Json, at, first, text
+from memory.formats.conversation_text import LeftOut
+from memory.formats.readers.atif import FILLER
+
+
+def _without(part: Json, *names: str) -> Json:
+    return {key: value for key, value in part.items() if key not in names}
+
+
+def _of_atif(step: Json) -> Json:
+    if isinstance(said := step.get("message"), str) and FILLER.fullmatch(said):
+        step = _without(step, "message")
+    is_decorated = at(step, "extra", "tool_result_metadata", "raw_tool_result", "content")
+    return _without(step, "observation") if is_decorated else step
+
+
+def _of_swe_agent(entry: Json) -> Json:
+    """With function calling, `action` is SWE-agent's translation of the call."""
+    if entry.get("is_demo"):
+        return {}
+    if "execution_time" in entry or "state" in entry:
+        return {}  # The second view, whose observations are not cut as the model saw them.
+    return _without(entry, "action") if entry.get("tool_calls") else entry
+
+
+def _of_openhands(event: Json) -> Json:
+    """`message` is a caption for people, and `args` a translation of the call that was made."""
+    kind = text(first(event, "action", "observation"))
+    if kind in ("recall", "null", "change_agent_state", "agent_state_changed"):
+        return {}
+    if "source" not in event or not kind:
+        return event
+    is_translated = at(event, "tool_call_metadata", "model_response", "choices")
+    return _without(event, "message", "observation", *["args"] * bool(is_translated))
+
+
+def _of_langfuse(observation: Json) -> Json:
+    """The program's inner steps pass data around, which no model need have seen."""
+    is_inner = first(observation, "parentObservationId", "parent_observation_id")
+    return {} if is_inner and observation.get("type") not in ("GENERATION", "TOOL") else observation
+
+
+def _of_langsmith(run: Json) -> Json:
+    is_inner = run.get("parent_run_id") and run.get("run_type") not in ("llm", "tool")
+    return {"child_runs": run.get("child_runs")} if is_inner else run
+
+
+ATIF = LeftOut(counted=_of_atif)
+TAU = LeftOut(("info", "tasks", "reward_info", "raw_data"))
+MINI_SWE_AGENT = LeftOut(("info",))
+SWE_AGENT = LeftOut(("info", "replay_config"), counted=_of_swe_agent)
+OPENHANDS = LeftOut(
+    ("extras", "instance", "test_result", "summary", "command", "old_content", "new_content"),
+    ("ConversationStateUpdateEvent", "ConversationErrorEvent", "LLMCompletionLogEvent"),
+    _of_openhands,
+)
+INSPECT = LeftOut(
+    (
+        *("events", "events_data", "transcript", "attachments", "store", "eval", "plan"),
+        *("input", "target", "choices", "output", "reductions", "error_retries", "view"),
+    )
+)
+LANGFUSE = LeftOut(counted=_of_langfuse)
+LANGSMITH = LeftOut(("serialized", "events", "llm_output"), counted=_of_langsmith)
+SAM = LeftOut(("messages", "extras"))
+CLAUDE_CODE = LeftOut(
+    ("toolUseResult", "tool_use_result", "snapshot", "permission_denials"),
+    ("system", "attachment", "summary", "stream_event"),
+)
+CODEX = LeftOut(
+    ("replacement_history",), ("event_msg", "session_meta", "turn_context", "world_state")
+)
+CHAT = LeftOut(("code_action", "action_output"), ("ModelClientStreamingChunkEvent",))
