@@ -8,14 +8,17 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from annotation.datasets.evidence import evidence_flags
-from annotation.datasets.examples import INFERRED_TOOLS, Dropped, Example, RowSource
+from annotation.datasets.examples import INFERRED_TOOLS, UNGROUNDED, Dropped, Example, RowSource
+from annotation.datasets.grounding import missing_identifiers
 from annotation.datasets.material import LabelSnapshot, ReviewedRun
 from annotation.datasets.merge import OUTRANKED, deciding
 from annotation.datasets.recipe import Recipe
-from annotation.datasets.trainers.text import as_text
+from annotation.datasets.trainers.text import as_text, to_json
 from annotation.kinds import Action
-from memory.transcript import Message, ToolCall, Turn
+from memory.paging.tool import TOOL_NAME, TOOL_SCHEMA
+from memory.policies.recorded import RecordedContext, recorded_context
+from memory.text.values import leaves
+from memory.transcript import Message, ToolCall, Turn, split_turns
 
 JSON_TYPES = {
     str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"
@@ -27,10 +30,10 @@ def successful_run(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dropp
     if run.outcome != "success":
         yield Dropped("the run did not succeed")
         return
-    if not run.turn_count or not run.turns[0].messages:
-        yield Dropped(NO_OPENING if run.turn_count else "the agent never acted")
+    opening, *turns = chat_by_turn(split_turns(_seen(run.turns)))
+    if not turns or not opening:
+        yield Dropped(NO_OPENING if turns else "the agent never acted")
         return
-    opening, *turns = chat_by_turn(run.turns)
     # What follows the agent's last message would teach nothing.
     reply = (*(message for turn in turns[:-1] for message in turn), turns[-1][0])
     tools, flags = _tools(run)
@@ -43,16 +46,34 @@ def corrected_actions(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dr
     for review in run.reviews:
         if isinstance(review.body, Action):
             by_turn[review.turn or 0].append(review)
-    chat = chat_by_turn(run.turns) if by_turn else []
     for turn, reviews in sorted(by_turn.items()):
-        prompt = tuple(message for earlier in chat[:turn] for message in earlier)
-        if not prompt:
-            yield Dropped(NO_OPENING if turn else "turn 0 has no action to correct", len(reviews))
+        context = recorded_context(run.whole_turns, run.recorded, turn)
+        if reason := _why_not_corrected(run, turn, context):
+            yield Dropped(reason, len(reviews))
             continue
+        said = run.turns[turn].messages[0]
+        *earlier, (taken,) = chat_by_turn(split_turns((*context.messages, said)))
+        prompt = tuple(message for messages in earlier for message in messages)
         counted = deciding(reviews)
         yield Dropped(OUTRANKED, len(reviews) - len(counted))
         examples = [_correction(run, turn, prompt, review) for review in counted]
-        yield from _for_kind(examples, chat[turn][0], recipe.kind)
+        yield from _for_kind(examples, taken, recipe.kind)
+
+
+def _why_not_corrected(run: ReviewedRun, turn: int, context: RecordedContext) -> str:
+    if not turn:
+        return "turn 0 has no action to correct"
+    if run.turns[turn].is_rewound:
+        return "the turn was rewound"
+    if context.doubts:
+        return "the log does not say what a compaction left in the agent's context"
+    if any(message.unseen for message in context.messages):
+        return "the agent's context held messages that were later rewound"
+    return "" if context.messages else NO_OPENING
+
+
+def _seen(turns: Sequence[Turn]) -> Iterator[Message]:
+    return (message for turn in turns for message in turn.messages if not message.unseen)
 
 
 def _correction(
@@ -64,7 +85,9 @@ def _correction(
     calls = (ToolCall("corrected", action.tool.strip(), arguments),) if action.tool.strip() else ()
     tools, flags = _tools(run, calls)
     # An agent's words are its own, so only what it passes to a tool needs evidence.
-    flags += evidence_flags(action.arguments, prompt, values_only=True)
+    shown = "\n".join((*(message.text for message in prompt), to_json(run.tools)))
+    if missing_identifiers(" ".join(text for _, text in leaves(arguments)), shown):
+        flags += (UNGROUNDED,)
     source = RowSource(
         run=run.id,
         task=run.task,
@@ -126,14 +149,20 @@ def _as_user(message: Message) -> Message:
 def _tools(
     run: ReviewedRun, further: Sequence[ToolCall] = ()
 ) -> tuple[tuple[dict[str, Any], ...], tuple[str, ...]]:
-    """The run's tool schemas. Many logs have none, and then the calls show their outline."""
-    if run.tools:
-        return run.tools, ()
+    """The run's tool schemas. Where a log lacks one, the calls show its outline."""
+    declared = {tool.get("function", tool).get("name") for tool in run.tools}
     outlines: dict[str, dict[str, Any]] = {}
     for call in (*(call for turn in run.turns for call in turn.tool_calls), *further):
+        if call.name in declared:
+            continue
         properties = outlines.setdefault(call.name, {})
         for name, value in call.arguments.items() if isinstance(call.arguments, dict) else ():
             properties.setdefault(name, {"type": JSON_TYPES.get(type(value), "string")})
+    # The gateway and rollouts add the memory tool to those that the agent declared.
+    is_ours = "goal" in outlines.get(TOOL_NAME, ())
+    known = (*run.tools, TOOL_SCHEMA) if is_ours else run.tools
+    if is_ours:
+        del outlines[TOOL_NAME]
     schemas = tuple(
         {
             "type": "function",
@@ -145,4 +174,4 @@ def _tools(
         }
         for name, properties in sorted(outlines.items())
     )
-    return schemas, (INFERRED_TOOLS,) if schemas else ()
+    return known + schemas, (INFERRED_TOOLS,) if schemas else ()

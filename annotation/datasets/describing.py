@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from annotation.datasets.counts import DatasetCounts
-from annotation.datasets.examples import UNGROUNDED
+from annotation.datasets.examples import DRAFT, UNGROUNDED
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.merge import MERGE_RULE
 from annotation.datasets.recipe import Recipe
@@ -27,7 +27,7 @@ def manifest_of(
 ) -> Manifest:
     """A tally that is not `complete` cannot tell whether a split will stay empty."""
     trainer = TRAINERS.get(recipe.format)
-    splits = [split for split in SPLITS if tally.rows[split]]
+    splits = {split: tally.rows[split] for split in SPLITS if tally.rows[split]}
     warnings = list(_empty_splits(recipe, tally)) if splits and complete else []
     warnings += _warnings(recipe, tally) if splits else ()
     if provenance.blind_items:
@@ -78,15 +78,17 @@ def _warnings(recipe: Recipe, tally: DatasetCounts) -> Iterator[str]:
     if flagged := tally.flags[UNGROUNDED]:
         yield (
             f"In {flagged:,} of {tally.rows.total():,} rows the target may rest on something that "
-            "is not in the prompt, which teaches invention. They are flagged. To leave them out, "
-            "take grounded rows only."
+            "is not in the prompt, which teaches invention. They are flagged, and are here only "
+            "because the recipe keeps ungrounded rows."
         )
+    if drafts := tally.flags[DRAFT]:
+        yield f"{drafts:,} rows come from a model's drafts that nobody accepted. They are flagged."
     reminders, silences = tally.calls["reminder"], tally.calls["silence"]
     if recipe.kind != "oat" and reminders > LOPSIDED * silences:
         yield (
             f"Reminders outnumber silences by {reminders:,} to {silences:,}, so a model may learn "
             "to speak at every turn. Each reminder that is judged unneeded adds a silence"
-            + ("." if recipe.kind == "dpo" else ", and so does a higher ratio of silences.")
+            + ("." if recipe.kind == "dpo" else ", and successful attempts give more.")
         )
     if recipe.kind == "kto" and tally.undesirable in (0, tally.rows.total()):
         yield "All rows have the same label. KTO needs both good and bad replies."

@@ -11,6 +11,9 @@ Column = str | int | float | bool
 
 UNGROUNDED = "evidence not in prompt"
 GENERATED_INTENT = "generated intent"
+DRAFT = "unconfirmed draft"
+NARROWED = "earlier turns left out"
+SAME_STEP = "same step in a successful attempt"
 INFERRED_TOOLS = "inferred tool schemas"
 
 
@@ -36,6 +39,9 @@ class RowSource(Struct, frozen=True, kw_only=True):
     engine: str = ""
     labels: tuple[LabelReference, ...] = ()
     flags: tuple[str, ...] = ()
+    drafted_by: str = ""
+    """The model whose draft the label is, or began as."""
+    accepted_by: str = ""
 
     def columns(self) -> dict[str, Column]:
         # Scalars only: a loader cannot infer the type of a list that starts out empty.
@@ -48,6 +54,8 @@ class RowSource(Struct, frozen=True, kw_only=True):
             "engine": self.engine,
             "label_versions": " ".join(map(str, self.labels)),
             "flags": "; ".join(self.flags),
+            "drafted_by": self.drafted_by,
+            "accepted_by": self.accepted_by,
         }
 
 

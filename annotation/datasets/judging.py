@@ -6,9 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from annotation.datasets.material import LabelSnapshot
-from annotation.datasets.merge import deciding, majority, mean_rating
+from annotation.datasets.material import KeptReplay, LabelSnapshot
+from annotation.datasets.merge import deciding, latest, majority, weakest_criterion
+from annotation.datasets.recipe import Recipe
 from annotation.kinds import MissedReminder, NoPivot, Pivot, Preference, Rating
+from memory.events import AnyEvent, Intervention, Page, Recall
 
 Standing = Literal["approved", "rejected", "preferred", "passed over", "tied", "unreviewed"]
 STANDINGS: dict[bool | None, Standing] = {True: "approved", False: "rejected", None: "tied"}
@@ -21,7 +23,11 @@ class Judgement(Struct, frozen=True):
     """The labels that decided the standing."""
     corrections: Sequence[LabelSnapshot] = ()
     reminders: Sequence[LabelSnapshot] = ()
-    """Pivots and missed reminders: labels that say what should have been said here."""
+    """Labels that say what should have been said in place of a silence."""
+
+    @property
+    def wants_reminder(self) -> bool:
+        return bool(self.reminders or self.corrections) or self.standing in ("approved", "tied")
 
 
 class Contest(Struct, frozen=True):
@@ -33,26 +39,34 @@ class Contest(Struct, frozen=True):
 
 
 class Verdicts:
-    def __init__(self, reviews: Sequence[LabelSnapshot], min_rating: float) -> None:
+    def __init__(self, reviews: Sequence[LabelSnapshot], recipe: Recipe) -> None:
+        self._reviews, self._min_rating = reviews, recipe.min_rating
         self.outranked = 0
         """How many written reminders and corrections the merge rule set aside."""
         self.contests = list(_contests(reviews))
-        self.events = self._by_preference() | self._by_own_labels(reviews, min_rating)
-        pivots = self._standing_pivots(reviews)
-        self.pivot_turns = {max(pivot.turn or 0, 1) for pivot in pivots}
-        self.pivots_without_reminder = sum(not written_text(pivot) for pivot in pivots)
-        self.pivot_reminders = self._reminders_by_turn(pivots)
+        standing = self._standing_pivots(reviews)
+        self.pivot_turns = set(map(turn_of, standing))
+        self.pivots = [
+            pivot
+            for turn in sorted(self.pivot_turns)
+            for pivot in self._teaching([one for one in standing if turn_of(one) == turn])
+        ]
 
-    def _by_own_labels(
-        self, reviews: Sequence[LabelSnapshot], min_rating: float
-    ) -> dict[int, Judgement]:
+    def of_events(self, replays: Sequence[KeptReplay]) -> dict[int, Judgement]:
+        """By the event's id. Events that say the same share their labels, whatever their replay."""
         by_event = defaultdict(list)
-        for review in reviews:
+        for review in self._reviews:
             if review.event is not None and not isinstance(review.body, Preference):
                 by_event[review.event].append(review)
-        return {
-            event: _judge(self._deciding(labels), min_rating) for event, labels in by_event.items()
-        }
+        equals = defaultdict(list)
+        for kept in (kept for replay in replays for kept in replay.events) if by_event else ():
+            equals[_content(kept.event) or kept.id].append(kept.id)
+        judgements = self._by_preference()
+        for ids in equals.values():
+            if labels := [label for event in ids for label in by_event.get(event, ())]:
+                judgement = _judge(self._deciding(latest(labels)), self._min_rating)
+                judgements |= dict.fromkeys(ids, judgement)
+        return judgements
 
     def _by_preference(self) -> dict[int, Judgement]:
         margins: Counter[int] = Counter()
@@ -70,25 +84,42 @@ class Verdicts:
         }
 
     def _standing_pivots(self, reviews: Sequence[LabelSnapshot]) -> list[LabelSnapshot]:
-        """Once a run is adjudicated, only pivots at the turns that were upheld remain."""
-        pivots = [review for review in reviews if isinstance(review.body, Pivot)]
-        finals = [r for r in reviews if r.final and isinstance(r.body, Pivot | NoPivot)]
-        upheld = {final.turn for final in finals}
-        overruled = [pivot for pivot in pivots if finals and pivot.turn not in upheld]
+        """Once a run is adjudicated, only pivots at the turns that were upheld remain. A draft
+        stands only until a person has decided."""
+        verdicts = [review for review in reviews if isinstance(review.body, Pivot | NoPivot)]
+        upheld = {verdict.turn for verdict in verdicts if verdict.final}
+        if any(verdict.origin == "person" for verdict in verdicts):
+            verdicts = [verdict for verdict in verdicts if verdict.origin != "model"]
+        pivots = [verdict for verdict in verdicts if isinstance(verdict.body, Pivot)]
+        overruled = [pivot for pivot in pivots if upheld and pivot.turn not in upheld]
         self.outranked += sum(bool(written_text(pivot)) for pivot in overruled)
-        return [pivot for pivot in pivots if not finals or pivot.turn in upheld]
+        return [pivot for pivot in pivots if pivot not in overruled]
 
-    def _reminders_by_turn(self, pivots: Sequence[LabelSnapshot]) -> dict[int, list[LabelSnapshot]]:
-        by_turn = defaultdict(list)
-        for pivot in filter(written_text, pivots):
-            # Turn 0 is not the agent's, so the earliest place for a reminder is before turn 1.
-            by_turn[max(pivot.turn or 0, 1)].append(pivot)
-        return {turn: self._deciding(labels) for turn, labels in by_turn.items()}
+    def _teaching(self, pivots: list[LabelSnapshot]) -> list[LabelSnapshot]:
+        """Of the pivots at one turn. A draft's words never stand in for those a person left out."""
+        confirmed = [pivot for pivot in pivots if pivot.origin != "model"] or pivots
+        return self._deciding(list(filter(written_text, confirmed)) or confirmed)
 
     def _deciding(self, reviews: Sequence[LabelSnapshot]) -> list[LabelSnapshot]:
         counted = deciding(reviews)
         self.outranked += sum(bool(written_text(r)) for r in reviews if r not in counted)
         return counted
+
+
+def turn_of(pivot: LabelSnapshot) -> int:
+    """Turn 0 is not the agent's, so the earliest place for a reminder is before turn 1."""
+    return max(pivot.turn or 0, 1)
+
+
+def _content(event: AnyEvent) -> tuple[object, ...]:
+    match event:
+        case Intervention():
+            return event.kind, event.turn, event.text
+        case Recall():
+            return event.kind, event.turn, event.intent, event.text
+        case Page():
+            return event.kind, event.first_turn, event.last_turn, event.span, event.cue
+    return ()
 
 
 def written_text(review: LabelSnapshot) -> str:
@@ -101,7 +132,7 @@ def _judge(reviews: list[LabelSnapshot], min_rating: float) -> Judgement:
     if isinstance(body, MissedReminder):
         return Judgement(reminders=reviews)
     if isinstance(body, Rating):
-        approved: bool | None = mean_rating(reviews) >= min_rating
+        approved: bool | None = weakest_criterion(reviews) >= min_rating
     else:
         approved = majority(getattr(r.body, "verdict", "") in ("good", "helpful") for r in reviews)
     return Judgement(STANDINGS[approved], reviews, list(filter(written_text, reviews)))

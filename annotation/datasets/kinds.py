@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from annotation.datasets import acting, memory_rows, oat
 from annotation.datasets.examples import Dropped, Example
 from annotation.datasets.files import ROW_FILES
-from annotation.datasets.material import ReviewedRun
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.trainers import TRAINERS
 from memory.errors import Refused
@@ -108,16 +107,3 @@ def checked(recipe: Recipe) -> Recipe:
     if recipe.rows != "memory" and not trainer.native_tool_calls:
         return replace(recipe, tool_calls="text")
     return recipe
-
-
-def why_not_run(run: ReviewedRun, recipe: Recipe) -> str:
-    """Why none of this run's rows is taken, or "" if they are."""
-    if run.steered:
-        return "the run is a branch of a pivot test, and was shaped by hindsight"
-    if run.incomplete and not recipe.include_incomplete:
-        return "the run is incomplete"
-    if recipe.successful_only and run.outcome != "success":
-        return "the run did not succeed"
-    if run.turn_count < recipe.min_turns:
-        return "the run is too short"
-    return ""

@@ -26,7 +26,7 @@ COLUMNS = {
     **BODY_COLUMNS,
     "event": int, "event_origin": str, "engine": str, "intent": str, "event_text": str,
     "other_event": int, "other_event_text": str,
-    "category_title": str,
+    "category_title": str, "drafted_by": str,
 }  # fmt: skip
 TYPICAL: Row = {name: column_type() for name, column_type in COLUMNS.items()}
 

@@ -1,17 +1,19 @@
 """Reads what a recipe needs out of the database, as its user may, one run at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 
 from annotation.datasets.kinds import LABELS
 from annotation.datasets.material import KeptEvent, KeptReplay, LabelSnapshot, ReviewedRun
 from annotation.datasets.recipe import Recipe
+from annotation.kinds import Pivot
 from annotation.labels.access import labels_for
 from annotation.labels.categories import category_titles
 from annotation.models import Label
@@ -19,13 +21,21 @@ from annotation.selection.filters import RunFilter
 from memory.errors import Refused
 from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import MemorySettings
+from memory.store.access import get_project
+from memory.store.context import recorded_events
 from memory.store.models import Project, Replay, Run
 from memory.store.replays import project_settings
 from memory.store.turns import load_turns
 
 BATCH = 100
+MAX_ATTEMPTS = 32
 LIST_ONLY = {"page", "sort"}
 """What an address copied from the run list may hold besides filters."""
+
+
+def projects_of(user: User, project: Project, recipe: Recipe) -> list[Project]:
+    """The dataset's own project, and then the others that it draws on."""
+    return list(dict.fromkeys((project, *(get_project(user, name) for name in recipe.projects))))
 
 
 def runs_for_recipe(user: User, project: Project, recipe: Recipe) -> QuerySet[Run]:
@@ -41,6 +51,25 @@ def runs_for_recipe(user: User, project: Project, recipe: Recipe) -> QuerySet[Ru
 
 
 def load_runs(
+    user: User, project: Project, recipe: Recipe, run_ids: Sequence[int]
+) -> Iterator[ReviewedRun]:
+    chosen = set(run_ids)
+    for run in _load(user, project, recipe, run_ids):
+        yield replace(run, read_attempts=partial(_attempts, user, project, recipe, run, chosen))
+
+
+def _attempts(
+    user: User, project: Project, recipe: Recipe, run: ReviewedRun, chosen: Set[int]
+) -> list[ReviewedRun]:
+    labelled = Exists(labels_for(user).filter(run=OuterRef("pk")))
+    others = project.runs.filter(Q(outcome="success") | labelled, task_key=run.task)
+    ids = [pk for pk in others.order_by("pk").values_list("pk", flat=True) if pk in chosen]
+    if run.id not in ids[:MAX_ATTEMPTS] and len(ids) > MAX_ATTEMPTS:
+        return []  # Those before it have shared out the successes.
+    return list(_load(user, project, recipe, [pk for pk in ids[:MAX_ATTEMPTS] if pk != run.id]))
+
+
+def _load(
     user: User, project: Project, recipe: Recipe, run_ids: Sequence[int]
 ) -> Iterator[ReviewedRun]:
     settings, titles = project_settings(project), category_titles(project)
@@ -66,6 +95,11 @@ def _reviewed(
     labels: list[Label],
     replays: list[Replay],
 ) -> ReviewedRun:
+    drafts = {
+        (label.credit, label.turn): (label.body or {}).get("reminder", "").strip()
+        for label in labels
+        if label.origin == "model" and label.kind == Pivot.kind
+    }
     return ReviewedRun(
         id=run.pk,
         task=run.task_key,
@@ -79,7 +113,8 @@ def _reviewed(
         steered=run.format == BRANCH_FORMAT,
         tools=() if recipe.rows == "memory" else run.details.values.tools,
         replays=list(_kept_replays(replays, labels)),
-        reviews=[_review(label) for label in labels],
+        recorded=recorded_events(run) if recipe.rows == "corrected-actions" and labels else (),
+        reviews=[_review(label, drafts) for label in labels],
         category_titles=titles,
     )
 
@@ -99,7 +134,7 @@ def _kept_replays(replays: list[Replay], labels: list[Label]) -> Iterator[KeptRe
             yield KeptReplay(replay.settings, [KeptEvent(*row) for row in events], current)
 
 
-def _review(label: Label) -> LabelSnapshot:
+def _review(label: Label, drafts: Mapping[tuple[str, int | None], str]) -> LabelSnapshot:
     return LabelSnapshot(
         id=label.pk,
         version=label.version,
@@ -111,5 +146,8 @@ def _review(label: Label) -> LabelSnapshot:
         other_event=label.other_event_id,
         final=label.final,
         from_suggestion=label.from_suggestion,
+        drafted_by=label.drafted_by,
+        draft=drafts.get((label.drafted_by, label.turn), "") if label.drafted_by else "",
         created_at=label.created_at,
+        updated_at=label.updated_at,
     )

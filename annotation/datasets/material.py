@@ -12,11 +12,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from annotation.datasets.examples import LabelReference
+from annotation.datasets.examples import Author, LabelReference
 from annotation.kinds import Body
 from memory.events import AnyEvent, Origin, Recall
 from memory.settings import MemorySettings
-from memory.transcript import LabelOrigin, Outcome, Turn
+from memory.transcript import LabelOrigin, Outcome, Turn, seen_turns
 
 
 class LabelSnapshot(Struct, frozen=True, kw_only=True):
@@ -33,7 +33,12 @@ class LabelSnapshot(Struct, frozen=True, kw_only=True):
     final: bool = False
     """An adjudicator's decision."""
     from_suggestion: bool = False
+    drafted_by: str = ""
+    """The model whose draft a person accepted."""
+    draft: str = ""
+    """That draft's reminder."""
     created_at: datetime | None = None
+    updated_at: datetime | None = None
 
     @property
     def reference(self) -> LabelReference:
@@ -45,6 +50,10 @@ class KeptEvent(Struct, frozen=True):
     event: AnyEvent
     origin: Origin = "replayed"
     engine: str = "extractive"
+
+
+def author_of(engine: str) -> Author:
+    return "extractive" if engine == "extractive" else "model"
 
 
 class KeptReplay(Struct, frozen=True):
@@ -73,16 +82,29 @@ class ReviewedRun:
     tools: tuple[dict[str, Any], ...] = ()
     replays: Sequence[KeptReplay] = ()
     """Oldest first."""
+    recorded: Sequence[AnyEvent] = ()
+    """What the log says of the agent's context. Read only for corrected actions."""
     reviews: Sequence[LabelSnapshot] = ()
     category_titles: Mapping[str, str] = field(default_factory=dict)
+    read_attempts: Callable[[], Sequence["ReviewedRun"]] = tuple
+    """The other chosen runs of its task that succeeded or have labels."""
+
+    @cached_property
+    def whole_turns(self) -> Sequence[Turn]:
+        """With the messages that the agent went on without, which no row may hold."""
+        return self.read_turns()
 
     @cached_property
     def turns(self) -> Sequence[Turn]:
-        return self.read_turns()
+        return seen_turns(self.whole_turns)
+
+    @cached_property
+    def attempts(self) -> Sequence["ReviewedRun"]:
+        return self.read_attempts()
 
     def texts(self) -> Iterator[str]:
         """What the run and its reviewers said, as it was before any prompt clipped it."""
-        yield from (turn.text for turn in self.turns)
+        yield from (turn.text for turn in self.whole_turns)
         yield msgspec.json.encode(self.tools).decode()
         yield from (msgspec.json.encode(review.body).decode() for review in self.reviews)
         events = (kept.event for replay in self.replays for kept in replay.events)

@@ -21,9 +21,11 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What the rows teach: a memory model's calls, or the acting agent."""
     runs: Annotated[str, Meta(max_length=2000)] = ""
     """Which runs to read, as the run list's query string. Empty means all of them."""
+    projects: Annotated[tuple[str, ...], Meta(max_length=50)] = ()
+    """Further projects to draw on, besides the one that keeps the dataset."""
     calls: Annotated[tuple[Call, ...], Meta(min_length=1)] = CALLS
     min_rating: Annotated[float, Meta(ge=0, le=10)] = 7.0
-    """A recall is approved when the mean of its three criteria reaches this."""
+    """A recall is approved when each of its three criteria reaches this."""
     silence_ratio: Annotated[float, Meta(ge=0, le=1000)] = 1.0
     """How many silences a run gives for each of its reminders."""
     include_extractive: bool = False
@@ -31,8 +33,10 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     successful_only: bool = False
     min_turns: Count = 0
     include_incomplete: bool = False
-    grounded_only: bool = False
-    """Leave out the rows whose evidence is not in their prompt, in place of flagging them."""
+    include_drafts: bool = False
+    """Also take the pivots that a model drafted and nobody has accepted. Their rows are flagged."""
+    grounded_only: bool = True
+    """Leave out the rows whose evidence is not in their prompt. Otherwise they are flagged."""
     max_tokens: Count = 0
     """Leave out longer rows. Zero keeps them all."""
     validation_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.1

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from annotation.datasets.counts import DatasetCounts, measure
 from annotation.datasets.examples import UNGROUNDED, Dropped, Example
-from annotation.datasets.kinds import KINDS, LABELS, why_not_run
+from annotation.datasets.kinds import KINDS, LABELS
 from annotation.datasets.label_rows import label_rows
 from annotation.datasets.material import ReviewedRun
 from annotation.datasets.recipe import Recipe
+from annotation.datasets.selection import why_not_run
 from annotation.datasets.split import split_of
 from annotation.datasets.trainers import TRAINERS
 from annotation.datasets.trainers.base import Row, UnsupportedExample
@@ -69,6 +70,7 @@ def _training_rows(
 ) -> Iterator[Finished]:
     filtered = why_not_run(material, recipe) if isinstance(material, ReviewedRun) else ""
     seen: set[bytes] = set()
+    searched: set[int] = set()
     for done, example in enumerate(KINDS[recipe.kind].builders[recipe.rows](material, recipe)):
         progress(done)
         if isinstance(example, Dropped):
@@ -77,12 +79,20 @@ def _training_rows(
         try:
             if filtered:
                 raise UnsupportedExample(filtered)
-            if not seen:
-                scrubber.search(material.texts())
+            if id(origin := _origin(example, material)) not in searched:
+                searched.add(id(origin))
+                scrubber.search(origin.texts())
             _check_new(example, seen)
             yield _finish(_scrubbed(example, scrubber), recipe, tally)
         except UnsupportedExample as reason:
             tally.dropped[str(reason)] += 1
+
+
+def _origin(example: Example, material: Material) -> Material:
+    """A run may borrow a row from another attempt at its task."""
+    if isinstance(material, ReviewedRun) and example.source.run != material.id:
+        return next(other for other in material.attempts if other.id == example.source.run)
+    return material
 
 
 def _check_new(example: Example, seen: set[bytes]) -> None:
@@ -108,6 +118,7 @@ def _scrubbed(example: Example, scrubber: Scrubber) -> Example:
         reply=clean(example.reply),
         rejected=clean(example.rejected),
         tools=scrubber.clean(example.tools),
+        source=replace(example.source, accepted_by=scrubber.clean(example.source.accepted_by)),
     )
 
 

@@ -33,6 +33,8 @@ class Label(models.Model):
     final = models.BooleanField(default=False)
     """An adjudicator's decision. It stands beside the labels that it settles."""
     from_suggestion = models.BooleanField(default=False)
+    drafted_by = models.TextField(default="", db_default="")
+    """The `credit` of the model whose draft its author accepted."""
 
     body = models.JSONField(null=True)
     """Null while the label is withdrawn."""

@@ -4,12 +4,17 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
+from django.contrib.auth.models import User
 from django.http import QueryDict
 
 from annotation.datasets.kinds import KINDS, LABELS, formats_of
 from annotation.datasets.recipe import CALLS, Recipe, read_recipe, recipe_fields
 from annotation.datasets.trainers import TRAINERS
 from memory.errors import Refused
+from memory.store.access import projects_for
+from memory.store.models import Project
+from studio.datasets.goals import GOALS, goal_of
+from studio.datasets.run_filter import run_query
 
 FORMAT_TITLES = {"jsonl": "JSON Lines", "parquet": "Parquet", "csv": "CSV"} | {
     name: trainer.title for name, trainer in TRAINERS.items()
@@ -20,20 +25,24 @@ ROWS_TITLES = {
     "corrected-actions": "The agent, from corrected actions",
 }
 CHOICES = ("kind", "format", "rows")
-FOR_MEMORY = ("calls", "min_rating", "silence_ratio", "include_extractive")
-FOR_RUNS = ("successful_only", "min_turns", "include_incomplete", "grounded_only")
+FOR_MEMORY = ("calls", "min_rating", "silence_ratio", "include_extractive", "include_drafts")
+FOR_RUNS = ("successful_only", "min_turns", "include_incomplete", "keep_ungrounded")
 UNUSED_WITH = {
     "dpo": ("silence_ratio", "include_extractive"),
     "kto": ("include_extractive",),
-    "oat": (*FOR_MEMORY, *FOR_RUNS, "rows", "runs"),
+    "oat": (*FOR_MEMORY, *FOR_RUNS, "rows"),
     LABELS: (*FOR_MEMORY, *FOR_RUNS, "rows", "max_tokens"),
     "verl": ("tool_calls",),
     "memory": ("tool_calls",),
-    "successful-runs": (*FOR_MEMORY, "successful_only", "grounded_only"),
+    "successful-runs": (*FOR_MEMORY, "successful_only", "keep_ungrounded"),
     "corrected-actions": FOR_MEMORY,
 }
 """The fields that a choice of kind, format or rows leaves without effect."""
-OPPOSITES = {"keep_credentials": "scrub_credentials", "keep_emails": "scrub_emails"}
+OPPOSITES = {
+    "keep_credentials": "scrub_credentials",
+    "keep_emails": "scrub_emails",
+    "keep_ungrounded": "grounded_only",
+}
 """A box that is not ticked is not sent, so each box stands for what is off by default."""
 
 
@@ -42,15 +51,22 @@ def _check(label: str, hint: str = "") -> forms.BooleanField:
 
 
 class RecipeForm(forms.Form):
-    kind = forms.ChoiceField(choices=[(name, f"{name}: {k.title}") for name, k in KINDS.items()])
-    format = forms.ChoiceField(label="Format")
-    rows = forms.ChoiceField(label="To train")
+    kind = forms.ChoiceField(choices=[(name, f"{k.title} ({name})") for name, k in KINDS.items()])
+    format = forms.ChoiceField(label="Trainer or file format")
+    rows = forms.ChoiceField(label="Rows for")
+    projects = forms.MultipleChoiceField(
+        label="Also draw on",
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Only members of them all can open the dataset.",
+    )
     calls = forms.MultipleChoiceField(
         label="Memory calls",
         choices=[(call, call) for call in CALLS],
         widget=forms.CheckboxSelectMultiple,
     )
-    min_rating = forms.FloatField(label="Lowest mean rating to approve", min_value=0, max_value=10)
+    min_rating = forms.FloatField(
+        label="Lowest rating on each criterion", min_value=0, max_value=10
+    )
     silence_ratio = forms.FloatField(label="Silences per reminder", min_value=0, max_value=1000)
     outcome_weight = forms.FloatField(label="Weight of the outcome", min_value=0, max_value=1)
     min_turns = forms.IntegerField(label="Fewest turns in a run", min_value=0, max_value=10**6)
@@ -58,27 +74,29 @@ class RecipeForm(forms.Form):
         label="Most tokens in a row (0: any)", min_value=0, max_value=10**8
     )
     validation_share = forms.FloatField(label="Validation share", min_value=0, max_value=0.5)
-    runs = forms.CharField(
-        label="Run filter",
-        max_length=2000,
-        widget=forms.TextInput({"placeholder": "outcome=failure&q=refund"}),
-        help_text="The part of the run list's address after the question mark.",
-    )
     tool_calls = forms.ChoiceField(
         choices=[("native", "As calls"), ("text", "As text, for any chat template")]
     )
     successful_only = _check("Only runs that succeeded")
-    grounded_only = _check("Grounded rows only", "Those whose evidence is in their prompt.")
+    include_drafts = _check("Add drafts that nobody accepted", "Their rows are flagged.")
+    keep_ungrounded = _check("Keep ungrounded rows", "They teach a model to invent.")
     include_extractive = _check("Add unreviewed extractive text", "It teaches only heuristics.")
     include_incomplete = _check("Add runs with parts missing")
     keep_emails = _check("Keep e-mail addresses", "Otherwise each gets a stand-in.")
     keep_credentials = _check("Keep credentials")
 
-    def __init__(self, query: QueryDict) -> None:
-        defaults = recipe_fields(Recipe(kind="sft"))
-        data: dict[str, Any] = defaults | {k: v for k, v in query.dict().items() if v}
-        data["calls"] = query.getlist("calls") or CALLS
+    def __init__(self, user: User, project: Project, query: QueryDict) -> None:
+        given: dict[str, Any] = {name: value for name, value in query.dict().items() if value}
+        # The page sends one empty value with the ticks, to tell none of them from no choice.
+        given["calls"] = [*filter(None, query.getlist("calls", list(CALLS)))]
+        if goal := GOALS.get(query.get("goal", "")):
+            given = {"format": query.get("format", ""), **goal.settings}
+        data = _as_fields(Recipe(kind="sft")) | given | {"projects": query.getlist("projects")}
         super().__init__(data, label_suffix="")
+        self.runs = run_query(query)
+        others = projects_for(user).exclude(pk=project.pk).order_by("name", "pk")
+        self.other_projects = list(others.values_list("slug", "name"))
+        self.fields["projects"].choices = self.other_projects  # type: ignore[attr-defined]
         for field in self.fields.values():
             field.required = False
         if data["kind"] in KINDS:
@@ -106,18 +124,45 @@ class RecipeForm(forms.Form):
 
     @property
     def filters(self) -> dict[str, list[forms.BoundField]]:
-        return {"visible_fields": [field for field in self if field.name not in CHOICES]}
+        return {
+            "visible_fields": [field for field in self if field.name not in (*CHOICES, "projects")]
+        }
+
+    @property
+    def sources(self) -> dict[str, list[forms.BoundField]]:
+        return {"visible_fields": [self["projects"]] if self.other_projects else []}
+
+    @property
+    def goal(self) -> str:
+        return goal_of(self.data["kind"], self.data["rows"])
+
+    @property
+    def has_own_settings(self) -> bool:
+        """Whether any of the settings that are folded away is not as its goal would have it."""
+        usual = _as_fields(Recipe(kind="sft")) | (GOALS[self.goal].settings if self.goal else {})
+        folded = (field.name for field in self.filters["visible_fields"])
+        return not self.is_valid() or any(self.cleaned_data[n] != usual[n] for n in folded)
 
     @staticmethod
     def query_for(recipe: Recipe) -> str:
-        fields = recipe_fields(recipe)
-        fields |= {keep: not fields.pop(scrub) for keep, scrub in OPPOSITES.items()}
-        return urlencode(fields, doseq=True)
+        return urlencode(_as_fields(recipe), doseq=True)
 
     def recipe(self) -> Recipe:
         if not self.is_valid():
             name, (problem, *_) = next(iter(self.errors.items()))
             raise Refused(f"{self[name].label}: {problem}")
         fields = dict(self.cleaned_data)
-        fields |= {scrub: not fields.pop(keep) for keep, scrub in OPPOSITES.items()}
-        return read_recipe(fields)
+        if fields.get("calls") == []:
+            raise Refused("No memory call is ticked, so there is nothing to export. Tick one.")
+        fields |= {on: not fields.pop(keep) for keep, on in OPPOSITES.items() if keep in fields}
+        return read_recipe(fields | {"runs": self.runs.urlencode() if self.reads_runs else ""})
+
+    @property
+    def reads_runs(self) -> bool:
+        return self.data["kind"] != "oat"
+
+
+def _as_fields(recipe: Recipe) -> dict[str, Any]:
+    fields = recipe_fields(recipe)
+    fields |= {keep: not fields.pop(on) for keep, on in OPPOSITES.items()}
+    return fields

@@ -7,11 +7,12 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.urls import reverse
+from msgspec.structs import replace
 
 from annotation.datasets.build import Empty
 from annotation.datasets.build import build as write_dataset
 from annotation.datasets.kinds import checked
-from annotation.datasets.loading import runs_for_recipe
+from annotation.datasets.loading import projects_of, runs_for_recipe
 from annotation.datasets.recipe import Recipe, read_recipe, recipe_fields
 from annotation.datasets.rows import Material
 from memory.progress import Progress
@@ -31,6 +32,8 @@ def export_job(user: User, project: Project, recipe: Recipe) -> Job:
     """A recipe that cannot work is refused here, and never becomes a job."""
     require_role(user, project, Role.REVIEWER)
     recipe = checked(recipe)
+    _, *others = projects_of(user, project, recipe)
+    recipe = replace(recipe, projects=tuple(other.slug for other in others))
     runs_for_recipe(user, project, recipe)
     title = f"Export {recipe.kind} ({recipe.format})"
     link = reverse("datasets", args=[project.slug])
@@ -49,11 +52,12 @@ def build(job: Job, progress: Progress) -> dict[str, Any]:
 
 def _build_version(job: Job, progress: Progress) -> Dataset:
     project, recipe = job.project, read_recipe(job.parameters)
+    _, *others = projects_of(job.user, project, recipe)
     items = _reported(materials_for(job.user, project, recipe), progress)
     with tempfile.TemporaryDirectory(prefix="cuebook-export-") as scratch:
         folder = Path(scratch)
-        manifest = write_dataset(items, recipe, folder, provenance(job.user, project))
-        return save_version(job, manifest, folder)
+        manifest = write_dataset(items, recipe, folder, provenance(job.user, project, recipe))
+        return save_version(job, manifest, folder, [other.pk for other in others])
 
 
 def _reported(materials: Materials, progress: Progress) -> Iterator[Material]:

@@ -23,6 +23,8 @@ class Dataset(models.Model):
     """The name of its zip archive in the default storage. Empty once an owner has deleted it."""
     size = models.BigIntegerField()
     manifest = StructField(Manifest)
+    other_projects = models.JSONField(default=list)
+    """The ids of the further projects that it drew on. No relation, so as to outlast them."""
 
     class Meta:
         constraints = [

@@ -6,18 +6,24 @@ from itertools import starmap
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
+from msgspec.structs import replace
 
 from annotation.datasets.counts import DatasetCounts
 from annotation.datasets.describing import manifest_of
 from annotation.datasets.examples import UNGROUNDED, LabelReference
 from annotation.datasets.kinds import checked
+from annotation.datasets.loading import load_runs
 from annotation.datasets.manifest import Manifest
+from annotation.datasets.material import LabelSnapshot
+from annotation.datasets.outlook import Outlook, outlook
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.rows import Finished, rows_of
+from annotation.kinds import Pivot
+from annotation.labels.access import labels_for
 from memory.progress import Cancelled
 from memory.scrubbing.credentials import scanner
-from memory.store.models import Project
-from studio.datasets.materials import materials_for, provenance
+from memory.store.models import Project, Run
+from studio.datasets.materials import FIT_FOR_PREVIEW, materials_for, provenance
 
 SECONDS = 2.0
 GRACE_SECONDS = 1.0
@@ -58,8 +64,23 @@ def preview(user: User, project: Project, recipe: Recipe) -> Preview:
     if not complete:
         tally.labels.update(starmap(LabelReference, materials.label_versions))
     samples = sorted(by_sort.values(), key=_has_no_label)[:SAMPLES]
-    manifest = manifest_of(provenance(user, project), recipe, tally, complete=complete)
+    manifest = manifest_of(provenance(user, project, recipe), recipe, tally, complete=complete)
     return Preview(manifest, samples, read, materials.total, materials.unit, complete)
+
+
+def pivot_outlook(user: User, run: Run, turn: int, pivot: Pivot) -> Outlook | None:
+    """None for a run that is too long to read within a request."""
+    if not Run.objects.filter(FIT_FOR_PREVIEW, pk=run.pk).exists():
+        return None
+    own = labels_for(user).filter(run=run, author=user, kind=Pivot.kind, turn=turn, final=False)
+    stored = own.first()
+    # A quote is saved as soon as it is selected.
+    if stored and isinstance(said := stored.says, Pivot):
+        pivot = replace(
+            pivot, quote=said.quote if said.evidence_turn == pivot.evidence_turn else None
+        )
+    [reviewed] = load_runs(user, run.project, Recipe(kind="sft"), [run.pk])
+    return outlook(reviewed, LabelSnapshot(id=0, body=pivot, turn=turn))
 
 
 def _sort_of(finished: Finished) -> object:

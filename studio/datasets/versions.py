@@ -13,7 +13,7 @@ from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.recipe import Recipe
@@ -28,14 +28,14 @@ from studio.jobs.ending import held
 from studio.jobs.models import Job
 
 
-def save_version(job: Job, manifest: Manifest, folder: Path) -> Dataset:
+def save_version(job: Job, manifest: Manifest, folder: Path, others: list[int]) -> Dataset:
     with tempfile.TemporaryFile() as archive:
         _pack(folder, archive)
         size = archive.tell()
         name = f"projects/{job.project_id}/datasets/{uuid.uuid4().hex}.zip"
         stored_as = default_storage.save(name, File(archive))
     try:
-        return _record(job, manifest, stored_as, size)
+        return _record(job, manifest, stored_as, size, others)
     except BaseException:
         default_storage.delete(stored_as)
         raise
@@ -52,7 +52,7 @@ def _pack(folder: Path, target: IO[bytes]) -> None:
 
 
 @transaction.atomic
-def _record(job: Job, manifest: Manifest, stored_as: str, size: int) -> Dataset:
+def _record(job: Job, manifest: Manifest, stored_as: str, size: int, others: list[int]) -> Dataset:
     # The lock makes two exports that end together take different numbers.
     Project.objects.select_for_update(no_key=True).values("pk").get(pk=job.project_id)
     if not held(job).exists() or Dataset.objects.filter(job=job).exists():
@@ -67,6 +67,7 @@ def _record(job: Job, manifest: Manifest, stored_as: str, size: int) -> Dataset:
         stored_as=stored_as,
         size=size,
         manifest=manifest,
+        other_projects=others,
     )
 
 
@@ -79,7 +80,8 @@ def latest_like(recipe: Recipe, datasets: QuerySet[Dataset]) -> Dataset | None:
 def datasets_holding(project: Project, run_ids: Iterable[int]) -> list[Dataset]:
     """The versions whose files hold text from any of these runs, oldest first."""
     wanted = set(run_ids)
-    kept = Dataset.objects.filter(project=project).exclude(stored_as="").select_related("project")
+    kept = Dataset.objects.filter(Q(project=project) | ~Q(other_projects=[]))
+    kept = kept.exclude(stored_as="").select_related("project")
     return [d for d in kept.order_by("version").iterator(20) if wanted & set(d.manifest.runs)]
 
 

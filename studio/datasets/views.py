@@ -2,46 +2,55 @@
 
 from typing import Any
 
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from annotation.datasets.changes import changed_inputs, changes
 from annotation.datasets.kinds import what_it_needs
+from annotation.kinds import Pivot
 from annotation.labels.access import labels_for
+from annotation.labels.checks import Place, check_label, parse_body
 from memory.errors import Refused
-from memory.store.access import get_project
-from memory.store.models import Project
+from memory.store.access import get_project, get_run
+from memory.store.models import Project, Role
 from studio.datasets import downloads
 from studio.datasets.access import datasets_for, get_dataset, is_blinded
 from studio.datasets.forms import RecipeForm
+from studio.datasets.goals import GOALS
 from studio.datasets.jobs import BUILD, export_job
-from studio.datasets.preview import preview
+from studio.datasets.preview import pivot_outlook, preview
+from studio.datasets.run_filter import controls
 from studio.datasets.showing import length_chart, sample
 from studio.datasets.versions import delete_files, latest_like
 from studio.jobs.models import Job
 from studio.jobs.queue import start
 from studio.jobs.views import jobs_for
-from studio.web.requests import Request, paginate
+from studio.web.requests import Request, number, paginate
 
 VERSIONS_PER_PAGE = 4
+PIVOT_FIELDS = ("category", "evidence_turn", "reminder")
 
 
 def export_page(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
     if request.method == "POST":
-        start(export_job(request.user, project, RecipeForm(request.POST).recipe()))
+        recipe = RecipeForm(request.user, project, request.POST).recipe()
+        start(export_job(request.user, project, recipe))
         query = request.POST.copy()
         query.pop("csrfmiddlewaretoken", None)
         return redirect(reverse("datasets", args=[project.slug], query=query))
 
-    form = RecipeForm(request.GET)
+    form = RecipeForm(request.user, project, request.GET)
     jobs = jobs_for(request.user).filter(project=project, kind=BUILD).order_by("-pk")
     versions = datasets_for(request.user, project).order_by("-version")
     context = {
         "project": project,
         "form": form,
+        "goals": GOALS,
+        "run_filter": controls(request.user, project, form.runs),
         "active_jobs": jobs.filter(state__in=Job.ACTIVE),
         "own_job": jobs.filter(user=request.user).first(),
         "page": paginate(request, versions, VERSIONS_PER_PAGE),
@@ -70,6 +79,18 @@ def _previewed(request: Request, project: Project, form: RecipeForm) -> dict[str
         "earlier": last,
         "changes": compare(last.manifest, manifest) if last else [],
     }
+
+
+@require_POST
+def pivot_rows(request: Request, run_id: int) -> JsonResponse:
+    """For a pivot as its form stands, saved or not. Nothing is stored."""
+    run, form = get_run(request.user, run_id, Role.REVIEWER), request.POST
+    fields = {name: form[name] for name in PIVOT_FIELDS if form.get(name)}
+    pivot, turn = parse_body(Pivot.kind, fields), number(form, "turn")
+    check_label(pivot, Place(run, turn))
+    assert isinstance(pivot, Pivot)
+    context = {"outlook": pivot_outlook(request.user, run, turn, pivot)}
+    return JsonResponse({"html": render_to_string("datasets/pivot_rows.html", context)})
 
 
 @require_safe

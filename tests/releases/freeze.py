@@ -96,8 +96,8 @@ def freeze(release: Path, scratch: Path):
         api = cuebook.serve().api("ana", PROJECT, "owner")
         add_runs(cuebook, api)
         add_labels(api)
-        export = cuebook.json("export", "--project", PROJECT, "--kind", "sft", "--out", "sft")
-        stored = {"authorization": api.headers["Authorization"], "sft_rows": export["rows"]}
+        cuebook.json("export", "--project", PROJECT, "--kind", "sft", "--out", "sft")
+        stored = {"authorization": api.headers["Authorization"]}
         stored["answers"] = answers_of(api)
         cuebook.server.terminate()
         cuebook.server.wait()

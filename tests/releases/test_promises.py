@@ -59,8 +59,14 @@ def check_whole(cuebook, release):
     for page in ("/runs/1/", "/runs/1/original/", "/runs/1/calls/", "/experiments/1/"):
         assert client.get(page).status_code == 200, page
     # A row is dropped if its stored prompt can no longer be rebuilt to the letter.
-    export = cuebook.json("export", "--project", PROJECT, "--kind", "sft", "--out", "sft")
-    assert export["rows"] == stored["sft_rows"]
+    # Since 0.1.0, ungrounded rows are opt-in, each criterion of a rating must pass, pivots add
+    # rows, and fewer silences are trusted.
+    flags = ("--project", PROJECT, "--kind", "sft", "--out", "sft")
+    flags += ("--keep-ungrounded", "--min-rating", "6")
+    manifest = next(f for f in cuebook.json("export", *flags)["files"] if "manifest" in f)
+    now = json.loads(Path(manifest).read_text())["calls"]
+    then = stored["answers"]["datasets/1/"]["manifest"]["calls"]
+    assert all(now[call] >= then[call] for call in then.keys() - {"silence"}), now
 
 
 def test_its_home_opens_whole(release, tmp_path):

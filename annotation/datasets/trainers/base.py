@@ -32,8 +32,8 @@ class Trainer:
     suffix: str
     shapes: Mapping[str, Callable[[Example], Row]]
     """By the kind of dataset."""
-    command: Callable[[Recipe, Limits, Sequence[str]], str]
-    """How to train from inside the dataset's folder, given the splits that have rows."""
+    command: Callable[[Recipe, Limits, Mapping[str, int]], str]
+    """How to train from inside the dataset's folder, given the rows of each split that has any."""
     extra_files: Callable[[Recipe, Sequence[str]], dict[str, str]] = no_files
     cannot_teach: Mapping[Rows, str] = field(default_factory=dict)
     native_tool_calls: bool = True

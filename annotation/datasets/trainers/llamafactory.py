@@ -1,7 +1,7 @@
 """LLaMA-Factory's ShareGPT format. It skips, with only a warning, a row that does not alternate."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from annotation.datasets.examples import Example
@@ -25,7 +25,8 @@ def _conversation(messages: Sequence[Message], example: Example) -> Row:
         for by_agent, group in groupby(spoken, lambda message: message.role == "assistant")
     ]
     if not sides or sides[0]["from"] != "human":
-        raise UnsupportedExample("LLaMA-Factory needs a user's message before the agent's first")
+        # Some agents greet first, and a row has to start with the user.
+        sides.insert(0, {"from": "human", "value": ""})
     tools = to_json(example.tools) if example.tools else ""
     return {"conversations": sides, "system": system, "tools": tools}
 
@@ -85,7 +86,7 @@ def dataset_info(recipe: Recipe, splits: Sequence[str]) -> dict[str, str]:
     return {"dataset_info.json": json.dumps(info, indent=2) + "\n"}
 
 
-def command(recipe: Recipe, limits: Limits, splits: Sequence[str]) -> str:
+def command(recipe: Recipe, limits: Limits, splits: Mapping[str, int]) -> str:
     return shell_command(
         f'llamafactory-cli train --stage {recipe.kind} --do_train --model_name_or_path "$MODEL"',
         '--template "$TEMPLATE" --output_dir ../trained --dataset_dir . --dataset cuebook_train',

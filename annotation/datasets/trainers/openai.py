@@ -1,4 +1,4 @@
-"""OpenAI-style chat lines, which hosted trainers take."""
+"""OpenAI-style chat lines, which Azure OpenAI and Together AI take for fine-tuning."""
 
 from collections.abc import Sequence
 
@@ -64,7 +64,7 @@ def rl(example: Example) -> Row:
 
 
 TRAINER = Trainer(
-    title="OpenAI-style chat",
+    title="Chat lines (Azure OpenAI, Together AI)",
     suffix="jsonl",
     shapes={"sft": sft, "dpo": dpo, "rl": rl},
     command=lambda recipe, limits, splits: "",

@@ -1,6 +1,6 @@
 """TRL's conversational formats."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 from annotation.datasets.examples import Example
 from annotation.datasets.recipe import Recipe
@@ -51,7 +51,7 @@ def rl(example: Example) -> Row:
     return {"prompt": chat(example.prompt), "reference": example.reply[0].content}
 
 
-def command(recipe: Recipe, limits: Limits, splits: Sequence[str]) -> str:
+def command(recipe: Recipe, limits: Limits, splits: Mapping[str, int]) -> str:
     options = {
         "sft": f"--max_length {limits.row}",
         "dpo": f"--max_length {limits.row}",

@@ -1,6 +1,7 @@
 // Marking pivots: by category, from a suggestion, with evidence and words.
 // A new pivot's form is there before the server answers, so that typing can start at once.
 
+import "../pivot-rows.js";
 import { all } from "../site.js";
 import { toast } from "../toast.js";
 import { draftNames } from "./drafts.js";

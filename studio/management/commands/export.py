@@ -21,7 +21,7 @@ from studio.management import base
 from studio.serving.scratch import use_scratch_folder
 
 NUMBERS = {
-    "--min-rating": (float, "the mean rating from which a recall is approved (7)"),
+    "--min-rating": (float, "what a recall needs on each criterion (7)"),
     "--silence-ratio": (float, "silences for each reminder (1)"),
     "--min-turns": (int, "leave out shorter runs"),
     "--max-tokens": (int, "leave out longer rows"),
@@ -30,7 +30,8 @@ NUMBERS = {
 }
 SWITCHES = {
     "--successful-only": "only runs that succeeded; with --min-turns, SAM's filter",
-    "--grounded-only": "leave out rows whose evidence is not in their prompt",
+    "--grounded-only": "leave out rows whose evidence is not in their prompt (the default)",
+    "--include-drafts": "also pivots that a model drafted and nobody accepted, flagged",
     "--include-extractive": "also extractive text that no person approved",
     "--include-incomplete": "also runs with parts missing",
     "--scrub-emails": "give each real e-mail address a stand-in (the default)",
@@ -41,7 +42,12 @@ class Command(base.Command):
     help = "Build a dataset version from a project's runs and labels, and write it to a folder."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--project", required=True, help="the project's name")
+        parser.add_argument(
+            "--project",
+            required=True,
+            action="append",
+            help="the project's name; repeat it to draw on several. The first keeps the version",
+        )
         parser.add_argument("--kind", required=True, choices=KINDS, help="what each row holds")
         parser.add_argument(
             "--out",
@@ -65,6 +71,12 @@ class Command(base.Command):
         for flag, text in SWITCHES.items():
             add(flag, action="store_true", help=text)
         add(
+            "--keep-ungrounded",
+            action="store_false",
+            dest="grounded_only",
+            help="keep and flag the rows whose evidence is not in their prompt",
+        )
+        add(
             "--keep-credentials",
             action="store_false",
             dest="scrub_credentials",
@@ -79,7 +91,8 @@ class Command(base.Command):
 
     def run(self, *args: Any, **options: Any) -> base.Report:
         user, folder = local_owner(), options["out"].expanduser().resolve()
-        project = get_project(user, options["project"])
+        name, *options["projects"] = options["project"]
+        project = get_project(user, name)
         recipe = read_recipe({k: v for k, v in options.items() if k in Recipe.__struct_fields__})
         replaceable_files(folder)
         use_scratch_folder()

@@ -102,7 +102,7 @@ def test_only_successful_runs_are_taken_whole():
 def test_a_corrected_action_is_the_only_thing_trained_and_beats_the_original():
     run = success(calls("recall", "see page 41", page=2), calls("recall", "LATER", page=3))
     fix = label(Action(tool="recall", arguments='{"page": 41}'), turn=2)
-    guess = label(Action(tool="recall", arguments='{"page": 77}'), turn=1)
+    guess = label(Action(tool="recall", arguments='{"page": "p_77"}'), turn=1)
 
     def rows(*labels, **recipe):
         return export(reviewed(run, *labels), rows="corrected-actions", **recipe)[0]
@@ -112,6 +112,6 @@ def test_a_corrected_action_is_the_only_thing_trained_and_beats_the_original():
     assert [m["tool_calls"][0]["function"]["arguments"]["page"] for m in replies] == [41, 3]
     assert "LATER" not in json.dumps(pair)
     assert [row["label"] for row in rows(fix, kind="kto")] == [True, False]
-    assert [row["flags"] for row in rows(fix, guess)] == [UNGROUNDED, ""]
+    assert [row["flags"] for row in rows(fix, guess, grounded_only=False)] == [UNGROUNDED, ""]
     [hosted] = rows(fix, format="openai")
     assert [m.get("weight") for m in hosted["messages"] if m["role"] == "assistant"] == [0, None]

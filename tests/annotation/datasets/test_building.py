@@ -139,7 +139,7 @@ def test_the_label_export_keeps_every_reviewers_rating(format):
         ("b", "person", 5),
         ("judge", "model", 9),
     ]
-    assert "ratings are averaged" in export(reviewed(run, *ratings), kind="kto")[1].merge_rule
+    assert "is averaged" in export(reviewed(run, *ratings), kind="kto")[1].merge_rule
     assert (rows[0]["intent"], rows[0]["event_origin"]) == ("parcel2x", "asked")
 
 

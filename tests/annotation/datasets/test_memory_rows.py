@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from annotation.datasets.build import Empty
+from annotation.datasets.event_lessons import REJECTED
 from annotation.datasets.examples import UNGROUNDED
-from annotation.datasets.lessons import REJECTED
 from annotation.datasets.merge import OUTRANKED, TIED
 from annotation.datasets.selection import UNREVIEWED_EXTRACTIVE
 from annotation.kinds import CueVerdict, MissedReminder, NoPivot, Pivot, ReminderVerdict
@@ -54,7 +54,9 @@ def test_every_pivot_with_a_reminder_is_in_sft_and_rl(engine, turn):
 def test_no_prompt_holds_a_later_turn_or_a_note(kind):
     run = run_of(engine=PlainEngine(), outcome="failure")
     recall = asked(run, PlainEngine())
-    run = reviewed(run, pivot(note="HINDSIGHT"), label(rating(2, "Depot 2."), event=recall))
+    run = reviewed(
+        run, pivot(note="HINDSIGHT"), label(rating(2, "A1002 is at depot 2."), event=recall)
+    )
 
     rows, _ = export(run, kind=kind)
 
@@ -73,14 +75,14 @@ def test_no_prompt_holds_a_later_turn_or_a_note(kind):
         {"reminder": "The order is parcelled up as a gift, then done.", "evidence_turn": 14},
     ],
 )
-def test_a_reminder_written_with_hindsight_is_flagged_and_kept(fields):
+def test_a_reminder_written_with_hindsight_is_left_out_unless_asked_for(fields):
     run = reviewed(run_of(engine=EXTRACTIVE), pivot(**fields), pivot(turn=3))
 
-    rows, manifest = export(run)
+    rows, manifest = export(run, grounded_only=False)
 
     assert [row["flags"] for row in rows_for("reminder", rows)] == ["", UNGROUNDED]
     assert any("invention" in warning for warning in manifest.warnings)
-    assert reminders(export(run, grounded_only=True)[0]) == [GIFT]
+    assert reminders(export(run)[0]) == [GIFT]
 
 
 def test_unreviewed_extractive_text_is_opt_in_and_counted():
@@ -91,7 +93,7 @@ def test_unreviewed_extractive_text_is_opt_in_and_counted():
     rows, _ = export(run, include_extractive=True)
 
     assert {row["author"] for row in rows} == {"extractive"}
-    assert refusal.value.dropped[UNREVIEWED_EXTRACTIVE] == len(rows) - 1
+    assert refusal.value.dropped[UNREVIEWED_EXTRACTIVE] == len(rows)
 
 
 def test_each_call_of_a_model_is_a_row_or_is_counted():
@@ -108,14 +110,14 @@ def test_each_call_of_a_model_is_a_row_or_is_counted():
     assert len(rows) + sum(manifest.dropped.values()) == made
 
 
-@pytest.mark.parametrize(("ratio", "silences"), [(0, 0), (1, 2), (2.5, 5), (100, 10)])
-def test_silences_are_sampled_in_proportion_and_never_at_a_pivot(ratio, silences):
-    run = reviewed(run_of(engine=EXTRACTIVE), pivot(), pivot(turn=3), pivot("", turn=11))
+@pytest.mark.parametrize(("ratio", "silences"), [(0, 0), (1, 2), (2.5, 5), (100, 7)])
+def test_silences_are_sampled_in_proportion_and_only_before_any_pivot(ratio, silences):
+    run = reviewed(run_of(engine=EXTRACTIVE), pivot(turn=10), pivot(turn=13), pivot("", turn=9))
 
     quiet = rows_for("silence", export(run, silence_ratio=ratio)[0])
 
     assert len(quiet) == silences
-    assert not {row["turn"] for row in quiet} & {3, 9, 11, REMINDS_AT}
+    assert {row["turn"] for row in quiet} <= set(range(1, 9)) - {REMINDS_AT}
 
 
 def test_a_recall_is_kept_corrected_or_left_out_by_its_rating():
@@ -160,18 +162,21 @@ def test_ratings_are_merged_by_the_stated_rule(labels, kept):
     rows, manifest = export(reviewed(run, pivot(), *ratings))
 
     assert bool(rows_for("recall", rows)) == kept
-    assert "ratings are averaged" in manifest.merge_rule
+    assert "is averaged" in manifest.merge_rule
 
 
 def test_each_reviewers_reminder_is_a_row_until_an_adjudicator_decides():
-    run, others = run_of(), (pivot("A gift."), pivot("Gifts stay."), pivot("Too late.", turn=12))
+    run, others = (
+        run_of(),
+        (pivot("A gift."), pivot("Refund no gift."), pivot("Never a gift.", turn=12)),
+    )
 
     def kept(*final):
         return reminders(export(reviewed(run, *others, *final))[0])
 
-    assert kept() == ["A gift.", "Gifts stay.", "Too late."]
+    assert kept() == ["A gift.", "Refund no gift.", "Never a gift."]
     assert kept(pivot(GIFT, final=True)) == [GIFT]
-    assert kept(pivot("", final=True)) == ["A gift.", "Gifts stay."]
+    assert kept(pivot("", final=True)) == ["A gift.", "Refund no gift."]
     with pytest.raises(Empty) as refusal:
         kept(label(NoPivot(), final=True))
     assert refusal.value.dropped == {OUTRANKED: 3}

@@ -1,8 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
 from annotation.datasets.build import Empty
 from annotation.kinds import Pivot, Preference, ReminderVerdict
-from memory.engines.model.answers import SILENCE
+from memory.engines.model.answers import SILENCE, write_intervention
 from tests.support.datasets import (
     REMINDS_AT,
     PlainEngine,
@@ -49,9 +50,32 @@ def test_a_verdict_sets_a_reminder_against_silence(verdict, better, worse):
     assert judged(run) == [(better, True), (worse, False)]
 
 
-def test_a_pivots_reminder_is_preferred_to_silence():
-    run = reviewed(run_of(), label(Pivot(reminder="Order A1001 is a gift."), turn=4))
-    assert pairs(run) == [(REMINDER, SILENCE)]
+def test_a_pivots_reminder_is_preferred_to_silence_and_to_the_draft_that_it_mends():
+    mended, draft = "Order A1002 went to depot 2.", "Order A1002 went to depot 3."
+    pivot = Pivot(category="fact", reminder=mended)
+    run = reviewed(run_of(), label(pivot, turn=4, drafted_by="critic", draft=draft))
+
+    better, worse = (write_intervention(text, "fact") for text in (mended, draft))
+    assert pairs(run) == [(better, SILENCE), (better, worse)]
+    assert judged(run) == [(better, True), (SILENCE, False)]
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "better", "worse"),
+    [(("helpful", "harmful"), SILENCE, REMINDER), (("harmful", "helpful"), REMINDER, SILENCE)],
+)
+def test_of_two_verdicts_on_one_reminder_in_two_replays_the_later_counts(verdicts, better, worse):
+    run = run_of(engine=FIRST)
+    [old] = run.replays
+    again = [replace(kept, id=kept.id + 1000) for kept in old.events]
+    run.replays[:] = replace(old, current=False), replace(old, events=again)
+    event = event_id(run, "intervention", REMINDS_AT)
+    bodies = (ReminderVerdict(verdict=verdict) for verdict in verdicts)
+    run = reviewed(run, label(next(bodies), event=event), label(next(bodies), event=event + 1000))
+
+    decisions = [row for row in export(run, calls=["intervention"])[0] if row["turn"] == REMINDS_AT]
+    assert list(map(target, decisions)) == [better]
+    assert pairs(run) == [(better, worse)]
 
 
 def test_a_corrected_recall_is_worse_than_its_correction_but_bad_only_if_rated_so():

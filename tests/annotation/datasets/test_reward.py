@@ -7,7 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotation.datasets.reward import compute_score, memory_reward, read_decision, score
+from annotation.datasets.reward import (
+    JudgeError,
+    compute_score,
+    memory_reward,
+    read_decision,
+    score,
+)
 from annotation.kinds import Pivot
 from memory.engines.model.answers import SILENCE, read_intervention, write_intervention
 from memory.llm.faults import ModelError
@@ -22,9 +28,6 @@ from tests.support.datasets import (
     run_of,
 )
 from tests.support.model_server import ModelServer, error
-
-PROMPT = "Never refund a gift. Order A1001 is a gift, shipped to depot 4."
-REFERENCE = write_intervention("Order A1001 is a gift.")
 
 
 def labelled_run():
@@ -65,10 +68,59 @@ def test_lazy_policies_score_well_below_the_reference(policy):
     assert fmean(rewards(rows, policy)) < 0.5
 
 
-def test_a_close_reminder_beats_an_invented_one_which_beats_silence():
-    replies = ["A1001 is a gift, at depot 4.", "A1001 is a gift, at pier 9.", "Think.", None]
-    scores = [score(PROMPT, write_intervention(text), REFERENCE, "reminder") for text in replies]
-    assert 1 > scores[0] > scores[1] > scores[2] > scores[3] == 0
+BOOKING = """<bank>
+1f2e3d4c knowledge: reservation_id: ZFA04Y, insurance: no, cabin: economy, price: 1250
+9a8b7c6d knowledge: reservation_id: K1NW8N, insurance: yes, cabin: business, price: 310
+</bank>
+[turn 3]
+user: I am Mia, and I travel with Noah on 2024-05-20."""
+TRUTH = (
+    "Mia's economy booking ZFA04Y ($1250) has no insurance, "
+    "so the policy does not allow cancelling it."
+)
+PARAPHRASES = [
+    "Cancellation is ruled out: Mia did not insure ZFA04Y, her $1,250.00 economy trip.",
+    "Reservation ZFA04Y (economy, 1250 USD) is uninsured, which means that she can't cancel.",
+    "Because insurance wasn't bought for the May 20th economy trip ZFA04Y, its $1250 stays paid.",
+]
+
+
+def reminder_score(text, entries=("1f2e3d4c",)):
+    reference = write_intervention(TRUTH, "fact", ["1f2e3d4c"])
+    return score(BOOKING, write_intervention(text, "fact", entries), reference, "reminder")
+
+
+@pytest.mark.parametrize("text", [TRUTH, *PARAPHRASES])
+def test_a_right_reminder_scores_in_full_whatever_its_words(text):
+    assert reminder_score(text) == 1
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        *(("ZFA04Y", "K1NW8N"), ("ZFA04Y", "ZFA05Y"), ("1250", "310"), ("1250", "1520")),
+        *(("Mia", "Noah"), ("Mia", "Zoe"), ("economy", "business"), ("it.", "it [turn 9].")),
+    ],
+)
+def test_a_wrong_name_or_value_scores_below_a_right_paraphrase(right, wrong):
+    assert reminder_score(TRUTH.replace(right, wrong)) < 0.9
+
+
+def test_the_same_words_reversed_score_nothing():
+    lie = TRUTH.replace("has no", "has").replace("does not allow", "allows")
+    assert reminder_score(lie) == 0
+
+
+def test_the_right_entry_beats_none_which_beats_an_invented_one():
+    right, other, none, invented = (
+        reminder_score(TRUTH, entries) for entries in (["1f2e3d4c"], ["9a8b7c6d"], [], ["0000aaaa"])
+    )
+    assert right > other == none > invented
+
+
+def test_words_without_the_values_earn_only_the_decision():
+    text = "The booking has no insurance, so the policy does not allow cancelling it."
+    assert reminder_score(text, entries=()) == pytest.approx(0.2)
 
 
 PIECES = [SILENCE, "<context_for_action>", '<CONTEXT_FOR_ACTION kind="fact">', "word", " "]
@@ -101,13 +153,28 @@ def test_the_exported_file_runs_without_cuebook(tmp_path):
     assert printed == "1.0\n"
 
 
-def test_an_assessor_gives_half_the_score_and_its_failure_costs_nothing(monkeypatch, caplog):
-    marks = json.dumps({"relevance": 2, "coverage": 4, "consistency": 6})
-    with ModelServer(marks, error(500), "No idea.") as server:
+def marks(consistency):
+    return json.dumps({"relevance": 9, "coverage": 10, "consistency": consistency})
+
+
+def test_only_a_judge_tells_a_lie_in_other_words_from_the_truth(monkeypatch):
+    lie = "Mia insured her $1250 economy booking ZFA04Y, so she may cancel."
+    assert reminder_score(lie) == reminder_score(PARAPHRASES[0])
+
+    with ModelServer(marks(0), marks(10)) as server:
         monkeypatch.setenv("CUEBOOK_ASSESSOR_URL", server.url)
         monkeypatch.setenv("CUEBOOK_ASSESSOR_MODEL", "judge")
-        scores = [score(PROMPT, "A gift.", "A gift.", "recall") for _ in range(3)]
+        scores = [reminder_score(lie), reminder_score(PARAPHRASES[0])]
 
-    assert scores == [pytest.approx(0.7), 1, 1]
-    assert len(caplog.records) == 2
-    assert json.loads(server.requests[0]["messages"][1]["content"])["input"] == PROMPT
+    assert scores == pytest.approx([0.2, 0.92])
+    assert json.loads(server.requests[0]["messages"][1]["content"])["input"] == BOOKING
+
+
+def test_a_judge_is_tried_again_and_then_stops_the_training(monkeypatch):
+    monkeypatch.setattr("annotation.datasets.reward.JUDGE_PAUSES", (0,))
+    with ModelServer(error(500), marks(10), "No idea.", error(500)) as server:
+        monkeypatch.setenv("CUEBOOK_ASSESSOR_URL", server.url)
+        monkeypatch.setenv("CUEBOOK_ASSESSOR_MODEL", "judge")
+        assert reminder_score(TRUTH) == pytest.approx(0.92)
+        with pytest.raises(JudgeError, match="keeps failing"):
+            reminder_score(TRUTH)

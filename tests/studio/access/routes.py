@@ -125,6 +125,7 @@ STANDINGS = {
         POST runs/<run_id>/ask/
         POST runs/<run_id>/labels/
         POST runs/<run_id>/outcome/
+        POST runs/<run_id>/pivot-rows/
         POST runs/<run_id>/pivot-tests/
         POST runs/<run_id>/undo/
         POST labels/<label_id>/withdraw/

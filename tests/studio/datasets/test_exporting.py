@@ -11,14 +11,18 @@ from annotation.datasets.recipe import Recipe
 from annotation.kinds import Pivot
 from annotation.labels.categories import category_titles
 from annotation.labels.checks import Place
-from annotation.labels.saving import save_label, withdraw_label
+from annotation.labels.saving import save_credited_label, save_label, withdraw_label
+from annotation.models import Label
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
 from memory.engines.model.answers import SILENCE
+from memory.errors import NotFound
 from memory.llm.client import ChatClient
 from memory.replays.replay import ask
 from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import for_trigger
+from memory.store.models import Run
+from memory.store.projects import ensure_project
 from memory.store.replays import append_events, events_of, newest_replay, replay_run, save_replay
 from memory.transcript import Transcript
 from studio.datasets.folders import write_into
@@ -30,6 +34,7 @@ from studio.jobs.models import Job
 from tests.support.datasets import rating, rows_for, rows_in, shop_turns, target
 from tests.support.model_server import ModelServer
 from tests.support.studio import api_as, finish_jobs, signed_in
+from tests.support.turns import says, turns_of, user
 
 PAGE = "/projects/airline/datasets/"
 API = "/api/v1/projects/airline/datasets/"
@@ -117,7 +122,7 @@ def test_what_reviewers_send_by_the_api_reaches_every_kind_and_format(
 
     for kind in ("sft", "dpo", "kto", "rl", "labels"):
         for format in set(formats_of(kind)) - {"csv"}:
-            status, printed, rows = export(f"--format={format}", kind=kind)
+            status, printed, rows = export(f"--format={format}", "--keep-ungrounded", kind=kind)
             text = json.dumps(rows, ensure_ascii=False, default=str)
             assert (status, printed["rows"]) == (0, len(rows))
             for written in ("=SUM(A1) first", "last a␀b", "Depot 2, [CREDENTIAL]"):
@@ -209,7 +214,7 @@ def test_two_exports_in_one_second_are_two_versions_that_never_change(run, proje
     addresses = [f"/api/v1/datasets/{version['id']}/download/" for version in versions]
     archives = [body(api.get(address)) for address in addresses]
 
-    save_label(reviewer, Pivot(reminder="Changed."), Place(run, 9))
+    save_label(reviewer, Pivot(reminder="Refund no gift."), Place(run, 9))
 
     assert [version["version"] for version in versions] == [1, 2]
     assert archives[0] == archives[1] == body(api.get(addresses[0]))
@@ -256,7 +261,7 @@ def test_a_preview_that_runs_out_of_time_says_so_and_still_knows_the_new_labels(
     run, project, add_run, reviewer, monkeypatch
 ):
     built(reviewer, project)
-    save_label(reviewer, Pivot(reminder="Added."), Place(add_run(shop("2")), 3))
+    save_label(reviewer, Pivot(reminder="Never a gift."), Place(add_run(shop("2")), 3))
     monkeypatch.setattr("studio.datasets.preview.SECONDS", 0)
 
     page = signed_in(reviewer).get(PAGE).text
@@ -285,8 +290,8 @@ def test_the_page_previews_builds_and_tells_what_changed(run, add_run, reviewer)
     with ZipFile(io.BytesIO(body(client.get(f"/datasets/{first.pk}/download/")))) as archive:
         assert REMINDER.encode() in archive.read("train.jsonl") + archive.read("validation.jsonl")
 
-    save_label(reviewer, Pivot(reminder="Changed."), Place(run, 9))
-    save_label(reviewer, Pivot(reminder="Added."), Place(add_run(shop("2")), 3))
+    save_label(reviewer, Pivot(reminder="Refund no gift."), Place(run, 9))
+    save_label(reviewer, Pivot(reminder="Never a gift."), Place(add_run(shop("2")), 3))
     change = "rows: 2 → 4; reminder rows: 1 → 2; silence rows: 1 → 2; 1 label added; 1 label edited"
     assert change in client.get(PAGE).text
     assert change in client.get(f"/datasets/{built(reviewer, run.project).pk}/").text
@@ -389,8 +394,10 @@ def test_an_export_that_is_cut_off_leaves_the_earlier_one_whole(
     assert {path.name for path in (tmp_path / "out").iterdir()} == earlier.keys()
 
 
-def test_addresses_are_kept_only_when_the_command_or_the_page_says_so(run, reviewer, export):
-    save_label(reviewer, Pivot(reminder="Write to mia@gmail.com."), Place(run, 9))
+def test_addresses_are_kept_only_when_the_command_or_the_page_says_so(add_run, reviewer, export):
+    turns = turns_of(user("Write to mia@gmail.com."), says("Hm."))
+    run = add_run(Transcript(format="openai-chat", turns=turns))
+    save_label(reviewer, Pivot(reminder="Write to mia@gmail.com."), Place(run, 1))
     client = signed_in(reviewer)
 
     assert "mia@gmail.com" not in json.dumps(export()[2]) + client.get(PAGE).text
@@ -403,3 +410,65 @@ def test_a_label_row_has_its_categorys_title(run, project, reviewer):
     save_label(reviewer, Pivot(category=key), Place(run, 9))
     [sample] = preview(reviewer, project, Recipe(kind="labels")).samples
     assert (sample.row["category"], sample.row["category_title"]) == (key, title)
+
+
+def test_unticking_every_call_exports_nothing(run, reviewer):
+    client = signed_in(reviewer)
+
+    assert "No memory call is ticked" in client.get(PAGE, {"calls": ""}).text
+    client.post(PAGE, {"kind": "sft", "calls": ""})
+    finish_jobs()
+
+    assert not Dataset.objects.exists()
+
+
+def test_a_goal_resets_the_settings_and_keeps_the_lists_filter(run, reviewer):
+    query = {"goal": "memory-reward", "min_turns": 99, "runs": "min_turns=2", "runs-q": "gift"}
+
+    page = signed_in(reviewer).get(PAGE, query)
+
+    recipe = page.context["manifest"].recipe
+    assert (recipe.kind, recipe.min_turns, recipe.runs) == ("rl", 0, "min_turns=2&q=gift")
+    assert 'name="runs-min_turns" value="2" checked> Turns, at least: 2' in page.text
+
+
+def test_a_dataset_of_two_projects_is_for_members_of_both(run, project, owner, reviewer):
+    other, _ = ensure_project("other", owner)
+    Run.objects.filter(pk=run.pk).update(project=other)
+    Label.objects.update(project=other)
+
+    with pytest.raises(NotFound):
+        export_job(reviewer, project, Recipe(kind="sft", projects=("other",)))
+    signed_in(owner).post(PAGE, {"kind": "sft", "projects": "other"})
+    finish_jobs()
+
+    dataset = Dataset.objects.get()
+    assert dataset.manifest.runs == (run.pk,)
+    assert datasets_holding(other, [run.pk]) == [dataset]
+    assert signed_in(owner).get(f"/datasets/{dataset.pk}/download/").status_code == 200
+    assert signed_in(reviewer).get(f"/datasets/{dataset.pk}/download/").status_code == 404
+    assert "Version 1" not in signed_in(reviewer).get(PAGE).text
+
+
+def test_the_pivot_form_is_told_its_rows_before_it_is_saved(run, reviewer):
+    def answer(**fields):
+        response = signed_in(reviewer).post(f"/runs/{run.pk}/pivot-rows/", {"turn": 13, **fields})
+        return response.json()["html"]
+
+    labels = Label.objects.count()
+
+    assert "Turn 2 has it" in answer(reminder="parcel2x went to depot 2.")
+    assert "bank update, " in answer(reminder="parcel2x went to depot 2.", evidence_turn=2)
+    assert Label.objects.count() == labels
+
+
+def test_an_edited_draft_is_a_pair_of_texts(run, reviewer, export):
+    save_credited_label(Pivot(reminder="Refund a gift."), Place(run, 9), "model", "critic")
+    Label.objects.filter(origin="person").update(drafted_by="critic")
+
+    rows = export("--kind=dpo")[2]
+
+    assert ["Refund a gift." in row["rejected"][0]["content"] for row in rows] == [False, True]
+    assert {(row["drafted_by"], row["accepted_by"]) for row in rows} == {
+        ("critic", reviewer.username)
+    }
