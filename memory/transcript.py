@@ -162,6 +162,15 @@ class CarriedLabel(Struct, frozen=True, omit_defaults=True):
     created_at: datetime | None = None
 
 
+class CarriedOutcomeChange(Struct, frozen=True, omit_defaults=True):
+    before: Outcome
+    after: Outcome
+    credit: str = ""
+    """The person who corrected it, if one did."""
+    source: str = ""
+    at: datetime | None = None
+
+
 class ScoreChange(Struct, frozen=True, omit_defaults=True):
     name: str
     before: Score
@@ -237,3 +246,7 @@ class Transcript(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Memory that the agent really had: compactions, recalls and reminders found in the log."""
     replays: tuple[CarriedReplay, ...] = ()
     labels: tuple[CarriedLabel, ...] = ()
+    task_key: Annotated[str, msgspec.Meta(max_length=32)] = ""
+    """Only a download has this and what follows. The key keeps the run on its side of a split."""
+    batches: tuple[str, ...] = ()
+    outcome_history: tuple[CarriedOutcomeChange, ...] = ()

@@ -26,6 +26,7 @@ FEATURES = (
     "dashboard",
     "suggestions",
     "compare",
+    "batches",
     "retention",
     "experiments",
     "plans",

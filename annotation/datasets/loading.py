@@ -17,7 +17,7 @@ from annotation.kinds import Pivot
 from annotation.labels.access import labels_for
 from annotation.labels.categories import category_titles
 from annotation.models import Label
-from annotation.selection.filters import RunFilter
+from annotation.selection.filters import RunFilter, is_filter
 from memory.errors import Refused
 from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import MemorySettings
@@ -42,7 +42,7 @@ def runs_for_recipe(user: User, project: Project, recipe: Recipe) -> QuerySet[Ru
     """Each run says whether it is `labelled`."""
     query = QueryDict(recipe.runs.lstrip("?"))
     # A filter that was mistyped and ignored would export more than was meant.
-    if unknown := query.keys() - RunFilter.base_filters.keys() - LIST_ONLY:
+    if unknown := {name for name in query if not is_filter(name)} - LIST_ONLY:
         known = ", ".join(RunFilter.base_filters)
         raise Refused(f"There is no run filter {min(unknown)!r}. Use any of: {known}.")
     labelled = Exists(labels_for(user).filter(run=OuterRef("pk")))

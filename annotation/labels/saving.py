@@ -97,6 +97,11 @@ def save_credited_label(
     return label
 
 
+def withdraw_credited_label(label: Label) -> None:
+    """For a label whose file no longer has it. The run's labels must be locked."""
+    _write(label, None, None)
+
+
 @transaction.atomic
 def withdraw_label(user: User, label: Label) -> None:
     if label.author_id != user.pk and not label.final:

@@ -1,6 +1,6 @@
 """Filters over runs. The list, the API, queues and charts all read the same query string."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, get_args
 
@@ -18,9 +18,10 @@ from memory.errors import Refused
 from memory.findings import DETECTORS
 from memory.grades.grade import REASON_KINDS, group_title
 from memory.store.access import runs_for
+from memory.store.batches import NO_BATCH
 from memory.store.grades import has_reason
 from memory.store.id_lists import as_subquery
-from memory.store.models import Project, Replay, Run, StoredFinding, StoredTurn
+from memory.store.models import Batch, MetadataValue, Project, Replay, Run, StoredFinding, StoredTurn
 from memory.store.models.replay import ORIGINS
 from memory.store.models.run import OUTCOMES
 from memory.store.search import Query, search
@@ -63,6 +64,35 @@ class NameFilter(filters.CharFilter):
         return runs.filter(**{self.field_name: _name(name)}) if name else runs
 
 
+class BatchFilter(filters.CharFilter):
+    def filter(self, runs: QuerySet[Run], name: str) -> QuerySet[Run]:
+        links = Batch.runs.through.objects.filter(run=OuterRef("pk"))
+        if name == NO_BATCH:
+            return runs.exclude(Exists(links))
+        return runs.filter(Exists(links.filter(batch__name=name))) if name else runs
+
+
+class MetadataFilter(filters.CharFilter):
+    def __init__(self, key: str) -> None:
+        super().__init__(key, label=key)
+
+    def filter(self, runs: QuerySet[Run], value: str) -> QuerySet[Run]:
+        values = MetadataValue.objects.filter(run=OuterRef("pk"), name=self.field_name)
+        if value == NOT_GIVEN:
+            return runs.exclude(Exists(values))
+        return runs.filter(Exists(values.filter(value=value))) if value else runs
+
+
+FAMILIES: dict[str, Callable[[str], filters.Filter]] = {"metadata": MetadataFilter}
+"""Filters that are named `family.key`, such as `metadata.seed`. Each is made from its key."""
+MAX_FAMILY_FILTERS = 20
+
+
+def is_filter(name: str) -> bool:
+    family, _, key = name.partition(".")
+    return name in RunFilter.base_filters or (family in FAMILIES and bool(key) and key.isprintable())
+
+
 def _check_reason(wanted: str) -> None:
     if wanted.partition(":")[0] not in REASON_KINDS:
         kinds = ", ".join(REASON_KINDS)
@@ -72,6 +102,10 @@ def _check_reason(wanted: str) -> None:
 class RunFilter(filters.FilterSet):
     q = filters.CharFilter(method="by_text", label="Words or a phrase")
     outcome = filters.ChoiceFilter(choices=OUTCOMES, label="Outcome")
+    invalid = filters.ChoiceFilter(
+        choices=[("true", "yes"), ("false", "no")], method="by_validity", label="Invalid"
+    )
+    batch = BatchFilter(label="Batch")
     review = filters.ChoiceFilter(
         choices=REVIEW_STATES, method="by_review", label="Review", empty_label="Reviewed or not"
     )
@@ -114,6 +148,13 @@ class RunFilter(filters.FilterSet):
         runs = runs_for(user)
         super().__init__(data, runs.filter(project=project) if project else runs)
         self.user, self.project = user, project
+        in_families = [name for name in data if "." in name and is_filter(name)]
+        if len(in_families) > MAX_FAMILY_FILTERS:
+            raise Refused(f"Use at most {MAX_FAMILY_FILTERS} filters like `{in_families[0]}`.")
+        for name in in_families:
+            family, _, key = name.partition(".")
+            self.filters[name] = FAMILIES[family](key)
+            self.filters[name].parent = self
         self.query: Query = []
         """How the search text was read, once `qs` has been used."""
         if not self.is_valid():
@@ -123,6 +164,9 @@ class RunFilter(filters.FilterSet):
     def by_text(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
         runs, self.query = search(runs, text)
         return runs
+
+    def by_validity(self, runs: QuerySet[Run], name: str, invalid: str) -> QuerySet[Run]:
+        return runs.exclude(invalid="") if invalid == "true" else runs.filter(invalid="")
 
     def by_review(self, runs: QuerySet[Run], name: str, state: str) -> QuerySet[Run]:
         whose = Q(origin="person") if state in ("any", "none") else Q(author=self.user)

@@ -6,19 +6,25 @@ from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.db.models import Count, F, Q, QuerySet
-from django.forms import BoundField
+from django.db.models.functions import Coalesce
 
-from annotation.selection.filters import RunFilter
+from annotation.selection.filters import RunFilter, is_filter
 from memory.store.models import Project, Run
 
-SORTS = {"turns": "turn_count", "tokens": "all_tokens", "errors": "error_count"}
-"""Each puts the largest first. Ties, and an unsorted list, go by id."""
-ON_THE_BAR = ("q", "outcome", "review", "finding")
+SORTS = {
+    "turns": F("turn_count"),
+    "tokens": F("opening_tokens") + F("tokens"),
+    "errors": F("error_count"),
+    **{name: Coalesce(name, -1e300) for name in ("cost", "duration", "reward")},
+}
+"""Each puts the largest first, and the unknown last. Ties, and an unsorted list, go by id."""
+ON_THE_BAR = ("q", "outcome", "invalid", "batch", "reason", "review", "finding")
 """Filters with a control of their own. The others show as chips."""
 
 
 def chosen_filters(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: parameters[name] for name in RunFilter.base_filters if parameters.get(name)}
+    names = dict.fromkeys([*RunFilter.base_filters, *filter(is_filter, parameters)])
+    return {name: parameters[name] for name in names if parameters.get(name)}
 
 
 class Listing:
@@ -26,9 +32,9 @@ class Listing:
         self.filter = RunFilter(user, parameters, project)
         self.chosen = chosen_filters(parameters)
         self.sort = parameters["sort"] if parameters.get("sort") in SORTS else ""
-        order = [f"-{SORTS[self.sort]}", "pk"] if self.sort else ["pk"]
-        sortable = self.filter.qs.alias(all_tokens=F("opening_tokens") + F("tokens"))
-        self.runs: QuerySet[Run] = sortable.order_by(*order)
+        self.runs: QuerySet[Run] = self.filter.qs.order_by("pk")
+        if self.sort:
+            self.runs = self.runs.alias(sorted_by=SORTS[self.sort]).order_by("-sorted_by", "pk")
 
     @property
     def query_string(self) -> str:
@@ -38,9 +44,6 @@ class Listing:
     def run_query(self) -> str:
         """For the address of a listed run. It is never empty, since that means no list at all."""
         return self.query_string or "outcome="
-
-    def selects(self) -> list[BoundField]:
-        return [self.filter.form["review"], self.filter.form["finding"]]
 
     def chips(self, besides: Container[str] = ON_THE_BAR) -> list[tuple[str, str, str]]:
         """Each other filter's title and value, and the query string without it."""
@@ -71,6 +74,5 @@ class Listing:
     def _before(self, run: Run) -> Q:
         if not self.sort:
             return Q(pk__lt=run.pk)
-        field = SORTS[self.sort]
-        value = getattr(run, field)
-        return Q(**{f"{field}__gt": value}) | Q(**{field: value}, pk__lt=run.pk)
+        (value,) = Run.objects.values_list(SORTS[self.sort]).get(pk=run.pk)
+        return Q(sorted_by__gt=value) | Q(sorted_by=value, pk__lt=run.pk)

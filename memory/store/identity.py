@@ -1,15 +1,19 @@
 """What makes two logs the same run, and two runs attempts at the same task."""
 
 import hashlib
+from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
 from memory.transcript import Message, Transcript, Turn
 
+ID_ENDINGS = ("_id", "Id", "uuid", "_idx", "seed")
+
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
-def fingerprints(transcript: Transcript) -> list[str]:
+def fingerprints(transcript: Transcript, *, images: bool = True) -> list[str]:
     """The fingerprint that the run had after each of its messages. The last is its own.
 
     Times, token counts and call ids are left out, since tools rewrite them when they save a log.
@@ -19,9 +23,25 @@ def fingerprints(transcript: Transcript) -> list[str]:
     found = []
     for turn in transcript.turns:
         for message in turn.messages:
-            digest.update(_essence(message))
+            digest.update(_essence(message, images=images))
             found.append(digest.hexdigest()[:32])
     return found or [digest.hexdigest()[:32]]
+
+
+def traits(agent: str, model: str, metadata: Mapping[str, Any], source_id: str) -> dict[str, str]:
+    """What tells runs with one fingerprint apart, if both logs give it and it differs."""
+    found = {"agent": agent, "model": model}
+    found["version"] = metadata.get("agent_version") or metadata.get("version") or ""
+    # A session's own id settles it. Its other ids may be those of its latest request.
+    if not source_id:
+        found |= {name: value for name, value in metadata.items() if name.endswith(ID_ENDINGS)}
+    # ATIF requires a name and a version, so its writers put "unknown".
+    return {name: str(value) for name, value in found.items() if value not in ("", "unknown")}
+
+
+def starts_with(whole: Turn, short: Turn) -> bool:
+    begun = whole.messages[: len(short.messages)]
+    return list(map(_essence, begun)) == list(map(_essence, short.messages))
 
 
 def is_beginning(short: Turn, whole: Turn) -> bool:
@@ -47,6 +67,8 @@ def opening_request(transcript: Transcript) -> str:
 
 
 def task_key(transcript: Transcript) -> str:
+    if transcript.task_key:
+        return transcript.task_key
     if transcript.task_id:
         return _short_hash((transcript.benchmark, transcript.task_id))
     # Harnesses put fixed instructions or a worked example first, so every opening request counts.
@@ -55,9 +77,11 @@ def task_key(transcript: Transcript) -> str:
     return _short_hash(" ".join("\n".join(asked or [opening_request(transcript)]).split()))
 
 
-def _essence(message: Message) -> bytes:
+def _essence(message: Message, *, images: bool = True) -> bytes:
     calls = [(call.name, call.arguments) for call in message.tool_calls]
-    return _encode((message.role, message.speaker, message.content, message.reasoning, calls))
+    shown = [image.sha256 for image in message.images] if images else []
+    text = message.role, message.speaker, message.content, message.reasoning
+    return _encode((*text, calls, *shown))
 
 
 def _short_hash(value: object) -> str:

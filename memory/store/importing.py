@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from django.db import transaction
@@ -10,14 +11,15 @@ from memory.errors import Refused
 from memory.files.results import Found, Rejected, Result, Skipped
 from memory.files.sources import Source
 from memory.progress import Progress, no_progress
+from memory.store.matching import Incoming, Neighbours
 from memory.store.models import Project, Run, SourceFile
-from memory.store.originals import keep_original
-from memory.store.saving import Incoming, Saved, save_runs
+from memory.store.originals import drop_superseded, keep_original, kept_copy
+from memory.store.saving import Saved, save_runs
 from memory.text.storable import storable
 
 # About a fifth of a second of writing, which is how long a reviewer's save may have to wait.
-BATCH_TOKENS = 400_000
-BATCH_RUNS = 100
+CHUNK_TOKENS = 400_000
+CHUNK_RUNS = 100
 
 
 class Stored(NamedTuple):
@@ -29,35 +31,59 @@ def store_runs(
     project: Project, results: Iterable[Result], progress: Progress = no_progress
 ) -> Iterator[Stored | Rejected | Skipped]:
     """Save each run that was found, and pass everything else on. Doing it twice is harmless."""
-    originals = _Originals(project, progress)
-    batch: list[tuple[Found, Incoming]] = []
+    originals, files = _Originals(project, progress), _Files(project)
+    chunk: list[tuple[Found, Incoming]] = []
     tokens = 0
     for result in results:
         if not isinstance(result, Found):
             yield result
             continue
         try:
-            incoming = Incoming(result.transcript, storable(result.file), result.line)
+            neighbours = files.neighbours_in(result.source)
+            incoming = Incoming(result.transcript, storable(result.file), result.line, neighbours)
         except Refused as refusal:
             yield Rejected(result.file, result.line, str(refusal))
             continue
-        batch.append((result, incoming))
+        chunk.append((result, incoming))
         tokens += sum(turn.tokens for turn in incoming.turns)
-        if tokens >= BATCH_TOKENS or len(batch) >= BATCH_RUNS:
-            yield from _save(project, batch, originals)
-            batch, tokens = [], 0
-    yield from _save(project, batch, originals)
+        if tokens >= CHUNK_TOKENS or len(chunk) >= CHUNK_RUNS:
+            yield from _save(project, chunk, originals)
+            chunk, tokens = [], 0
+    yield from _save(project, chunk, originals)
+    originals.finish_file()
 
 
 def _save(
-    project: Project, batch: list[tuple[Found, Incoming]], originals: "_Originals"
+    project: Project, chunk: list[tuple[Found, Incoming]], originals: "_Originals"
 ) -> list[Stored]:
-    if not batch:
+    if not chunk:
         return []
-    saved = save_runs(project, [incoming for _, incoming in batch])
-    stored = [Stored(found, one) for (found, _), one in zip(batch, saved, strict=True)]
-    originals.link(stored)
+    saved = save_runs(project, [incoming for _, incoming in chunk])
+    stored = [Stored(found, one) for (found, _), one in zip(chunk, saved, strict=True)]
+    for _, of_one_file in groupby(stored, lambda one: id(one.found.source.original)):
+        originals.link(list(of_one_file))
+    originals.save_links()
     return stored
+
+
+class _Files:
+    """Gives the logs of each file what they share."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.kept_sizes = set(project.source_files.values_list("size", flat=True))
+        self.source: Source | None = None
+        self.current = Neighbours()
+
+    def neighbours_in(self, source: Source) -> Neighbours:
+        if source is not self.source:
+            original, copy = source.original, self.current.earlier_copy
+            if self.source is None or original is not self.source.original:
+                may_be_kept = original.size in self.kept_sizes
+                copy = kept_copy(self.project, original) if may_be_kept else None
+            member = storable(str(source.path).removeprefix(str(original.path)))
+            self.source, self.current = source, Neighbours(set(), self.current.in_import, copy, member)
+        return self.current
 
 
 class _Originals:
@@ -68,42 +94,61 @@ class _Originals:
 
     def __init__(self, project: Project, progress: Progress) -> None:
         self.project, self.progress = project, progress
-        self.source: Source | None = None
+        self.sources: dict[int, list[int]] = defaultdict(list)
+        self.others: set[tuple[int, int]] = set()
+        self._start_file(None)
+
+    def _start_file(self, source: Source | None) -> None:
+        self.source = source
         self.kept: SourceFile | None = None
         self.duplicates: list[int] = []
         """The runs that the current file repeats, until it is known whether it is kept."""
+        self.grown: set[int] = set()
+        self.parts: set[int] = set()
 
     def link(self, stored: list[Stored]) -> None:
-        sources: dict[int, list[int]] = defaultdict(list)
-        others: set[tuple[int, int]] = set()
-        for found, (run, status) in stored:
-            if found.source.original is not self.source:
-                self.source, self.kept, self.duplicates = found.source.original, None, []
+        """For runs of one file."""
+        source = stored[0].found.source.original
+        if source is not self.source:
+            self.finish_file()
+            self._start_file(source)
+        for found, saved in stored:
+            run = saved.run
+            is_news = saved.status != "duplicate" or saved.was_mended
             # A duplicate lacks its file if the import that stored it was cut off just here.
-            if status == "duplicate" and run.source_file_id:
-                self.duplicates.append(run.pk)
-            else:
-                self.kept = self.kept or self._keep(self.source)
-                others.update((file, run.pk) for file in self._others(found, run))
-                sources[self.kept.pk].append(run.pk)
+            if is_news or not run.source_file_id:
+                self.kept = self.kept or self._keep(source)
+                parts = {self._keep(p.original).pk for p in found.parts if p.original is not source}
+                self.parts |= parts
+                earlier = {run.source_file_id} if run.source_file_id else set()
+                self.others.update((file, run.pk) for file in (parts | earlier) - {self.kept.pk})
+                self.sources[self.kept.pk].append(run.pk)
                 run.source_file_id = self.kept.pk
-            if self.kept:
-                others.update((self.kept.pk, run_id) for run_id in self.duplicates)
-                self.duplicates = []
+                if earlier:
+                    self.grown.add(run.pk)
+            else:
+                self.duplicates.append(run.pk)
+                if saved.regrading == "corrected":
+                    self.kept = self.kept or self._keep(source)
+        if self.kept:
+            self.others.update((self.kept.pk, run_id) for run_id in self.duplicates)
+            self.duplicates = []
+
+    def save_links(self) -> None:
         link = SourceFile.also_holds.through
         with transaction.atomic():
-            for file, run_ids in sources.items():
+            for file, run_ids in self.sources.items():
                 Run.objects.filter(pk__in=run_ids).update(source_file=file)
-            links = (link(sourcefile_id=file, run_id=run_id) for file, run_id in others)
+            links = (link(sourcefile_id=file, run_id=run_id) for file, run_id in self.others)
             link.objects.bulk_create(links, ignore_conflicts=True)
+        self.sources.clear()
+        self.others.clear()
 
-    def _others(self, found: Found, run: Run) -> Iterator[int]:
-        """The file that the run came from before it grew, and those that are parts of it."""
-        if run.source_file_id:
-            yield run.source_file_id
-        for part in found.parts:
-            if part.original is not self.source:
-                yield self._keep(part.original).pk
+    def finish_file(self) -> None:
+        """A growing session keeps one original, and not one for each time that it was imported."""
+        if self.kept and self.grown:
+            self.save_links()
+            drop_superseded(self.kept, self.grown, self.parts)
 
     def _keep(self, source: Source) -> SourceFile:
         return keep_original(self.project, source, self.progress)

@@ -2,13 +2,15 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db import transaction
 
 from memory.files.sources import Source, zstd
 from memory.progress import Progress, no_progress
+from memory.store.id_lists import as_subquery
 from memory.store.models import Project, SourceFile
 from memory.text.storable import storable
 
@@ -37,6 +39,38 @@ def keep_original(project: Project, source: Source, progress: Progress = no_prog
     if not created and kept.stored_as != stored_as:
         default_storage.delete(stored_as)
     return kept
+
+
+def kept_copy(project: Project, source: Source) -> SourceFile | None:
+    """The original with this file's bytes, if the project has one."""
+    digest = hashlib.sha256()
+    with source.open_raw() as raw:
+        while chunk := raw.read(CHUNK):
+            digest.update(chunk)
+    return project.source_files.filter(sha256=digest.hexdigest()).first()
+
+
+def drop_superseded(newer: SourceFile, grown: Collection[int], parts: Collection[int]) -> None:
+    """Delete the earlier originals of the runs that have `grown`, other than their `parts`.
+
+    One stays if it holds any run that `newer` lacks, or is the larger and so may say more.
+    """
+    links = SourceFile.also_holds.through.objects
+    earlier = SourceFile.objects.filter(
+        pk__in=links.filter(run__in=as_subquery(grown)).values("sourcefile"), size__lt=newer.size
+    )
+    held = _runs_in(newer)
+    for original in earlier.exclude(pk__in=parts):
+        if _runs_in(original) <= held:
+            with transaction.atomic():
+                original.runs.update(source_file=newer)
+                original.delete()
+            default_storage.delete(original.stored_as)
+
+
+def _runs_in(original: SourceFile) -> set[int]:
+    own, others = original.runs, original.also_holds
+    return {*own.values_list("pk", flat=True), *others.values_list("pk", flat=True)}
 
 
 def read_original(original: SourceFile) -> Iterator[bytes]:

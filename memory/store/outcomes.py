@@ -66,7 +66,7 @@ def take_grade(run: Run, log: Transcript, source: str, *, grew: bool = False) ->
     before = run.outcome, run.invalid, run.scores
     was_graded = bool(run.invalid or run.outcome != "unknown")
     is_rescored = any(run.scores.get(name, new) != new for name, new in log.scores.items())
-    stands = run.outcome_changes.filter(user__isnull=False).exists()
+    stands = run.outcome_changes.filter(OutcomeChange.BY_A_PERSON).exists()
     if stands and run.outcome != "unknown":
         fields["invalid"] = ""
     for name, value in fields.items():

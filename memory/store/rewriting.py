@@ -5,7 +5,8 @@ from django.db import transaction
 from memory.store import identity
 from memory.store.models import Fingerprint, Run
 from memory.store.replays import append_events, recorded_replay
-from memory.store.saving import Incoming, short_request
+from memory.store.matching import Incoming
+from memory.store.saving import short_request
 from memory.store.turns import load_turns, replace_ending
 
 
@@ -22,7 +23,6 @@ def rewrite_run(run: Run, incoming: Incoming) -> None:
     run.task_key = identity.task_key(transcript)
     run.request = short_request(transcript)
     run.save()
-    known = Fingerprint(project_id=run.project_id, digest=run.fingerprint, run=run)
-    Fingerprint.objects.bulk_create([known], ignore_conflicts=True)
+    Fingerprint.objects.get_or_create(project_id=run.project_id, digest=run.fingerprint, run=run)
     if transcript.events:
         append_events(recorded_replay(run), transcript.events)

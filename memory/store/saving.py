@@ -1,7 +1,6 @@
 """Saving transcripts as runs: a log is a new run, continues a stored one, or is a duplicate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from django.db import transaction
@@ -10,19 +9,14 @@ from msgspec.structs import replace
 from memory.store import identity
 from memory.store.context import refresh_context
 from memory.store.grades import store_first_reasons
-from memory.store.matching import ID_LENGTH, KnownRuns
+from memory.store.matching import ID_LENGTH, Ids, Incoming, KnownRuns, Match
+from memory.store.metadata import index_metadata, measures
 from memory.store.models import Fingerprint, Project, Run, RunDetails
-from memory.store.outcomes import GRADE_DETAILS, grade_fields, take_grade
+from memory.store.outcome_history import is_old_download, store_history
+from memory.store.outcomes import GRADE_DETAILS, Regrading, grade_fields, take_grade
 from memory.store.replays import append_events, events_of, recorded_replay
-from memory.store.turns import (
-    TOTALS,
-    NewTurn,
-    count_turns,
-    insert_turns_of,
-    load_turns,
-    replace_ending,
-)
-from memory.transcript import Transcript, Turn
+from memory.store.turns import TOTALS, count_turns, insert_turns_of, load_turns, replace_ending
+from memory.transcript import Transcript
 
 REQUEST_LENGTH = 240
 
@@ -30,21 +24,13 @@ REQUEST_LENGTH = 240
 class Saved(NamedTuple):
     run: Run
     status: Literal["imported", "extended", "duplicate"]
-
-
-@dataclass(slots=True)
-class Incoming:
-    """A transcript that is ready to save. Making one does the slow work, outside a transaction."""
-
-    transcript: Transcript
-    source_name: str = ""
-    source_line: int | None = None
-    fingerprints: Sequence[str] = ()
-    turns: Sequence[NewTurn] = ()
-
-    def __post_init__(self) -> None:
-        self.fingerprints = identity.fingerprints(self.transcript)
-        self.turns = [NewTurn(turn) for turn in self.transcript.turns or [Turn(0, ())]]
+    regrading: Regrading = "same"
+    was_mended: bool = False
+    """A duplicate gave the run what it lacked: its images, or the end of its file."""
+    is_part: bool = False
+    """The log is an earlier stage of the run."""
+    reads_differently: bool = False
+    """The run came from this very record, of which an earlier reader made other messages."""
 
 
 def save_run(project: Project, transcript: Transcript) -> Saved:
@@ -52,29 +38,36 @@ def save_run(project: Project, transcript: Transcript) -> Saved:
 
 
 @transaction.atomic
-def save_runs(project: Project, batch: Sequence[Incoming]) -> list[Saved]:
-    """Save a batch whole or not at all. Keep batches small: SQLite has one writer at a time."""
+def save_runs(project: Project, logs: Sequence[Incoming]) -> list[Saved]:
+    """Save all of them or none. Give few at a time: SQLite has one writer."""
     # Two imports of one file must not both find that it is new.
     Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-    known = KnownRuns(project, [(one.transcript, one.fingerprints) for one in batch])
+    known = KnownRuns(project, logs)
     saved = []
-    unsaved: dict[str, tuple[Run, Incoming]] = {}
-    for incoming in batch:
-        # New runs are inserted together, unless this log repeats or continues one of them.
-        if not unsaved.keys().isdisjoint(incoming.fingerprints):
-            _insert(project, list(unsaved.values()))
-            unsaved.clear()
-        if run := known.same_as(incoming.fingerprints):
-            _fill_gaps(run, incoming)
-            saved.append(Saved(run, "duplicate"))
-        elif run := known.continued_by(incoming.transcript, incoming.fingerprints):
-            saved.append(Saved(_extend(run, incoming), "extended"))
+    unsaved: list[tuple[Run, Incoming]] = []
+    their_marks: set[str | Ids] = set()
+
+    def insert_unsaved() -> None:
+        _insert(project, unsaved)
+        for run, log in unsaved:
+            known.add(run, log)
+        unsaved.clear()
+        their_marks.clear()
+
+    for log in logs:
+        session = [log.ids] if log.transcript.source_id else []
+        # New runs are inserted together, unless this log may be one of them.
+        if not their_marks.isdisjoint([*log.fingerprints, *session]):
+            insert_unsaved()
+        if match := known.match(log):
+            saved.append(_update(match, log))
+            if not saved[-1].is_part:
+                known.add(match.run, log)
         else:
-            run = _new_run(project, incoming)
-            unsaved[run.fingerprint] = run, incoming
-            saved.append(Saved(run, "imported"))
-        known.add(run)
-    _insert(project, list(unsaved.values()))
+            unsaved.append((_new_run(project, log), log))
+            their_marks.update([log.fingerprints[-1], *session])
+            saved.append(Saved(unsaved[-1][0], "imported"))
+    insert_unsaved()
     return saved
 
 
@@ -103,6 +96,7 @@ def _new_run(project: Project, incoming: Incoming) -> Run:
         parent_call_id=transcript.parent_call_id,
         source_name=incoming.source_name,
         source_line=incoming.source_line,
+        **measures(transcript),
         **grade_fields(project, transcript),
     )
     count_turns(run, incoming.turns)
@@ -120,47 +114,91 @@ def _insert(project: Project, new: Sequence[tuple[Run, Incoming]]) -> None:
     for run, incoming in new:
         if incoming.transcript.events:
             append_events(recorded_replay(run), incoming.transcript.events)
+    index_metadata([(run, incoming.transcript.metadata) for run, incoming in new])
+    store_history([(run, one) for run, log in new for one in log.transcript.outcome_history])
     store_first_reasons([(run, incoming.transcript) for run, incoming in new])
     _link_families(project, runs)
     # Last, since SQLite writes out a small piece of the search index at each other statement.
     insert_turns_of([(run, turn) for run, incoming in new for turn in incoming.turns])
 
 
-def _extend(run: Run, incoming: Incoming) -> Run:
-    transcript = incoming.transcript
+def _update(match: Match, incoming: Incoming) -> Saved:
+    run, log = match.run, incoming.transcript
+    if match.kind == "shorter":
+        return Saved(run, "duplicate", is_part=True)
+    grew = match.kind == "longer"
+    # The same text can bring images, or the end of a file that was half written.
+    was_mended = match.kind == "same" and (
+        run.fingerprint != incoming.fingerprints[-1] or bool(run.incomplete and not log.incomplete)
+    )
+    if grew or was_mended:
+        _take_turns(run, incoming)
+    if match.kind != "reread":
+        refresh_context(run, log)
+    _fill_gaps(run, log)
+    _take_details(run, log, replacing=grew or was_mended)
+    regrading: Regrading = "same"
+    if not is_old_download(run, log):
+        regrading = take_grade(run, log, incoming.source_name, grew=grew or was_mended)
+    status: Literal["extended", "duplicate"] = "extended" if grew else "duplicate"
+    return Saved(run, status, regrading, was_mended, reads_differently=match.kind == "reread")
+
+
+def _take_turns(run: Run, incoming: Incoming) -> None:
+    log = incoming.transcript
     run.refresh_from_db(fields=TOTALS, from_queryset=Run.objects.select_for_update())
-    replace_ending(run, load_turns(run, run.turn_count), incoming.turns[run.turn_count :])
-    run.fingerprint, run.findings_cover = incoming.fingerprints[-1], 0
-    run.incomplete = transcript.incomplete
-    run.save(update_fields=["fingerprint", "findings_cover", "incomplete"])
-    details = RunDetails.objects.filter(run=run)
-    stored_details = details.get().values
-    graded = {name: getattr(stored_details, name) for name in GRADE_DETAILS}
-    details.update(values=replace(_details(transcript), **graded))
-    Fingerprint.objects.create(project_id=run.project_id, digest=run.fingerprint, run=run)
-    if transcript.events:
+    lacks_images = run.fingerprint in set(incoming.text_fingerprints) - set(incoming.fingerprints)
+    first = 0 if lacks_images else run.turn_count
+    replace_ending(run, load_turns(run, first), incoming.turns[first:])
+    if run.fingerprint != incoming.fingerprints[-1]:
+        run.fingerprint = incoming.fingerprints[-1]
+        Fingerprint.objects.create(project_id=run.project_id, digest=run.fingerprint, run=run)
+    run.findings_cover, run.incomplete = 0, log.incomplete
+    run.request = run.request or short_request(log)
+    run.save(update_fields=["fingerprint", "findings_cover", "incomplete", "request"])
+    if log.events:
         replay = recorded_replay(run)
-        stored = set(events_of(replay))
-        append_events(replay, [event for event in transcript.events if event not in stored])
-    _fill_gaps(run, incoming, grew=True)
-    return run
+        events = set(events_of(replay))
+        append_events(replay, [event for event in log.events if event not in events])
 
 
-def _fill_gaps(run: Run, incoming: Incoming, *, grew: bool = False) -> None:
-    """Take what the stored run lacks, such as a grade that came later. A person's word stands."""
-    transcript = incoming.transcript
-    refresh_context(run, transcript)
-    if transcript.task_id and not run.task_id:
+def _fill_gaps(run: Run, log: Transcript) -> None:
+    if log.task_id and not run.task_id:
         # The task key stays, so that the run keeps its side of every dataset's split.
-        run.task_id, run.attempt = transcript.task_id, transcript.attempt
-        run.benchmark = transcript.benchmark
+        run.task_id, run.attempt, run.benchmark = log.task_id, log.attempt, log.benchmark
         run.save(update_fields=["task_id", "attempt", "benchmark"])
-    if transcript.parent_source_id and not run.parent_source_id:
-        run.parent_source_id = transcript.parent_source_id[-ID_LENGTH:]
-        run.parent_call_id = transcript.parent_call_id
+    if log.parent_source_id and not run.parent_source_id:
+        run.parent_source_id = log.parent_source_id[-ID_LENGTH:]
+        run.parent_call_id = log.parent_call_id
         run.save(update_fields=["parent_source_id", "parent_call_id"])
         _link_families(run.project, [run])
-    take_grade(run, transcript, incoming.source_name, grew=grew)
+    if names := [name for name in ("agent", "model") if getattr(log, name) and not getattr(run, name)]:
+        for name in names:
+            setattr(run, name, getattr(log, name))
+        run.save(update_fields=names)
+
+
+def _take_details(run: Run, log: Transcript, *, replacing: bool) -> None:
+    """A log that is `replacing` the run's turns is newer. Any other only adds what is missing."""
+    stored = run.details.values
+    if replacing:
+        graded = {name: getattr(stored, name) for name in GRADE_DETAILS}
+        values = replace(_details(log), **graded, metadata=stored.metadata | log.metadata)
+    else:
+        values = replace(stored, metadata=log.metadata | stored.metadata)
+    if values != stored:
+        run.details.values = values
+        run.details.save()
+        run.metadata_values.all().delete()
+        index_metadata([(run, values.metadata)])
+    measured = {
+        name: amount
+        for name, amount in measures(log).items()
+        if amount is not None and (replacing or getattr(run, name) is None)
+    }
+    for name, amount in measured.items():
+        setattr(run, name, amount)
+    run.save(update_fields=list(measured))
 
 
 def _link_families(project: Project, runs: Sequence[Run]) -> None:

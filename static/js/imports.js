@@ -32,6 +32,7 @@ function send(files) {
     form.append("paths", path);
     form.append("files", file);
   }
+  form.append("batch", zone.elements.batch?.value ?? "");
   // Not fetch, which cannot report an upload's progress.
   const request = new XMLHttpRequest();
   request.upload.onprogress = ({ loaded, total }) => {
@@ -58,10 +59,14 @@ for (const button of all("[data-opens]", zone)) {
 }
 
 zone.addEventListener("change", ({ target }) => {
+  if (!target.files) return;
   const chosen = [...target.files].map((file) => [file.webkitRelativePath || file.name, file]);
   send(chosen.filter(([path]) => !CLUTTER.test(path)));
   target.value = "";
 });
+
+// Enter in the batch's name has nothing to send yet.
+zone.addEventListener("submit", (event) => event.preventDefault());
 
 zone.addEventListener("dragover", (event) => {
   event.preventDefault();

@@ -28,6 +28,7 @@ class ProjectSerializer(serializers.ModelSerializer):
 
 class RunSerializer(serializers.ModelSerializer):
     project = serializers.CharField(source="project.slug")
+    batches: Any = serializers.SlugRelatedField(slug_field="name", many=True, read_only=True)
     scores = serializers.DictField(help_text="Each score's value, by its name.")
 
     class Meta:
@@ -35,7 +36,7 @@ class RunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "project", "task_id", "attempt", "benchmark", "task_key", "parent"),
             *("format", "agent", "model", "outcome", "reward", "incomplete", "started_at"),
-            *("invalid", "scores"),
+            *("invalid", "scores", "batches", "cost", "duration"),
             *("turn_count", "tool_call_count", "error_count", "tokens", "opening_tokens"),
         ]
 
@@ -96,7 +97,7 @@ class RunList(ApiView):
         name = request.GET.get("project")
         project = get_project(request.user, name) if name else None
         runs = RunFilter(request.user, request.GET, project).qs
-        return self.page_of(runs.select_related("project"))
+        return self.page_of(runs.select_related("project").prefetch_related("batches"))
 
 
 class RunDetail(ApiView):

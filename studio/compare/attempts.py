@@ -10,6 +10,7 @@ from django.db.models import Case, QuerySet, When
 from annotation.kinds import Pivot
 from annotation.labels.access import labels_for
 from memory.errors import Refused
+from memory.store.grades import grade_of
 from memory.store.models import Run
 from memory.store.turns import load_turns, stored_turns
 from memory.text.alignment import Move, Pair, align, differing_arguments, partings
@@ -60,6 +61,7 @@ def attempt_comparison(request: Request, run: Run, other: Run) -> dict[str, Any]
             (row, pair, _note(pair, *cells), cells)
             for row, pair, *cells in zip(window.rows, shown, lefts, rights, strict=True)
         ],
+        "grades": [(each, grade_of(each)) for each in (run, other)],
         "parting": _landmark(pairs, next(iter(window.differences), None)),
         "change": _landmark(pairs, next(changes, None)),
     }

@@ -104,8 +104,8 @@ def _forget_in_jobs(run: Run) -> list[str]:
     for job in run.project.jobs.iterator(100):
         if run.pk in _run_ids(job.result):
             job.result["runs"].remove(run.pk)
-            if notes := job.result.get("repaired"):
-                job.result["repaired"] = [note for note in notes if note["run"] != run.pk]
+            for kind in job.result.keys() & {"repaired", "corrected", "overruled"}:
+                job.result[kind] = [note for note in job.result[kind] if note["run"] != run.pk]
             job.save(update_fields=["result"])
         elif job.error and run.pk in _run_ids(job.parameters):
             # A model server's complaint can quote the request.

@@ -16,7 +16,8 @@ from memory.rollouts.rewards import Path, path_name
 from memory.rollouts.trees import Tree
 from memory.store.models import Run
 from memory.store.replays import RECORDED, append_events, save_replay
-from memory.store.saving import Incoming, save_runs
+from memory.store.matching import Incoming
+from memory.store.saving import save_runs
 from studio.experiments.models import DeletedAttempt, Experiment, StoredRollout, StoredTree
 
 REVIEWER = "reviewer"

@@ -21,7 +21,7 @@ from memory.store.outcome_import import set_outcomes
 from studio.api.runs import RunList
 from studio.imports import downloads
 from studio.imports.bodies import AnyAccept, body_of, read_at_most, spooled
-from studio.imports.enqueue import upload_job
+from studio.imports.enqueue import UNNAMED, upload_job
 from studio.imports.report import headline
 from studio.jobs.api import JobSerializer
 from studio.jobs.models import Job
@@ -44,6 +44,9 @@ class ImportSerializer(serializers.Serializer):
     extended = serializers.IntegerField(help_text="Stored runs that the file continues.")
     duplicates = serializers.IntegerField()
     runs = serializers.ListField(child=serializers.IntegerField(), help_text="Duplicates included.")
+    batches = serializers.ListField(child=serializers.CharField())
+    corrected = NoteSerializer(many=True, help_text="Grades and labels that the file changed.")
+    overruled = NoteSerializer(many=True, help_text="Those where a person's correction stands.")
     rejected = NoteSerializer(many=True)
     repaired = NoteSerializer(many=True)
     skipped = NoteSerializer(many=True)
@@ -62,6 +65,7 @@ class RunListAndImport(RunList):
         parameters=[
             OpenApiParameter("project", required=True),
             OpenApiParameter("name", description="The file's name, for the report."),
+            OpenApiParameter("batch", description="By default, one named after the file."),
             OpenApiParameter("replay", bool, default=True),
         ],
         request={"application/octet-stream": OpenApiTypes.BINARY},
@@ -76,8 +80,9 @@ class RunListAndImport(RunList):
             raise Refused("Say which project the runs are for, with `?project=`.")
         project = get_project(request.user, request.query_params["project"], Role.REVIEWER)
         replay = request.query_params.get("replay", "").lower() not in ("false", "0")
+        batch = request.query_params.get("batch", "")
         files = _files(request)
-        job = upload_job(request.user, project, files, replay=replay)
+        job = upload_job(request.user, project, files, replay=replay, batch=batch)
         sizes = [_unpacked_size(file) for _, file in files]
         for _, file in files:
             file.close()
@@ -100,7 +105,7 @@ def _files(request: ApiRequest) -> list[tuple[str, File]]:
         if not files:
             raise Refused("The form holds no file.")
         return [(file.name or "", file) for file in files]
-    return [(request.query_params.get("name") or "body", spooled(request))]
+    return [(request.query_params.get("name") or UNNAMED, spooled(request))]
 
 
 def _unpacked_size(file: File) -> int:

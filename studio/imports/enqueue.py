@@ -11,32 +11,40 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.urls import reverse
 
+from memory.store.batches import checked_name
 from memory.store.models import Project
 from memory.text.storable import storable
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job
 
 KIND = "imports.import_runs"
+UNNAMED = "body"
+"""What a file is called that was sent to the API without a name."""
 
 
-def import_job(user: User, project: Project, paths: Sequence[Path], *, replay: bool = True) -> Job:
+def import_job(user: User, project: Project, paths: Sequence[Path], *, replay: bool = True, batch: str = "") -> Job:
     """A job that imports files and folders on this machine."""
     # As URIs, since a path need not be valid text.
-    parameters = {"paths": [path.absolute().as_uri() for path in paths], "replay": replay}
+    parameters = {"paths": [path.absolute().as_uri() for path in paths], **_options(replay, batch)}
     return _create(user, project, [path.resolve().name for path in paths], parameters)
 
 
 def upload_job(
-    user: User, project: Project, files: Sequence[tuple[str, File]], *, replay: bool = True
+    user: User, project: Project, files: Sequence[tuple[str, File]], *, replay: bool = True, batch: str = ""
 ) -> Job:
     """A job that imports files given with their names, which may hold folders."""
+    options = _options(replay, batch)
     folder = f"projects/{project.pk}/uploads/{uuid.uuid4().hex}"
     uploads = [
         {"name": _relative(name), "stored_as": default_storage.save(f"{folder}/{number}", file)}
         for number, (name, file) in enumerate(files)
     ]
     tops = dict.fromkeys(PurePosixPath(upload["name"]).parts[0] for upload in uploads)
-    return _create(user, project, list(tops), {"uploads": uploads, "replay": replay})
+    return _create(user, project, list(tops), {"uploads": uploads, **options})
+
+
+def _options(replay: bool, batch: str) -> dict[str, Any]:
+    return {"replay": replay, "batch": checked_name(batch) if batch.strip() else ""}
 
 
 def _relative(name: str) -> str:

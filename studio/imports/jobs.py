@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -9,15 +10,17 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from django.core.files.storage import default_storage
 
-from annotation.labels.transfer import store_carried
-from memory.files.results import Result
+from annotation.labels.transfer import drop_outdated_replays, store_carried, untrusted
+from memory.files.results import Found, Result
 from memory.files.sources import Source
 from memory.formats import read_paths, read_sources
 from memory.progress import Progress
 from memory.store.access import has_role
+from memory.store.batches import BatchSorter
 from memory.store.importing import Stored, store_runs
 from memory.store.models import Project, Replay, Role
 from memory.store.replays import UNKNOWN_POLICY, project_settings
+from studio.imports.enqueue import UNNAMED
 from studio.imports.live import rebuild_trace
 from studio.imports.report import ImportCounts
 from studio.jobs.models import Job
@@ -27,18 +30,29 @@ from studio.replays.jobs import replay_parts
 
 def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
     tally, grown = ImportCounts(), set()
-    trusted = has_role(job.user, job.project, Role.OWNER)
     reading = _Held(progress)
-    for result in store_runs(job.project, _read(job, reading), reading.note_only):
-        if not isinstance(result, Stored):
-            tally.add_other(result)
-            continue
-        transcript, run = result.found.transcript, result.saved.run
-        carries = transcript.replays or transcript.labels
-        problems = store_carried(run, transcript, trusted=trusted) if carries else []
-        tally.add_run(result.found, result.saved, problems)
-        if result.saved.status == "extended":
-            grown.add(run.pk)
+    results = _read(job, reading)
+    if not has_role(job.user, job.project, Role.OWNER):
+        results = map(_untrusted, results)
+    batches = _batch_sorter(job)
+    try:
+        for result in store_runs(job.project, results, reading.note_only):
+            if not isinstance(result, Stored):
+                tally.add_other(result)
+                continue
+            found, saved = result
+            batches.add(found, saved.run)
+            if saved.status == "extended" or saved.was_mended:
+                drop_outdated_replays(saved.run)
+                grown.add(saved.run.pk)
+            carries = found.transcript.replays or found.transcript.labels
+            # Labels name turns by number, which only the same reading is sure to share.
+            fits = carries and not saved.reads_differently
+            tally.add_run(found, saved, store_carried(saved.run, found.transcript) if fits else None)
+    finally:
+        # Also after a failure or a cancellation, since the runs stored until then are kept.
+        if tally.runs and Project.objects.filter(pk=job.project_id).exists():
+            tally.batches = [batch.name for batch in batches.save()]
     reading.note_only(0)
     if not job.parameters["replay"]:
         return tally.result()
@@ -66,10 +80,28 @@ class _Held:
         self.progress(*self.reached, note)
 
 
-def _read(job: Job, progress: Progress) -> Iterator[Result]:
+def _paths(job: Job) -> list[Path]:
     uris = job.parameters.get("paths", ())
-    paths = [Path(os.fsdecode(unquote_to_bytes(urlsplit(uri).path))) for uri in uris]
-    yield from read_paths(paths, progress)
+    return [Path(os.fsdecode(unquote_to_bytes(urlsplit(uri).path))) for uri in uris]
+
+
+def _batch_sorter(job: Job) -> BatchSorter:
+    paths = [Path(os.path.normpath(path)) for path in _paths(job)]
+    uploads = (upload["name"].partition("/")[0] for upload in job.parameters.get("uploads", ()))
+    given = [path.name for path in paths] or list(dict.fromkeys(uploads))
+    given = ["API"] if given == [UNNAMED] else given
+    folder = Path(os.path.commonpath(paths)).name if paths else f"upload {job.pk}"
+    return BatchSorter(job.project, job.parameters.get("batch", ""), given, folder)
+
+
+def _untrusted(result: Result) -> Result:
+    if isinstance(result, Found):
+        return replace(result, transcript=untrusted(result.transcript))
+    return result
+
+
+def _read(job: Job, progress: Progress) -> Iterator[Result]:
+    yield from read_paths(_paths(job), progress)
     if uploads := job.parameters.get("uploads"):
         yield from read_sources([_uploaded(**upload) for upload in uploads], progress)
 

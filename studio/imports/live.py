@@ -17,7 +17,8 @@ from memory.formats.repairs import check_nesting, mend, repaired
 from memory.formats.traces.spans import Span
 from memory.store.models import Project, Run
 from memory.store.rewriting import rewrite_run
-from memory.store.saving import Incoming, save_runs
+from memory.store.matching import Incoming
+from memory.store.saving import save_runs
 from memory.store.turns import load_turns
 from studio.imports.models import StoredSpan, Trace
 from studio.jobs.models import Job
@@ -97,11 +98,13 @@ def _store(trace: Trace, incoming: Incoming) -> Run:
     run, transcript = trace.run, incoming.transcript
     if run:
         run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+        # A late span can name another agent or model, which must not make it another run.
+        Run.objects.filter(pk=run.pk).update(agent=transcript.agent, model=transcript.model)
     if run and not _continues(run, incoming) and not has_been_worked_on(run):
         rewrite_run(run, incoming)
     else:
         # Labels are never moved: if the turns under them have changed, this makes a second run.
-        [(stored, _)] = save_runs(trace.project, [incoming])
+        stored = save_runs(trace.project, [incoming])[0].run
         if run and stored != run:
             run.incomplete = (
                 f"Spans came after it was labelled. The whole trace is run {stored.pk}."

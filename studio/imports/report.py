@@ -3,7 +3,9 @@
 from collections import Counter
 from typing import Any
 
+from annotation.labels.transfer import LabelNotes
 from memory.formats import Found, Rejected, Skipped
+from memory.store.models import Run
 from memory.store.saving import Saved
 from memory.text.prose import counted
 from memory.text.storable import storable
@@ -11,6 +13,10 @@ from memory.text.storable import storable
 LISTED = 1000
 """Entries kept in each list. The counts are always whole."""
 PRINTED = 20
+READ_DIFFERENTLY = (
+    "An earlier version imported this file, and read it differently. The stored run is unchanged. "
+    "For the new reading, import the file into another project, or delete the run first."
+)
 
 
 class ImportCounts:
@@ -23,19 +29,34 @@ class ImportCounts:
             "rejected": [],
             "repaired": [],
             "skipped": [],
+            "corrected": [],
+            "overruled": [],
         }
+        self.batches: list[str] = []
 
-    def add_run(self, found: Found, saved: Saved, problems: list[str]) -> None:
+    def add_run(self, found: Found, saved: Saved, labels: LabelNotes | None) -> None:
+        run, labels = saved.run, labels or LabelNotes([], [], [])
+        problems = labels.left_out
         self.counts[saved.status] += 1
         if saved.run.pk not in self.runs:
             self.runs[saved.run.pk] = None
             self.formats[saved.run.format] += 1
-            self.outcomes[saved.run.outcome] += 1
+            self.outcomes["invalid" if run.invalid else run.outcome] += 1
         transcript = found.transcript
         gap = [f"Marked incomplete. {transcript.incomplete}"] if transcript.incomplete else []
         notes = problems if saved.status == "duplicate" else [*transcript.repairs, *gap, *problems]
-        if notes:
-            self._note("repaired", found.file, " ".join(notes), line=found.line, run=saved.run.pk)
+        if saved.reads_differently:
+            notes = [READ_DIFFERENTLY]
+        corrected, overruled = list(labels.corrected), list(labels.overruled)
+        if saved.regrading == "corrected":
+            corrected.insert(0, f"The grade was corrected: {_grade_in_words(run)}.")
+        elif saved.regrading == "overruled":
+            overruled.insert(0, f"The file has another grade. A person's stands: {run.outcome}.")
+        if saved.status == "duplicate":
+            self.counts["updated"] += bool(corrected or saved.was_mended or saved.regrading == "added")
+        for kind, said in (("repaired", notes), ("corrected", corrected), ("overruled", overruled)):
+            if said:
+                self._note(kind, found.file, " ".join(said), line=found.line, run=run.pk)
 
     def add_other(self, result: Rejected | Skipped) -> None:
         if isinstance(result, Rejected):
@@ -53,6 +74,8 @@ class ImportCounts:
             "imported": self.counts["imported"],
             "extended": self.counts["extended"],
             "duplicates": self.counts["duplicate"],
+            "updated": self.counts["updated"],
+            "batches": self.batches,
             "runs": list(self.runs),
             "formats": dict(self.formats.most_common()),
             "outcomes": dict(self.outcomes),
@@ -61,18 +84,29 @@ class ImportCounts:
         }
 
 
+def _grade_in_words(run: Run) -> str:
+    words = {"success": "succeeded", "failure": "failed", "unknown": "unknown"}
+    scores = [f"{name[:40]} {value!s:.40}" for name, value in list(run.scores.items())[:3]]
+    return ", ".join([f"now {'invalid' if run.invalid else words[run.outcome]}", *scores])
+
+
 def headline(result: dict[str, Any]) -> str:
+    """Reports that were stored before some of these were counted lack them."""
+    counts = result | {"unchanged": result["duplicates"] - result.get("updated", 0)}
     parts = [
         f"{counted(result['imported'], 'run')} imported" if result["runs"] else "No run was found",
         *(
-            f"{result[key]:,} {words}"
+            f"{counts[key]:,} {words}"
             for key, words in (
                 ("extended", "continued"),
-                ("duplicates", "unchanged"),
+                ("updated", "updated"),
+                ("unchanged", "unchanged"),
+                ("corrected_count", "with a corrected grade or label"),
+                ("overruled_count", "where a person's correction stands"),
                 ("repaired_count", "with repairs or gaps"),
                 ("rejected_count", "rejected"),
             )
-            if result[key]
+            if counts.get(key)
         ),
     ]
     if result["skipped_count"]:

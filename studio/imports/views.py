@@ -33,7 +33,7 @@ def import_page(request: Request, project_name: str) -> HttpResponse:
         "project": project,
         "page": page,
         "imports": [(job, headline(job.result) if job.result else "") for job in page],
-        "unknown": project.runs.filter(outcome="unknown").count(),
+        "unknown": project.runs.filter(outcome="unknown", invalid="").count(),
         "has_runs": project.runs.exists(),
         "api_url": public_url(request, reverse("home")) + "api/v1/",
         "traces_url": public_url(request, reverse("api-traces", args=[project.slug])),
@@ -52,7 +52,8 @@ def upload(request: Request, project_name: str = "") -> HttpResponse:
     paths = request.POST.getlist("paths")
     names = paths if len(paths) == len(files) else [file.name or "" for file in files]
     project = project or _project_for(request, names[0])
-    job = start(upload_job(request.user, project, list(zip(names, files, strict=True))))
+    named = list(zip(names, files, strict=True))
+    job = start(upload_job(request.user, project, named, batch=request.POST.get("batch", "")))
     return go_to(request, reverse("import-report", args=[job.pk]))
 
 

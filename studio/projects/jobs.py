@@ -1,8 +1,10 @@
 """Loading the demo as a job."""
 
 from memory.progress import Progress
+from memory.store.batches import add_to_batch
 from memory.store.replays import project_settings
-from memory.store.saving import Incoming, save_runs
+from memory.store.matching import Incoming
+from memory.store.saving import save_runs
 from studio import demo
 from studio.jobs.models import Job
 from studio.jobs.running import Parts
@@ -11,5 +13,6 @@ from studio.replays.jobs import replay_parts
 
 def load_demo(job: Job, progress: Progress) -> Parts:
     saved = save_runs(job.project, [Incoming(transcript) for transcript in demo.transcripts()])
-    run_ids = [run.pk for run, _ in saved]
+    run_ids = [one.run.pk for one in saved]
+    add_to_batch(job.project, "demo", run_ids)
     return replay_parts(run_ids, project_settings(job.project), {"imported": len(run_ids)})

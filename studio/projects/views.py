@@ -1,6 +1,5 @@
 """The home page, and a project's runs with their filters and search."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,19 +11,18 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotation.kinds import NoPivot, Pivot
-from annotation.labels.access import labels_for
-from annotation.models import Label
-from annotation.selection.filters import RunFilter
 from annotation.selection.listing import Listing
+from annotation.selection.requests import distinct_requests
 from memory.errors import Refused
 from memory.store.access import get_project, projects_for, runs_for
-from memory.store.models import Project, Run, StoredFinding
+from memory.store.models import MetadataValue, Project, Run
 from memory.store.projects import ensure_project, free_name
 from memory.store.search import Hit, first_hits
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job, start
 from studio.jobs.views import jobs_for
+from studio.projects.columns import Cell, Column, columns_for
+from studio.projects.controls import STANDING, filter_selects, metadata_facets, outcome_tabs
 from studio.web.requests import Request, paginate
 
 DEMO_NAME = "Demo"
@@ -57,40 +55,37 @@ def open_demo(request: Request) -> HttpResponse:
     return redirect("project", project.slug)
 
 
-SORT_COLUMNS = (("turns", "Turns"), ("tokens", "Tokens"), ("errors", "Errors"))
-TABS = (("failure", "Failed"), ("success", "Succeeded"), ("unknown", "Unknown"))
-
-
 class ListedRun(NamedTuple):
     run: Run
     hit: Hit | None
-    finding_count: int
-    verdicts: list[Label]
+    request: str
+    cells: list[tuple[Column, list[Cell]]]
 
 
 def run_list(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
     listing = Listing(request.user, project, request.GET)
     page = paginate(request, listing.runs)
+    runs = list(page)
     everything = runs_for(request.user).filter(project=project)
-    totals = everything.values_list("outcome").annotate(Count("pk"), Sum("tool_call_count"))
-    outcomes = {outcome: count for outcome, count, _ in totals}
-    matching = _matching(request.user, project, listing, outcomes)
+    totals = everything.values_list(STANDING).annotate(Count("pk"), Sum("tool_call_count"))
+    outcomes = {standing: count for standing, count, _ in totals}
     jobs = jobs_for(request.user).filter(project=project).defer("result", "parameters")
     newest = jobs.order_by("pk").last()
+    columns = columns_for(listing, runs)
     context = {
         "project": project,
         "listing": listing,
         "page": page,
-        "rows": _rows(request.user, list(page), listing),
+        "columns": columns,
+        "rows": _rows(runs, listing, columns),
         "outcomes": outcomes,
         "run_count": sum(outcomes.values()),
         "tool_call_count": sum(calls for _, _, calls in totals),
-        "matching_count": sum(matching.values()),
-        "outcome_tabs": [
-            (key, title, matching.get(key, 0)) for key, title in TABS if key in outcomes
-        ],
-        "sort_columns": SORT_COLUMNS,
+        "tabs": outcome_tabs(project, listing, outcomes),
+        "selects": (selects := filter_selects(project, listing)),
+        "has_control": ["q", *(select.name for select in selects)],
+        "has_metadata": MetadataValue.objects.filter(run__in=runs).exists(),
         "review_url": _review_url(request.user, project, listing, outcomes),
         "jobs": list(jobs.filter(state__in=Job.ACTIVE).order_by("pk")[:3]),
         "last_job": newest if newest and not newest.is_active else None,
@@ -98,15 +93,11 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
     return render(request, "projects/runs.html", context)
 
 
-def _matching(
-    user: User, project: Project, listing: Listing, outcomes: Mapping[str, int]
-) -> Mapping[str, int]:
-    """By outcome, the runs that its tab lists, since a tab keeps all the other filters."""
-    others = {name: value for name, value in listing.chosen.items() if name != "outcome"}
-    if not others:
-        return outcomes
-    runs = (listing.filter if others == listing.chosen else RunFilter(user, others, project)).qs
-    return dict(runs.values_list("outcome").annotate(Count("pk")))
+def metadata_filters(request: Request, project_name: str) -> HttpResponse:
+    project = get_project(request.user, project_name)
+    listing = Listing(request.user, project, request.GET)
+    context = {"project": project, "listing": listing, "facets": metadata_facets(listing)}
+    return render(request, "projects/metadata.html", context)
 
 
 def _review_url(user: User, project: Project, listing: Listing, outcomes: Mapping[str, int]) -> str:
@@ -117,15 +108,15 @@ def _review_url(user: User, project: Project, listing: Listing, outcomes: Mappin
     return f"{reverse('run', args=[first.pk])}?{listing.run_query}" if first else ""
 
 
-def _rows(user: User, runs: Sequence[Run], listing: Listing) -> list[ListedRun]:
+def _rows(runs: Sequence[Run], listing: Listing, columns: Sequence[Column]) -> list[ListedRun]:
     hits = first_hits(runs, listing.filter.query)
-    findings = StoredFinding.objects.filter(run__in=runs)
-    finding_counts = dict(findings.values_list("run").annotate(Count("pk")))
-    verdicts = defaultdict(list)
-    labels = labels_for(user).filter(run__in=runs, kind__in=(Pivot.kind, NoPivot.kind))
-    for label in labels.order_by("-final", "pk"):
-        verdicts[label.run_id].append(label)
+    requests = distinct_requests([run for run in runs if run.pk not in hits])
     return [
-        ListedRun(run, hits.get(run.pk), finding_counts.get(run.pk, 0), verdicts[run.pk])
+        ListedRun(
+            run,
+            hits.get(run.pk),
+            requests.get(run.pk, ""),
+            [(column, column.cells.get(run.pk, [])) for column in columns],
+        )
         for run in runs
     ]

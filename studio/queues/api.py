@@ -13,7 +13,7 @@ from annotation.queues import claims, making
 from annotation.queues.access import get_item, get_queue
 from annotation.queues.progress import progress_of
 from annotation.queues.subjects import subjects_of
-from annotation.selection.filters import RunFilter
+from annotation.selection.filters import RunFilter, is_filter
 from annotation.selection.listing import Listing
 from memory.errors import Refused
 from memory.store.access import get_project
@@ -98,7 +98,7 @@ class QueuesView(ApiView):
         project = get_project(request.user, project_name, Role.OWNER)
         fields = validated(QueueSerializer, request.data)
         wanted = dict(parse_qsl(fields["source"].removeprefix("?")))
-        if unknown := wanted.keys() - {*RunFilter.base_filters, "sort"}:
+        if unknown := {name for name in wanted if not is_filter(name)} - {"sort"}:
             raise Refused(
                 f"There is no filter {min(unknown)!r}. Use: {', '.join(RunFilter.base_filters)}."
             )

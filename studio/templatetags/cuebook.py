@@ -10,20 +10,21 @@ from django.utils.safestring import SafeString
 
 from memory.store.access import has_role
 from memory.store.models import Project, Role
+from memory.text import amounts
 from studio.jobs import health
 from studio.submissions.stamps import stamp_of
 
 register = template.Library()
 
 
+for written in (amounts.compact, amounts.dollars, amounts.lasting):
+    register.filter(written)
+
+
 @register.filter
-def compact(count: int | None) -> str:
-    """9,412 as 9.4K."""
-    count = count or 0
-    for size, unit in ((1_000_000, "M"), (1_000, "K")):
-        if count >= size * 0.9995:
-            return f"{count / size:.{count < size * 99.95:d}f}".removesuffix(".0") + unit
-    return str(count)
+def points(change: float) -> str:
+    """A change in a share, in percentage points and with its sign."""
+    return f"{change * 100:+.1f}".replace("-", "−") if round(change, 3) else "0"
 
 
 @register.filter

@@ -42,6 +42,8 @@ def read(record: Json, place: LogFile) -> Iterator[Transcript]:
     turns = split_turns(replace(m, timestamp=moment(str(m.timestamp))) for m in messages)
     labels = tuple(replace(label, created_at=moment(str(label.created_at))) for label in run.labels)
     run = replace(run, turns=turns, labels=labels, started_at=moment(str(run.started_at)))
+    history = tuple(replace(change, at=moment(str(change.at))) for change in run.outcome_history)
+    run = replace(run, outcome_history=history)
     _check_references(run)
     yield run
 

@@ -17,6 +17,7 @@ TURN_BITS = 20
 """A turn's id is its run's id followed by its number. The search index then names runs without a
 join, and a run's turns lie together on disk."""
 MAX_TURN = 2**TURN_BITS - 1
+MAX_METADATA_LENGTH = 200
 
 
 class SourceFile(models.Model):
@@ -59,6 +60,10 @@ class Run(models.Model):
     """Why the grader gave no real verdict. The outcome is then unknown."""
     incomplete = models.TextField(default="")
     started_at = models.DateTimeField(null=True)
+    cost = models.FloatField(null=True)
+    """In dollars, where the log says."""
+    duration = models.FloatField(null=True)
+    """In seconds."""
     created_at = models.DateTimeField(default=timezone.now)
 
     turn_count = models.IntegerField(default=0)
@@ -125,15 +130,23 @@ class RunDetails(models.Model):
     values = StructField(Values)
 
 
+class MetadataValue(models.Model):
+    """A short value from a run's metadata, as text, for filters."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="metadata_values")
+    name = models.CharField(max_length=MAX_METADATA_LENGTH)
+    value = models.CharField(max_length=MAX_METADATA_LENGTH)
+
+
 class Fingerprint(models.Model):
-    """Every fingerprint that a run has had, so that the log from before it grew is a duplicate."""
+    """Every fingerprint that a run has had. Runs with the same text and ids share theirs."""
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="+")
     digest = models.CharField(max_length=32)
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_run")]
+        indexes = [models.Index(fields=["project", "digest"], name="runs_by_fingerprint")]
 
 
 class StoredTurn(models.Model):
@@ -169,6 +182,14 @@ class OutcomeChange(models.Model):
     before = models.CharField(max_length=10, choices=OUTCOMES)
     after = models.CharField(max_length=10, choices=OUTCOMES)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    credit = models.TextField(default="")
+    """The person who made the change elsewhere, if it came in a download."""
     source = models.TextField(default="")
     """Where the new outcome came from, such as a file's name."""
     created_at = models.DateTimeField(default=timezone.now)
+
+    BY_A_PERSON = models.Q(user__isnull=False) | models.Q(credit__gt="")
+
+    @property
+    def by(self) -> str:
+        return self.user.username if self.user else self.credit

@@ -15,14 +15,18 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
         parser.add_argument("--project", required=True, metavar="P", help="created if need be")
+        parser.add_argument(
+            "--batch", default="", metavar="NAME", help="by default, named after what is given"
+        )
         parser.add_argument("--no-replay", action="store_true", help="import only")
 
-    def run(self, paths: list[Path], project: str, no_replay: bool, **options: Any) -> base.Report:
+    def run(self, paths: list[Path], project: str, batch: str, no_replay: bool, **options: Any) -> base.Report:
         owner = local_owner()
         found, _ = ensure_project(project, owner)
-        result = self.finish(import_job(owner, found, paths, replay=not no_replay))
+        result = self.finish(import_job(owner, found, paths, replay=not no_replay, batch=batch))
         lines = as_lines(result["rejected"], result["rejected_count"])
-        lines += as_lines(result["repaired"], result["repaired_count"])
+        for kind in ("repaired", "corrected", "overruled"):
+            lines += as_lines(result[kind], result[f"{kind}_count"])
         if not result["runs"]:
             lines += as_lines(result["skipped"], result["skipped_count"])
         for line in lines:

@@ -11,7 +11,8 @@ from memory.formats import read_sources
 from memory.store.models import Run
 from memory.store.outcomes import set_outcome
 from memory.store.replays import events_of, recorded_replay
-from memory.store.saving import Incoming, save_run, save_runs
+from memory.store.matching import Incoming
+from memory.store.saving import save_run, save_runs
 from memory.store.search import search
 from memory.store.turns import load_turns
 from tests.support import logs
@@ -33,7 +34,7 @@ def test_a_run_reads_back_as_it_was_saved(project):
 
 def test_the_same_log_again_is_a_duplicate(project):
     first = save_run(project, transcript_of(*START, task_id="1"))
-    assert save_run(project, transcript_of(*START, task_id="1")) == (first.run, "duplicate")
+    assert save_run(project, transcript_of(*START, task_id="1"))[:2] == (first.run, "duplicate")
 
 
 @pytest.mark.parametrize("other", [{"task_id": "2"}, {"attempt": "1"}, {"source_id": "trace"}])
@@ -66,8 +67,8 @@ def test_a_longer_log_extends_the_run_and_the_shorter_stays_a_duplicate(project)
     )
     run = save_run(project, short).run
 
-    assert save_run(project, longer) == (run, "extended")
-    assert save_run(project, short) == (run, "duplicate")
+    assert save_run(project, longer)[:2] == (run, "extended")
+    assert save_run(project, short)[:2] == (run, "duplicate")
     run.refresh_from_db()
     assert tuple(load_turns(run)) == longer.turns
     assert (run.turn_count, run.message_count, run.outcome) == (2, 5, "success")
@@ -85,7 +86,7 @@ def test_a_grade_that_comes_later_fills_in_the_lone_copy(project):
     run = save_run(project, transcript_of(*START)).run
     graded = transcript_of(*START, task_id="fix-git", ids_from_outside=True, outcome="failure")
 
-    assert save_run(project, graded) == (run, "duplicate")
+    assert save_run(project, graded)[:2] == (run, "duplicate")
     run.refresh_from_db()
     assert (run.task_id, run.outcome) == ("fix-git", "failure")
 

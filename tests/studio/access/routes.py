@@ -64,6 +64,10 @@ STANDINGS = {
         GET projects/<project_name>/retention/<comparison_id>/
         GET projects/<project_name>/settings/
         GET projects/<project_name>/suggestions/
+        GET projects/<project_name>/tasks/
+        GET projects/<project_name>/tasks/batches/
+        GET projects/<project_name>/tasks/comparison/
+        GET projects/<project_name>/metadata/
         GET runs/<run_id>/
         GET runs/<run_id>/calls/
         GET runs/<run_id>/compare/
@@ -94,6 +98,8 @@ STANDINGS = {
         GET jobs/<job_id>/progress/
         GET api/projects/<project_name>/
         GET api/projects/<project_name>/agreement/
+        GET api/projects/<project_name>/batches/
+        GET api/projects/<project_name>/comparison/?a=first&b=first
         GET api/projects/<project_name>/datasets/
         POST api/projects/<project_name>/datasets/preview/
         GET api/projects/<project_name>/download/
@@ -119,6 +125,7 @@ STANDINGS = {
     "reviewer": """
         POST projects/<project_name>/datasets/
         POST projects/<project_name>/outcomes/
+        POST projects/<project_name>/tasks/batches/change/?batch=first
         POST projects/<project_name>/replays/start/
         POST projects/<project_name>/upload/
         GET runs/<run_id>/action/?turn=5

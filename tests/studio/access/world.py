@@ -22,6 +22,7 @@ from memory.plans.pairing import StepDistances
 from memory.plans.probe import Probe
 from memory.rollouts.design import Arm, Design
 from memory.settings import PAPER, for_trigger
+from memory.store.batches import add_to_batch
 from memory.store.projects import ensure_project
 from memory.store.replays import append_events, replay_run
 from studio.accounts.credentials import issue_token
@@ -74,6 +75,7 @@ class World:
         log = ContentFile("\n".join(map(json.dumps, records)).encode())
         self.upload = run_here(upload_job(self.owner, self.project, [("runs.jsonl", log)]))
         self.run, self.second_run, _ = self.project.runs.order_by("pk")
+        add_to_batch(self.project, "first", [self.run.pk])
         replay = replay_run(self.run, for_trigger(400), ExtractiveEngine())
         self.page = replay.events.filter(kind="page").first()
         (self.reminder,) = append_events(replay, [Intervention(turn=9, text="Mind the card.")])

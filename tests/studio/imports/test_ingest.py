@@ -41,11 +41,12 @@ def test_no_replay_leaves_the_runs_for_a_later_import_to_replay(ingest):
     assert Replay.objects.count() == 1
 
 
-@pytest.mark.parametrize("batch", [1, 100])
-def test_one_file_may_repeat_and_continue_its_own_runs(batch, ingest, monkeypatch):
-    monkeypatch.setattr(importing, "BATCH_RUNS", batch)
+@pytest.mark.parametrize("chunk", [1, 100])
+def test_one_file_may_repeat_and_continue_the_sessions_that_it_names(chunk, ingest, monkeypatch):
+    monkeypatch.setattr(importing, "CHUNK_RUNS", chunk)
     lines = [chat("a", 3), chat("b"), chat("a", 3), chat("a"), chat("a", 3), chat("a")]
-    _, report = ingest({"a.jsonl": json_lines(lines)})
+    named = [line | {"session_id": "s"} for line in lines]
+    _, report = ingest({"a.jsonl": json_lines(named)})
     assert [report[key] for key in ("imported", "extended", "duplicates")] == [2, 1, 3]
     assert list(Run.objects.values_list("turn_count", flat=True)) == [3, 3]
 

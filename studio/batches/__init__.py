@@ -1,0 +1,1 @@
+"""The grid of tasks, and the comparison of two batches."""

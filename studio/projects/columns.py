@@ -1,0 +1,116 @@
+"""The columns of the run list. To add some, write a function and give it a line in `COLUMNS`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from django.db.models import Count
+
+from annotation.kinds import NoPivot, Pivot
+from annotation.labels.access import labels_for
+from annotation.selection.listing import Listing
+from memory.grades.grade import group_title
+from memory.store.models import Batch, Run, StoredFinding, StoredReason
+from memory.text.amounts import compact, dollars, lasting
+from memory.transcript import Score
+
+SCORES_SHOWN = 3
+
+
+class Cell(NamedTuple):
+    text: str
+    title: str = ""
+    badge: str = ""
+    """A class of `.badge`, to show the text as one."""
+
+
+class Column(NamedTuple):
+    title: str
+    cells: dict[int, list[Cell]]
+    """By run id. A column without any is not shown."""
+    width: Literal["number", "narrow", "wide"] = "number"
+    sort: str = ""
+
+
+def _reasons(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    by_run = defaultdict(list)
+    for stored in StoredReason.objects.filter(run__in=runs).order_by("pk"):
+        by_run[stored.run_id].append(stored)
+    cells = {}
+    for run_id, reasons in by_run.items():
+        groups = dict.fromkeys(stored.group for stored in reasons)
+        wanted = listing.chosen.get("reason", "")
+        shown = wanted if wanted in groups else reasons[0].group
+        more = f" +{len(groups) - 1}" if len(groups) > 1 else ""
+        summaries = "\n".join(stored.reason.summary for stored in reasons[:8])
+        cells[run_id] = [Cell(group_title(shown) + more, summaries)]
+    yield Column("Reason", cells, "wide")
+
+
+def _origins(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    names = defaultdict(list)
+    links = Batch.runs.through.objects.filter(run__in=runs).order_by("batch")
+    for run_id, name in links.values_list("run", "batch__name"):
+        names[run_id].append(name)
+    batches = {run_id: ", ".join(its) for run_id, its in names.items()}
+    yield Column("Batch", {pk: [Cell(text, text)] for pk, text in batches.items()}, "narrow")
+    models = {
+        run.pk: [Cell(run.model or run.agent, f"{run.agent} {run.model} ({run.format})".strip())]
+        for run in runs
+        if run.model or run.agent
+    }
+    yield Column("Model", models, "narrow")
+
+
+def _scores(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    for name, _ in Counter(name for run in runs for name in run.scores).most_common(SCORES_SHOWN):
+        cells = {
+            run.pk: [Cell(_score(run.scores[name]), f"{name}: {run.scores[name]}")]
+            for run in runs
+            if name in run.scores
+        }
+        yield Column(name, cells, sort="reward" if name == "reward" else "")
+
+
+def _score(value: Score) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else f"{value:.{3 if abs(value) < 100 else 6}g}"
+
+
+def _amounts(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    texts: dict[str, Callable[[Run], str]] = {
+        "cost": lambda run: dollars(run.cost),
+        "duration": lambda run: lasting(run.duration),
+        "turns": lambda run: f"{run.turn_count:,}",
+        "tokens": lambda run: compact(run.all_tokens),
+        "errors": lambda run: f"{run.error_count:,}" if run.error_count else "",
+    }
+    for name, text_of in texts.items():
+        cells = {run.pk: [Cell(text)] for run in runs if (text := text_of(run))}
+        yield Column(name.capitalize(), cells, sort=name)
+
+
+def _findings(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    counts = StoredFinding.objects.filter(run__in=runs).values_list("run").annotate(Count("pk"))
+    yield Column("Findings", {run_id: [Cell(str(count))] for run_id, count in counts})
+
+
+def _pivots(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    labels = labels_for(listing.filter.user).filter(run__in=runs)
+    cells = defaultdict(list)
+    for label in labels.filter(kind__in=(Pivot.kind, NoPivot.kind)).order_by("-final", "pk"):
+        place = "none" if label.turn is None else f"turn {label.turn}"
+        by_person = label.origin == "person"
+        text = "✓ " * label.final + place + ("" if by_person else f" · {label.origin}")
+        title = f"{label.credit} ({label.origin}{', final' * label.final})"
+        cells[label.run_id].append(Cell(text, title, "pivot" if by_person else "plain"))
+    yield Column("Pivots", {run_id: its[:3] for run_id, its in cells.items()}, "narrow")
+
+
+COLUMNS = (_reasons, _origins, _scores, _amounts, _findings, _pivots)
+
+
+def columns_for(listing: Listing, runs: Sequence[Run]) -> list[Column]:
+    found = (column for columns in COLUMNS for column in columns(listing, runs))
+    return [c for c in found if c.cells or (c.sort and c.sort == listing.sort)]

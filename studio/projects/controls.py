@@ -1,0 +1,117 @@
+"""The controls above the run list. To add a menu, write a function and list it in `SELECTS`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.db.models import Case, Count, F, TextField, Value, When
+
+from annotation.selection.filters import RunFilter
+from annotation.selection.listing import Listing
+from memory.grades.grade import group_title
+from memory.store.batches import NO_BATCH
+from memory.store.models import MetadataValue, Project, StoredReason
+
+STANDING = Case(
+    When(invalid="", then=F("outcome")), default=Value("invalid"), output_field=TextField()
+)
+"""A run's outcome, with the invalid runs apart from the other unknown ones."""
+TABS = {
+    "failure": ("Failed", {"outcome": "failure"}),
+    "success": ("Succeeded", {"outcome": "success"}),
+    "unknown": ("Unknown", {"outcome": "unknown", "invalid": "false"}),
+    "invalid": ("Invalid", {"invalid": "true"}),
+}
+CHOICES_OFFERED = 50
+FACETS_OFFERED = 30
+VALUES_OFFERED = 12
+
+
+class Tab(NamedTuple):
+    title: str
+    runs: int
+    query: str
+    is_current: bool
+
+
+class Select(NamedTuple):
+    name: str
+    label: str
+    choices: list[tuple[str, str]]
+    value: str = ""
+
+
+class Facet(NamedTuple):
+    """One metadata field, with its commonest values and their counts among the listed runs."""
+
+    name: str
+    values: list[tuple[str, int]]
+    more: int
+
+
+def outcome_tabs(project: Project, listing: Listing, totals: Mapping[str, int]) -> list[Tab]:
+    """A tab keeps all the other filters, and counts the runs that it would list."""
+    own = {name: v for name, v in listing.chosen.items() if name in ("outcome", "invalid")}
+    others = {name: value for name, value in listing.chosen.items() if name not in own}
+    counts = totals
+    if others:
+        runs = (RunFilter(listing.filter.user, others, project) if own else listing.filter).qs
+        counts = dict(runs.values_list(STANDING).annotate(Count("pk")))
+    kept = others | ({"sort": listing.sort} if listing.sort else {})
+    tabs = [Tab("All", sum(counts.values()), urlencode(kept), not own)]
+    for standing, (title, wanted) in TABS.items():
+        if standing in totals:
+            query = wanted if "invalid" in totals else {"outcome": standing}
+            tabs.append(Tab(title, counts.get(standing, 0), urlencode(query | kept), own == query))
+    return tabs
+
+
+def _batches(project: Project, listing: Listing) -> Iterator[Select]:
+    names = list(project.batches.reverse().values_list("name", flat=True)[:CHOICES_OFFERED])
+    choices = [(name, name) for name in names]
+    if names and project.runs.filter(batches=None).exists():
+        choices.append((NO_BATCH, "In no batch"))
+    yield Select("batch", "Batch", [("", "All batches"), *(choices if choices[1:] else [])])
+
+
+def _reasons(project: Project, listing: Listing) -> Iterator[Select]:
+    groups = StoredReason.objects.filter(run__project=project).values_list("group")
+    commonest = groups.annotate(runs=Count("run", distinct=True)).order_by("-runs", "group")
+    choices = [(group, group_title(group)[:80]) for group, _ in commonest[:CHOICES_OFFERED]]
+    yield Select("reason", "Reason", [("", "Any reason or none"), *choices])
+
+
+def _fixed_choices(project: Project, listing: Listing) -> Iterator[Select]:
+    for name in ("review", "finding"):
+        field = listing.filter.form[name]
+        yield Select(name, field.label, list(field.field.choices))
+
+
+SELECTS = (_batches, _reasons, _fixed_choices)
+
+
+def filter_selects(project: Project, listing: Listing) -> list[Select]:
+    """Those that leave something to choose. Each offers the value that the address gives it."""
+    found = []
+    for select in (select for selects in SELECTS for select in selects(project, listing)):
+        value = listing.chosen.get(select.name, "")
+        if value not in dict(select.choices):
+            select.choices.append((value, listing.filter.in_words(select.name)))
+        if select.choices[1:]:
+            found.append(select._replace(value=value))
+    return found
+
+
+def metadata_facets(listing: Listing) -> list[Facet]:
+    """Fields that divide the runs into a few groups come first."""
+    listed = MetadataValue.objects.filter(run__in=listing.filter.qs.values("pk"))
+    by_name = defaultdict(list)
+    counts = listed.values_list("name", "value").annotate(runs=Count("run", distinct=True))
+    for name, value, runs in counts.order_by("-runs", "value"):
+        by_name[name].append((value, runs))
+    names = sorted(by_name, key=lambda name: (not 1 < len(by_name[name]) <= VALUES_OFFERED, name))
+    return [
+        Facet(name, by_name[name][:VALUES_OFFERED], len(by_name[name][VALUES_OFFERED:]))
+        for name in names[:FACETS_OFFERED]
+    ]
