@@ -21,7 +21,15 @@ from memory.store.access import runs_for
 from memory.store.batches import NO_BATCH
 from memory.store.grades import has_reason
 from memory.store.id_lists import as_subquery
-from memory.store.models import Batch, MetadataValue, Project, Replay, Run, StoredFinding, StoredTurn
+from memory.store.models import (
+    Batch,
+    MetadataValue,
+    Project,
+    Replay,
+    Run,
+    StoredFinding,
+    StoredTurn,
+)
 from memory.store.models.replay import ORIGINS
 from memory.store.models.run import OUTCOMES
 from memory.store.search import Query, search
@@ -90,7 +98,9 @@ MAX_FAMILY_FILTERS = 20
 
 def is_filter(name: str) -> bool:
     family, _, key = name.partition(".")
-    return name in RunFilter.base_filters or (family in FAMILIES and bool(key) and key.isprintable())
+    return name in RunFilter.base_filters or (
+        family in FAMILIES and bool(key) and key.isprintable()
+    )
 
 
 def _check_reason(wanted: str) -> None:

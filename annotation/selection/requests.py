@@ -49,7 +49,9 @@ def _openings(runs: Sequence[Run]) -> dict[Run, str]:
     stored = StoredTurn.objects.filter(pk__in=[run.turn_key(0) for run in runs])
     messages = dict(stored.values_list("run", "messages"))
     asked = {
-        run: [m.content for m in messages.get(run.pk, ()) if m.role == "user" and not m.from_harness]
+        run: [
+            m.content for m in messages.get(run.pk, ()) if m.role == "user" and not m.from_harness
+        ]
         for run in runs
     }
     return {run: "\n".join(text[:READ] for text in texts[-5:]) for run, texts in asked.items()}

@@ -82,7 +82,10 @@ class _Files:
                 may_be_kept = original.size in self.kept_sizes
                 copy = kept_copy(self.project, original) if may_be_kept else None
             member = storable(str(source.path).removeprefix(str(original.path)))
-            self.source, self.current = source, Neighbours(set(), self.current.in_import, copy, member)
+            self.source, self.current = (
+                source,
+                Neighbours(set(), self.current.in_import, copy, member),
+            )
         return self.current
 
 

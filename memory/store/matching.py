@@ -140,7 +140,8 @@ class KnownRuns:
             return None
         for digest in (log.fingerprints[-1], *log.text_fingerprints[-1:]):
             for run in self._alike(log, self._by_digest.get(digest, ()), log.neighbours.in_file):
-                if run.fingerprint != digest:
+                shows_others = digest != log.fingerprints[-1] and run.images.exists()
+                if run.fingerprint != digest and not shows_others:
                     return run
         placed = (run for run in self._namesakes(log) if _is_in_place(run, log))
         return next((run for run in placed if _begins_with(run, log)), None)
@@ -158,7 +159,9 @@ class KnownRuns:
         )
         # A run that has had the log's fingerprint was read alike, and is not this log's.
         taken = set(self._by_digest.get(log.fingerprints[-1], ()))
-        run_ids = [pk for pk in there.order_by("pk").values_list("pk", flat=True) if pk not in taken]
+        run_ids = [
+            pk for pk in there.order_by("pk").values_list("pk", flat=True) if pk not in taken
+        ]
         alike = self._alike(log, run_ids, log.neighbours.in_file)
         is_child = bool(transcript.parent_source_id)
         return next((run for run in alike if bool(run.parent_source_id) == is_child), None)
@@ -254,7 +257,9 @@ def _begins_with(run: Run, incoming: Incoming) -> bool:
 def _newest_namesakes(project: Project, logs: Sequence[Incoming]) -> dict[Ids, list[int]]:
     """Oldest first. Runs without an id of their own are namesakes if they share their task."""
     named = [log.ids for log in logs if log.transcript.source_id]
-    keys = {log.ids[1] for log in logs if not log.transcript.source_id and _may_grow(log.transcript)}
+    keys = {
+        log.ids[1] for log in logs if not log.transcript.source_id and _may_grow(log.transcript)
+    }
     found: dict[Ids, list[int]] = defaultdict(list)
     with_ids = Q(source_id__in={ids[0] for ids in named}, task_id__in={ids[1] for ids in named})
     for wanted, task in ((with_ids, "task_id"), (Q(task_key__in=keys), "task_key")):

@@ -10,7 +10,9 @@ from memory.transcript import CarriedOutcomeChange, Transcript
 
 def carried_history(run: Run) -> tuple[CarriedOutcomeChange, ...]:
     return tuple(
-        CarriedOutcomeChange(change.before, change.after, change.by, change.source, change.created_at)  # type: ignore[arg-type]
+        CarriedOutcomeChange(
+            change.before, change.after, change.by, change.source, change.created_at
+        )  # type: ignore[arg-type]
         for change in run.outcome_changes.select_related("user").order_by("pk")
     )
 

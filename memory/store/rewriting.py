@@ -3,9 +3,9 @@
 from django.db import transaction
 
 from memory.store import identity
+from memory.store.matching import Incoming
 from memory.store.models import Fingerprint, Run
 from memory.store.replays import append_events, recorded_replay
-from memory.store.matching import Incoming
 from memory.store.saving import short_request
 from memory.store.turns import load_turns, replace_ending
 

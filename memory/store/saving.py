@@ -172,7 +172,9 @@ def _fill_gaps(run: Run, log: Transcript) -> None:
         run.parent_call_id = log.parent_call_id
         run.save(update_fields=["parent_source_id", "parent_call_id"])
         _link_families(run.project, [run])
-    if names := [name for name in ("agent", "model") if getattr(log, name) and not getattr(run, name)]:
+    if names := [
+        name for name in ("agent", "model") if getattr(log, name) and not getattr(run, name)
+    ]:
         for name in names:
             setattr(run, name, getattr(log, name))
         run.save(update_fields=names)

@@ -82,7 +82,9 @@ class BatchComparison:
         self.a, self.b = BatchSide(a), BatchSide(b)
         self.paired = [key for key in self.a.task_ids if key in self.b.task_ids]
         self._rates = [[side.rate(key) for key in self.paired] for side in (self.a, self.b)]
-        gaps = {k: after - before for k, before, after in zip(self.paired, *self._rates, strict=True)}
+        gaps = {
+            k: after - before for k, before, after in zip(self.paired, *self._rates, strict=True)
+        }
         changed = sorted((key for key in gaps if gaps[key]), key=lambda key: -abs(gaps[key]))
         self.better = [key for key in changed if gaps[key] > 0]
         self.worse = [key for key in changed if gaps[key] < 0]
@@ -126,7 +128,9 @@ class BatchComparison:
         in_a, in_b = (self._reason_counts(side) for side in (self.a, self.b))
         runs_a, runs_b = (totals.runs for totals in self.totals)
         counts = ((group, in_a.get(group, 0), in_b.get(group, 0)) for group in sorted(in_a | in_b))
-        shifts = [ReasonShift(g, group_title(g), a, b, b / runs_b - a / runs_a) for g, a, b in counts]
+        shifts = [
+            ReasonShift(g, group_title(g), a, b, b / runs_b - a / runs_a) for g, a, b in counts
+        ]
         return sorted(shifts, key=lambda shift: (-abs(shift.change), -shift.in_b))
 
     def changes(self, keys: Sequence[str]) -> list[ChangedTask]:

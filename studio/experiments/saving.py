@@ -14,9 +14,9 @@ from memory.rollouts.records import BRANCH_FORMAT, result_of, rollout_transcript
 from memory.rollouts.results import Result
 from memory.rollouts.rewards import Path, path_name
 from memory.rollouts.trees import Tree
+from memory.store.matching import Incoming
 from memory.store.models import Run
 from memory.store.replays import RECORDED, append_events, save_replay
-from memory.store.matching import Incoming
 from memory.store.saving import save_runs
 from studio.experiments.models import DeletedAttempt, Experiment, StoredRollout, StoredTree
 

@@ -22,7 +22,9 @@ UNNAMED = "body"
 """What a file is called that was sent to the API without a name."""
 
 
-def import_job(user: User, project: Project, paths: Sequence[Path], *, replay: bool = True, batch: str = "") -> Job:
+def import_job(
+    user: User, project: Project, paths: Sequence[Path], *, replay: bool = True, batch: str = ""
+) -> Job:
     """A job that imports files and folders on this machine."""
     # As URIs, since a path need not be valid text.
     parameters = {"paths": [path.absolute().as_uri() for path in paths], **_options(replay, batch)}
@@ -30,7 +32,12 @@ def import_job(user: User, project: Project, paths: Sequence[Path], *, replay: b
 
 
 def upload_job(
-    user: User, project: Project, files: Sequence[tuple[str, File]], *, replay: bool = True, batch: str = ""
+    user: User,
+    project: Project,
+    files: Sequence[tuple[str, File]],
+    *,
+    replay: bool = True,
+    batch: str = "",
 ) -> Job:
     """A job that imports files given with their names, which may hold folders."""
     options = _options(replay, batch)

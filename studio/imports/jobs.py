@@ -48,7 +48,9 @@ def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
             carries = found.transcript.replays or found.transcript.labels
             # Labels name turns by number, which only the same reading is sure to share.
             fits = carries and not saved.reads_differently
-            tally.add_run(found, saved, store_carried(saved.run, found.transcript) if fits else None)
+            tally.add_run(
+                found, saved, store_carried(saved.run, found.transcript) if fits else None
+            )
     finally:
         # Also after a failure or a cancellation, since the runs stored until then are kept.
         if tally.runs and Project.objects.filter(pk=job.project_id).exists():

@@ -15,9 +15,9 @@ from memory.files import limits
 from memory.formats.readers.otlp import read_trace
 from memory.formats.repairs import check_nesting, mend, repaired
 from memory.formats.traces.spans import Span
+from memory.store.matching import Incoming
 from memory.store.models import Project, Run
 from memory.store.rewriting import rewrite_run
-from memory.store.matching import Incoming
 from memory.store.saving import save_runs
 from memory.store.turns import load_turns
 from studio.imports.models import StoredSpan, Trace

@@ -53,7 +53,9 @@ class ImportCounts:
         elif saved.regrading == "overruled":
             overruled.insert(0, f"The file has another grade. A person's stands: {run.outcome}.")
         if saved.status == "duplicate":
-            self.counts["updated"] += bool(corrected or saved.was_mended or saved.regrading == "added")
+            self.counts["updated"] += bool(
+                corrected or saved.was_mended or saved.regrading == "added"
+            )
         for kind, said in (("repaired", notes), ("corrected", corrected), ("overruled", overruled)):
             if said:
                 self._note(kind, found.file, " ".join(said), line=found.line, run=run.pk)

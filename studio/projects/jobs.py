@@ -2,8 +2,8 @@
 
 from memory.progress import Progress
 from memory.store.batches import add_to_batch
-from memory.store.replays import project_settings
 from memory.store.matching import Incoming
+from memory.store.replays import project_settings
 from memory.store.saving import save_runs
 from studio import demo
 from studio.jobs.models import Job

@@ -20,7 +20,9 @@ class Command(base.Command):
         )
         parser.add_argument("--no-replay", action="store_true", help="import only")
 
-    def run(self, paths: list[Path], project: str, batch: str, no_replay: bool, **options: Any) -> base.Report:
+    def run(
+        self, paths: list[Path], project: str, batch: str, no_replay: bool, **options: Any
+    ) -> base.Report:
         owner = local_owner()
         found, _ = ensure_project(project, owner)
         result = self.finish(import_job(owner, found, paths, replay=not no_replay, batch=batch))

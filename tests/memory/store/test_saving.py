@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from memory.events import Compaction
 from memory.files.sources import Source
 from memory.formats import read_sources
+from memory.store.matching import Incoming
 from memory.store.models import Run
 from memory.store.outcomes import set_outcome
 from memory.store.replays import events_of, recorded_replay
-from memory.store.matching import Incoming
 from memory.store.saving import save_run, save_runs
 from memory.store.search import search
 from memory.store.turns import load_turns

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory.errors import Refused
-from memory.store.models import Run
 from memory.store.matching import Incoming
+from memory.store.models import Run
 from memory.store.saving import save_runs
 from memory.store.search import first_hits, matching_turns, pattern_of, search
 from memory.store.turns import append_messages

@@ -3,9 +3,9 @@
 from importlib import import_module
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
-from django.core.files.uploadedfile import SimpleUploadedFile
 from scipy.stats import ttest_rel
 
 from memory.store.batches import add_to_batch
@@ -98,7 +98,10 @@ def test_the_page_and_the_api_take_a_name(project, owner):
     finish_jobs()
 
     assert sizes() == {"v/1": 2, "b": 2, "API": 2, "Dropped": 2}
-    assert api.post(f"{address}&batch={'x' * 101}", job(), content_type="text/plain").status_code == 400
+    assert (
+        api.post(f"{address}&batch={'x' * 101}", job(), content_type="text/plain").status_code
+        == 400
+    )
     found = api.get("/api/v1/runs/", {"batch": "v/1"}).json()["results"]
     assert [(run["model"], run["batches"]) for run in found] == [("a", ["v/1"])] * 2
 
@@ -114,7 +117,9 @@ def test_a_batch_is_renamed_and_only_an_owner_removes_it(batch_of, owner, review
     signed_in(owner).post(f"{address}new", {"remove": 1})
     assert (sizes(), Run.objects.count()) == ({"first": 1}, 2)
     listed = api_as(owner).get("/api/v1/projects/airline/batches/").json()["results"]
-    assert [(batch["name"], batch["passed"], batch["failed"]) for batch in listed] == [("first", 1, 0)]
+    assert [(batch["name"], batch["passed"], batch["failed"]) for batch in listed] == [
+        ("first", 1, 0)
+    ]
 
 
 def test_the_upgrade_gives_stored_runs_what_an_import_would(ingest):
@@ -154,7 +159,10 @@ def test_the_grid_sorts_tasks_by_how_they_go(batch_of, add_run, owner):
     tallies = [(name, tally.rate, tally.invalid) for name, _, tally in whole["grid"].columns]
     assert tallies == [("old", 3 / 8, 1), ("new", 5 / 6, 2)]
     assert (whole["rows"][0].request, whole["rows"][0].reason) == ("hard", "Wrong answer")
-    assert [row.run.task_id for row in grid(show="old", pattern="fails")["rows"]] == ["hard", "fixed"]
+    assert [row.run.task_id for row in grid(show="old", pattern="fails")["rows"]] == [
+        "hard",
+        "fixed",
+    ]
     assert [len(cell.attempts) for cell in grid(batch="new")["rows"][0].cells] == [2]
 
 
@@ -178,13 +186,15 @@ def test_two_batches_are_paired_by_task_without_their_invalid_runs(batch_of, own
 
 
 def test_the_interval_is_a_paired_t_interval_and_never_a_point(batch_of, owner):
-    before, after = "ffffffffpppp", "ppppppppppfp"
+    before, after = "ffffffffpppp", "ppppffffppfp"
     batch_of("old", **{f"t{number}": letter for number, letter in enumerate(before)})
     batch_of("new", **{f"t{number}": letter for number, letter in enumerate(after)})
     batch_of("apart", other="p")
     rates = ([float(letter == "p") for letter in letters] for letters in (after, before))
 
-    assert compared(owner).json()["interval"] == pytest.approx(ttest_rel(*rates).confidence_interval())
+    assert compared(owner).json()["interval"] == pytest.approx(
+        list(ttest_rel(*rates).confidence_interval())
+    )
     assert compared(owner, b="old").json()["interval"] == pytest.approx([-0.265, 0.265], abs=0.001)
     assert compared(owner, b="apart").json()["difference"] is None
 
@@ -234,7 +244,12 @@ def test_the_list_shows_amounts_and_filters_on_metadata(ingest, owner):
 
     first = listed(owner, **{"metadata.config.seed": "1"})["rows"][0]
     cells = {column.title: parts[0].text for column, parts in first.cells}
-    assert {"Batch": "job", "reward": "0.25", "Cost": "$1.50", "Duration": "1m 34s"}.items() <= cells.items()
+    assert {
+        "Batch": "job",
+        "reward": "0.25",
+        "Cost": "$1.50",
+        "Duration": "1m 34s",
+    }.items() <= cells.items()
     assert first.request == "the roof"
     assert tasks(**{"metadata.tags": "b"}) == ["the roof", "a door"]
     assert tasks(**{"metadata.tags": "(none)"}) == ["two gates"]

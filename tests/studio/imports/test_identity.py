@@ -92,16 +92,20 @@ def test_an_older_snapshot_is_a_duplicate_though_it_was_never_imported(ids, inge
 
     assert counts(ingest(file(row(3, **ids)))) == (0, 0, 1)
     assert Run.objects.get().message_count == 6
-    assert counts(ingest(file({"messages": [*row(2)["messages"], message("user", "No.")]} | ids)))[0]
+    assert counts(ingest(file({"messages": [*row(2)["messages"], message("user", "No.")]} | ids)))[
+        0
+    ]
 
 
 def test_a_growing_session_keeps_one_original_and_one_replay(ingest, owner):
+    kept = []
     for length in range(2, 7):
         ingest(file(row(length, session_id="s")), replay=True)
+        kept.append(Run.objects.get().source_file.stored_as)
 
     run, original = Run.objects.get(), SourceFile.objects.get()
     assert (run.source_file, original.size) == (original, len(json_lines([row(6, session_id="s")])))
-    assert len(default_storage.listdir(f"projects/{run.project_id}/originals")[1]) == 1
+    assert list(filter(default_storage.exists, kept)) == [original.stored_as]
     assert len(Replay.objects.get().context_sizes) > run.turn_count
     delete_run(owner, run)
     assert not SourceFile.objects.exists()
@@ -201,7 +205,9 @@ def test_a_download_keeps_keys_history_scores_and_batches(ingest, api, owner, re
     assert ingest({"old.jsonl": old})[1]["overruled_count"] == 0
 
     forged = json.dumps(json.loads(written) | {"attempt": "9"})
-    answer = api_as(reviewer).post("/api/v1/runs/?project=airline", forged, content_type="text/plain")
+    answer = api_as(reviewer).post(
+        "/api/v1/runs/?project=airline", forged, content_type="text/plain"
+    )
     assert Run.objects.get(pk=answer.json()["runs"][0]).outcome_changes.get().by == ""
 
 
@@ -217,7 +223,7 @@ def test_a_run_stored_before_images_were_kept_takes_the_first_that_fits(project)
 
 
 def test_a_file_that_an_earlier_reader_read_otherwise_is_still_a_duplicate(ingest):
-    rows = file(row(task_id="a"), row(task_id="b"))
+    rows = file(row(task_id="a", reward=0), row(task_id="b", reward=1))
     runs = ingest(rows)[1]["runs"]
     Run.objects.update(fingerprint="as it was read")
     Fingerprint.objects.update(digest="as it was read")
