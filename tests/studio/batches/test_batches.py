@@ -138,7 +138,7 @@ def test_the_upgrade_gives_stored_runs_what_an_import_would(ingest):
     Run.objects.update(cost=None, duration=None)
 
     then = MigrationLoader(connection).project_state().apps
-    import_module("studio.migrations.0008_describe_stored_runs").upgrade(then, None)
+    import_module("studio.migrations.0009_describe_stored_runs").upgrade(then, None)
     assert stored() == imported
     assert Run.objects.filter(cost=0.5, duration=1.5).exists()
 

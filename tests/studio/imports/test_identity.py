@@ -11,12 +11,13 @@ from annotation.kinds import CueVerdict, Pivot
 from annotation.labels.checks import Place
 from annotation.labels.saving import save_label
 from annotation.models import Label
+from memory.formats.messages.images import image_of
 from memory.store import identity, importing
 from memory.store.models import Fingerprint, Replay, Run, SourceFile, StoredEvent
 from memory.store.outcomes import set_outcome
 from memory.store.saving import save_run
 from memory.store.turns import load_turns
-from memory.transcript import Image, Message, Turn
+from memory.transcript import Message, Turn
 from studio.deletion.deleting import delete_run
 from tests.support.bookings import booking_steps, chat_record
 from tests.support.commands import command
@@ -43,7 +44,7 @@ def counts(result):
 
 
 def pictured(content):
-    url = f"data:image/png;base64,{base64.b64encode(PNG + content).decode()}"
+    url = f"data:image/png;base64,{base64.b64encode(PNG + content * 20).decode()}"
     asked = [{"type": "text", "text": "A cat?"}, {"type": "image_url", "image_url": {"url": url}}]
     return {"messages": [message("user", asked), message("assistant", "Yes.")]}
 
@@ -216,7 +217,7 @@ def test_a_run_stored_before_images_were_kept_takes_the_first_that_fits(project)
     run = save_run(project, plain).run
 
     def showing(digit):
-        asked = replace(plain.turns[0].messages[0], images=(Image(digit * 64, "image/png", PNG),))
+        asked = replace(plain.turns[0].messages[0], images=(image_of(PNG + digit.encode()),))
         return replace(plain, turns=(Turn(0, (asked,)), plain.turns[1]))
 
     assert [save_run(project, showing(digit)).run == run for digit in "121"] == [True, False, True]

@@ -123,5 +123,5 @@ def upgrade(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("studio", "0007_request_files"), ("store", "0008_batches")]
+    dependencies = [("studio", "0008_dataset_other_projects"), ("store", "0008_batches")]
     operations = [migrations.RunPython(upgrade, migrations.RunPython.noop)]
