@@ -13,6 +13,7 @@ from studio.runs.rendering.code import language_of
 from studio.runs.rendering.spans import Pattern, Span
 
 INLINE_ARGUMENT = 100
+STACKED_FROM = 120
 ARGUMENTS_SHOWN = 20
 CALLS_SHOWN = 12
 UNSEEN = {
@@ -30,6 +31,11 @@ class ShownCall(NamedTuple):
     long: list[tuple[str, Shown]]
     reasons: list[Reason]
     """What the grader has against it."""
+
+    @property
+    def is_stacked(self) -> bool:
+        """Whether each argument gets a line of its own."""
+        return len(self.inline) > 3 and sum(len(value) for _, value in self.inline) > STACKED_FROM
 
     @property
     def wrong_arguments(self) -> set[str | int]:
@@ -58,7 +64,7 @@ def readable(
 ) -> Readable:
     """A template gives "" for any option that its context lacks."""
     reasons = reasons if message.role == "assistant" else ()
-    renderer = Renderer(bool(opened), bool(raw), pattern or None)
+    renderer = Renderer(bool(opened), bool(raw), pattern or None, message.is_error)
     calls = message.tool_calls if opened else message.tool_calls[:CALLS_SHOWN]
     numbered = len(message.tool_calls) > 1
     return Readable(

@@ -80,7 +80,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
         },
     }
     opened = turn if turn in hits else None
-    return render(request, "runs/page.html", context | window.stretch(turn, opened))
+    return render(request, "runs/page.html", context | window.first_screen(turn, opened))
 
 
 def neighbour(request: Request, run_id: int, forward: bool) -> HttpResponse:

@@ -19,6 +19,9 @@ from memory.transcript import Turn
 
 STRETCH = 20
 """Turns are sent this many at a time. The page keeps three stretches at most."""
+LONG_RUN = 200
+BEFORE, AFTER = 1, 4
+"""A long run's page comes with only these turns around the reader's, and then asks for the rest."""
 EVENTS_SHOWN = 12
 MESSAGES_SHOWN = 14
 
@@ -97,3 +100,10 @@ class TranscriptWindow:
     def stretch(self, turn: int, opened: int | None = None) -> dict[str, Any]:
         first = turn - turn % STRETCH
         return self.context(first, first + STRETCH - 1, opened) | {"stretch": turn // STRETCH}
+
+    def first_screen(self, turn: int, opened: int | None) -> dict[str, Any]:
+        if self.run.turn_count <= LONG_RUN:
+            return self.stretch(turn, opened)
+        start = turn - turn % STRETCH
+        first, last = max(start, turn - BEFORE), min(start + STRETCH - 1, turn + AFTER)
+        return self.context(first, last, opened) | {"stretch": turn // STRETCH, "is_partial": True}

@@ -11,11 +11,13 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from memory.findings import DETECTORS
+from memory.store.saving import REQUEST_LENGTH
 from studio.runs import layout
 from studio.runs.rendering.spans import Span, to_html
 
 MAX_MARKS = 60
 _CITATION_OR_CODE = re.compile(r"\b[Tt]urn (?P<turn>\d{1,7})\b|`(?P<code>[^`\n]{1,200})`")
+_MARKUP = re.compile(r"^<\w{1,40}>|(?<!\S)#{1,6} |\*\*(?=\w)(?<!\S\*\*)|\*\*(?!\w|/)|`")
 
 register = template.Library()
 register.simple_tag(layout.readable)
@@ -46,6 +48,12 @@ def not_cited_in(turns: Sequence[int], text: str) -> list[int]:
     """The turns that `cited` leaves without a link."""
     linked = {match["turn"] for match in _CITATION_OR_CODE.finditer(text)}
     return [turn for turn in turns if str(turn) not in linked]
+
+
+@register.filter
+def without_markup(request: str) -> str:
+    """The start of a request, which has lost its line breaks and so cannot be rendered."""
+    return _MARKUP.sub("", request).strip() + ("…" if len(request) >= REQUEST_LENGTH else "")
 
 
 @register.filter

@@ -131,8 +131,8 @@ function drawMemory(lane) {
 function drawTrouble(lane) {
   const { findings, reasons } = state.timeline;
   const apart = lane.slot > 30 ? 12 : 0;
-  mark(lane, "triangle", turnsOf(findings), "warning", true, apart);
   mark(lane, "diamond", state.suggested, "pivot", false);
+  mark(lane, "triangle", turnsOf(findings), "warning", true, apart);
   mark(lane, "square", turnsOf(reasons), "failure", true, -apart);
   mark(lane, "diamond", state.marks.otherPivots, "muted");
   mark(lane, "diamond", state.marks.pivots, "pivot");

@@ -42,6 +42,7 @@ async function load(index) {
 }
 
 async function fill() {
+  if (box.querySelector("[data-partial]")) await reload([...box.children]);
   const [first, last] = [indexOf(box.firstElementChild), indexOf(box.lastElementChild)];
   if (box.scrollTop < MARGIN && first > 0) await load(first - 1);
   const below = box.scrollHeight - box.scrollTop - box.clientHeight;

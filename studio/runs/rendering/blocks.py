@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 from studio.runs.rendering import code, diffs, terminal
 from studio.runs.rendering.folding import fold_json
 from studio.runs.rendering.markdown import markdown_html
-from studio.runs.rendering.spans import Pattern, Room, Span, clip, clip_spans, to_html
+from studio.runs.rendering.spans import Pattern, Room, Span, clip, clip_middle, clip_spans, to_html
 from studio.runs.rendering.wrappers import Field, unwrapped
 
 MAX_SHOWN = 200_000
@@ -39,6 +39,7 @@ class Renderer:
     opened: bool = False
     raw: bool = False
     pattern: Pattern = None
+    is_failure: bool = False
 
     def prose(self, text: str, room: Room = PROSE) -> Shown:
         if self.raw:
@@ -85,9 +86,12 @@ class Renderer:
     def _output(self, text: str, at: int, language: str, room: Room) -> tuple[list[Span], int]:
         room = OPENED if self.opened else room
         is_patch = diffs.is_patch(text) and "\x1b" not in text
+        cut = clip_middle if self.is_failure and not self.opened else clip_spans
         if not is_patch and terminal.needs_terminal(text):
-            return clip_spans(list(terminal.screen(text, at)), room)
+            return cut(list(terminal.screen(text, at)), room)
         folded = fold_json(text)
+        if self.is_failure and folded is text and not is_patch:
+            return cut([Span(text, at)], room)
         kept = clip(folded, room)
         if folded is not text:
             spans = code.highlighted(kept, at, "json")

@@ -26,6 +26,9 @@ class Room(NamedTuple):
     characters: int
 
 
+FIRST_LINES = Room(2, 200)
+
+
 def note(text: str) -> Span:
     return Span(text, None, "note")
 
@@ -40,14 +43,30 @@ def clip(text: str, room: Room) -> str:
 def clip_spans(spans: Sequence[Span], room: Room) -> tuple[list[Span], int]:
     """Those that fit, and how many characters do not."""
     whole = "".join(span.text for span in spans)
-    left = len(clip(whole, room))
-    kept = []
-    for span in spans[:MAX_SPANS]:
-        if left <= 0:
-            break
-        kept.append(span._replace(text=span.text[:left]))
-        left -= len(span.text)
+    kept = list(islice(_between(spans, 0, len(clip(whole, room))), MAX_SPANS))
     return kept, len(whole) - sum(len(span.text) for span in kept)
+
+
+def clip_middle(spans: Sequence[Span], room: Room) -> tuple[list[Span], int]:
+    """The same for a failure, whose cause is usually in its last lines."""
+    whole = "".join(span.text for span in spans)
+    head = len(clip(whole, FIRST_LINES))
+    tail = len(whole.rstrip()) - len(clip(whole.rstrip()[::-1], room))
+    if tail - head < 100:
+        return list(spans), 0
+    gap = note("\n⋯\n")
+    return [*_between(spans, 0, head), gap, *_between(spans, tail, len(whole))], tail - head
+
+
+def _between(spans: Iterable[Span], start: int, end: int) -> Iterator[Span]:
+    position = 0
+    for text, at, style in spans:
+        if position >= end:
+            return
+        skipped = max(0, start - position)
+        if kept := text[skipped : end - position]:
+            yield Span(kept, None if at is None else at + skipped, style)
+        position += len(text)
 
 
 def escaped(text: str) -> str:

@@ -138,6 +138,16 @@ def test_an_envelope_is_unwrapped(text):
     assert Page(shown).text == "2no <output> here\nbye"
 
 
+def test_a_long_failure_shows_how_it_ended():
+    text = "".join(f"step {n} of the session\n" for n in range(99)) + "KeyError: 'berth'\n"
+
+    page = output(text, is_failure=True)
+
+    assert page.text.startswith("step 0 of the session\nstep 1 of the session\n⋯\nstep 92")
+    assert page.text.endswith("KeyError: 'berth'\n")
+    assert all(text.startswith(shown, at) for at, shown in page.stretches)
+
+
 def test_tags_within_a_file_are_no_envelope():
     assert output("<output>1</output> and more").text == "<output>1</output> and more"
 
