@@ -15,7 +15,7 @@ from memory.llm.cost import CostEstimate
 from memory.llm.schemas import read_json
 from memory.text.storable import storable
 from memory.text.tokens import clip, estimate_tokens, fair_shares
-from memory.transcript import Turn
+from memory.transcript import Turn, seen_turns
 
 TEMPLATE = "pivot/1"
 RUN_TOKENS = 24_000
@@ -58,13 +58,14 @@ def estimate_judging(spec: ModelSpec, run_tokens: Sequence[int]) -> CostEstimate
 
 def _fitted(turns: Sequence[Turn], room: int) -> list[tuple[int, str]]:
     """Long turns are shortened. When there are too many, those that rank lowest are left out."""
+    turns = seen_turns(turns)
     most = max(room // LEAST_TURN_TOKENS, 2)
     if len(turns) > most:
         scores = score(strengths(gather(turns)), DEFAULT)
         kept = nlargest(most - 1, range(1, len(turns)), key=lambda number: scores[number - 1])
         turns = [turns[number] for number in (0, *sorted(kept))]
     texts = [
-        "\n".join(f"{message.speaker or message.role}: {message.text}" for message in turn.messages)
+        "\n".join(f"{m.speaker or m.role}: {m.text}" for m in turn.messages if not m.unseen)
         for turn in turns
     ]
     shares = fair_shares(list(map(estimate_tokens, texts)), room)

@@ -8,7 +8,7 @@ import msgspec
 from annotation.suggestions.project import prepare_suggestions
 from memory.engines.extractive import ExtractiveEngine
 from memory.progress import Progress
-from memory.settings import MemorySettings
+from memory.settings import MemorySettings, suited
 from memory.store.replays import replay_run
 from studio.jobs.models import Job, Worker
 from studio.jobs.running import Parts
@@ -24,7 +24,7 @@ RUNS_PER_PART = 25
 def replay(job: Job, progress: Progress) -> dict[str, Any] | Parts:
     run_ids, engine = job.parameters["runs"], job.parameters["engine"]
     if engine == EXTRACTIVE:
-        return replay_parts(run_ids, _settings_of(job), {"replayed": 0})
+        return replay_parts(run_ids, _settings_of(job), {"replayed": 0}, exact=True)
     # A part can take hours and keeps several calls going, so each worker gets only one.
     workers = min(Worker.alive().count(), len(run_ids)) if job.parameters["spread"] else 1
     if workers <= 1:
@@ -45,21 +45,25 @@ def _even_shares(lengths: dict[int, int], count: int) -> list[list[int]]:
     return shares
 
 
-def replay_parts(run_ids: Sequence[int], settings: MemorySettings, result: dict[str, Any]) -> Parts:
-    """Extractive replays of these runs, for a job to end with."""
+def replay_parts(
+    run_ids: Sequence[int], settings: MemorySettings, result: dict[str, Any], *, exact: bool = False
+) -> Parts:
+    """Extractive replays of these runs, for a job to end with. Unless somebody asked for this
+    `exact` budget, a very long run gets one that suits it."""
     frozen = msgspec.to_builtins(settings)
     parts = [
-        {"runs": run_ids[start : start + RUNS_PER_PART], "settings": frozen}
+        {"runs": run_ids[start : start + RUNS_PER_PART], "settings": frozen, "suit": not exact}
         for start in range(0, len(run_ids), RUNS_PER_PART)
     ]
     return Parts("replays.replay_runs", parts, result)
 
 
 def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
-    settings = _settings_of(job)
+    given = _settings_of(job)
     runs = list(job.project.runs.filter(pk__in=job.parameters["runs"]).order_by("pk"))
     for done, run in enumerate(runs):
         progress(done, len(runs))
+        settings = suited(given, run.tokens) if job.parameters.get("suit") else given
         replay_run(run, settings, ExtractiveEngine(), key=f"job {job.pk}")
     prepare_suggestions(job.user, job.project, runs)
     return {"replayed": len(runs)}

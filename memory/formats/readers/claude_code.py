@@ -134,7 +134,7 @@ def _read_rows(rows: dict[int, Json]) -> RunBuilder:
         elif is_message(said := {"role": kind, **mapping(row.get("message"))}):
             messages = [replace(message, **stamp) for message in read_message(said, step)]
             if kind == "assistant":
-                goes_on = reply_id and row["message"].get("id") == reply_id
+                goes_on = bool(reply_id) and row["message"].get("id") == reply_id
                 failed = bool(row.get("isApiErrorMessage"))
                 (draft.continue_reply if goes_on else draft.add)(
                     *(replace(m, is_error=m.is_error or failed) for m in messages)

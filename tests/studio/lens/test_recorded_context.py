@@ -7,13 +7,22 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from msgspec.structs import replace
 
+from memory.core import Memory
+from memory.engines.extractive import ExtractiveEngine
 from memory.events import Compaction
+from memory.progress import no_progress
+from memory.replays.replay import contexts
+from memory.settings import for_trigger, propose
 from memory.store.context import context_before, real_sizes, recorded_events
 from memory.store.findings import store_findings
 from memory.store.models import StoredEvent
+from memory.store.replays import append_events, recorded_replay
 from memory.store.turns import load_turns
 from memory.transcript import Message, ToolCall, Usage
+from studio.jobs.models import Job
+from studio.replays.jobs import replay_parts, replay_runs
 from tests.support.corpus import runs_in
+from tests.support.long_runs import unprompted_booking
 from tests.support.turns import calls, says, transcript_of, user
 
 CUT = Compaction(turn=3, first_turn=1, last_turn=1, summary="So far, so good.")
@@ -68,6 +77,30 @@ def test_the_tab_opens_on_what_happened_and_names_a_what_if(client, add_run):
     assert "The log shows nothing dropped" in opened
     assert "what-if" not in opened
     assert "A what-if" in what_if
+
+
+@pytest.mark.parametrize("policy", ["sam", "summary", "recent-k"])
+def test_a_run_under_a_live_memory_gives_the_contexts_that_it_was_sent(add_run, policy):
+    transcript = unprompted_booking()
+    settings = replace(for_trigger(300), policy=policy, generated_recalls=False)
+    memory, run = Memory(settings, ExtractiveEngine()), add_run(transcript)
+    sent = {turn.number: context.messages for turn, context in contexts(memory, transcript.turns)}
+    append_events(recorded_replay(run, settings), memory.history.events)
+
+    last = context_before(run, run.turn_count)
+
+    assert last.dropped
+    assert last.messages == sent[run.turn_count]
+
+
+def test_an_import_replays_a_far_longer_run_at_its_own_budget(project, owner, add_run):
+    steps = (calls("read", f"berth {n} " * 150, n=n) for n in range(30))
+    run, usual = add_run(transcript_of(user("Count."), *steps)), propose([3_000])
+    parts = replay_parts([run.pk], usual, {})
+
+    replay_runs(Job(project=project, user=owner, parameters=parts.parameters[0]), no_progress)
+
+    assert run.replays.get().settings.trigger_tokens > usual.trigger_tokens
 
 
 def test_real_sizes_are_those_that_the_log_reports(add_run):

@@ -3,6 +3,7 @@ import json
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
+from msgspec.structs import replace
 
 from annotation.kinds import Pivot
 from annotation.labels.checks import Place
@@ -44,6 +45,13 @@ def test_a_reply_that_names_no_turn_of_an_agent_is_an_error(server, reply):
     server.script(reply)
     with pytest.raises(ModelError):
         judge(ChatClient(server.spec()), booking().turns)
+
+
+def test_the_model_is_sent_nothing_that_the_agent_went_on_without(server):
+    undone = [replace(message, unseen="rewound") for message in calls("UNDONE", "UNDONE")]
+    run = transcript_of(user("Book."), undone, calls("add_bag"), calls("change_seat"))
+    judge(ChatClient(server.spec()), run.turns)
+    assert "UNDONE" not in str(server.requests[0]["messages"])
 
 
 def test_a_run_far_beyond_the_models_context_is_cut_to_fit(server):
