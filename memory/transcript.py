@@ -66,6 +66,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     seen_until: int = 0
     """For a rewound message: the last turn that was taken before the rewind."""
     images: tuple[Image, ...] = ()
+    as_sent: str = ""
+    """In a rollout: the provider's own JSON, if it holds fields that the provider wants back."""
 
     @property
     def text(self) -> str:

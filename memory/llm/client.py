@@ -171,12 +171,13 @@ class ChatClient:
     def _send_until_accepted(self, request: ChatRequest) -> Reply:
         """Each further try differs from the one before, so there are only a few."""
         while True:
-            body = self._body(request)
+            fitted = self._fitted(request)
+            body = self._outgoing(request, fitted)
             try:
                 return self._send(request, body)
             except ModelError as error:
                 self.dialect.learn(error.fault, str(error))
-                if self._fitted(request) | {"messages": body["messages"]} == body:
+                if self._fitted(request) == fitted:
                     raise
 
     def _send(self, request: ChatRequest, body: dict[str, Any]) -> Reply:
@@ -201,8 +202,8 @@ class ChatClient:
     def _fitted(self, request: ChatRequest) -> dict[str, Any]:
         return self.dialect.fit(request.fields, request.max_tokens, request.keep_temperature)
 
-    def _body(self, request: ChatRequest) -> dict[str, Any]:
-        spec, body = self.spec, self._fitted(request)
+    def _outgoing(self, request: ChatRequest, body: dict[str, Any]) -> dict[str, Any]:
+        spec = self.spec
         if spec.context_tokens and request.prompt_tokens > spec.context_tokens:
             raise ModelError(
                 "overflow",

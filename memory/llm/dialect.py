@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from memory.llm.spec import ModelSpec
+from memory.llm.wire import ChatMessage
 
 THINKING_TOKENS = 8_192
 OPTIONAL = {
@@ -15,6 +16,8 @@ OPTIONAL = {
 }
 """The fields that a call can do without, and the words by which a refusal names each."""
 OTHER_LIMIT = re.compile(r"\b(?:use|instead:?) \W?max_completion_tokens", re.IGNORECASE)
+UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+"""What Gemini takes for a call that it did not make itself."""
 
 
 class Dialect:
@@ -22,7 +25,7 @@ class Dialect:
         self._spec = spec
         self.refused: set[str] = set()
         self.limit_field: str = spec.max_tokens_field
-        self.thinks = False
+        self.thinks = self.wants_reasoning = self.wants_signatures = False
 
     def learn(self, fault: str, said: str) -> None:
         if fault == "cut_off_thinking":
@@ -30,6 +33,10 @@ class Dialect:
         elif fault in ("rejected", "server"):
             if OTHER_LIMIT.search(said):
                 self.limit_field = "max_completion_tokens"
+            elif "reasoning_content" in said:
+                self.wants_reasoning = True
+            elif "thought_signature" in said:
+                self.wants_signatures = True
             elif named := {name for name, words in OPTIONAL.items() if words.search(said)}:
                 self.refused |= named
             elif fault == "rejected":
@@ -46,4 +53,15 @@ class Dialect:
             left_out.discard("temperature")
         limit = spec.max_output_tokens or max_tokens + self.thinks * THINKING_TOKENS
         kept = {name: value for name, value in fields.items() if name not in left_out}
-        return {self.limit_field: limit} | kept
+        messages = list(map(self._completed, fields["messages"]))
+        return {self.limit_field: limit} | kept | {"messages": messages}
+
+    def _completed(self, message: ChatMessage) -> ChatMessage:
+        """A call from a log, or by another model, lacks what this server would have added."""
+        if not (calls := message.get("tool_calls")):
+            return message
+        if self.wants_reasoning:
+            message = {"reasoning_content": ""} | message
+        if self.wants_signatures:
+            message = message | {"tool_calls": [{"extra_content": UNSIGNED} | calls[0], *calls[1:]]}
+        return message

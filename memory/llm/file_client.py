@@ -5,6 +5,7 @@ calls that were answered now return.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -69,26 +70,31 @@ class FileClient(ChatClient):
         own = [error for error in errors[replies.earlier :] if not error.is_outage]
         if own and (len(own) >= MAX_TRIES or _is_final(request, own[-1])):
             raise own[-1]
-        body = self._body(request)
+        body = self._outgoing(request, self._fitted(request))
         self._outbox.add(request.key, body, request.prompt_tokens, self._most_tokens(request, body))
         raise Pending
 
     def map(self, call: Callable[[Item], Shape], items: Iterable[Item]) -> list[Shape]:
         """In order, so that the same work gives the same file."""
-        answers, stops = [], []
-        for item in items:
-            try:
-                answers.append(call(item))
-            except (Pending, ModelError) as stop:
-                stops.append(stop)
-        if stops:
-            raise next((stop for stop in stops if isinstance(stop, Pending)), stops[0])
-        return answers
+        return together(partial(call, item) for item in items)
 
     def _read_returned(self, request: ChatRequest, returned: Returned) -> Reply:
         if returned.status != 200:
             raise status_error(returned.status, returned.body)
         return self._read(request, returned.body)
+
+
+def together(steps: Iterable[Callable[[], Shape]]) -> list[Shape]:
+    """Take every step before waiting for a reply, so that all their calls go in one file."""
+    answers, stops = [], []
+    for step in steps:
+        try:
+            answers.append(step())
+        except (Pending, ModelError) as stop:
+            stops.append(stop)
+    if stops:
+        raise next((stop for stop in stops if isinstance(stop, Pending)), stops[0])
+    return answers
 
 
 def _is_final(request: ChatRequest, error: ModelError) -> bool:

@@ -14,8 +14,17 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     completion_tokens: int = 0
     latency_ms: int = 0
     cached: bool = False
+    as_sent: str = ""
+    """See `Message.as_sent`."""
 
     @property
     def message(self) -> Message:
         usage = Usage(self.prompt_tokens, self.completion_tokens)
-        return Message("assistant", self.text, self.reasoning, self.tool_calls, usage=usage)
+        return Message(
+            "assistant",
+            self.text,
+            self.reasoning,
+            self.tool_calls,
+            usage=usage,
+            as_sent=self.as_sent,
+        )

@@ -1,7 +1,7 @@
 """Chat-completions messages and replies, as servers really send them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -14,6 +14,8 @@ from memory.text.tokens import estimate_tokens
 from memory.transcript import Message, ToolCall
 
 ChatMessage = dict[str, Any]
+USUAL_FIELDS = {"role", "content", "tool_calls"}
+USUAL_CALL_FIELDS = {"id", "index", "type", "function"}
 
 
 class _CalledFunction(Struct):
@@ -21,9 +23,21 @@ class _CalledFunction(Struct):
     arguments: dict[str, Any] | str | None = None
 
 
-class _Call(Struct):
-    function: _CalledFunction
+class _CustomCall(Struct):
+    """A call to a tool that takes free text."""
+
+    name: str
+    input: str = ""
+
+
+class _Call(Struct, omit_defaults=True):
+    function: _CalledFunction | None = None
+    custom: _CustomCall | None = None
     id: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.function or self.custom):
+            raise ValueError("A tool call names no tool")
 
 
 class _ContentPart(Struct):
@@ -39,8 +53,15 @@ class _Said(Struct, omit_defaults=True):
 
 
 class _Choice(Struct):
-    message: _Said
+    message: dict[str, Any]
     finish_reason: str | None = None
+
+    def __post_init__(self) -> None:
+        msgspec.convert(self.message, _Said)
+
+    @property
+    def said(self) -> _Said:
+        return msgspec.convert(self.message, _Said)
 
 
 class _Usage(Struct):
@@ -69,7 +90,7 @@ class Completion(Struct):
     def tokens(self, sent: int) -> tuple[int, int]:
         """How many were read and written. Where the server does not say, they are estimated."""
         usage = self.usage or _Usage()
-        said = [choice.message for choice in self.choices]
+        said = [choice.said for choice in self.choices]
         written = (usage.completion_tokens or 0) + usage.unreported
         return (
             usage.prompt_tokens or sent,
@@ -80,6 +101,11 @@ class Completion(Struct):
 def to_wire(messages: Iterable[Message]) -> list[ChatMessage]:
     """Messages as a request carries them. Reasoning stays behind, as few servers take it back."""
     return [_to_wire(message) for message in messages]
+
+
+def to_its_provider(messages: Iterable[Message]) -> list[ChatMessage]:
+    """For the server that wrote the assistant's messages, which gets each back as it came."""
+    return [json.loads(each.as_sent) if each.as_sent else _to_wire(each) for each in messages]
 
 
 def _to_wire(message: Message) -> ChatMessage:
@@ -111,12 +137,25 @@ def read_completion(body: bytes | str) -> Completion:
 def first_reply(completion: Completion) -> Reply:
     if not completion.choices:
         return Reply("")
-    said = completion.choices[0].message
+    choice = completion.choices[0]
+    said = choice.said
     content = said.content or ""
     written = content if isinstance(content, str) else "".join(part.text for part in content)
     thought, text = split_thinking(written)
-    calls = tuple(_tool_call(call, index) for index, call in enumerate(said.tool_calls or ()))
-    return Reply(text, said.reasoning or said.reasoning_content or thought, calls)
+    calls = _tool_calls(said.tool_calls or [])
+    reasoning = said.reasoning or said.reasoning_content or thought
+    return Reply(text, reasoning, calls, as_sent=_as_sent(choice.message, calls))
+
+
+def _as_sent(message: ChatMessage, calls: Sequence[ToolCall]) -> str:
+    """Nothing for a message that `to_wire` can write again."""
+    kept = {name: value for name, value in message.items() if value not in (None, [])}
+    made = kept.get("tool_calls", [])
+    if set(kept) <= USUAL_FIELDS and all(set(call) <= USUAL_CALL_FIELDS for call in made):
+        return ""
+    if made:
+        kept["tool_calls"] = [raw | {"id": call.id} for raw, call in zip(made, calls, strict=True)]
+    return json.dumps({"role": "assistant", "content": None if made else ""} | kept)
 
 
 def check_whole(completion: Completion, reply: Reply) -> None:
@@ -130,8 +169,8 @@ def check_whole(completion: Completion, reply: Reply) -> None:
             "cut_off_thinking" if reply.reasoning or hidden else "cut_off",
             "The reply was cut off at the output limit. Raise the model's max_output_tokens.",
         )
-    if choice.message.refusal or choice.finish_reason == "content_filter":
-        cause = choice.message.refusal or "its content filter stopped it."
+    if choice.said.refusal or choice.finish_reason == "content_filter":
+        cause = choice.said.refusal or "its content filter stopped it."
         raise ModelError("refusal", f"The model refused to answer: {cause}")
     if not reply.text and not reply.tool_calls:
         reason = (
@@ -148,10 +187,18 @@ def split_thinking(content: str) -> tuple[str, str]:
     return thought.strip().removeprefix("<think>").strip(), answer.strip()
 
 
-def _tool_call(call: _Call, index: int) -> ToolCall:
-    return ToolCall(
-        call.id or f"call_{index}", call.function.name, _arguments(call.function.arguments)
-    )
+def _tool_calls(made: Sequence[_Call]) -> tuple[ToolCall, ...]:
+    """Gemini can give parallel calls no id, or all the same one. Each result needs its own."""
+    calls: dict[str, ToolCall] = {}
+    for index, call in enumerate(made):
+        call_id = call.id or f"call_{index}"
+        while call_id in calls:
+            call_id += f"_{index}"
+        if function := call.function:
+            calls[call_id] = ToolCall(call_id, function.name, _arguments(function.arguments))
+        elif custom := call.custom:
+            calls[call_id] = ToolCall(call_id, custom.name, custom.input)
+    return tuple(calls.values())
 
 
 def _arguments(arguments: dict[str, Any] | str | None) -> dict[str, Any] | str:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from memory.llm.client import ChatClient, ModelError, Reply
+from memory.llm.faults import Pending
 from memory.plans.finding import FoundPlan
 from memory.text.tokens import clip
 from memory.transcript import Turn, seen_turns
@@ -48,6 +49,7 @@ def first_deviation(
     template = Template(PROMPT.read_text(encoding="utf-8"))
     turns = seen_turns(turns)
     task = "\n".join(message.content for message in turns[0].messages if message.role != "system")
+    is_waiting = False
     for turn in turns[plan.turn + 1 :]:
         on_turn()
         if turn.is_rewound:
@@ -59,11 +61,20 @@ def first_deviation(
             earlier="\n\n".join(f"Turn {t.number}: {clip(t.text, TURN_TOKENS)}" for t in earlier),
             action=clip(msgspec.structs.replace(turn.messages[0], reasoning="").text, PLAN_TOKENS),
         )
-        reply = client.complete(
-            [{"role": "user", "content": prompt}], temperature=0, check=_verdict
-        )
+        try:
+            reply = client.complete(
+                [{"role": "user", "content": prompt}], temperature=0, check=_verdict
+            )
+        except Pending:
+            # One file for all turns saves rounds, at the price of those after the deviation.
+            is_waiting = True
+            continue
         if (verdict := _verdict(reply)).alignment < DEVIATES_BELOW:
+            if is_waiting:
+                break
             return turn.number, verdict
+    if is_waiting:
+        raise Pending
     return None
 
 

@@ -1,10 +1,11 @@
 """The agent of a rollout. It is frozen, and keeps nothing between turns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 from memory.errors import Refused
-from memory.llm.client import ChatClient, ModelError, Reply, to_wire
+from memory.llm.client import ChatClient, ChatRequest, Item, ModelError, Reply, Shape
+from memory.llm.wire import to_its_provider
 from memory.transcript import Message
 
 REPLY_TOKENS = 4_096
@@ -19,9 +20,12 @@ class Agent(Protocol):
 
 
 class ModelAgent:
-    def __init__(self, client: ChatClient, temperature: float = 0.7) -> None:
+    def __init__(
+        self, client: ChatClient, temperature: float = 0.7, keep_temperature: bool = False
+    ) -> None:
         self.client = client
         self.temperature = temperature
+        self._keep_temperature = keep_temperature
 
     @property
     def name(self) -> str:
@@ -29,22 +33,30 @@ class ModelAgent:
 
     def act(self, context: Sequence[Message], tools: Sequence[dict[str, Any]], seed: int) -> Reply:
         return self.client.complete(
-            to_wire(context),
+            to_its_provider(context),
             tools=tools,
             temperature=self.temperature,
+            keep_temperature=self._keep_temperature,
             max_tokens=REPLY_TOKENS,
             seed=seed,
         )
 
 
 class StrictClient(ChatClient):
-    """Stops the work when the server fails. Memory would carry on without the call, and the
-    experiment would then measure the outage."""
+    """Stops the work when the server fails or rejects a call. Memory would carry on without the
+    call, and the experiment would then measure the fault."""
 
-    def complete(self, *arguments: Any, **options: Any) -> Reply:
+    def __init__(self, client: ChatClient) -> None:
+        super().__init__(client.spec)
+        self._client, self.dialect = client, client.dialect
+
+    def answer(self, request: ChatRequest) -> Reply:
         try:
-            return super().complete(*arguments, **options)
+            return self._client.answer(request)
         except ModelError as error:
-            if error.is_outage:
+            if error.is_outage or error.fault == "rejected":
                 raise Refused(str(error)) from error
             raise
+
+    def map(self, call: Callable[[Item], Shape], items: Iterable[Item]) -> list[Shape]:
+        return self._client.map(call, items)

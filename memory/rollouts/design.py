@@ -59,6 +59,8 @@ class Design(Struct, frozen=True, kw_only=True):
     attempts: int = 3
     seed: int = 0
     temperature: float = 0.7
+    keep_temperature: bool = False
+    """The user chose it, so it is sent or the experiment stops."""
     max_turns: int = 120
     max_tokens: int = 2_000_000
     """For one rollout: the agent's and the memory's prompts and replies together."""

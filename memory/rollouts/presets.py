@@ -82,6 +82,7 @@ def make_design(preset: str = "policies", names: Sequence[str] = (), **choices: 
     """A checked design. `names` are policies to compare, and a choice of None is left open."""
     given = {name: value for name, value in choices.items() if value is not None}
     fields = PRESETS[preset].defaults | given
+    fields["keep_temperature"] = "temperature" in given
     chosen = {name: fields.pop(name) for name in MEMORY_CHOICES if name in fields}
     sized = for_trigger(chosen.get("trigger_tokens", TRIGGER_TOKENS), chosen.get("page_tokens"))
     base = replace(sized, generated_recalls=False, plan_turn=fields.get("plan_step"))

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec import Struct
 
 from memory.engines.model.committee import assess, write_references
 from memory.events import Recall
 from memory.llm.client import ChatClient, ModelError
+from memory.llm.file_client import together
 from memory.paging.recall import find_pages
 from memory.paging.tool import result_text
 from memory.progress import Progress, no_progress
@@ -38,16 +40,19 @@ class Oracle:
     def score(self, history: History, siblings: Sequence[Recall]) -> list[tuple[float | None, str]]:
         """Siblings share their intent and pages, so they are held to the same references."""
         intent, pages = siblings[0].intent, find_pages(history, siblings[0].turn, siblings[0].pages)
-        scores: list[tuple[float | None, str]] = []
-        references = None
-        for recall in siblings:
+        try:
+            references = write_references(self.committee, intent, pages)
+        except ModelError as error:
+            return [(None, str(error))] * len(siblings)
+
+        def score_of(recall: Recall) -> tuple[float | None, str]:
             try:
-                references = references or write_references(self.committee, intent, pages)
                 verdict = assess(self.assessor, intent, pages, references, result_text(recall))
-                scores.append((verdict.reward, verdict.reason))
             except ModelError as error:
-                scores.append((None, str(error)))
-        return scores
+                return None, str(error)
+            return verdict.reward, verdict.reason
+
+        return together(partial(score_of, recall) for recall in siblings)
 
 
 @dataclass
@@ -69,18 +74,20 @@ class Tree:
                 rollout.carry_out(message)
                 continue
             event = len(rollout.memory.history.events)
-            branches = [
-                self._sample(rollout, message, path, n) for n in range(self.shape.branching)
-            ]
+            sample = partial(self._sample, rollout, message, path)
+            branches = together(partial(sample, n) for n in range(self.shape.branching))
             recalled = {branch: r for branch in branches if (r := _recall_at(branch, event))}
             self.failed_samples += len(branches) - len(recalled)
             if len(recalled) < 2:
                 # One recall has no sibling to be compared with, so the run simply goes on.
                 rollout = next(iter(recalled), branches[0])
                 continue
-            self._add_nodes(rollout.memory.history, list(recalled.values()), event, path)
-            for sibling, branch in enumerate(recalled):
-                self.grow(branch, progress, (*path, sibling))
+            history, recalls = rollout.memory.history, list(recalled.values())
+            steps: list[Callable[[], object]] = [
+                partial(self._add_nodes, history, recalls, event, path),
+                *(partial(self.grow, b, progress, (*path, n)) for n, b in enumerate(recalled)),
+            ]
+            together(steps)
             return self
         self.leaves[path] = rollout
         return self

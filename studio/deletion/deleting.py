@@ -17,7 +17,8 @@ from studio.deletion.consequences import originals_of
 from studio.experiments.saving import note_deletion
 from studio.jobs import queue, stored_files
 from studio.jobs.models import Job
-from studio.llm.models import CachedReply, ModelRequest
+from studio.llm.models import CachedReply
+from studio.llm.outbox import forget_requests
 
 TURNS_PER_TRANSACTION = 2_000
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ def delete_run(user: User, run: Run) -> str:
         project.traces.filter(run=run).delete()
         # A reply is cached under a hash of its request, so nothing tells which run it quotes.
         CachedReply.objects.filter(project=project).delete()
-        ModelRequest.objects.filter(project=project).delete()
+        forget_requests(project)
         # Clues compare attempts at a task.
         StoredClues.objects.filter(run__project=project, run__task_key=run.task_key).delete()
         note_deletion(run)

@@ -27,6 +27,10 @@ MECHANISM = (
     "The agent is a script that knows only what is in its context, and the tasks are synthetic. "
     "This tests the mechanism, and not any model."
 )
+OTHER_TEMPERATURE = (
+    "The agent did not run at the design's temperature: its server refused that, or its table in "
+    "settings.toml says otherwise."
+)
 
 
 def experiments_for(user: User) -> QuerySet[Experiment]:
@@ -65,7 +69,10 @@ def branches_of(experiment: Experiment) -> BranchReport:
 
 
 def caveat_of(experiment: Experiment) -> str:
-    return MECHANISM if experiment.design.agent == SCRIPTED else ""
+    if experiment.design.agent == SCRIPTED:
+        return MECHANISM
+    job = experiment.job
+    return OTHER_TEMPERATURE if job and job.result.get("changed_temperature") else ""
 
 
 def summary_of(experiment: Experiment) -> dict[str, Any]:

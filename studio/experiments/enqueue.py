@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
+from django.dispatch import receiver
 from django.urls import reverse
 from msgspec.structs import replace
 
@@ -14,9 +15,12 @@ from memory.rollouts.design import Arm, Design
 from memory.store.access import require_role
 from memory.store.models import Project, Role
 from studio.experiments.models import Experiment, StoredRollout
+from studio.experiments.rollouts import World
 from studio.jobs import queue
 from studio.jobs.models import Job
 from studio.llm.spending import set_cap
+
+JOB = "experiments.run"
 
 
 @transaction.atomic
@@ -29,7 +33,6 @@ def create_experiment(
     return experiment
 
 
-@transaction.atomic
 def create_pivot_test(user: User, pivot: Label, attempts: int) -> Experiment:
     source = StoredRollout.objects.select_related("experiment").filter(run=pivot.run).first()
     if source is None:
@@ -51,15 +54,18 @@ def create_pivot_test(user: User, pivot: Label, attempts: int) -> Experiment:
     arms = [Arm(WITHOUT, settings), *([Arm(WITH, settings, WITHOUT)] if reminder else [])]
     design = replace(design, arms=tuple(arms), attempts=attempts)
     replace(design, tasks=1, tree=None).check()
-    experiment = Experiment.objects.create(
-        project=pivot.project,
-        user=user,
-        design=design,
-        tasks=(source.task,),
-        pivot=pivot,
-        reminder=reminder,
-    )
-    resume(user, experiment)
+    require_role(user, pivot.project, role_to_run(design, is_pivot_test=True))
+    World(design).task(source.task)
+    with transaction.atomic():
+        experiment = Experiment.objects.create(
+            project=pivot.project,
+            user=user,
+            design=design,
+            tasks=(source.task,),
+            pivot=pivot,
+            reminder=reminder,
+        )
+        resume(user, experiment)
     return experiment
 
 
@@ -74,9 +80,7 @@ def resume(user: User, experiment: Experiment, token_cap: int | None = None) -> 
     stop(user, experiment)
     link = reverse("experiment", args=[experiment.pk])
     parameters = {"experiment": experiment.pk}
-    job = queue.create_job(
-        user, experiment.project, "experiments.run", str(experiment), parameters, link
-    )
+    job = queue.create_job(user, experiment.project, JOB, str(experiment), parameters, link)
     set_cap(job, token_cap)
     experiment.job = job
     experiment.save(update_fields=["job"])
@@ -88,3 +92,15 @@ def stop(user: User, experiment: Experiment) -> None:
     require_role(user, experiment.project, role)
     if experiment.job:
         queue.cancel(experiment.job)
+
+
+@receiver(queue.retried)
+def _follow_retried_job(job: Job, **signal: object) -> None:
+    """The Jobs page can take up an earlier job of an experiment. That one then takes over."""
+    if job.kind != JOB:
+        return
+    experiments = Experiment.objects.filter(pk=job.parameters["experiment"]).exclude(job=job)
+    if experiment := experiments.first():
+        if experiment.job:
+            queue.cancel(experiment.job)
+        experiments.update(job=job)

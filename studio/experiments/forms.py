@@ -8,6 +8,8 @@ from memory.errors import Refused
 from memory.rollouts.design import EXTRACTIVE, SCRIPTED, Design, TreeShape
 from memory.rollouts.presets import PRESETS, TREES, TRIGGER_TOKENS, make_design
 from studio.experiments.environments import environment_names
+from studio.experiments.rollouts import World
+from studio.llm.forms import BY_FILES, FileModelForm
 from studio.llm.specs import model_choices, panel
 
 USUAL = Design(arms=())
@@ -27,18 +29,23 @@ def _number(label: str, usual: object, help_text: str = "") -> forms.IntegerFiel
     )
 
 
-class ExperimentForm(forms.Form):
+def _models() -> list[tuple[str, str]]:
+    return [*model_choices(), BY_FILES]
+
+
+class ExperimentForm(FileModelForm):
+    cap = None  # type: ignore[assignment]
     preset = forms.ChoiceField(
         label="Comparison", choices=[(name, preset.title) for name, preset in PRESETS.items()]
     )
     environment = forms.ChoiceField(choices=lambda: [(name, name) for name in environment_names()])
     agent = forms.ChoiceField(
-        choices=lambda: [(SCRIPTED, "scripted (no model)"), *model_choices()],
+        choices=lambda: [(SCRIPTED, "scripted (no model)"), *_models()],
         help_text="The script can do only the generated multihop tasks.",
     )
     engine = forms.ChoiceField(
         label="Memory engine",
-        choices=lambda: [(EXTRACTIVE, "extractive (no model)"), *model_choices()],
+        choices=lambda: [(EXTRACTIVE, "extractive (no model)"), *_models()],
     )
     tasks = _number("Tasks", USUAL.tasks)
     attempts = _number("Attempts at each", USUAL.attempts)
@@ -48,7 +55,7 @@ class ExperimentForm(forms.Form):
     max_tokens = _number("Token cap of a rollout", USUAL.max_tokens)
     token_cap = _number("Token cap in all", "none", "It stops there, and can go on later.")
 
-    model = forms.ChoiceField(label="Model being trained", required=False, choices=model_choices)
+    model = forms.ChoiceField(label="Model being trained", required=False, choices=_models)
     branching = _number("Siblings of a recall", TreeShape(model="").branching)
     depth = _number("Recalls branched in a row", TreeShape(model="").depth)
     assess = forms.BooleanField(label="Score with the committee and assessor", required=False)
@@ -58,23 +65,21 @@ class ExperimentForm(forms.Form):
     @property
     def sections(self) -> dict[str, dict[str, list[forms.BoundField]]]:
         """Each stands in for a form in parts/fields.html."""
-        fields = list(self)
+        fields = [field for field in self if field.name != "file_model"]
         parts = {"main": fields[:6], "caps": fields[6:10], "trees": fields[10:]}
         return {name: {"visible_fields": part} for name, part in parts.items()}
-
-    @property
-    def has_models(self) -> bool:
-        return bool(model_choices())
 
     def clean(self) -> dict[str, Any]:
         choices = dict(self.cleaned_data)
         if self.errors:
             return choices
-        del choices["token_cap"]
+        del choices["token_cap"], choices["file_model"]
+        choices |= {name: self.named(choices[name]) for name in ("agent", "engine", "model")}
         shape = {name: choices.pop(name) for name in TREE_FIELDS}
         try:
             tree = tree_shape(**shape) if choices["preset"] == TREES else None
             self.design = make_design(**choices, tree=tree)
+            World(self.design)
         except Refused as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
         return self.cleaned_data

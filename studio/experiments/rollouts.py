@@ -22,8 +22,8 @@ from studio.experiments.environments import open_environment
 from studio.experiments.models import Experiment
 from studio.experiments.saving import Attempt
 from studio.jobs.models import Job
-from studio.llm.specs import model_spec
-from studio.llm.spending import JobCap, StoredReplies
+from studio.llm.models import ModelUsage
+from studio.llm.specs import job_client, model_spec
 
 # A gradient is unbiased only for samples from the model's own distribution.
 SAMPLING_TEMPERATURE = 1.0
@@ -36,6 +36,8 @@ class World:
         self.concurrency = min((model_spec(name).concurrency for name in design.models), default=1)
         for arm in design.arms:
             Memory(arm.settings, ExtractiveEngine())
+        if design.keep_temperature and design.agent != SCRIPTED:
+            _check_temperature(design)
         self.environment: Environment = open_environment(design)
         self.tasks = tasks_of(self.environment)
 
@@ -45,21 +47,49 @@ class World:
         return self.tasks[task_id]
 
 
+def _check_temperature(design: Design) -> None:
+    spec = model_spec(design.agent)
+    if spec.parameters.get("temperature", design.temperature) != design.temperature:
+        setting = f"sets it to {spec.parameters['temperature']} in `parameters`"
+    elif "temperature" in spec.omit:
+        setting = "lists it under `omit`"
+    else:
+        return
+    raise Refused(
+        f"The temperature cannot be {design.temperature:g}, as settings.toml {setting} for "
+        f"{spec.model}. Remove that, or leave out --temperature."
+    )
+
+
 class Player:
     def __init__(self, experiment: Experiment, world: World, job: Job) -> None:
         self.experiment, self.world = experiment, world
-        design, cache, cap = experiment.design, StoredReplies(job.project), JobCap(job)
-        self.clients = {name: StrictClient(model_spec(name), cache, cap) for name in design.models}
+        design, purpose = experiment.design, ModelUsage.Purpose.EXPERIMENT
+        self.clients = {n: StrictClient(job_client(job, n, purpose)) for n in design.models}
         self.setup = Setup(
             design,
             world.environment,
             ScriptedAgent()
             if design.agent == SCRIPTED
-            else ModelAgent(self.clients[design.agent], design.temperature),
+            else ModelAgent(
+                self.clients[design.agent], design.temperature, design.keep_temperature
+            ),
             ExtractiveEngine()
             if design.engine == EXTRACTIVE
             else ModelEngine(self.clients[design.engine]),
         )
+
+    @property
+    def changed_temperature(self) -> bool:
+        """The agent's server or its settings have put another in place of the design's."""
+        design = self.setup.design
+        if design.keep_temperature or not (client := self.clients.get(design.agent)):
+            return False
+        return "temperature" in {
+            *client.spec.parameters,
+            *client.spec.omit,
+            *client.dialect.refused,
+        }
 
     def play(self, attempt: Attempt, progress: Progress) -> Rollout | Tree:
         design = self.setup.design

@@ -40,7 +40,7 @@ from studio.web.requests import Request, number, optional_number, paginate
 
 def experiment_list(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
-    form = ExperimentForm(request.POST if request.method == "POST" else None)
+    form = ExperimentForm(project, request.POST if request.method == "POST" else None)
     if form.is_bound:
         require_role(request.user, project, Role.OWNER)
         if form.is_valid():

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from memory.errors import Refused
@@ -21,6 +22,8 @@ from studio.jobs.models import LEASE, Job, Worker
 MAX_INTERRUPTIONS = 3
 RESEND_AFTER = timedelta(seconds=15)
 RESENT_PER_SWEEP = 50
+retried = Signal()
+"""Sent with the `job` that has been taken up again."""
 log = logging.getLogger(__name__)
 
 
@@ -73,6 +76,7 @@ def retry(job: Job) -> None:
     )
     if parts := ids - {job.pk}:
         Job.objects.filter(pk=job.pk).update(state=Job.State.WAITING)
+    retried.send(Job, job=job)
     _enqueue_all(parts or ids)
 
 

@@ -10,6 +10,7 @@ from django.db.models import F, QuerySet, Sum
 from memory.llm.batch_format import request_line
 from memory.llm.faults import CapReached, ModelError, Pending
 from memory.llm.file_client import Replies
+from memory.store.models import Project
 from memory.text.storable import storable
 from studio.jobs.models import Job
 from studio.llm.models import Allowance, ModelRequest, ModelUsage
@@ -77,6 +78,16 @@ def withdraw_requests(job: Job) -> None:
     if reserved := waiting.aggregate(all=Sum("reserved"))["all"]:
         Allowance.objects.filter(job=job).update(spent=F("spent") - reserved)
         waiting.update(waiting=False, reserved=0, body="")
+
+
+def forget_requests(project: Project) -> None:
+    """For a run that is being deleted. Nothing tells which requests and replies quote it."""
+    paused = project.jobs.filter(state=Job.State.PAUSED)
+    for job in paused:
+        withdraw_requests(job)
+    reason = "A run was deleted, and with it the stored requests. Resume to write them again."
+    paused.update(state=Job.State.FAILED, error=reason, result={})
+    ModelRequest.objects.filter(project=project).delete()
 
 
 def request_lines(job: Job) -> Iterator[bytes]:

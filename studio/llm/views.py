@@ -1,6 +1,5 @@
 """What any page that calls a model offers: request files, resuming, and a test of the server."""
 
-from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
@@ -40,9 +39,9 @@ def upload_replies(request: Request, job_id: int) -> HttpResponse:
         raise Refused("Choose the file of replies first.")
     receipt = take_replies(job.project, files)
     receipt.missing = job.model_requests.filter(waiting=True).count()
-    messages.add_message(
-        request, messages.SUCCESS if receipt.is_clean else messages.WARNING, str(receipt)
-    )
+    # A message would be gone as soon as the pass ends and reloads the page.
+    job.parameters["receipt"] = {"text": str(receipt), "is_clean": receipt.is_clean}
+    job.save(update_fields=["parameters"])
     # Another job may have asked for the same calls since, and then holds their replies.
     for paused in job.project.jobs.filter(pk__in={job.pk, *receipt.jobs}, state=Job.State.PAUSED):
         queue.retry(paused)

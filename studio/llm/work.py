@@ -19,6 +19,7 @@ from studio.jobs.models import Job
 from studio.jobs.queue import create_job
 from studio.jobs.running import JobFunction, Parts
 from studio.jobs.threads import work_through
+from studio.llm.models import Allowance
 from studio.llm.outbox import waiting_requests, withdraw_requests
 from studio.llm.spending import set_cap
 
@@ -45,6 +46,8 @@ def calls_models(function: JobFunction) -> JobFunction:
 
     @wraps(function)
     def one_pass(job: Job, progress: Progress) -> dict[str, Any] | Parts:
+        # A job that was queued before it had a cap still needs its count.
+        Allowance.objects.get_or_create(job_id=job.parent_id or job.pk)
         withdraw_requests(job)
         try:
             outcome = function(job, progress)

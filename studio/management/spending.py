@@ -64,7 +64,9 @@ class RequestFiles:
         except OSError as error:
             raise Refused(f"{error.filename} cannot be read: {error.strerror}.") from error
         jobs = project.jobs.filter(kind=kind, parent=None).order_by("-pk")
-        for job in (*jobs.filter(pk__in=self.receipt.jobs), *jobs.filter(state=Job.State.PAUSED)):
+        answered = jobs.filter(pk__in=self.receipt.jobs)
+        unfinished = answered.exclude(state=Job.State.DONE)
+        for job in (*unfinished, *jobs.filter(state=Job.State.PAUSED), *answered):
             if self._choices.items() <= job.parameters.get("command", {}).items():
                 self.receipt.missing = job.model_requests.filter(waiting=True).count()
                 return job
@@ -85,7 +87,7 @@ class RequestFiles:
 
     def finish(self, job: Job | None, report: base.Report) -> base.Report:
         """Write the requests, and tell of this round in the report."""
-        result = job.result if job else {}
+        result = Job.objects.get(pk=job.pk).result if job else {}
         pending = result.get("pending", 0)
         data, lines = {**report.data, "pending": pending}, [report.text]
         if self.receipt:
@@ -170,9 +172,7 @@ class SpendingCommand(base.Command):
                 queue.retry(job)
         if is_new and self.calls_model(options):
             print(self.estimate(options), file=sys.stderr)
-        result = self._spend(job)
-        job.refresh_from_db()
-        return self.files.finish(job, self.report(result))
+        return self.files.finish(job, self.report(self._spend(job)))
 
     def calls_model(self, options: dict[str, Any]) -> bool:
         return True

@@ -15,7 +15,7 @@ from annotation.labels.checks import Place
 from annotation.labels.plans import deciding_labels
 from annotation.labels.saving import save_credited_label
 from memory.errors import Refused
-from memory.llm.client import ModelError
+from memory.llm.faults import ModelError, Pending
 from memory.plans import measuring
 from memory.plans.deviation import first_deviation
 from memory.plans.local_model import LocalModel, require_installed
@@ -27,11 +27,14 @@ from memory.store.turns import load_turns
 from memory.text.storable import storable
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job
-from studio.llm.specs import client_for, model_spec
+from studio.llm.models import ModelUsage
+from studio.llm.specs import job_client, model_spec
+from studio.llm.work import calls_models, create_model_job
 from studio.plans.access import get_measurement
 from studio.plans.models import PairedRun, PlanMeasurement
 
 MAX_NOTE = 1_000
+JUDGING_JOB = "plans.judge"
 
 
 def measuring_job(
@@ -46,13 +49,17 @@ def measuring_job(
     return create_job(user, project, "plans.measure", "Measure plan decay", parameters, link)
 
 
-def judging_job(user: User, measurement: PlanMeasurement, model: str) -> Job:
+def judging_job(
+    user: User, measurement: PlanMeasurement, model: str, cap: int | None = None
+) -> Job:
     project = measurement.project
     require_role(user, project, Role.OWNER)
     model_spec(model)  # Refuses a name that the operator has not configured.
     parameters = {"measurement": measurement.pk, "model": model}
     link = reverse("plan-measurement", args=[project.slug, measurement.pk])
-    return create_job(user, project, "plans.judge", "Judge plan deviations", parameters, link)
+    return create_model_job(
+        user, project, JUDGING_JOB, "Judge plan deviations", parameters, link, cap
+    )
 
 
 def measure(job: Job, progress: Progress) -> dict[str, Any]:
@@ -73,11 +80,12 @@ def measure(job: Job, progress: Progress) -> dict[str, Any]:
     return {"measurement": _store(job, options, measured).pk}
 
 
+@calls_models
 def judge(job: Job, progress: Progress) -> dict[str, Any]:
     measurement = get_measurement(job.user, job.project, job.parameters["measurement"])
-    client = client_for(job.parameters["model"], job.project)
+    client = job_client(job, job.parameters["model"], ModelUsage.Purpose.PLANS)
     paired_runs = measurement.paired_runs.select_related("run").order_by("pk")
-    total, deviations, failures = paired_runs.count(), 0, []
+    total, deviations, waiting, failures = paired_runs.count(), 0, 0, []
     for done, paired in enumerate(paired_runs):
         try:
             found = first_deviation(
@@ -86,8 +94,11 @@ def judge(job: Job, progress: Progress) -> dict[str, Any]:
                 paired.pairing.plan,
                 partial(progress, done, total, f"Run {paired.run_id}"),
             )
+        except Pending:
+            waiting += 1
+            continue
         except ModelError as error:
-            if error.lasting:
+            if error.lasting or client.outage:
                 raise
             failures.append(f"Run {paired.run_id}: {error}")
             continue
@@ -97,12 +108,12 @@ def judge(job: Job, progress: Progress) -> dict[str, Any]:
             place = Place(paired.run, turn)
             save_credited_label(PlanDeviation(note=note), place, "model", client.spec.model)
             deviations += 1
-    if failures:
+    if failures and not waiting:
         raise Refused(
             f"{len(failures)} of {total} runs could not be judged, and the other verdicts are "
             f"kept. {failures[0]}"
         )
-    return {"judged": total, "deviations": deviations}
+    return {"judged": total - waiting - len(failures), "deviations": deviations}
 
 
 @transaction.atomic

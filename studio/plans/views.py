@@ -13,14 +13,14 @@ from memory.plans.local_model import INSTALL, is_installed
 from memory.store.access import get_project
 from memory.store.models import Role
 from studio.jobs.queue import start
-from studio.llm.specs import model_choices
+from studio.llm.forms import ModelChoiceForm
 from studio.plans.access import get_measurement, measurements_for
 from studio.plans.charts import decay_chart, heat_map
 from studio.plans.forms import MeasureForm
 from studio.plans.jobs import judging_job, measuring_job
 from studio.plans.models import PlanMeasurement
 from studio.plans.report import deviations_in, report
-from studio.web.requests import Request, paginate
+from studio.web.requests import Request, cleaned, paginate
 
 LISTED_MEASUREMENTS = 20
 LISTED_REFUSALS = 50
@@ -54,7 +54,7 @@ def plans(request: Request, project_name: str, measurement_id: int | None = None
 def judge(request: Request, project_name: str, measurement_id: int) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
     measurement = get_measurement(request.user, project, measurement_id)
-    start(judging_job(request.user, measurement, request.POST.get("model", "")))
+    start(judging_job(request.user, measurement, **cleaned(ModelChoiceForm(project, request.POST))))
     return redirect("plan-measurement", project.slug, measurement.pk)
 
 
@@ -91,7 +91,7 @@ def _results(request: Request, measurement: PlanMeasurement) -> dict[str, Any]:
         "first_step": next(row for row in summary.curves.by_step() if row.signal.step == 1),
         "charts": [decay_chart(summary), heat_map(summary)],
         "lead": lead,
-        "judges": model_choices(),
+        "judge_form": ModelChoiceForm(measurement.project, auto_id="judge_%s"),
         "page": page,
         "rows": [(paired, deviations.get(paired.run_id)) for paired in page],
         "without_plan": len(summary.left_out) - len(refused),

@@ -4,6 +4,8 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
+from msgspec.structs import replace
+
 from memory.errors import Refused
 from memory.policies import POLICIES
 from memory.rollouts.design import Design
@@ -18,7 +20,11 @@ from studio.experiments.environments import DOCUMENTS
 from studio.experiments.forms import USUAL, tree_shape
 from studio.experiments.models import Experiment
 from studio.experiments.rollouts import World
+from studio.jobs import queue
+from studio.jobs.models import Job
+from studio.llm.specs import FILES, is_by_file
 from studio.management import base
+from studio.management.spending import RequestFiles
 
 NUMBERS = {
     "tasks": f"how many, drawn by the seed (default {USUAL.tasks})",
@@ -43,6 +49,7 @@ class Command(base.Command):
         parser.add_argument(
             "--token-cap", type=base.positive, metavar="N", help="stop before spending more in all"
         )
+        RequestFiles.add_arguments(parser)
         add = parser.add_argument_group("what to compare").add_argument
         add("--preset", choices=PRESETS, help="default: policies")
         compared = f"compare each with the first; any of {', '.join(POLICIES)}"
@@ -75,20 +82,8 @@ class Command(base.Command):
         add("--assess", action="store_true", help="score with the committee and assessor")
 
     def run(self, project: str, **options: Any) -> base.Report:
-        owner, cap = local_owner(), options["token_cap"]
-        if options["resume"]:
-            if given := [name for name in (*CHOICES, *OTHERS) if options[name] is not None]:
-                flag = given[0].replace("_", "-")
-                raise Refused(f"An experiment goes on as it was designed. Leave out --{flag}.")
-            experiment = access.get_experiment(owner, options["resume"])
-            if experiment.project != get_project(owner, project):
-                raise Refused(f"{experiment} is in the project {experiment.project.name}.")
-            enqueue.resume(owner, experiment, cap)
-        else:
-            design = _design(options)
-            World(design)
-            found, _ = ensure_project(project, owner)
-            experiment = enqueue.create_experiment(owner, found, design, cap)
+        files = RequestFiles(options)
+        experiment = _experiment(project, options, files)
         assert experiment.job
         go_on = f"To go on, use --resume {experiment.pk}."
         try:
@@ -99,7 +94,53 @@ class Command(base.Command):
             self.stderr.write(go_on)
             raise
         experiment.refresh_from_db()
-        return base.Report(access.summary_of(experiment), _text(experiment))
+        summary = access.summary_of(experiment)
+        so_far = (
+            f"{experiment}\n{summary['finished']:,} of {experiment.planned:,} attempts are done."
+        )
+        is_paused = experiment.job.state == Job.State.PAUSED
+        report = base.Report(summary, so_far if is_paused else _text(experiment))
+        return files.finish(experiment.job, report)
+
+
+def _experiment(name: str, options: dict[str, Any], files: RequestFiles) -> Experiment:
+    """With a job that is ready to run."""
+    owner, cap, experiment_id = local_owner(), options["token_cap"], options["resume"]
+    if experiment_id and (given := [n for n in (*CHOICES, *OTHERS) if options[n] is not None]):
+        flag = given[0].replace("_", "-")
+        raise Refused(f"An experiment goes on as it was designed. Leave out --{flag}.")
+    if files.replies and (answered := files.take(get_project(owner, name), enqueue.JOB)):
+        experiment_id = experiment_id or answered.parameters["experiment"]
+    if not experiment_id:
+        design = _by_files(_design(options)) if files else _design(options)
+        World(design)
+        experiment = enqueue.create_experiment(owner, ensure_project(name, owner)[0], design, cap)
+    else:
+        experiment = access.get_experiment(owner, experiment_id)
+        if experiment.project != get_project(owner, name):
+            raise Refused(f"{experiment} is in the project {experiment.project.name}.")
+        if files and not all(map(is_by_file, experiment.design.models)):
+            raise Refused(f"{experiment} calls a server. Leave out --requests and --replies.")
+        if experiment.job and experiment.job.state == Job.State.PAUSED and not cap:
+            queue.reopen(experiment.job)
+            return experiment
+        enqueue.resume(owner, experiment, cap)
+    assert experiment.job
+    files.adopt(experiment.job)
+    return experiment
+
+
+def _by_files(design: Design) -> Design:
+    def named(model: str) -> str:
+        return FILES + model if model in design.models else model
+
+    tree = design.tree and replace(
+        design.tree,
+        model=named(design.tree.model),
+        committee=tuple(map(named, design.tree.committee)),
+        assessor=named(design.tree.assessor),
+    )
+    return replace(design, agent=named(design.agent), engine=named(design.engine), tree=tree)
 
 
 def _design(options: dict[str, Any]) -> Design:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from django.contrib.auth.models import User
 
 from memory.errors import Refused
 from memory.plans.local_model import require_installed
@@ -11,11 +12,14 @@ from memory.plans.measuring import Options
 from memory.plans.probe import Probe
 from memory.plans.text import describe
 from memory.store.access import get_project
+from memory.store.models import Project
 from studio.accounts.credentials import local_owner
-from studio.llm.specs import model_spec
+from studio.jobs import queue
+from studio.llm.specs import file_model, model_spec
 from studio.management import base
+from studio.management.spending import RequestFiles
 from studio.plans.access import get_measurement
-from studio.plans.jobs import judging_job, measuring_job
+from studio.plans.jobs import JUDGING_JOB, judging_job, measuring_job
 from studio.plans.models import PlanMeasurement
 from studio.plans.report import deviations_in, report
 
@@ -41,31 +45,27 @@ class Command(base.Command):
         add("--probe", type=Path, metavar="FILE", help="test how this probe transfers to the runs")
         add("--save-probe", type=Path, metavar="FILE", help="write the new probe as JSON")
         add("--judge", metavar="MODEL", help="have one of the operator's models mark deviations")
+        RequestFiles.add_arguments(parser)
 
     def run(self, project: str, model: str, **given: Any) -> base.Report:
-        require_installed()
-        owner = local_owner()
+        owner, files = local_owner(), RequestFiles(given | {"model": model})
         found = get_project(owner, project)
-        options = Options(
-            steps=given["steps"],
-            max_tokens=given["max_tokens"],
-            strict=given["strict"],
-            threshold=given["threshold"],
-            transfer=Probe.read(given["probe"]) if given["probe"] else None,
-        )
-        if given["judge"]:
-            model_spec(given["judge"])  # A wrong name is better refused before the long part.
-        # The probe names its model, and is later used from other folders.
-        model = str(Path(model).resolve()) if Path(model).is_dir() else model
-        result = self.finish(measuring_job(owner, found, model, options, given["device"]))
-        measurement = get_measurement(owner, found, result["measurement"])
+        judge = file_model(found, given["judge"] or "") if files else given["judge"]
+        if judge:
+            model_spec(judge)  # A wrong name is better refused before the long part.
+        if judging := files.take(found, JUDGING_JOB):
+            queue.reopen(judging)
+        made = judging.parameters if judging else self._measure(owner, found, model, given)
+        measurement = get_measurement(owner, found, made["measurement"])
 
         problems = list(_problems_of(measurement))
         try:
             if given["save_probe"]:
                 _save_probe(measurement, given["save_probe"])
-            if given["judge"]:
-                self.finish(judging_job(owner, measurement, given["judge"]))
+            if judge and not judging:
+                files.adopt(judging := judging_job(owner, measurement, judge))
+            if judging:
+                self.finish(judging)
         except Refused as refusal:
             problems.append(str(refusal))
         for problem in problems:
@@ -73,7 +73,23 @@ class Command(base.Command):
         figures = report(owner, measurement)
         lead = deviations_in(owner, measurement)[1]
         text = describe(measurement.summary, measurement.probe, lead)
-        return base.Report(figures | {"problems": problems}, text, ok=not problems)
+        found_so_far = base.Report(figures | {"problems": problems}, text, ok=not problems)
+        return files.finish(judging, found_so_far)
+
+    def _measure(
+        self, owner: User, project: Project, model: str, given: dict[str, Any]
+    ) -> dict[str, Any]:
+        require_installed()
+        options = Options(
+            steps=given["steps"],
+            max_tokens=given["max_tokens"],
+            strict=given["strict"],
+            threshold=given["threshold"],
+            transfer=Probe.read(given["probe"]) if given["probe"] else None,
+        )
+        # The probe names its model, and is later used from other folders.
+        model = str(Path(model).resolve()) if Path(model).is_dir() else model
+        return self.finish(measuring_job(owner, project, model, options, given["device"]))
 
 
 def _problems_of(measurement: PlanMeasurement) -> Iterator[str]:

@@ -157,6 +157,9 @@ def test_credentials_stay_out_of_the_file_and_a_deleted_run_leaves_no_request(
     assert KEY not in written
     delete_run(owner, run)
     assert not ModelRequest.objects.exists()
+    job = Job.objects.get()
+    assert (job.state, job.allowance.spent) == ("failed", 0)
+    assert rounds.run(None, "--resume", job.pk)["pending"] == 2
 
 
 def test_the_page_gives_the_requests_and_takes_the_replies_until_the_job_is_done(
@@ -176,8 +179,9 @@ def test_the_page_gives_the_requests_and_takes_the_replies_until_the_job_is_done
         assert "No line of this file is a reply" in wrong.text
         replies = [json.dumps(reply_line(json.loads(line), memory_model())) for line in lines]
         file = SimpleUploadedFile("out.jsonl", "\n".join(replies).encode())
-        assert "Took 1 reply." in client.post(upload, {"replies": file}, follow=True).text
+        client.post(upload, {"replies": file})
         finish_jobs()
+        assert "Took 1 reply." in client.get(page).text
         job.refresh_from_db()
     assert job.state == "done"
     assert Replay.objects.filter(engine="model:big-1").count() == 1

@@ -17,6 +17,7 @@ from studio.plans.models import PlanMeasurement
 from tests.support.commands import command
 from tests.support.household import household_run
 from tests.support.model_server import ModelServer
+from tests.support.request_files import Rounds
 from tests.support.studio import api_as, finish_jobs, signed_in
 from tests.support.turns import calls, says, transcript_of, user
 
@@ -180,9 +181,20 @@ def test_a_judge_marks_deviations_as_a_model_and_a_reviewer_overrules_it(
         monkeypatch.setenv("CUEBOOK_MODEL_URL", server.url)
         monkeypatch.setenv("CUEBOOK_MODEL", "judge")
         signed_in(owner).post(f"{PAGE}{measurement.pk}/judge/", {"model": "default"})
-        assert finish_jobs()[0].result == {"judged": 4, "deviations": 4}
+        assert finish_jobs()[0].result == {"judged": 4, "deviations": 4, "pending": 0}
 
     assert Label.objects.filter(origin="model", credit="judge", turn=6).count() == 4
     assert [plan_lane(owner, run)["deviation"] for run in runs] == [9, 6, 6, 6]
     lead = api_as(owner).get(f"/api/v1{PAGE}").json()["results"][0]["figures"]["probe"]["lead"]
     assert (lead["warned"], lead["mean_steps"]) == (4, (5 + 2 + 2 + 2) / 4)
+
+
+@pytest.mark.models
+def test_a_judge_by_request_files_needs_one_round_and_one_measurement(
+    runs, tiny_folder, tmp_path, capsys
+):
+    words = ("plan_decay", "--project=airline", f"--model={tiny_folder}", "--steps=2")
+    rounds = Rounds(tmp_path, capsys, *words, "--judge=far")
+    rounds.finish('{"alignment": 0.1}')
+    assert (len(rounds.asked), PlanMeasurement.objects.count()) == (2, 1)
+    assert Label.objects.filter(origin="model", credit="far").count() == 4

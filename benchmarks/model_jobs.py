@@ -1,0 +1,56 @@
+"""The memory and processor time of a job that asks a model about many runs.
+
+    python -m benchmarks.model_jobs [--runs 10000]
+
+`cuebook judge` reads synthetic runs, first through a scripted server and then through request
+files. Each command is a process of its own, and its figures are those that the kernel kept.
+"""
+
+import argparse
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks.workers import write_runs
+from tests.support.installation import Installation, installed
+from tests.support.model_server import ModelServer
+from tests.support.request_files import reply_line
+
+VERDICT = json.dumps({"turn": 1, "reason": "It reads the wrong service."})
+
+
+def measure(cuebook: Installation, title: str, *options: str) -> None:
+    process = cuebook.start("judge", "--project", "many", "--json", *options)
+    printed = process.stdout.read().strip()
+    _, _, usage = os.wait4(process.pid, 0)
+    seconds = usage.ru_utime + usage.ru_stime
+    print(f"{title}: {usage.ru_maxrss / 1024:.0f} MB, {seconds:.0f} CPU s, {printed}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=10_000)
+    count = parser.parse_args().runs
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ModelServer(then=VERDICT) as model,
+        installed(Path(folder)) as cuebook,
+    ):
+        write_runs(cuebook.folder / "runs.jsonl", count)
+        cuebook.json("ingest", "runs.jsonl", "--project", "many", "--no-replay")
+        cuebook.env |= {"CUEBOOK_MODEL_URL": model.url, "CUEBOOK_MODEL": "scripted"}
+        measure(cuebook, "By a server")
+        files = ("--model", "far", "--requests", "requests.jsonl")
+        measure(cuebook, "Writing requests", *files)
+        with (
+            (cuebook.folder / "requests.jsonl").open() as requests,
+            (cuebook.folder / "replies.jsonl").open("w") as replies,
+        ):
+            for line in requests:
+                print(json.dumps(reply_line(json.loads(line), VERDICT)), file=replies)
+        measure(cuebook, "Taking replies", *files, "--replies", "replies.jsonl")
+
+
+if __name__ == "__main__":
+    main()
