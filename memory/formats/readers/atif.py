@@ -27,8 +27,10 @@ from memory.formats.messages.actions import with_calls
 from memory.formats.messages.builder import Keeps, RunBuilder
 from memory.formats.messages.content import content_text
 from memory.formats.messages.conversation import tool_schemas
+from memory.formats.messages.images import images_in
 from memory.formats.messages.message import read_call, tool_result
 from memory.formats.messages.protocols import tagged_calls, terminus_commands
+from memory.formats.readers.image_files import embed_image_files
 from memory.formats.readers.log_file import LogFile
 from memory.formats.readers.proactive import with_memory_log
 from memory.transcript import Message, Role, Transcript
@@ -43,6 +45,8 @@ def recognises(record: Json) -> bool:
 
 def read(record: Json, place: LogFile, parent: str = "", call_id: str = "") -> Iterator[Transcript]:
     parts, missing = _with_continuations(record, place)
+    for part, part_place in parts:
+        embed_image_files(part, part_place)
     steps = [step for part, _ in parts for step in as_list(part.get("steps"))]
     agent = mapping(record.get("agent"))
     draft = _Steps(in_pieces=agent.get("name") == "claude-code", steps=steps).read()
@@ -157,7 +161,8 @@ class _Steps:
     def _add(self, step: Json, stamp: Json, previous: Json) -> None:
         content = content_text(step.get("message"))
         if step["source"] != "agent":
-            self.draft.add(Message(step["source"], content, **stamp))
+            images = images_in(step.get("message"))
+            self.draft.add(Message(step["source"], content, images=images, **stamp))
             notes = [
                 content_text(r.get("content")) for r in objects(at(step, "observation", "results"))
             ]
@@ -224,4 +229,6 @@ def _results(step: Json, reply: Message) -> Iterator[Message]:
             error = at(step, "extra", "tool_result_is_error") if error is None else error
             yield tool_result(content, result.get("source_call_id"), error=error)
         elif content:
-            yield Message("user", content_text(content), from_harness=True)
+            yield Message(
+                "user", content_text(content), from_harness=True, images=images_in(content)
+            )

@@ -17,7 +17,7 @@ _PATCH_LINES = re.compile(
     r"|(?P<added>^\+.*\n?)|(?P<removed>^-.*\n?)",
     re.MULTILINE,
 )
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_LINE = re.compile(r"[^\n]+\n?|\n")
 
 
 def is_patch(text: str) -> bool:

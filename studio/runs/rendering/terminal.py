@@ -20,7 +20,7 @@ _HIDDEN = re.compile(
 )
 _PROGRESS = re.compile(r"%\||[█━]{3}|[=#]{3}>? {0,80}\]|\.\.\. {1,3}\d{1,3}%|: {1,3}\d{1,3}% \(\d")
 _TITLE = re.compile(r"[^\d█━╸=#|\[]{0,80}")
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_LINE = re.compile(r"[^\n]+\n?|\n")
 
 
 def needs_terminal(text: str) -> bool:

@@ -69,6 +69,23 @@ def test_an_image_is_stored_once_shown_to_members_and_goes_with_its_last_run(
     assert (client.get(address).status_code, image_files()) == (404, [])
 
 
+def test_a_trajectory_brings_the_image_files_that_were_given_with_it(owner, project):
+    paths = ("images/board.png", "../../elsewhere.png")
+    parts = [{"type": "image", "source": {"media_type": "image/png", "path": p}} for p in paths]
+    steps = [{"source": "user", "message": parts}, {"source": "agent", "message": "A board."}]
+    log = json.dumps({"schema_version": "ATIF-v1.6", "steps": steps}).encode()
+    files = {"trial/trajectory.json": log, "trial/images/board.png": png()}
+
+    run_here(
+        upload_job(owner, project, [(name, ContentFile(data)) for name, data in files.items()])
+    )
+
+    (asked,) = load_turn(project.runs.get(), 0).messages
+    assert asked.content == "[image: images/board.png]\n[image: ../../elsewhere.png]"
+    assert signed_in(owner).get(f"/images/{asked.images[0].sha256}/").getvalue() == png()
+    assert len(asked.images) == 1
+
+
 def test_svg_and_addresses_are_only_named(owner, project):
     elsewhere = {"type": "image_url", "image_url": {"url": "http://x.invalid/a.png"}}
     blocks = image_block(SVG, "image/svg+xml"), image_block(SVG), elsewhere

@@ -3,8 +3,10 @@ import re
 
 import pytest
 from django.db import connection
+from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
 
+from memory.grades.grade import Difference, Reason
 from memory.store.models import StoredEvent
 from memory.transcript import Message, ToolCall
 from studio.runs.rendering.folding import fold_json
@@ -53,7 +55,8 @@ def test_markup_stays_text_wherever_a_run_is_shown(client, add_run):
     run = add_run(transcript, replay=True)
     client.post(f"/runs/{run.pk}/labels/", {"kind": "pivot", "turn": 1, "note": MARKUP})
     client.post(f"/runs/{run.pk}/ask/", {"turn": 6, "intent": MARKUP})
-    parts = ["", "?q=port", "details/", "memory/?turn=6", "context/?turn=6&whole", "action/?turn=1"]
+    parts = ["", "?q=port", "?raw", "outline/", "task/"]
+    parts += ["details/", "memory/?turn=6", "context/?turn=6&whole", "action/?turn=1"]
     paths = [f"/runs/{run.pk}/{part}" for part in parts] + ["/projects/airline/?q=port"]
     paths += [f"/events/{event.pk}/" for event in StoredEvent.objects.all()]
 
@@ -86,7 +89,7 @@ def test_parallel_results_name_their_calls_and_a_call_without_one_says_so(client
     page = client.get(f"/runs/{add_run(transcript_of(user('Go'), turn)).pk}/").text
 
     text = " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
-    assert '"c") no result in this turn result 2. run ran b result 1. run ran a' in text
+    assert '"c" ) no result in this turn result 2. run ran b result 1. run ran a' in text
     assert text.count("no result") == 1
 
 
@@ -114,6 +117,25 @@ def test_next_leads_from_a_failure_to_the_next_failure_and_then_to_the_list(clie
     assert client.get(f"/runs/{first.pk}/next/").url.startswith(f"/runs/{last.pk}/")
     assert client.get(f"/runs/{last.pk}/previous/").url.startswith(f"/runs/{first.pk}/")
     assert "the last run in this list" in client.get(f"/runs/{last.pk}/next/", follow=True).text
+
+
+def test_a_message_that_the_agent_never_saw_says_so(client, add_run):
+    aside = Message("user", "Let me check my phone.", unseen="private")
+    run = add_run(transcript_of(user("Go"), [Message("assistant", "Try it."), aside]))
+
+    assert client.get(f"/runs/{run.pk}/").text.count("the agent never saw this") == 1
+
+
+def test_a_wrong_argument_is_marked_in_its_own_call():
+    asked = tuple(ToolCall(name, "book", {"bags": 1, "seat": "4A"}) for name in "ab")
+    reason = Reason("wrong_call", "book", "", call=1, differences=(Difference(("bags",), 1, 0),))
+    context = {"message": Message("assistant", tool_calls=asked), "entry": {"reasons": [reason]}}
+
+    _, right, wrong = render_to_string("runs/message.html", context).split('class="call"')
+
+    assert "wrong" not in right
+    assert re.findall('class="wrong"><i>([a-z]+)', wrong) == ["bags"]
+    assert "is <code>1</code>, expected <code>0</code>" in wrong
 
 
 def test_a_run_with_no_agent_turn_opens(client, add_run):
