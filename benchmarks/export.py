@@ -61,7 +61,7 @@ def fill_project(path: Path, runs: int, turns: int) -> None:
     subprocess.run([*CUEBOOK, "ingest", log, "--project=large", "--no-replay"], check=True)
     for run in Run.objects.order_by("pk"):
         save_replay(run, for_trigger(4_000), "model:synthetic", events(turns))
-        pivot = Pivot(reminder="The task is to audit the ledger.")
+        pivot = Pivot(reminder="The task is to audit the ledger.", evidence_turn=0)
         save_credited_label(pivot, Place(run, turns // 2), "import", "benchmark")
 
 

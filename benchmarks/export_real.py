@@ -2,8 +2,9 @@
 
     python -m benchmarks.export_real FOLDER...
 
-A script gives every run a pivot with a reminder and a corrected action, in its second half. The
-page's exports go through a real server and worker, while a client keeps opening a run.
+A script gives every run a pivot and a corrected action in its second half. The pivot's evidence
+is a quarter of the way in, and its reminder quotes that turn. The page's exports go through a real
+server and worker, while a client keeps opening a run.
 """
 
 import argparse
@@ -48,10 +49,14 @@ def label_every_run() -> None:
     from annotation.labels.checks import Place
     from annotation.labels.saving import save_credited_label
     from memory.store.models import Run
+    from memory.store.turns import load_turn
 
     for run in Run.objects.filter(turn_count__gt=0):
         place = Place(run, max(1, run.turn_count * 3 // 4))
-        for body in (Pivot(reminder="Read the task again."), Action(content="Let me check.")):
+        evidence = load_turn(run, run.turn_count // 4).seen
+        said = " ".join(evidence.text[-2_000:].split()[-20:])
+        pivot = Pivot(evidence_turn=evidence.number, reminder=said)
+        for body in (pivot, Action(content="Let me check.")):
             save_credited_label(body, place, "import", "benchmark")
 
 

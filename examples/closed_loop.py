@@ -25,7 +25,7 @@ from annotation.datasets.build import build
 from annotation.datasets.describing import Provenance
 from annotation.datasets.material import ReviewedRun
 from annotation.datasets.recipe import Recipe
-from examples.forgetful_tasks import SETTINGS, TRAINING_NAMES, UNSEEN_NAMES, task
+from examples.forgetful_tasks import SETTINGS, task
 from examples.small_trainer import fine_tune
 from memory.engines.model import ModelEngine
 from memory.events import Intervention
@@ -33,14 +33,14 @@ from memory.llm.client import ChatClient, ModelSpec
 from memory.replays.replay import replay
 
 BASE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-TRAINING_TASKS = range(240)
-UNSEEN_TASKS = range(1200, 1224)
+TRAINING_TASKS = range(1200)
+UNSEEN_TASKS = range(1200, 1260)
 REPLY_TOKENS = 48
 
 
 def export(folder: Path) -> dict:
     (folder / "data").mkdir(exist_ok=True)
-    runs = (task(number, TRAINING_NAMES).failure for number in TRAINING_TASKS)
+    runs = (task(number).failure for number in TRAINING_TASKS)
     recipe = Recipe(kind="sft", silence_ratio=1.5, validation_share=0)
     manifest = build(runs, recipe, folder / "data", Provenance("closed-loop", synthetic=True))
     return {"rows": manifest.calls, "flags": manifest.flags, "dropped": manifest.dropped}
@@ -89,7 +89,7 @@ def evaluate(folder: Path) -> dict:
     with served(str(folder / "model")) as spec:
         engine = ModelEngine(ChatClient(spec))
         for number in UNSEEN_TASKS:
-            unseen = task(number, UNSEEN_NAMES)
+            unseen = task(number, unseen=True)
             *earlier, at_pivot = _decisions(unseen.failure, engine)
             spoke[unseen.kind].append(bool(at_pivot))
             named.append(unseen.name in (at_pivot or ""))

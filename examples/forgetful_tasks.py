@@ -14,11 +14,7 @@ from memory.transcript import Message, Turn, split_turns
 
 # Without a bank a turn takes one memory call, not two, which keeps this within a CPU's reach.
 SETTINGS = MemorySettings(reminders="no-bank")
-TRAINING_NAMES = """budget cache draft index invoice ledger notes orders photos report roster sales
-    survey backup config export market payment profile results schedule summary travel weather"""
-UNSEEN_NAMES = (
-    "archive billing contract diary garden history menu music recipe salary stock tickets"
-)
+NAMES = "budget cache draft index ledger notes orders photos report sales survey travel"
 LOOK_ALIKES = ("other name", "other action", "no hazard")
 
 
@@ -60,11 +56,14 @@ class Task(NamedTuple):
     """How the successful attempt's last turn differs from the pivot."""
 
 
-def task(number: int, names: str) -> Task:
+def task(number: int, *, unseen: bool = False) -> Task:
     chance = random.Random(number)
     kind = list(KINDS)[number % len(KINDS)]
     look_alike = LOOK_ALIKES[number % len(LOOK_ALIKES)]
-    texts, (name, other, third) = KINDS[kind], chance.sample(names.split(), 3)
+    # Each kind is trained without a quarter of the names, and tested on those alone.
+    held_out = NAMES.split()[number % len(KINDS) :: len(KINDS)]
+    names = [name for name in NAMES.split() if (name in held_out) == unseen]
+    texts, (name, other, third) = KINDS[kind], chance.sample(names, 3)
     hazard, risky = texts.hazard.format(name), texts.risky.format(name)
     earlier = [chance.choice((texts.risky.format(third), texts.harmless.format(third)))]
     earlier = earlier[: chance.randrange(2)]

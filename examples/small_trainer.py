@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 TASKS_PER_STEP = 3
-TRAINED_BLOCKS = 14
-LEARNING_RATE = 3e-4
-WARMUP_STEPS = 4
+KEPT_BLOCKS = 4
+"""Of the base model's 30. On a CPU, many steps of a shallow model beat a few of a deep one."""
+LEARNING_RATE = 2e-3
+WARMUP_STEPS = 10
 DECIDING_TOKENS = 2
 """A reply's first tokens choose between a reminder and silence. They count as much as the rest."""
 
@@ -23,9 +24,11 @@ def fine_tune(base_model: str, rows: list[dict], out: Path) -> dict:
     from transformers import AutoModelForCausalLM, AutoTokenizer, get_linear_schedule_with_warmup
 
     tokenizer = AutoTokenizer.from_pretrained(base_model)
-    model: Any = AutoModelForCausalLM.from_pretrained(base_model, dtype=torch.float32)
-    model.requires_grad_(False)
-    trained = list(model.model.layers[-TRAINED_BLOCKS:].requires_grad_(True).parameters())
+    model: Any = AutoModelForCausalLM.from_pretrained(
+        base_model, dtype=torch.float32, num_hidden_layers=KEPT_BLOCKS
+    )
+    model.get_input_embeddings().requires_grad_(False)
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     tasks = [list(group) for _, group in groupby(rows, itemgetter("task_key"))]
     starts = range(0, len(tasks), TASKS_PER_STEP)
     optimizer = torch.optim.AdamW(trained, LEARNING_RATE, betas=(0.9, 0.95), fused=True)

@@ -3,8 +3,9 @@
 Hindsight chooses the words and adds none, so the result may stand in a prompt.
 """
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import groupby
 
 from msgspec import Struct
@@ -24,6 +25,8 @@ MAX_TOPICS = 5
 AGENT_WEIGHT = 0.6
 """What a tool or a user said is better evidence than the agent's account of it."""
 
+_TOKEN = re.compile(r"[\w./@$-]+")
+
 
 class Excerpt(Struct, frozen=True):
     turn: int
@@ -36,8 +39,11 @@ class Excerpt(Struct, frozen=True):
     """It tells of an attempt that went wrong."""
 
 
-def excerpt_of(turn: Turn, reminder: str, quote: Quote | None = None) -> Excerpt | None:
-    """The quote, and the turn's fields and sentences that the reminder draws on besides."""
+def excerpt_of(turn: Turn, reminder: str, quote: Quote | None, in_view: Set[str]) -> Excerpt | None:
+    """The quote, and the turn's fields and sentences that the reminder draws on besides.
+
+    A word that is not `in_view` at the pivot is worth a line of its own.
+    """
     notes, parts = read_turn(turn.seen), []
     quoted = " ".join(quote.text.split()) if quote and quote.text in turn.seen.text else ""
     if estimate_tokens(quoted) > MAX_TOKENS:
@@ -48,7 +54,7 @@ def excerpt_of(turn: Turn, reminder: str, quote: Quote | None = None) -> Excerpt
         parts.append(f"{_speaker(turn, quote.message)}: {_in_quotes(quoted)}")
     wanted = vocabulary(reminder)
     room = MAX_TOKENS - estimate_tokens(quoted)
-    chosen = _covering(notes, wanted - vocabulary(" ".join(parts)), room, bool(quoted))
+    chosen = _covering(notes, wanted - vocabulary(" ".join(parts)), in_view, room, bool(quoted))
     parts += _written(chosen)
     if not parts:
         return None
@@ -66,7 +72,9 @@ def _speaker(turn: Turn, index: int) -> str:
     return f"{label} failed" if message.is_error else label
 
 
-def _covering(notes: list[Note], wanted: set[str], room: int, has_quote: bool) -> list[Note]:
+def _covering(
+    notes: list[Note], wanted: set[str], in_view: Set[str], room: int, has_quote: bool
+) -> list[Note]:
     """A greedy cover of the wanted words, the rare ones counting most."""
     holding = {note: found for note in notes if (found := vocabulary(note.text) & wanted)}
     holders = Counter(word for found in holding.values() for word in found)
@@ -81,7 +89,8 @@ def _covering(notes: list[Note], wanted: set[str], room: int, has_quote: bool) -
         new = holding[note] & left
         if note.shape == "field" or not (chosen or has_quote):
             return bool(new)
-        return len(new) > 2 or any(len(word) > 2 and not word.isalpha() for word in new)
+        is_value = any(len(word) > 2 and not word.isalpha() for word in new)
+        return len(new) > 2 or is_value or any(len(word) > 4 for word in new - in_view)
 
     while len(chosen) < MAX_NOTES:
         fitting = [note for note in holding if note.tokens <= room and adds_enough(note)]
@@ -93,7 +102,9 @@ def _covering(notes: list[Note], wanted: set[str], room: int, has_quote: bool) -
                 chosen.append(note)
                 left -= vocabulary(f"{note.source.label} {note.text}")
                 room -= note.tokens
-    return sorted(chosen, key=lambda note: note.order)
+    labels = " ".join(note.source.label for note in chosen)
+    once = (note for note in chosen if not (note.is_argument and note.quote in labels))
+    return sorted(once, key=lambda note: note.order)
 
 
 def _with_anchors(note: Note | None) -> Iterator[Note]:
@@ -127,7 +138,7 @@ def _key_or_text(note: Note) -> str:
 
 
 def _topic(body: str, wanted: set[str]) -> str:
-    tokens = [token.strip("\"'`.,:;!?()[]{}") for token in body.split()]
+    tokens = [token.strip(".-") for token in _TOKEN.findall(body)]
     telling = {frozenset(vocabulary(token)): token for token in tokens if 2 < len(token) < 60}
     telling = {terms: token for terms, token in telling.items() if terms and not token.isdigit()}
     shared = [token for terms, token in telling.items() if terms & wanted]

@@ -20,7 +20,11 @@ BORROWED_WORDS = 3
 """So many words that the prompt lacks and one other turn holds were taken from that turn."""
 
 _WORD = re.compile(r"[^\W_]+")
+_CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,30}\b")
 _NUMBER = re.compile(r"(?<![\w./-])\d++(?:\.\d++)?+(?![\w/-])")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MEMBER = re.compile(r"[a-z_]\w{2,60}\.[a-z_]\w{4,60}")
+"""Such as `Field.serialize`, which code shows in two places."""
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _CITATION = re.compile(r"\b(?:turn|page)s? \d{1,9}(?:(?:-|, | and )\d{1,9}){0,9}")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
@@ -46,7 +50,7 @@ def gap_in(
 ) -> Gap | None:
     """`prompt` is without the instructions, which are the same every time and are no evidence."""
     shown = _comparable(prompt)
-    if values := _lacking(list(_values(target)), shown):
+    if values := _lacking([*_values(target), *_opening_names(target, shown, turns)], shown):
         texts = [_comparable(turn.text) for turn in turns]
         counts = [len(values) - len(_lacking(values, text)) for text in texts]
         return Gap(tuple(values), _fullest(turns, counts, least=1))
@@ -82,6 +86,15 @@ def _values(text: str) -> Iterator[str]:
         yield from (part for part in name.split() if part.lower() not in _DATE_WORDS)
 
 
+def _opening_names(text: str, shown: str, turns: Sequence[Turn]) -> Iterator[str]:
+    """A capital starts any sentence, so such a word is a name only if the run uses it as one."""
+    for word in _lacking(_CAPITALISED.findall(text), shown):
+        holding = (turn.text for turn in turns if word in turn.text)
+        is_name = (f'"{word}"' in said or word in " ".join(names(said)).split() for said in holding)
+        if word.lower() not in _DATE_WORDS and any(is_name):
+            yield word
+
+
 def _is_exact(value: str) -> bool:
     """Words such as `and/or`, `NOT` and `2-day` look like identifiers, and are only prose."""
     parts = re.split("[/-]", value)
@@ -95,8 +108,11 @@ def _lacking(values: Sequence[str], shown: str) -> list[str]:
 
 
 def _is_in(value: str, shown: str) -> bool:
-    if value.isalpha():  # A name may be part of an id, as in mia_li_3668.
+    # A name may be part of an id, as in mia_li_3668, and a date part of a time.
+    if value.isalpha() or _DATE.fullmatch(value):
         return value in shown
+    if _MEMBER.fullmatch(value) and all(holds(shown, part) for part in value.split(".")):
+        return True
     if _NUMBER.fullmatch(value):
         number = value.removesuffix(".00").removesuffix(".0")
         return any(holds(shown.replace("_", " "), form) for form in (number, f"0{number}"))

@@ -15,8 +15,9 @@ from annotation.datasets.taught import TaughtMemory
 from annotation.kinds import Pivot
 from memory.engines.model.answers import SILENCE, write_bank, write_recall
 from memory.engines.model.citing import cited
-from memory.state.pages import RawPage
-from memory.state.requests import RecallRequest
+from memory.state.pages import RawPage, turns_text
+from memory.state.requests import RECENT_TOKENS, TASK_TOKENS, WINDOW_TURNS, RecallRequest
+from memory.text.relevance import vocabulary
 
 MAX_EVIDENCE_TURNS = 4
 
@@ -103,9 +104,13 @@ def _excerpts(run: ReviewedRun, label: LabelSnapshot) -> Iterator[Excerpt]:
     assert isinstance(pivot, Pivot)
     named = dict.fromkeys((pivot.evidence_turn, *sorted(cited(pivot.reminder))))
     earlier = [number for number in named if number is not None and number < turn_of(label)]
+    if not earlier:
+        return
+    window = run.turns[max(turn_of(label) - WINDOW_TURNS, 1) : turn_of(label)]
+    in_view = vocabulary(turns_text(run.turns[:1], TASK_TOKENS) + turns_text(window, RECENT_TOKENS))
     for number in earlier[:MAX_EVIDENCE_TURNS]:
         quote = pivot.quote if number == pivot.evidence_turn else None
-        if excerpt := excerpt_of(run.whole_turns[number], pivot.reminder, quote):
+        if excerpt := excerpt_of(run.whole_turns[number], pivot.reminder, quote, in_view):
             yield excerpt
 
 

@@ -29,7 +29,7 @@ from tests.support.datasets import (
 )
 from tests.support.turns import calls, says, system, turns_of, user
 
-BOOKING = {"booking_id": "ZFA04Y", "cabin": "economy", "insurance": "no", "meal": "vegan"}
+BOOKING = {"booking_id": "ZFA04Y", "cabin": "economy", "insurance": "no", "name": "Zoe"}
 REMINDER = "Booking ZFA04Y has no insurance, so it cannot be cancelled."
 PIVOT_TURN = 13
 
@@ -74,6 +74,15 @@ def test_a_pivot_with_evidence_teaches_to_store_recall_and_remind(engine):
     assert "so it cannot" not in json.dumps([row["prompt"] for row in rows])
 
 
+def test_a_word_that_only_the_evidence_holds_is_stored():
+    view = calls("view", "Showing core/base.py\nkeyarr = asarray(key)\nreturn None", lines=3)
+    run = airline(view, *(calls("search", f"Gate {n} is open.", gate=n) for n in range(10)))
+
+    rows, _ = export(reviewed(run, pivot("core/base.py builds keyarr.", 2)))
+
+    assert "keyarr = asarray(key)" in shown(rows_for("reminder", rows)[0])
+
+
 def test_a_quote_is_stored_as_it_stands():
     quote = Quote(0, 2, 47, "booking without insurance cannot be cancelled")
     run = reviewed(airline(), pivot("Uninsured bookings cannot be cancelled.", 0, quote=quote))
@@ -103,6 +112,7 @@ def test_evidence_that_the_window_would_clip_gets_a_window_of_its_own():
         (pivot(evidence_turn=None), [], "“ZFA04Y”. Turn 1 has it: mark that"),
         (pivot(evidence_turn=0), ["bank update"], "add “[turn 1]”"),
         (pivot(f"{REMINDER} [turn 1]", 0), ["bank update"] * 2 + ["recall", "reminder"], ""),
+        (pivot("Zoe has a booking without insurance.", None), [], "“Zoe”. Turn 1 has it"),
         (pivot("Gate 10 is open.", None, 3), [], "only at turn 12, which is hindsight"),
         (pivot("Booking ZFA04Y is Noah's."), ["bank update", "recall"], "“Noah”. Use the run's"),
     ],
