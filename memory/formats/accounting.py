@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from heapq import nlargest
 from typing import Any
 
 import msgspec
@@ -23,8 +23,11 @@ NEARBY = 20_000
 MOST_SEARCHES = 3000
 """Of a record's whole text, each of which costs as much as the record is long."""
 LETTER = re.compile(r"[^\W\d]")
+LABELS = "thought|think|action input|action|act|observation|final answer|calling tools"
 MARKUP = re.compile(
-    r"""<[^<>\n]{1,80}>|^[\w *]{1,24}:|^```\w{0,40}|["'\\{}\[\]()`\t\r\n\x00]""", re.MULTILINE
+    rf"<[^<>\n]{{1,80}}>|^(?i:{LABELS})[ \d]{{0,5}}:|^```\w{{0,40}}"
+    r"""|\\(?:u\w{4}|[nrt])?|["'{}\[\]()`\t\r\n\x00]""",
+    re.MULTILINE,
 )
 
 
@@ -131,18 +134,17 @@ class _Text:
 
 
 def _is_in(said: str, finds: Callable[[str], bool]) -> bool:
-    """Judged by the longest stretches between tags, labels and quotes, which readers remove."""
+    """Judged by its longest stretches between tags, labels and quotes, which readers remove."""
     sample = said if len(said) <= 1000 else f"{said[:700]}\n{said[-300:]}"
-    pieces = sorted((piece.strip() for piece in MARKUP.split(sample)), key=len, reverse=True)
-    pieces = list(islice(filter(LETTER.search, pieces), 3)) or [said.strip() * (not pieces[1:])]
-    longest, *others = (piece[:200] for piece in pieces)
-    if not longest or finds(longest):
-        return True
-    # A word or two among markup may be a name that the markup gives, such as `arguments`.
-    if longest != said.strip()[:200] and len(longest) < 16 and " " not in longest:
-        return True
-    others = [piece for piece in others if 2 * len(piece) > len(longest)]
-    return bool(others) and all(map(finds, others))
+    pieces = [piece.strip() for piece in MARKUP.split(sample)]
+    if not pieces[1:]:
+        return finds(pieces[0][:200])
+    longest = nlargest(3, filter(LETTER.search, pieces), key=len)
+    # A lone word among markup may be a name that the markup gives, such as `arguments`.
+    telling = (
+        piece for piece in longest if " " in piece or (len(piece) >= 16 and piece is longest[0])
+    )
+    return all(finds(piece[:200]) for piece in telling if 2 * len(piece) > len(longest[0]))
 
 
 def _strings_of(run: Transcript) -> Iterator[str]:

@@ -21,6 +21,8 @@ SAID = frozenset(
         *("thought", "thoughts", "thinking", "reasoning", "reasoning_content", "cot"),
         *("input", "output", "response", "result", "observation", "arguments", "args"),
         *("aggregated_output", "extracted_content", "tool_calls", "function", "utterance"),
+        *("kwargs", "additional_kwargs", "toolInvocation", "toolResult", "final_content"),
+        *("functionResponse", "function_response", "observations"),
     )
 )
 MARKS = frozenset(
@@ -29,7 +31,8 @@ MARKS = frozenset(
 SPEAKERS_AND_BLOCKS = frozenset(
     (
         *(*ROLES, *CALL_BLOCKS, *RESULT_BLOCKS, "message", "text", "input_text", "output_text"),
-        *("thinking", "reasoning", "summary_text", "user-prompt", "system-prompt", "tool-return"),
+        *("thinking", "reasoning", "summary_text", "user-prompt", "system-prompt", "retry-prompt"),
+        "constructor",
     )
 )
 BOOKKEEPING = frozenset(
@@ -40,7 +43,15 @@ BOOKKEEPING = frozenset(
         # What providers and frameworks note about a message.
         *("metadata", "meta", "response_metadata", "providerMetadata", "providerOptions", "extra"),
         *("annotations", "citations", "logprobs", "usage", "artifact", "signature", "status"),
-        *("finish_reason", "stop_reason", "error", "traceback", "stacktrace", "headers", "repr"),
+        *(
+            "finish_reason",
+            "stop_reason",
+            "exception",
+            "traceback",
+            "stacktrace",
+            "headers",
+            "repr",
+        ),
         *("tool_call_chunks", "model_input_messages", "raw", "state_delta", "stateDelta"),
         # What graders and annotators say of it.
         *("scores", "score", "explanation", "feedback", "reason", "rationale", "comment", "note"),
@@ -58,8 +69,9 @@ class Near(IntEnum):
     """How a value stands to the nearest object around it that says who spoke."""
 
     NO_SPEAKER = 0
-    DEEP_INSIDE = 1
-    SAID_BY = 2
+    ERROR_OF = 1
+    DEEP_INSIDE = 2
+    SAID_BY = 3
 
 
 class Place(NamedTuple):
@@ -129,22 +141,31 @@ class Search:
             if isinstance(item, str | dict | list):
                 self._path.append(position)
                 self._visit(item, name, near)
+                if self.known and not near and isinstance(item, dict) and MARKS.isdisjoint(item):
+                    self._note_step(item)
                 self._path.pop()
-        if self._placed > placed:
+        if self._placed > placed or name in STEPS:
             self._settle(self.in_lists, waiting, has_speaker=False)
 
+    def _note_step(self, step: Json) -> None:
+        """An entry that does not say what it is may keep its text under any name."""
+        for key, said in (self.left_out.counted(step) if self.left_out.counted else step).items():
+            is_other = key not in SAID and key not in self.fields_left_out and key not in TIMES
+            if is_other and isinstance(said, str) and said not in self.known and _is_prose(said):
+                self.in_lists.append(((*self._path, key), said))
+
     def _object(self, value: Json, name: str, near: Near) -> None:
-        speaks = False
         if self.left_out.counted:
             value = self.left_out.counted(value)
+        speaks = isinstance(value.get("tool_calls"), list)
         for mark in MARKS.intersection(value):
             if isinstance(kind := value[mark], str):
                 if mark != "role" and kind in self.left_out.kinds:
                     return
-                speaks = speaks or mark == "role" or kind.lower() in SPEAKERS_AND_BLOCKS
+                speaks = speaks or mark == "role" or _is_speech(kind)
         if "key" in value and isinstance(value["key"], str) and len(value) == 2:
             # OpenTelemetry's attributes are pairs, with the value inside an object.
-            inner = value.get("value")
+            inner = next(inner for key, inner in value.items() if key != "key")
             inner = next(iter(inner.values()), None) if isinstance(inner, dict) else inner
             self._fields({value["key"]: inner}, name, near)
             return
@@ -167,12 +188,22 @@ class Search:
                 continue
             if not (is_text or isinstance(inner, dict | list)):
                 continue
-            name = key.rpartition(".")[2]
-            if name in self.fields_left_out or key in self.fields_left_out:
+            if key in self.fields_left_out:
                 continue
+            own = name if key == "stringValue" else key
+            if "." in key:
+                # A path, as in spans' attributes.
+                steps = key.split(".")
+                if not self.fields_left_out.isdisjoint(steps):
+                    continue
+                own = next((step for step in steps if step in SAID), key)
             self._path.append(key)
-            is_aside = near and not is_text and name not in SAID
-            self._visit(inner, name, Near.DEEP_INSIDE if is_aside else near)
+            if own == "error":
+                self._visit(inner, own, min(near, Near.ERROR_OF))
+            else:
+                self._visit(
+                    inner, own, near if is_text or own in SAID else min(near, Near.DEEP_INSIDE)
+                )
             self._path.pop()
 
     def _string(self, said: str, name: str, near: Near) -> None:
@@ -188,7 +219,7 @@ class Search:
             self._judge(tuple(self._path), said, has_speaker=True)
         elif not _is_prose(said):
             return
-        elif near == Near.SAID_BY or (near and name in SAID):
+        elif near == Near.SAID_BY or (near == Near.DEEP_INSIDE and name in SAID):
             self._judge(tuple(self._path), said, has_speaker=True)
         elif near:
             self._deep.append((tuple(self._path), said))
@@ -205,6 +236,11 @@ class Search:
             self._placed += 1
         else:
             self.places.append(Place(path, has_speaker))
+
+
+def _is_speech(kind: str) -> bool:
+    is_class = kind.endswith(("Message", "ActionEvent", "ObservationEvent", "ExecutionEvent"))
+    return is_class or kind.startswith("tool-") or kind.lower() in SPEAKERS_AND_BLOCKS
 
 
 def _is_prose(said: str) -> bool:

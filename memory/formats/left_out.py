@@ -1,8 +1,9 @@
 """What each reader drops on purpose, mostly as the log repeats it. Other lost text is a gap."""
 
-from memory.files.json_values import Json, at, first, text
+from memory.files.json_values import Json, at, first
 from memory.formats.conversation_text import LeftOut
 from memory.formats.readers.atif import FILLER
+from memory.formats.readers.inspect import ATTACHMENT
 
 
 def _without(part: Json, *names: str) -> Json:
@@ -27,13 +28,20 @@ def _of_swe_agent(entry: Json) -> Json:
 
 def _of_openhands(event: Json) -> Json:
     """`message` is a caption for people, and `args` a translation of the call that was made."""
-    kind = text(first(event, "action", "observation"))
+    kind = first(event, "action", "observation")
     if kind in ("recall", "null", "change_agent_state", "agent_state_changed"):
         return {}
-    if "source" not in event or not kind:
+    if "source" not in event or not isinstance(kind, str):
         return event
     is_translated = at(event, "tool_call_metadata", "model_response", "choices")
     return _without(event, "message", "observation", *["args"] * bool(is_translated))
+
+
+def _of_inspect(message: Json) -> Json:
+    """A reference to an attachment stands for its text, and only `content` is resolved."""
+    others = _without(message, "content").values() if "role" in message else ()
+    unread = [said for said in others if isinstance(said, str) and said.startswith(ATTACHMENT)]
+    return message | {"text": unread} if unread else message
 
 
 def _of_langfuse(observation: Json) -> Json:
@@ -60,7 +68,8 @@ INSPECT = LeftOut(
     (
         *("events", "events_data", "transcript", "attachments", "store", "eval", "plan"),
         *("input", "target", "choices", "output", "reductions", "error_retries", "view"),
-    )
+    ),
+    counted=_of_inspect,
 )
 LANGFUSE = LeftOut(counted=_of_langfuse)
 LANGSMITH = LeftOut(("serialized", "events", "llm_output"), counted=_of_langsmith)

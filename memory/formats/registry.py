@@ -87,12 +87,14 @@ LAST_RESORT = RecordReader(chat.recognises_elsewhere, chat.read_elsewhere, left_
 
 def readers_with(mappings: Sequence[Mapping]) -> tuple[Reader, ...]:
     """In the order of asking. Only a mapping that says `when` is put before a format's reader."""
+    general = list(_mapped(one for one in mappings if not one.when))
     return (
         *_mapped(one for one in mappings if one.when),
         *RECORD_READERS,
-        *_mapped(one for one in mappings if not one.when),
+        *(reader for reader in general if isinstance(reader, RecordReader)),
         CHAT,
         *ROW_READERS,
+        *(reader for reader in general if isinstance(reader, RowReader)),
         *GENERAL_ROWS,
         *_mapped(KNOWN_MAPPINGS),
     )

@@ -70,9 +70,12 @@ def _answers_text(reply: Message, following: Message, native: set[str]) -> bool:
 def _answers(message: Message, previous: Message) -> bool:
     if message.role == "system" or message.from_harness:
         return False
-    if previous.role == "tool":
-        return message.content.startswith("<tool_response>")
-    return bool(previous.tool_calls) and previous.tool_calls[-1].name not in NO_REPLY_EXPECTED
+    if previous.role == "tool" or not previous.tool_calls:
+        # After a reply without a call, this is a result all the same, which tells of a gap.
+        return previous.role in ("tool", "assistant") and message.content.startswith(
+            "<tool_response>"
+        )
+    return previous.tool_calls[-1].name not in NO_REPLY_EXPECTED
 
 
 def _unfolded(messages: list[Message]) -> Iterator[Message]:

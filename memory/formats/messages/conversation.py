@@ -18,10 +18,16 @@ from memory.files.json_values import (
     unpacked,
 )
 from memory.formats.messages.builder import RunBuilder
-from memory.formats.messages.content import content_text
+from memory.formats.messages.content import block_text, content_text
 from memory.formats.messages.dialects import translated
 from memory.formats.messages.dialects.marks import JOINS, OPEN, STANDING
-from memory.formats.messages.message import is_message, read_call, read_message, tool_result
+from memory.formats.messages.message import (
+    ARGUMENTS,
+    is_message,
+    read_call,
+    read_message,
+    tool_result,
+)
 from memory.transcript import Message
 
 OTHER_ITEMS = (
@@ -72,8 +78,9 @@ def _read_item(item: Json) -> list[Message]:
     if kind.endswith("_output"):
         return [tool_result(first(item, "output", "tools"), first(item, "call_id", "id"))]
     # Built-in tools have a type of their own in place of a name, and may hold their own result.
-    arguments = first(item, "arguments", "input", "action", "queries", "code", "operation")
-    named = {"name": kind.removesuffix("_call"), **present(**item), "arguments": arguments}
+    arguments = first(item, *ARGUMENTS, "action", "queries", "code", "operation")
+    name = first(item, "name", "tool_name", "tool") or kind.removesuffix("_call")
+    named = {**item, "name": name, "arguments": arguments}
     call = read_call(named)
     found = [Message("assistant", tool_calls=(call,))]
     if (output := first(item, "output", "results", "outputs", "error")) is not None:
@@ -105,7 +112,7 @@ def read_conversation(entries: Iterable[tuple[int | None, Any]]) -> list[Message
 def system_prompt(value: Any) -> list[Message]:
     """The system prompt, for formats that keep it outside their list."""
     if parts := objects(at(value, "parts")):
-        value = joined(*(text(part.get("text")) for part in parts))
+        value = joined(*map(block_text, parts))
     return [Message("system", content_text(value))] if value else []
 
 

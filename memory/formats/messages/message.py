@@ -38,7 +38,7 @@ CALL_BLOCKS = ("tool_use", "tool_call", "tool-call", "toolCall", "function_call"
 RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
 UNTYPED_RESULTS = ("functionResponse", "function_response", "toolResult")
 VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json")
-ARGUMENTS = ("arguments", "input", "args", "parameters")
+ARGUMENTS = ("arguments", "input", "args", "parameters", "tool_input", "tool_args")
 CALL_FIELDS = {
     *(*ARGUMENTS, "function", "caller", "metadata", "extra_content", "provider_specific_fields"),
     *("providerOptions", "providerMetadata", "cache_control", "output", "result", "results"),

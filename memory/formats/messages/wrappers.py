@@ -7,6 +7,7 @@ from memory.files.json_values import Json, as_list, at, first, mapping, unpacked
 from memory.formats.messages.conversation import is_conversation, is_entry, read_entry
 from memory.formats.messages.dialects import translated
 from memory.formats.messages.dialects.envelopes import is_pair
+from memory.formats.messages.dialects.marks import WHOLE
 from memory.formats.messages.message import ROLES, is_message, role_name
 from memory.formats.messages.templates import is_templated, templated_entries
 
@@ -74,7 +75,7 @@ def joined_parts(parts: list[Any]) -> list[Any]:
     entries: list[Any] = []
     for part in parts:
         if isinstance(part, str):
-            said = {"role": "assistant" if entries else "user", "content": part}
+            said = {"role": "assistant" if entries else "user", "content": part, WHOLE: True}
             entries += [] if entries and _same(entries[-1], said) else [said]
         else:
             listed = [part] if is_pair(part) else reply_entries(part) or [part]

@@ -60,8 +60,11 @@ def _read_sample(sample: Json, evaluation: Json, place: LogFile) -> Transcript:
     events = objects(sample.get("events"))
     first_call = next((event for event in events if event.get("event") == "model"), {})
     scores = mapping(sample.get("scores"))
-    return _conversation(sample, events, attachments).finish(
+    draft = _conversation(sample, events, attachments)
+    is_dangling = any(message.content.startswith(ATTACHMENT) for message in draft.messages)
+    return draft.finish(
         "inspect",
+        incomplete="A message is in an attachment that the log lacks." if is_dangling else "",
         task_id=identifier(sample.get("id")),
         attempt=identifier(sample.get("epoch")),
         source_id=text(sample.get("uuid") or first(evaluation, "eval_id", "task_id")),

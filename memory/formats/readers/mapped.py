@@ -10,7 +10,7 @@ from memory.files.json_values import Json, as_list, at, identifier, mapping, tex
 from memory.formats.mappings import Mapping
 from memory.formats.messages.conversation import is_entry
 from memory.formats.messages.dialects.envelopes import is_pair
-from memory.formats.messages.dialects.marks import OPEN
+from memory.formats.messages.dialects.marks import OPEN, WHOLE
 from memory.formats.messages.message import ROLES, read_call, role_name
 from memory.formats.messages.wrappers import entries_of, joined_parts, list_name
 from memory.formats.readers import chat
@@ -56,8 +56,7 @@ def recognises_row(given: Mapping, row: Json) -> bool:
         return False
     if given.when:
         return _is_true(given.find("when", row))
-    name = text(given.find("role", row) or "") or role_name(row)
-    return bool(name) if given.role else name in given.roles
+    return bool(_role(given, row))
 
 
 def read_rows(given: Mapping, rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
@@ -122,6 +121,8 @@ def _role(given: Mapping, raw: Any) -> str:
 
 def _entry(given: Mapping, raw: Any, number: int) -> Any:
     """The message in the common shape. `a && b` gives false where `a` is, which means nothing."""
+    if isinstance(raw, dict) and WHOLE in raw:
+        return raw
     name = _role(given, raw)
     if not name:
         if is_entry(raw):

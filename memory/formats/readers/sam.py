@@ -42,7 +42,9 @@ def _opening(record: Json) -> list[Message]:
     """`messages` is what was left after the last flush, with the cues added to the task."""
     left = read_conversation((None, entry) for entry in as_list(record.get("messages")))
     system = list(takewhile(lambda message: message.role == "system", left))
-    task = next((m.content for m in left if m.role == "user"), text(record["question"]))
+    task = next(
+        (m.content for m in left if m.role == "user" and m.content), text(record["question"])
+    )
     return [*system, Message("user", task.partition(CUES_HEADING)[0].rstrip())]
 
 

@@ -36,7 +36,7 @@ def _step(step: Json) -> list[Json] | None:
     calls = step.get("tool_calls") or at(step, "model_output_message", "tool_calls")
     entries = [{"role": "assistant", "content": said, "tool_calls": calls, **known}]
     answering = {"role": "tool"} if calls else {"role": "user", "from_harness": True}
-    error = at(step, "error", "message")
+    error = at(step, "error", "message") or step.get("error")
     if seen := [text(part) for part in (step.get("observations"), error) if part]:
         entries.append(answering | {"content": "\n".join(seen), "is_error": bool(error)})
     return entries
