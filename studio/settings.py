@@ -93,6 +93,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
                 "studio.templatetags.cuebook",
+                "studio.templatetags.grades",
                 "studio.templatetags.llm",
                 "studio.templatetags.transcript",
             ],

@@ -11,6 +11,7 @@ FEATURES = (
     "projects",
     "imports",
     "runs",
+    "grades",
     "labelling",
     "lens",
     "events",

@@ -111,7 +111,9 @@ def _reviewed(
         reward=run.reward,
         incomplete=run.incomplete,
         steered=run.format == BRANCH_FORMAT,
-        tools=() if recipe.rows == "memory" else run.details.values.tools,
+        tools=()
+        if recipe.rows == "memory"
+        else tuple(map(_without_hints, run.details.values.tools)),
         replays=list(_kept_replays(replays, labels)),
         recorded=recorded_events(run) if recipe.rows == "corrected-actions" and labels else (),
         reviews=[_review(label, drafts) for label in labels],
@@ -151,3 +153,8 @@ def _review(label: Label, drafts: Mapping[tuple[str, int | None], str]) -> Label
         created_at=label.created_at,
         updated_at=label.updated_at,
     )
+
+
+def _without_hints(schema: dict[str, Any]) -> dict[str, Any]:
+    """MCP's annotations are for the harness. No model was sent them."""
+    return {key: value for key, value in schema.items() if key != "annotations"}

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import cast
 
 import msgspec
@@ -19,9 +21,10 @@ from annotation.labels.pivots import standing_pivots
 from annotation.models import Label
 from annotation.models.clues import Clue, Clues
 from annotation.suggestions.clues import strengths
+from annotation.suggestions.grade_clues import add_reasons
 from annotation.suggestions.stored import ClueStore
 from annotation.suggestions.weights import DEFAULT, RankingExample, Weights, learn
-from memory.store.models import Project, Run
+from memory.store.models import Project, Run, StoredReason
 from memory.text.prose import quoted
 
 FOLDS = 10
@@ -80,6 +83,9 @@ class LabelledRuns:
     @cached_property
     def clues(self) -> dict[int, Clues]:
         clues = ClueStore(list(self.labels)).load()
+        reasons = StoredReason.objects.filter(run__in=self.labels).order_by("run", "pk")
+        for run_id, rows in groupby(reasons.values_list("run", "reason"), itemgetter(0)):
+            add_reasons(clues[run_id], map(itemgetter(1), rows))
         for verdict in model_verdicts(self.user, self.labels):
             add_verdicts(clues[verdict.run_id], [verdict])
         return clues

@@ -1,12 +1,12 @@
 """Suggested pivots for stored runs, and how often they have matched the reviewers."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from annotation.labels.access import items_hiding_suggestions, suggestions_hidden
+from annotation.suggestions.grade_clues import add_reasons
 from annotation.suggestions.lessons import (
     MAX_LABELS,
     LabelledRuns,
@@ -19,9 +19,8 @@ from annotation.suggestions.lessons import (
 )
 from annotation.suggestions.ranking import Suggestion, weigh
 from annotation.suggestions.stored import ClueStore
+from memory.store.grades import reasons_of
 from memory.store.models import Project, Run
-
-LONG_RUN_TURNS = 300
 
 
 def suggestions_for(user: User, run: Run) -> list[Suggestion]:
@@ -29,16 +28,9 @@ def suggestions_for(user: User, run: Run) -> list[Suggestion]:
     if suggestions_hidden(user, run):
         return []
     clues = ClueStore([run]).load()[run.pk]
+    add_reasons(clues, reasons_of(run))
     add_verdicts(clues, model_verdicts(user, [run]))
     return weigh(clues, lessons(user, run.project).weights(without_fold=fold_of(run)))
-
-
-def prepare_suggestions(user: User, project: Project, runs: Sequence[Run]) -> None:
-    """Read, ahead of any page, the runs that would hold one up: long ones and labelled ones."""
-    labelled = set(marked_pivots(user, project).filter(run__in=runs).values_list("run", flat=True))
-    for run in runs:
-        if run.pk in labelled or (run.outcome != "success" and run.turn_count >= LONG_RUN_TURNS):
-            ClueStore([run]).load()
 
 
 class HitRate(NamedTuple):

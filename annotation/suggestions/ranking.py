@@ -4,18 +4,29 @@ import re
 from collections.abc import Sequence
 from heapq import nlargest
 from math import exp
+from typing import Literal
 
 from msgspec import Struct
 
 from annotation.models.clues import Clue, Clues
+from annotation.suggestions import grade_clues
 from annotation.suggestions.clues import DESCRIPTION, Strengths, gather, strengths
 from annotation.suggestions.weights import DEFAULT, Weights
 from memory.findings import Finding
+from memory.grades.grade import Reason
 from memory.transcript import Turn
 
 SUGGESTIONS = 5
 WORTH_SAYING = 0.15
 """A clue that adds less than this to a turn's score is left out of the reason."""
+TELLING = 0.7
+"""What a clue must add to a turn's score for the suggestion to be more than a guess."""
+CIRCUMSTANTIAL = ("changes", "missing_change", "new_figures", "on_request", "parts_ways", "reports")
+"""Signals that successful runs show as well, such as a first edit. They rank, and show nothing."""
+LIKELY, POSSIBLE = 0.5, 0.1
+
+SuggestionSource = Literal["rules", "grade", "model"]
+Confidence = Literal["likely", "possible", "guess"]
 
 _CITED = re.compile("`[^`]+`|“[^”]{1,60}")
 """Quotations count by their start, since each reason clips them to its own length."""
@@ -27,6 +38,8 @@ class Suggestion(Struct, frozen=True):
     """The estimated chance that this turn is the pivot, given that the run has one."""
     reason: str
     evidence: tuple[int, ...] = ()
+    source: SuggestionSource = "rules"
+    confidence: Confidence = "guess"
 
 
 def rank(
@@ -34,9 +47,12 @@ def rank(
     findings: Sequence[Finding] | None = None,
     successes: Sequence[Sequence[Turn]] = (),
     weights: Weights = DEFAULT,
+    reasons: Sequence[Reason] = (),
 ) -> list[Suggestion]:
     """The likeliest pivots, best first."""
-    return weigh(gather(turns, findings, successes), weights)
+    clues = gather(turns, findings, successes)
+    grade_clues.add_reasons(clues, reasons)
+    return weigh(clues, weights)
 
 
 def weigh(clues: Clues, weights: Weights = DEFAULT) -> list[Suggestion]:
@@ -45,13 +61,28 @@ def weigh(clues: Clues, weights: Weights = DEFAULT) -> list[Suggestion]:
     odds = [exp(score - highest) for score in scores]
     total = sum(odds)
     return [
-        Suggestion(index + 1, round(odds[index] / total, 4), *_explain(clues[index], weights))
+        _suggestion(index + 1, round(odds[index] / total, 4), clues[index], weights)
         for index in nlargest(SUGGESTIONS, range(len(odds)), key=odds.__getitem__)
     ]
 
 
 def score(turns: Strengths, weights: Weights) -> list[float]:
     return [sum(weights.get(name, 0.0) * value for name, value in turn.items()) for turn in turns]
+
+
+def _suggestion(turn: int, chance: float, clues: dict[str, Clue], weights: Weights) -> Suggestion:
+    parts = {name: weights.get(name, 0.0) * clue.strength for name, clue in clues.items()}
+    telling = {name for name, part in parts.items() if part >= TELLING and clues[name].reason}
+    source: SuggestionSource = "rules"
+    if "model" in clues:
+        source = "model"
+    elif not telling.isdisjoint(grade_clues.SIGNALS):
+        source = "grade"
+    confidence: Confidence = "likely" if chance >= LIKELY else "possible"
+    is_shown = "model" in clues or "graded_call" in clues
+    if not is_shown and (chance < POSSIBLE or telling <= {*CIRCUMSTANTIAL}):
+        confidence = "guess"
+    return Suggestion(turn, chance, *_explain(clues, weights), source, confidence)
 
 
 def _explain(clues: dict[str, Clue], weights: Weights) -> tuple[str, tuple[int, ...]]:

@@ -27,6 +27,9 @@ JUDGED: Weights = {
     "missing_change": 1.0,
     "parts_ways": 0.7,
     "model": 2.5,
+    "graded_call": 4.0,
+    "graded_refusal": 2.0,
+    "graded_reply": 1.0,
 }
 """Set by judgement, as the public labelled sets show these seldom or never. Fitting starts here."""
 

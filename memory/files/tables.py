@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise, product
 from typing import Any
@@ -16,8 +17,16 @@ LINES_ABOVE = 10
 """How far down the header may be, below a title or Excel's `sep=`."""
 LONGEST_NAME = 100
 PYTHON_LIST = ("[{'", "[('")
+JSON_CELL = re.compile(rb"""[,;\t|\n]"\[\s{0,9}\{\s{0,9}(?:""|')""")
 
 csv.field_size_limit(limits.RECORD_CHARACTERS)
+
+
+def is_table(name: str, head: bytes) -> bool:
+    """By its name, or by a cell that holds a list of objects, whose quotes CSV doubles."""
+    opening = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    is_named = name.lower().endswith((".csv", ".tsv"))
+    return not opening.startswith((b"{", b"[")) and (is_named or bool(JSON_CELL.search(opening)))
 
 
 def table_records(stream: io.BufferedReader) -> Iterator[Record | Broken]:

@@ -1,6 +1,5 @@
 """Reads everything under a path, file by file."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -16,7 +15,7 @@ from memory.files.parquet import PARQUET_MAGIC, parquet_records
 from memory.files.records import NotJson, read_records
 from memory.files.results import Rejected, Result, Skipped
 from memory.files.sources import DAMAGE, Source, check_size, describe
-from memory.files.tables import table_records
+from memory.files.tables import is_table, table_records
 from memory.formats import unknown
 from memory.formats.dispatch import read_runs
 from memory.formats.mappings import Mapping
@@ -24,7 +23,6 @@ from memory.formats.readers.log_file import Folder, LogFile
 from memory.progress import Progress, no_progress
 
 LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".zip", ".eval", ".parquet", ".tar", ".tgz")
-JSON_CELL = re.compile(rb"""[,;\t|\n]"\[\s{0,9}\{\s{0,9}(?:""|')""")
 
 
 def read_path(
@@ -126,7 +124,7 @@ def _read_file(place: LogFile, on_read: Callable[[int], None], depth: int) -> It
                 yield from _read_archive(place, head, on_read, depth)
             elif head.startswith(PARQUET_MAGIC):
                 yield from read_runs(parquet_records(source, on_read), place)
-            elif _is_table(source, head):
+            elif is_table(source.name, head):
                 yield from read_runs(table_records(stream), place)
             else:
                 results = read_runs(read_records(stream), place)
@@ -137,13 +135,6 @@ def _read_file(place: LogFile, on_read: Callable[[int], None], depth: int) -> It
         yield Rejected(file, None, reason) if must_be_sound else Skipped(file, prose or "not JSON")
     except (*DAMAGE, Refused) as error:
         yield Rejected(file, None, describe(error))
-
-
-def _is_table(source: Source, head: bytes) -> bool:
-    """By its name, or by a cell that holds a list of objects, whose quotes CSV doubles."""
-    opening = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    is_named = source.name.lower().endswith((".csv", ".tsv"))
-    return not opening.startswith((b"{", b"[")) and (is_named or bool(JSON_CELL.search(opening)))
 
 
 def _unless_foreign(results: Iterator[Result]) -> Iterator[Result]:

@@ -17,18 +17,18 @@ from memory.transcript import Outcome
 MAX_BYTES = 32 * limits.MEGABYTE
 LINES_ABOVE = 20
 KEYS = {
-    **dict.fromkeys(("run_id", "run"), "id"),
     **dict.fromkeys(("task_id", "task", "instance_id", "task_name"), "task_id"),
     **dict.fromkeys(("attempt", "trial", "epoch"), "attempt"),
-    **{name: name for name in ("id", "benchmark", "model", "source_id")},
+    **{name: name for name in ("run_id", "run", "id", "benchmark", "model", "source_id")},
 }
+NAMING = {"run_id", "run", "id", "task_id", "source_id"}
 VERDICTS = ("outcome", "result", "success", "resolved", "passed", "reward")
 
 
 class OutcomeRow(NamedTuple):
     line: int
     keys: dict[str, str]
-    """What picks the run, by the name of its field."""
+    """What picks the run, by the name of its field or, if that is not certain, its column."""
     outcome: Outcome
 
 
@@ -53,7 +53,11 @@ def read_outcomes(content: bytes) -> Iterator[OutcomeRow | BadRow]:
         elif not row[verdict]:
             continue
         elif outcome := outcome_named(row[verdict].replace(",", ".")):
-            yield OutcomeRow(line, keys, outcome)
+            said = {outcome_named(row.get(name, "").replace(",", ".")) for name in VERDICTS[:-1]}
+            if {"success", "failure"} <= said:
+                yield BadRow(line, "one of its cells says success, and another failure.")
+            else:
+                yield OutcomeRow(line, keys, outcome)
         else:
             yield BadRow(line, f"{row[verdict][:40]!r} is not success, failure or unknown.")
 
@@ -73,7 +77,7 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
     for (above, line), delimiter in product(enumerate(lines[:LINES_ABOVE]), ",;\t|"):
         cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
         names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-        if set(VERDICTS) & set(names) and {"id", "task_id", "source_id"} & {*map(KEYS.get, names)}:
+        if set(VERDICTS) & set(names) and NAMING & {*map(KEYS.get, names)}:
             return above, delimiter, names
     raise Refused("A header row must name an `outcome` column, and `run_id` or `task_id`.")
 

@@ -11,6 +11,7 @@ from memory.files.json_values import Json
 from memory.files.parquet import PARQUET_MAGIC, parquet_records
 from memory.files.records import Record, read_records
 from memory.files.sources import DAMAGE, Source
+from memory.files.tables import is_table, table_records
 from memory.grades.scores import off_scale_in, scores_in, with_extras
 
 MAX_WRAPPING = 4
@@ -60,8 +61,11 @@ def _kind(source: Source) -> tuple[PurePosixPath, str]:
 
 def _values(source: Source) -> Iterator[Any]:
     with source.open() as stream:
-        is_parquet = stream.peek(4).startswith(PARQUET_MAGIC)
-        records = parquet_records(source, lambda _: None) if is_parquet else read_records(stream)
+        head = stream.peek(512)
+        if head.startswith(PARQUET_MAGIC):
+            records: Iterable[object] = parquet_records(source, lambda _: None)
+        else:
+            records = (table_records if is_table(source.name, head) else read_records)(stream)
         yield from (record.value for record in records if isinstance(record, Record))
 
 

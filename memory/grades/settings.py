@@ -16,6 +16,10 @@ class PassMark(Struct, frozen=True, omit_defaults=True):
     overrules: bool = False
     """It also decides runs that have a verdict of their own."""
 
+    @property
+    def condition(self) -> str:
+        return f"at {'most' if self.at_most else 'least'} {self.mark:g}"
+
 
 class GradingSettings(Struct, frozen=True, omit_defaults=True):
     pass_marks: tuple[PassMark, ...] = ()

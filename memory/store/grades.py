@@ -1,19 +1,29 @@
 """Keeping a run's grade: taking it from a log, and storing its reasons."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple, cast
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from msgspec.structs import replace
 
-from memory.grades.grade import Grade, Reason
+from memory.grades.grade import Grade, Reason, group_title
 from memory.grades.graders import reasons_for, tool_effects
 from memory.store.models import Run, StoredReason
 from memory.store.transcripts import transcript_of
 from memory.store.turns import load_turns
 from memory.store.versions import version_of
 from memory.text.effects import ToolEffects
-from memory.transcript import Transcript
+from memory.transcript import Outcome, Transcript
+
+
+class ReasonCount(NamedTuple):
+    group: str
+    runs: int
+
+    @property
+    def title(self) -> str:
+        return group_title(self.group)
 
 
 def reasons_version() -> int:
@@ -25,7 +35,8 @@ def grade_of(run: Run) -> Grade:
     submission = run.details.values.submission
     if not submission and run.turn_count:
         submission = load_turns(run, run.turn_count)[0].messages[0].content
-    return Grade(run.outcome, run.scores, run.invalid, tuple(reasons_of(run)), submission)  # type: ignore[arg-type]
+    outcome = cast(Outcome, run.outcome)
+    return Grade(outcome, run.scores, run.invalid, tuple(reasons_of(run)), submission)
 
 
 def reasons_of(run: Run) -> list[Reason]:
@@ -45,6 +56,13 @@ def has_reason(wanted: str) -> Exists:
     kind, _, subject = wanted.partition(":")
     reasons = StoredReason.objects.filter(run=OuterRef("pk"), kind=kind)
     return Exists(reasons.filter(subject=subject) if subject else reasons)
+
+
+def count_reasons(runs: QuerySet[Run]) -> list[ReasonCount]:
+    """How many of these runs have each group of reasons, the commonest first."""
+    groups = StoredReason.objects.filter(run__in=runs.values("pk")).values_list("group")
+    counts = groups.annotate(runs=Count("run", distinct=True)).order_by("-runs", "group")
+    return list(map(ReasonCount._make, counts))
 
 
 @transaction.atomic

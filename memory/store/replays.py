@@ -24,15 +24,20 @@ UNKNOWN_POLICY = ""
 
 
 def project_settings(project: Project) -> MemorySettings:
-    """The project's budget. One is proposed and kept the first time that it has runs."""
-    if project.memory_settings is None:
-        lengths = list(project.runs.values_list("tokens", flat=True))
-        if not lengths:
-            return PAPER
+    """The project's budget or, until one is kept, the one that its runs' lengths suggest."""
+    if project.memory_settings is not None:
+        return project.memory_settings
+    lengths = list(project.runs.values_list("tokens", flat=True))
+    return propose(lengths) if lengths else PAPER
+
+
+def keep_project_settings(project: Project) -> MemorySettings:
+    """The same, kept from the first replay on, so that later replays can be compared with it."""
+    if project.memory_settings is None and project.runs.exists():
         unset = Project.objects.filter(pk=project.pk, memory_settings__isnull=True)
-        unset.update(memory_settings=propose(lengths))
+        unset.update(memory_settings=project_settings(project))
         project.refresh_from_db(fields=["memory_settings"])
-    return project.memory_settings
+    return project_settings(project)
 
 
 @transaction.atomic

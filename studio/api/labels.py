@@ -73,6 +73,8 @@ class SuggestionSerializer(serializers.Serializer):
     score = serializers.FloatField()
     reason = serializers.CharField()
     evidence = serializers.ListField(child=serializers.IntegerField())
+    source = serializers.CharField(help_text="`rules`, `grade` or `model`.")  # type: ignore[assignment]
+    confidence = serializers.CharField(help_text="`likely`, `possible` or `guess`.")
 
 
 class FindingSerializer(serializers.Serializer):

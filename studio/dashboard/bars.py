@@ -26,8 +26,6 @@ class Panel:
     title: str
     bars: Sequence[Bar]
     note: str = ""
-    empty: str = ""
-    """What to do when there are no bars."""
     unit: Literal["count", "share", "mean"] = "count"
     most: float | None = None
     """The end of the axis, where the scale has one."""
@@ -43,6 +41,13 @@ class Panel:
             return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 else f"{value:.0%}"
         digits = 1 if self.unit == "mean" and value < 100 else 0
         return "<0.1" if 0 < value < 0.05 else f"{value:,.{digits}f}"
+
+
+def with_outcome(outcome: str) -> Filters:
+    """Invalid runs have no outcome either, and are counted apart."""
+    return (
+        {"outcome": outcome, "invalid": "false"} if outcome == "unknown" else {"outcome": outcome}
+    )
 
 
 def commonest_first(bars: Iterable[Bar]) -> list[Bar]:

@@ -12,10 +12,8 @@ from annotation.labels.categories import category_titles
 from annotation.labels.pivots import POSITION, POSITIONS, TOOL
 from memory.findings import DETECTORS
 from memory.store.models import StoredFinding
-from studio.dashboard.bars import ORIGINS, OUTCOMES, Bar, Panel, commonest_first
+from studio.dashboard.bars import ORIGINS, OUTCOMES, Bar, Panel, commonest_first, with_outcome
 from studio.dashboard.scope import DashboardScope
-
-NO_PIVOTS = "No pivot is marked on these runs. Open a failed run and mark one."
 
 
 class PivotRow(NamedTuple):
@@ -41,21 +39,18 @@ def panels(scope: DashboardScope) -> list[Panel]:
             "Pivots by category",
             commonest_first(by_category),
             "Runs with such a pivot. An adjudicator's stands for those that it settled.",
-            NO_PIVOTS,
             series=origins,
         ),
         Panel(
             "Pivots by tool",
             commonest_first(by_tool),
             "Runs, by the first tool that the pivot calls.",
-            NO_PIVOTS,
             series=origins,
         ),
         Panel(
             "Pivots by position",
             sorted(by_position, key=lambda bar: bar.name),
             "Runs, by how far through its turns the pivot comes.",
-            NO_PIVOTS,
             series=origins,
         ),
     ]
@@ -78,17 +73,19 @@ def _runs_by(pivots: list[PivotRow], field: str, title: Callable[[str], str]) ->
 
 
 def _findings(scope: DashboardScope) -> Panel:
-    findings = scope.within(StoredFinding.objects.filter(run__project=scope.project))
+    findings = scope.within(
+        StoredFinding.objects.filter(run__project=scope.project, run__invalid="")
+    )
     counts = findings.values_list("kind", "run__outcome").annotate(Count("run", distinct=True))
     bars = (
-        Bar(DETECTORS[kind].title, runs, runs, {"finding": kind, "outcome": outcome}, title)
+        Bar(DETECTORS[kind].title, runs, runs, {"finding": kind, **with_outcome(outcome)}, title)
         for kind, outcome, runs in counts
+        if kind in DETECTORS
         for title in [OUTCOMES[outcome]]
     )
     return Panel(
         "Commonest findings",
         commonest_first(bars),
         "Runs with each finding. Findings are noticed by rule, and nobody has checked them.",
-        "Nothing was noticed in these runs. Findings come with a run's first replay.",
         series=[OUTCOMES[outcome] for outcome in ("failure", "success", "unknown")],
     )

@@ -13,11 +13,7 @@ from memory.text.prose import counted
 from studio.dashboard.bars import ORIGINS, Bar, Panel, commonest_first
 from studio.dashboard.scope import DashboardScope
 
-NO_CALLS = (
-    "No model has been called for these runs, and the extractive engine spends no tokens. "
-    "Replay with a model under Research, Memory and replays."
-)
-START_ONE = "Start one under Research, Memory and replays."
+ORIGIN_NAMES = {"replayed": "What-if"}
 NEWEST = "In each run's newest whole replay by the engine."
 CACHED = "A cached reply counts at what it first cost."
 
@@ -47,7 +43,9 @@ class EngineTotals(NamedTuple):
     def bar(self, value: float, detail: str, series: str = "") -> Bar:
         filters = {"memory_engine": self.engine, "memory_origin": self.origin}
         name = (
-            f"{self.origin.capitalize()}: {self.engine}" if self.engine else "Recorded in the log"
+            f"{ORIGIN_NAMES.get(self.origin, self.origin.capitalize())}: {self.engine}"
+            if self.engine
+            else "Recorded in the log"
         )
         return Bar(name, value, self.runs, filters, series, detail)
 
@@ -73,7 +71,6 @@ def panels(scope: DashboardScope) -> list[Panel]:
             "Pages and recalls per run",
             paging,
             NEWEST,
-            f"No replay of these runs has a page. {START_ONE}",
             unit="mean",
             stacked=False,
             series=("Pages", "Recalls"),
@@ -83,12 +80,11 @@ def panels(scope: DashboardScope) -> list[Panel]:
             "Reminders per 100 turns",
             rates,
             f"{NEWEST} A replay cannot tell whether they would have helped.",
-            f"No replay of these runs gives reminders. {START_ONE}",
             unit="mean",
         ),
         _verdicts(scope),
-        Panel("Memory's model tokens per run", tokens, f"{NEWEST} {CACHED}", NO_CALLS, unit="mean"),
-        Panel("Memory's latency per call", waits, "In milliseconds.", NO_CALLS, unit="mean"),
+        Panel("Memory's model tokens per run", tokens, f"{NEWEST} {CACHED}", unit="mean"),
+        Panel("Memory's latency per call", waits, "In milliseconds.", unit="mean"),
     ]
 
 
@@ -121,7 +117,6 @@ def _ratings(scope: DashboardScope) -> Panel:
         commonest_first(bars),
         "The mean, from 0 to 10, by who rated and which engine recalled. An adjudicator's rating "
         "stands for those that it settled.",
-        "No recall of these runs is rated. Open a run and press r.",
         unit="mean",
         most=10,
         stacked=False,
@@ -145,5 +140,4 @@ def _verdicts(scope: DashboardScope) -> Panel:
         "Verdicts on reminders",
         bars if any(counts.values()) else [],
         "People's verdicts. A missed reminder is a silence that should have been one.",
-        "No reminder in these runs is judged. Open a run, and judge one where it appears.",
     )

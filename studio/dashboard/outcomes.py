@@ -20,7 +20,6 @@ LENGTHS: dict[str, Filters] = {
 }
 MAX_K = 8
 MEASURES = ("avg@k", "pass@k", "pass^k")
-NO_OUTCOMES = "None of these runs has an outcome. Add outcomes on the Import page."
 
 
 class OutcomeTotals(NamedTuple):
@@ -54,6 +53,8 @@ class Outcomes:
         self.counts = Counter[str]()
         for cell in self.cells:
             self.counts[cell.outcome] += cell.runs
+        self.counts["invalid"] = scope.runs.exclude(invalid="").count()
+        self.counts["unknown"] -= self.counts["invalid"]
 
     @property
     def run_count(self) -> int:
@@ -69,15 +70,20 @@ class Outcomes:
         return self.counts["success"] / graded if graded else None
 
     def panels(self) -> list[Panel]:
-        by_agent = self._success(lambda cell: (cell.agent or "Not named", {"agent": cell.agent}))
-        by_model = self._success(lambda cell: (cell.model or "Not named", {"model": cell.model}))
         by_length = self._success(lambda cell: list(LENGTHS.items())[cell.length])
         return [
-            _success_panel("Success by agent", commonest_first(by_agent)),
-            _success_panel("Success by model", commonest_first(by_model)),
+            _success_panel("Success by agent", self._success_by("agent")),
+            _success_panel("Success by model", self._success_by("model")),
             _success_panel("Success by run length", by_length),
             self._over_attempts(),
         ]
+
+    def _success_by(self, field: str) -> list[Bar]:
+        """Nothing, where no log gives that name."""
+        bars = self._success(
+            lambda cell: (getattr(cell, field) or "Not named", {field: getattr(cell, field)})
+        )
+        return commonest_first(bars) if any(bar.filters[field] for bar in bars) else []
 
     def _success(self, group: Group) -> list[Bar]:
         bars = []
@@ -100,7 +106,6 @@ class Outcomes:
             bars if most > 1 else [],
             "The mean success, the chance that one of k succeeds (pass@k), and that all do "
             "(pass^k). Of the tasks that one agent and model tried at least k times.",
-            "No task here has two graded attempts by one agent and model. Import more attempts.",
             unit="share",
             most=1,
             stacked=False,
@@ -148,4 +153,4 @@ def _grouped(
 
 
 def _success_panel(title: str, bars: list[Bar], note: str = "") -> Panel:
-    return Panel(title, bars, note, NO_OUTCOMES, unit="share", most=1, series=[*OUTCOMES.values()])
+    return Panel(title, bars, note, unit="share", most=1, series=[*OUTCOMES.values()])

@@ -6,7 +6,7 @@ from django.db.models import Count, Sum
 
 from annotation.models import Item
 from annotation.queues.progress import GIVEN, WANTED
-from studio.dashboard.bars import OUTCOMES, Bar, Panel
+from studio.dashboard.bars import OUTCOMES, Bar, Panel, with_outcome
 from studio.dashboard.scope import DashboardScope
 
 STATES = {"any": "Reviewed", "none": "Not reviewed"}
@@ -14,7 +14,7 @@ STATES = {"any": "Reviewed", "none": "Not reviewed"}
 
 def reviewed_runs(scope: DashboardScope) -> Counter[str]:
     """By outcome, the runs in which a person marked a pivot or said that there is none."""
-    verdicts = scope.within(scope.filter.verdicts.filter(origin="person"))
+    verdicts = scope.within(scope.filter.verdicts.filter(origin="person", run__invalid=""))
     return Counter(dict(verdicts.values_list("run__outcome").annotate(Count("run", distinct=True))))
 
 
@@ -25,7 +25,7 @@ def panels(scope: DashboardScope, runs: Counter[str], reviewed: Counter[str]) ->
         Bar(OUTCOMES[outcome], count, count, filters, STATES[state])
         for outcome in ("failure", "unknown", "success")
         for state, count in (("any", reviewed[outcome]), ("none", (runs - reviewed)[outcome]))
-        for filters in [{"outcome": outcome, "review": "mine" if own else state}]
+        for filters in [{**with_outcome(outcome), "review": "mine" if own else state}]
         if count
     ]
     note = "Runs in which a person marked a pivot, or said that there is none."
@@ -45,7 +45,6 @@ def _queues(scope: DashboardScope) -> Panel:
         "Progress of open queues",
         bars,
         "Reviews submitted, of those wanted.",
-        "No open queue holds these runs. An owner can make one from any list of runs.",
         unit="share",
         most=1,
     )

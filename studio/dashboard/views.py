@@ -25,8 +25,8 @@ def dashboard(request: Request, project_name: str) -> HttpResponse:
     scope = DashboardScope(request.user, project, request.GET)
     outcomes, reviewed = Outcomes(scope), progress.reviewed_runs(scope)
     sections = {
+        "Where it goes wrong": failures.panels(scope),
         "Outcomes": outcomes.panels(),
-        "What went wrong": failures.panels(scope),
         "Memory": memory.panels(scope),
         "Review": progress.panels(scope, outcomes.counts, reviewed),
     }
@@ -37,11 +37,13 @@ def dashboard(request: Request, project_name: str) -> HttpResponse:
         "selects": selects,
         "others": {name: v for name, v in scope.listing.chosen.items() if name not in selects},
         "chips": scope.listing.chips(besides=selects),
+        "runs": scope.runs,
         "outcomes": outcomes,
         "reviewed_failures": reviewed["failure"],
         "hidden_items": scope.filter.hidden_count(),
         "sections": {
-            title: [card_of(panel, scope) for panel in panels] for title, panels in sections.items()
+            title: [card for panel in panels if (card := card_of(panel, scope)).rows]
+            for title, panels in sections.items()
         },
     }
     return render(request, "dashboard/dashboard.html", context)

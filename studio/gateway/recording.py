@@ -25,7 +25,7 @@ from memory.store.replays import (
     UNKNOWN_POLICY,
     append_events,
     events_of,
-    project_settings,
+    keep_project_settings,
     recorded_replay,
     save_replay,
 )
@@ -185,7 +185,9 @@ def _memory_settings(gateway: GatewaySettings) -> MemorySettings | None:
     if gateway.mode == GatewaySettings.Mode.RECORD:
         return None
     project = gateway.project
-    settings = PAPER if gateway.mode == GatewaySettings.Mode.PAPER else project_settings(project)
+    settings = (
+        PAPER if gateway.mode == GatewaySettings.Mode.PAPER else keep_project_settings(project)
+    )
     if not project.runs.exists():
         # Replays of the project then start from the budget that its runs really had.
         Project.objects.filter(pk=project.pk, memory_settings=None).update(memory_settings=settings)

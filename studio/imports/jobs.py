@@ -11,15 +11,17 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from django.core.files.storage import default_storage
 
 from annotation.labels.transfer import drop_outdated_replays, store_carried, untrusted
+from annotation.suggestions.refresh import refresh, stale
 from memory.files.results import Found, Result
 from memory.files.sources import Source
 from memory.formats import read_paths, read_sources
 from memory.progress import Progress
 from memory.store.access import has_role
 from memory.store.batches import BatchSorter
+from memory.store.id_lists import as_subquery
 from memory.store.importing import Stored, store_runs
-from memory.store.models import Project, Replay, Role
-from memory.store.replays import UNKNOWN_POLICY, project_settings
+from memory.store.models import Project, Replay, Role, Run
+from memory.store.replays import UNKNOWN_POLICY, keep_project_settings
 from studio.imports.enqueue import UNNAMED
 from studio.imports.live import rebuild_trace
 from studio.imports.report import ImportCounts
@@ -56,15 +58,18 @@ def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
         if tally.runs and Project.objects.filter(pk=job.project_id).exists():
             tally.batches = [batch.name for batch in batches.save()]
     reading.note_only(0)
-    if not job.parameters["replay"]:
-        return tally.result()
-    # Not only the new runs: an attempt that was cut off has left some without a replay.
-    up_to_date = _replayed(job.project) - grown
-    waiting = [run_id for run_id in tally.runs if run_id not in up_to_date]
+    waiting = []
+    if job.parameters["replay"]:
+        # Not only the new runs: an attempt that was cut off has left some without a replay.
+        up_to_date = _replayed(job.project) - grown
+        waiting = [run_id for run_id in tally.runs if run_id not in up_to_date]
+    # A replay refreshes its own runs.
+    others = stale(Run.objects.filter(pk__in=as_subquery(tally.runs.keys() - waiting)))
+    refresh(sorted(others.values_list("pk", flat=True)), progress)
     if not waiting:
         return tally.result()
     progress(0, None, "Replaying")
-    return replay_parts(waiting, project_settings(job.project), tally.result())
+    return replay_parts(waiting, keep_project_settings(job.project), tally.result())
 
 
 class _Held:
@@ -124,4 +129,4 @@ def finish_trace(job: Job, progress: Progress) -> dict[str, Any] | Parts:
     run = rebuild_trace(trace)
     if run is None or not trace.has_ended:
         return {}
-    return replay_parts([run.pk], project_settings(job.project), {"runs": [run.pk]})
+    return replay_parts([run.pk], keep_project_settings(job.project), {"runs": [run.pk]})

@@ -16,7 +16,6 @@ from memory.store.models import Role, Run
 from studio.web.guidelines import guidelines_html
 
 SUGGESTIONS_SHOWN = 3
-FAINTEST_RUNNER_UP = 0.03
 OTHERS_SHOWN = 40
 
 
@@ -37,8 +36,8 @@ class Review:
     def suggestions(self) -> list[Suggestion]:
         if self.run.outcome == "success":
             return []
-        best = suggestions_for(self.user, self.run)[:SUGGESTIONS_SHOWN]
-        return best[:1] + [other for other in best[1:] if other.score >= FAINTEST_RUNNER_UP]
+        ranked = suggestions_for(self.user, self.run)
+        return [one for one in ranked if one.confidence != "guess"][:SUGGESTIONS_SHOWN]
 
     @cached_property
     def is_blind(self) -> bool:

@@ -3,7 +3,7 @@
 from memory.progress import Progress
 from memory.store.batches import add_to_batch
 from memory.store.matching import Incoming
-from memory.store.replays import project_settings
+from memory.store.replays import keep_project_settings
 from memory.store.saving import save_runs
 from studio import demo
 from studio.jobs.models import Job
@@ -15,4 +15,4 @@ def load_demo(job: Job, progress: Progress) -> Parts:
     saved = save_runs(job.project, [Incoming(transcript) for transcript in demo.transcripts()])
     run_ids = [one.run.pk for one in saved]
     add_to_batch(job.project, "demo", run_ids)
-    return replay_parts(run_ids, project_settings(job.project), {"imported": len(run_ids)})
+    return replay_parts(run_ids, keep_project_settings(job.project), {"imported": len(run_ids)})

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from annotation.suggestions.project import prepare_suggestions
+from annotation.suggestions.refresh import refresh
 from memory.engines.extractive import ExtractiveEngine
 from memory.progress import Progress
 from memory.settings import MemorySettings, suited
@@ -65,7 +65,7 @@ def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
         progress(done, len(runs))
         settings = suited(given, run.tokens) if job.parameters.get("suit") else given
         replay_run(run, settings, ExtractiveEngine(), key=f"job {job.pk}")
-    prepare_suggestions(job.user, job.project, runs)
+    refresh([run.pk for run in runs])
     return {"replayed": len(runs)}
 
 

@@ -18,12 +18,14 @@ from memory.llm.slots import share_slots
 from studio.jobs import broker, queue
 from studio.jobs.models import HEARTBEAT, LEASE, Job, Worker
 from studio.jobs.processes import JobProcesses
+from studio.jobs.refreshing import start_refreshes
 from studio.jobs.running import claim, lease_kept, worker_name
 from studio.jobs.watching import watch
 from studio.serving.scratch import use_scratch_folder
 from studio.serving.supervisor import STOP_SIGNALS
 
 DEFAULT_CONCURRENCY = 4
+BEATS_PER_REFRESH = 5
 log = logging.getLogger(__name__)
 _running: list[int] = []
 _stopping = threading.Lock()
@@ -96,10 +98,11 @@ def _run_in_process(job: Job, processes: JobProcesses) -> None:
 
 
 def _beat(processes: JobProcesses) -> NoReturn:
-    trouble = ""
+    trouble, beat = "", 0
     while True:
         processes.end_idle()
-        before, trouble = trouble, _beat_once()
+        before, trouble = trouble, _beat_once(refreshes=not beat % BEATS_PER_REFRESH)
+        beat += 1
         if trouble and trouble != before:
             log.warning("The worker cannot use %s. It keeps trying.", trouble)
         elif before and not trouble:
@@ -107,7 +110,7 @@ def _beat(processes: JobProcesses) -> NoReturn:
         time.sleep(HEARTBEAT.total_seconds())
 
 
-def _beat_once() -> str:
+def _beat_once(refreshes: bool) -> str:
     """Returns what could not be used, if anything."""
     has_broker, now = broker.is_reachable(), timezone.now()
     try:
@@ -115,6 +118,8 @@ def _beat_once() -> str:
         Worker.objects.filter(heard_at__lt=now - LEASE).delete()
         if has_broker:
             queue.sweep(spared=_running.copy())
+            if refreshes:
+                start_refreshes()
     except db.Error as error:
         db.connection.close()
         cause, *_ = str(error).split("\n")

@@ -28,7 +28,7 @@ def reasons(run: Transcript, effects: ToolEffects) -> Iterator[Reason]:
         first(key, *EXPECTED) if _has(key) else at(key, "reward_model", "ground_truth")
     )
     explanation = text(first(score, *EXPLANATION) or first(key, *EXPLANATION)).strip()
-    last = run.turns[-1] if run.turns[1:] else None
+    last = next((turn for turn in reversed(run.turns[1:]) if not turn.is_rewound), None)
     reply = last.messages[0].content.strip() if last else ""
     given = text(score.get("answer")).strip() or run.submission.strip() or reply
     if expected and given.casefold() != expected.casefold():

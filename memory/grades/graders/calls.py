@@ -37,7 +37,7 @@ def reasons(run: Transcript, effects: ToolEffects) -> Iterator[Reason]:
         return call.name in required or effects.changes(call)
 
     expected = [one for one in map(_expected, objects(key["actions"])) if counts(one.call)]
-    steps = [step for turn in run.turns for step in steps_of(turn) if counts(step.call)]
+    steps = [step for turn in run.turns for step in steps_of(turn.seen) if counts(step.call)]
     agents = [one for one in expected if not one.by_user]
     found = [*_compare(run, steps, agents, strict=False), *_users_missing(run, expected)]
     if not found and _state_was_wrong(grading):

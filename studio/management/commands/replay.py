@@ -9,7 +9,7 @@ from memory.llm.cost import CostEstimate
 from memory.policies import POLICIES
 from memory.settings import PAPER, RECALL_MODES, REMINDER_MODES, MemorySettings, for_trigger
 from memory.store.models import Run
-from memory.store.replays import project_settings
+from memory.store.replays import keep_project_settings
 from memory.text.prose import counted
 from studio.jobs.models import Job
 from studio.llm.specs import EXTRACTIVE
@@ -73,7 +73,9 @@ class Command(SpendingCommand):
         return base.Report(result, text)
 
     def _chosen(self, options: dict[str, Any]) -> tuple[QuerySet[Run], MemorySettings]:
-        settings = _changed(PAPER if options["paper"] else project_settings(self.project), options)
+        settings = _changed(
+            PAPER if options["paper"] else keep_project_settings(self.project), options
+        )
         enqueue.check_settings(settings)
         runs = enqueue.chosen_runs(self.user, self.project, options["outcome"], options["limit"])
         return runs, settings

@@ -6,16 +6,14 @@ from annotation.kinds import Pivot
 from annotation.labels.checks import Place
 from annotation.labels.saving import save_credited_label, save_label, withdraw_label
 from annotation.models import Item, Queue
-from annotation.models.clues import StoredClues
 from annotation.suggestions import lessons
 from annotation.suggestions.lessons import fold_of
 from annotation.suggestions.project import (
-    LONG_RUN_TURNS,
     HitRate,
     hit_rate,
-    prepare_suggestions,
     suggestions_for,
 )
+from annotation.suggestions.refresh import refresh
 from memory.store.outcomes import set_outcome
 from memory.store.turns import append_messages
 from tests.support.turns import calls, says, transcript_of, user
@@ -116,12 +114,14 @@ def test_a_long_run_takes_no_more_queries_than_a_short_one(reviewer, booking, ot
         save_label(reviewer, Pivot(), Place(run, 3))
 
     def queries(run):
+        refresh([run.pk])
+        run.refresh_from_db()
         suggestions_for(reviewer, run)
         with CaptureQueriesContext(connection) as captured:
             suggestions_for(reviewer, run)
         return len(captured)
 
-    assert queries(booking("long", padding=300)) == queries(booking("short")) <= 8
+    assert queries(booking("long", padding=300)) == queries(booking("short")) <= 9
 
 
 def test_learning_keeps_to_the_newest_labels_and_passes_over_a_huge_run(
@@ -133,10 +133,3 @@ def test_learning_keeps_to_the_newest_labels_and_passes_over_a_huge_run(
     for run in (*others, booking("huge", padding=20)):
         save_label(owner, Pivot(), Place(run, 3))
     assert set(lessons.lessons(owner, others[0].project).labels) == set(others[-2:])
-
-
-def test_only_long_and_labelled_runs_are_read_ahead(owner, booking, target):
-    long, short = booking("long", padding=LONG_RUN_TURNS), booking("short")
-    save_credited_label(Pivot(), Place(target, 3), "import", "A published team")
-    prepare_suggestions(owner, target.project, [long, short, target])
-    assert set(StoredClues.objects.values_list("run", flat=True)) == {long.pk, target.pk}

@@ -49,6 +49,7 @@ STANDINGS = {
         GET projects/<project_name>/download/
         GET projects/<project_name>/experiments/
         GET projects/<project_name>/gateway/
+        GET projects/<project_name>/grading/
         GET projects/<project_name>/import/
         GET projects/<project_name>/jobs/
         GET projects/<project_name>/outcomes.csv
@@ -103,13 +104,16 @@ STANDINGS = {
         GET api/projects/<project_name>/datasets/
         POST api/projects/<project_name>/datasets/preview/
         GET api/projects/<project_name>/download/
+        GET api/projects/<project_name>/grading/
         GET api/projects/<project_name>/plans/
+        GET api/projects/<project_name>/reasons/
         GET api/projects/<project_name>/queues/
         GET api/runs/?project=airline&category=entity
         GET api/runs/<run_id>/
         GET api/runs/<run_id>/context/?turn=5&policy=sam&tokens=400
         GET api/runs/<run_id>/download/
         GET api/runs/<run_id>/findings/
+        GET api/runs/<run_id>/grade/
         GET api/runs/<run_id>/labels/
         GET api/runs/<run_id>/memory/
         GET api/runs/<run_id>/pivots/
@@ -124,6 +128,8 @@ STANDINGS = {
     """,
     "reviewer": """
         POST projects/<project_name>/datasets/
+        POST projects/<project_name>/grading/mark/
+        POST projects/<project_name>/grading/tools/
         POST projects/<project_name>/outcomes/
         POST projects/<project_name>/tasks/batches/change/?batch=first
         POST projects/<project_name>/replays/start/
@@ -141,6 +147,7 @@ STANDINGS = {
         POST items/<item_id>/skip/
         POST items/<item_id>/submit/
         POST api/projects/<project_name>/datasets/
+        PATCH api/projects/<project_name>/grading/
         POST api/projects/<project_name>/otlp/v1/traces
         POST api/projects/<project_name>/outcomes/
         POST api/runs/?project=airline

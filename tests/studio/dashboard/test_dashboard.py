@@ -12,9 +12,9 @@ from annotation.labels.checks import Place
 from annotation.labels.saving import save_credited_label, save_label, withdraw_label
 from annotation.models import Item, Queue
 from annotation.selection.filters import RunFilter
+from annotation.suggestions.refresh import refresh
 from memory.events import Intervention, ModelCall, Recall
 from memory.settings import for_trigger
-from memory.store.findings import findings_of
 from memory.store.replays import append_events, recorded_replay, save_replay
 from studio.dashboard.bars import Bar, Panel
 from tests.support.bookings import FORGETFUL_TURN, booking, booking_steps, chat_record
@@ -58,8 +58,7 @@ def runs(project, add_run):
     ]
     others = [chat(n, f"count {n}", "success", agent="counter") for n in (20, 21, 80, 81)]
     stored = [add_run(transcript) for transcript in (*ada, *others)]
-    for run in stored:
-        findings_of(run)
+    refresh([run.pk for run in stored])
     return stored
 
 
@@ -136,9 +135,9 @@ def test_overruled_and_withdrawn_pivots_are_not_counted(owner, reviewer, runs):
 
 def test_memory_is_charted_from_the_newest_replay_by_each_engine(owner, reviewed):
     shown = {title: values(card) for title, card in cards(owner).items()}
-    assert shown["Reminders per 100 turns"] == {"Replayed: model:small": "25.0"}
-    assert shown["Memory's model tokens per run"] == {"Replayed: model:small": "100"}
-    assert shown["Memory's latency per call"] == {"Replayed: model:small": "250"}
+    assert shown["Reminders per 100 turns"] == {"What-if: model:small": "25.0"}
+    assert shown["Memory's model tokens per run"] == {"What-if: model:small": "100"}
+    assert shown["Memory's latency per call"] == {"What-if: model:small": "250"}
     assert shown["Recall ratings by engine"]["People: model:small / Relevance"] == "8.5"
     assert shown["Recall ratings by engine"]["Models: model:small / Relevance"] == "2.0"
     assert [*shown["Verdicts on reminders"].values()] == ["1", "0", "0", "1"]
@@ -198,7 +197,7 @@ def test_every_bar_leads_to_exactly_its_runs(owner, project, reviewed, query):
     shown = cards(owner, query)
     assert query or all(card.rows for card in shown.values())
     links = {row.link: row.bar.runs for card in shown.values() for row in card.rows}
-    assert len(links) >= 5
+    assert len(links) >= 4
     for link, count in links.items():
         address = urlsplit(link)
         assert address.path == "/projects/airline/"
@@ -209,7 +208,7 @@ def test_every_bar_leads_to_exactly_its_runs(owner, project, reviewed, query):
 def test_totals_tell_a_blind_reviewer_nothing_of_others_labels(reviewer, reviewed):
     shown = cards(reviewer)
     for title in ("Pivots by category", "Recall ratings by engine", "Verdicts on reminders"):
-        assert shown[title].rows == []
+        assert title not in shown
     assert "Failed / Reviewed" not in values(shown["Runs reviewed"])
     client = signed_in(reviewer)
     assert "labels on 2 items are left out" in client.get(PAGE).text
@@ -246,6 +245,22 @@ def test_names_stay_text_in_charts(owner, add_run):
     figure = cards(owner)["Success by model"].chart.figure
     assert "<" not in figure
     assert json.loads(figure)["layout"]["yaxis"]["ticktext"][0].startswith("&lt;a href")
+
+
+def test_it_leads_with_how_runs_fail_and_hides_cards_that_say_nothing(owner, add_run):
+    for task in "ab":
+        add_run(chat(2, task, "failure", metadata={"exit_status": "exit_cost"}))
+    add_run(chat(2, "c", "success"))
+    add_run(chat(2, "d", "unknown", invalid="ApiError: overloaded"))
+    assert cards(owner).keys() == {"Success by run length", "Runs reviewed"}
+    assert "No outcome / Not reviewed" not in values(cards(owner)["Runs reviewed"])
+    page = signed_in(owner).get(PAGE)
+    assert [(way.title, way.runs) for way in page.context["ways"]] == [
+        ("Stopped: cost limit (exit_cost)", 2)
+    ]
+    assert [way.title for way in page.context["not_graded"]] == ["Not graded: ApiError"]
+    assert page.text.index("How runs fail") < page.text.index("Success by run length")
+    assert "2 runs match" in signed_in(owner).get(page.context["ways"][0].link).text
 
 
 def test_empty_screens_say_what_to_do(owner, member, add_run):

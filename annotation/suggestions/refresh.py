@@ -1,0 +1,45 @@
+"""Storing what is worked out from runs: findings, reasons and clues. No page does this."""
+
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from annotation.models.clues import StoredClues
+from annotation.suggestions.stored import ClueStore, clues_version, compared_with
+from memory.progress import Progress, no_progress
+from memory.store.findings import are_findings_stored, has_stale_findings, store_findings
+from memory.store.grades import reasons_version, store_reasons
+from memory.store.models import Run
+from memory.store.turns import load_turns
+
+RUNS_AT_ONCE = 25
+
+
+def stale(runs: QuerySet[Run]) -> QuerySet[Run]:
+    clues = StoredClues.objects.filter(run=OuterRef("pk"), basis__startswith=f"{clues_version()} ")
+    lacks_clues = ~Q(outcome="success") & ~Exists(clues)
+    return runs.filter(has_stale_findings() | ~Q(reasons_version=reasons_version()) | lacks_clues)
+
+
+def refresh(run_ids: Sequence[int], progress: Progress = no_progress) -> None:
+    """Whatever is up to date is left alone, so doing it twice is cheap."""
+    for start in range(0, len(run_ids), RUNS_AT_ONCE):
+        progress(start, len(run_ids), "Looking for findings")
+        runs = list(Run.objects.filter(pk__in=run_ids[start : start + RUNS_AT_ONCE]).order_by("pk"))
+        for run in runs:
+            if not are_findings_stored(run):
+                store_findings(run, load_turns(run))
+            if run.reasons_version != reasons_version():
+                store_reasons(run)
+        ClueStore([run for run in runs if run.outcome != "success"]).store()
+        _refresh_other_attempts(runs)
+
+
+def _refresh_other_attempts(runs: Sequence[Run]) -> None:
+    """A task's first successes change the clues of its earlier attempts."""
+    first = compared_with(runs)
+    for project, task in {(run.project_id, run.task_key) for run in runs if run.pk in first}:
+        attempts = Run.objects.filter(project=project, task_key=task, pk__lt=runs[0].pk)
+        earlier = [run for run in attempts if run.outcome != "success"]
+        for start in range(0, len(earlier), RUNS_AT_ONCE):
+            ClueStore(earlier[start : start + RUNS_AT_ONCE]).store()

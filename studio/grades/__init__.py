@@ -1,0 +1,1 @@
+"""Why runs failed, and what a project decides about grading."""

@@ -1,0 +1,48 @@
+"""How a set of runs fails, for the top of a page."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from memory.store.grades import count_reasons
+from memory.store.models import Project, Run
+
+
+class ReasonRow(NamedTuple):
+    title: str
+    runs: int
+    link: str
+
+
+def failure_summary(
+    project: Project, runs: QuerySet[Run], chosen: Mapping[str, Any], most: int
+) -> dict[str, Any]:
+    """`chosen` are the filters that gave `runs`. Invalid runs are counted apart."""
+    address = reverse("project", args=[project.slug])
+
+    def rows(own: QuerySet[Run], **filters: str) -> list[ReasonRow]:
+        return [
+            ReasonRow(
+                one.title,
+                one.runs,
+                f"{address}?{urlencode({**chosen, **filters, 'reason': one.group})}",
+            )
+            for one in count_reasons(own)
+            # An address holds one reason, so it cannot ask for the runs that have two.
+            if chosen.get("reason", "") in ("", one.group, one.group.partition(":")[0])
+        ]
+
+    failed = runs.filter(outcome="failure")
+    ways = rows(failed, outcome="failure")
+    return {
+        "project": project,
+        "failed": failed.count(),
+        "unexplained": failed.filter(reasons__isnull=True).count(),
+        "ways": ways[:most],
+        "other_ways": ways[most:100],
+        "commonest": ways[0].runs if ways else 0,
+        "not_graded": rows(runs.exclude(invalid=""))[:most],
+    }

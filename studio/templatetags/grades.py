@@ -1,0 +1,49 @@
+"""The parts about grades that other features' pages hold."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import template
+from django.db.models import QuerySet
+
+from memory.store.grading import score_ranges, unsettled_runs
+from memory.store.id_lists import as_subquery
+from memory.store.models import Project, Run
+from studio.grades.forms import PassMarkForm
+from studio.grades.panel import grade_panel
+from studio.grades.summary import failure_summary
+
+register = template.Library()
+register.inclusion_tag("grades/panel.html", name="why_it_failed")(grade_panel)
+
+
+@register.inclusion_tag("grades/summary.html")
+def how_runs_fail(
+    project: Project, runs: QuerySet[Run], chosen: Mapping[str, Any]
+) -> dict[str, Any]:
+    return failure_summary(project, runs, chosen, most=8)
+
+
+@register.inclusion_tag("grades/summary.html")
+def how_these_runs_fail(project: Project, ids: list[int]) -> dict[str, Any]:
+    return failure_summary(project, project.runs.filter(pk__in=as_subquery(ids)), {}, most=5)
+
+
+@register.inclusion_tag("grades/commonest.html")
+def commonest_failures(project: Project) -> dict[str, Any]:
+    return failure_summary(project, project.runs.all(), {}, most=5)
+
+
+@register.inclusion_tag("grades/question.html", takes_context=True)
+def pass_mark_question(
+    context: template.Context, project: Project, ids: list[int]
+) -> dict[str, Any]:
+    """Asked for as long as some of these runs have scores and no outcome."""
+    unsettled = unsettled_runs(project).filter(pk__in=as_subquery(ids))
+    ranges = score_ranges(unsettled)
+    return {
+        **context.flatten(),  # type: ignore[dict-item]
+        "project": project,
+        "unsettled": unsettled.count() if ranges else 0,
+        "form": PassMarkForm(ranges),
+    }
