@@ -1,6 +1,6 @@
 """What the gateway adds to an agent's call, and what waiting agents cost the pages.
 
-    python -m benchmarks.gateway [--runs 5] [--only latency|load]
+    python -m benchmarks.gateway [--runs 3] [--only latency|load] [--protocol messages]
 
 It runs the real `cuebook serve` in front of a scripted model, on SQLite unless
 CUEBOOK_TEST_DATABASE names a PostgreSQL server. Agents play back the turns of the corpus's coding
@@ -20,6 +20,7 @@ from contextlib import ExitStack
 from itertools import count, islice
 from pathlib import Path
 from statistics import median, quantiles
+from uuid import uuid4
 
 import httpx
 import psutil
@@ -42,7 +43,44 @@ LOAD_SECONDS = 20
 def corpus_turns() -> list[Turn]:
     found = (item for folder in SOURCES for item in read_path(CORPUS / folder))
     turns = (turn for item in found if isinstance(item, Found) for turn in item.transcript.turns)
-    return [turn for turn in turns if turn.tool_calls and len(turn.messages) > 1]
+    return [turn for turn in turns if is_plain(turn)]
+
+
+def is_plain(turn: Turn) -> bool:
+    """Calls and their results, which every protocol can carry."""
+    roles = {message.role for message in turn.messages[1:]}
+    are_objects = all(isinstance(call.arguments, dict) for call in turn.tool_calls)
+    return bool(turn.tool_calls) and are_objects and roles == {"tool"}
+
+
+def as_blocks(messages: list[dict]) -> list[dict]:
+    """A turn of chat messages, in Anthropic's Messages."""
+    said, *results = messages
+    blocks = [{"type": "text", "text": said["content"]}] if said["content"] else []
+    for made in said["tool_calls"]:
+        name, arguments = made["function"]["name"], json.loads(made["function"]["arguments"])
+        blocks.append({"type": "tool_use", "id": made["id"], "name": name, "input": arguments})
+    answers = [
+        {"type": "tool_result", "tool_use_id": each["tool_call_id"], "content": each["content"]}
+        for each in results
+    ]
+    return [{"role": "assistant", "content": blocks}, {"role": "user", "content": answers}]
+
+
+def as_items(messages: list[dict]) -> list[dict]:
+    """The same in Responses."""
+    said, *results = messages
+    part = {"type": "output_text", "text": said["content"]}
+    items = [{"type": "message", "role": "assistant", "content": [part]}] if said["content"] else []
+    for made in said["tool_calls"]:
+        items.append({"type": "function_call", "call_id": made["id"], **made["function"]})
+    return items + [
+        {"type": "function_call_output", "call_id": each["tool_call_id"], "output": each["content"]}
+        for each in results
+    ]
+
+
+WRITERS = {"chat/completions": list, "messages": as_blocks, "responses": as_items}
 
 
 class Stage:
@@ -58,12 +96,18 @@ class Stage:
             timeout=120,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
         )
-        self.browser = cuebook.browser()
+        self.browser, self.route = cuebook.browser(), "chat/completions"
         model.then = self._answer
 
     def _answer(self, request: dict) -> Answer:
         self.model.requests.clear()
-        said = self.turns[request["seed"]][0]
+        turn = self.turns[request["seed"]]
+        if self.route == "messages":
+            return Answer(body=as_blocks(turn)[0] | {"usage": USAGE})
+        if self.route == "responses":
+            output = [item for item in as_items(turn) if "output" not in item]
+            return Answer(body={"id": f"resp_{uuid4().hex}", "output": output, "usage": USAGE})
+        said = turn[0]
         return Answer(said["content"], said["tool_calls"], usage=USAGE, delay=self.delay)
 
     def set_mode(self, mode: str) -> None:
@@ -72,13 +116,14 @@ class Stage:
     def bodies(self, first: int) -> Iterator[bytes]:
         """The requests of an agent that starts at this turn of the corpus."""
         messages = [{"role": "user", "content": "Fix the failing tests. Never edit a test."}]
+        field = "input" if self.route == "responses" else "messages"
         for position in count(first):
             position %= len(self.turns)
-            yield json.dumps({"messages": messages, "tools": [TOOL], "seed": position}).encode()
-            messages += self.turns[position]
+            yield json.dumps({field: messages, "tools": [TOOL], "seed": position}).encode()
+            messages += WRITERS[self.route](self.turns[position])
 
     def call(self, run_name: str, body: bytes) -> httpx.Response:
-        url = f"{self.cuebook.url}/gateway/live/{run_name}/v1/chat/completions"
+        url = f"{self.cuebook.url}/gateway/live/{run_name}/v1/{self.route}"
         return self.agents.post(url, content=body)
 
     def cpu_seconds(self) -> float:
@@ -99,15 +144,16 @@ def latency(stage: Stage, mode: str, runs: int) -> None:
         bodies = stage.bodies(run * len(stage.turns) // runs)
         for turn, body in zip(range(1, MEASURED.stop), bodies, strict=False):
             cpu -= stage.cpu_seconds() if turn == MEASURED.start else 0
-            through = timed(stage.call, f"{mode}-{run}", body)
+            through = timed(stage.call, f"{stage.route}-{mode}-{run}", body)
             if turn in MEASURED:
-                url = f"{stage.model.url}/chat/completions"
+                url = f"{stage.model.url}/{stage.route}"
                 added.append(through - timed(stage.agents.post, url, content=body))
                 sizes.append(len(body))
         cpu += stage.cpu_seconds()
     print(
-        f"{mode:7} turn {TURN}: adds {spread(added)}; server CPU {1000 * cpu / len(added):.0f} ms "
-        f"a call; requests of {median(sizes) / 1000:,.0f} kB"
+        f"{stage.route:16} {mode:7} turn {TURN}: adds {spread(added)}; "
+        f"server CPU {1000 * cpu / len(added):.0f} ms a call; "
+        f"requests of {median(sizes) / 1000:,.0f} kB"
     )
 
 
@@ -150,8 +196,10 @@ def spread(times: list[float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--protocol", choices=list(WRITERS), action="append")
     parser.add_argument("--only", choices=["latency", "load"])
+    parser.add_argument("--mode", choices=["paper", "record"], default="paper")
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -160,9 +208,10 @@ def main() -> None:
     ):
         stage = Stage(cuebook, model)
         if options.only != "load":
-            for mode in ("record", "paper"):
-                latency(stage, mode, options.runs)
+            for stage.route in options.protocol or WRITERS:
+                latency(stage, options.mode, options.runs)
         if options.only != "latency":
+            stage.route = "chat/completions"
             for body in islice(stage.bodies(0), 50):
                 run_id = stage.call("shown", body).raise_for_status().headers["cuebook-run"]
             pages = ["/projects/live/", f"/runs/{run_id}/", "/projects/live/gateway/"]

@@ -31,6 +31,8 @@ class ModelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Remove credentials from what is sent."""
     omit: tuple[Literal["seed", "temperature", "response_format"], ...] = ()
     """Never sent. A field that the server refuses by name is left out without this setting."""
+    agent_models: tuple[str, ...] = ()
+    """The server's other models that an agent may ask the gateway for. `*` stands for any text."""
     parameters: dict[str, Any] = {}
     """Added to every request, over Cuebook's own values."""
 

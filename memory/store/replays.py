@@ -105,6 +105,15 @@ def append_events(
     return StoredEvent.objects.bulk_create(rows, batch_size=500)
 
 
+def remove_events(replay: Replay, events: Sequence[AnyEvent]) -> None:
+    """Take back the events of a live reply that the agent did not go on from."""
+    if events:
+        late = replay.events.filter(turn__gte=min(event.turn for event in events))
+        rows = [row for row in late.exclude(origin="asked") if row.event in events]
+        _add_to_totals(replay, rows, sign=-1)
+        replay.events.filter(pk__in=[row.pk for row in rows]).delete()
+
+
 def newest_replay(run: Run) -> Replay | None:
     """The replay that is shown unless another is chosen.
 
@@ -146,7 +155,7 @@ def events_of(replay: Replay) -> list[AnyEvent]:
     return list(own.values_list("event", flat=True))
 
 
-def _add_to_totals(replay: Replay, rows: Sequence[StoredEvent]) -> None:
+def _add_to_totals(replay: Replay, rows: Sequence[StoredEvent], sign: int = 1) -> None:
     kinds = [row.kind for row in rows]
     calls = [call for row in rows for call in row.event.calls if was_made(call)]
     added = {
@@ -159,10 +168,10 @@ def _add_to_totals(replay: Replay, rows: Sequence[StoredEvent]) -> None:
         "call_tokens": sum(call.prompt_tokens + call.completion_tokens for call in calls),
         "call_latency_ms": sum(call.latency_ms for call in calls),
     }
-    totals = {name: F(name) + count for name, count in added.items() if count}
+    totals = {name: F(name) + sign * count for name, count in added.items() if count}
     Replay.objects.filter(pk=replay.pk).update(**totals)
     for name, count in added.items():
-        setattr(replay, name, getattr(replay, name) + count)
+        setattr(replay, name, getattr(replay, name) + sign * count)
 
 
 def replay_run(

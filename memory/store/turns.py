@@ -98,6 +98,23 @@ def append_messages(run: Run, messages: Sequence[Message]) -> None:
     replace_ending(run, [last] if joining.messages else [], turns)
 
 
+@transaction.atomic
+def cut_messages(run: Run, position: int) -> list[Message]:
+    """Take a live run's messages from `position` on back out of it, and return them."""
+    run.refresh_from_db(fields=TOTALS, from_queryset=Run.objects.select_for_update())
+    cut = run.message_count - position
+    if cut <= 0:
+        return []
+    ending = load_turns(run, run.turn_count - cut)
+    messages = [message for turn in ending for message in turn.messages]
+    first = ending[0].number
+    kept = split_turns(messages[:-cut])[bool(first) :]
+    turns = [NewTurn(Turn(number, turn.messages)) for number, turn in enumerate(kept, first)]
+    replace_ending(run, ending, turns)
+    Run.objects.filter(pk=run.pk).update(findings_cover=0)
+    return messages[-cut:]
+
+
 def replace_ending(run: Run, ending: Sequence[Turn], turns: Sequence[NewTurn]) -> None:
     """Store `turns` in place of the run's last few, and save its totals. The run must be locked."""
     if old := [NewTurn(turn) for turn in ending]:

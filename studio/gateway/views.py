@@ -50,13 +50,13 @@ def gateway(request: Request, project_name: str) -> HttpResponse:
                 messages.success(request, "Saved. Runs that have started keep the memory they had.")
                 return redirect("gateway", project.slug)
     live_runs = LiveRun.objects.filter(project=project, run__in=runs_for(request.user))
-    listed = live_runs.select_related("run", "replay").defer("ledger", "completion")
+    listed = live_runs.select_related("run", "replay").defer("ledger", "latest")
     completions = reverse("gateway-completions", args=[project.slug, "my-run"])
     context = {
         "project": project,
         "form": form,
         "has_model": bool(model_choices()),
-        "base_url": public_url(request, completions.removesuffix("/chat/completions")),
+        "base_url": public_url(request, completions.removesuffix("/v1/chat/completions")),
         "page": paginate(request, listed.order_by("-pk"), 25),
     }
     return render(request, "gateway/gateway.html", context)

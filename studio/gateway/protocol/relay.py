@@ -1,39 +1,35 @@
 """Carries one request to the model and its answer back, with any memory calls in between."""
 
-from collections.abc import Callable, Generator, Iterator
+import json
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from memory.files.json_values import Json, at, mapping, objects, unpacked, usage_of
-from memory.llm.spec import ModelSpec
-from memory.text.storable import storable_value
+from memory.files.json_values import Json
 from memory.transcript import Message
-from studio.gateway.protocol import streams
-from studio.gateway.protocol.chat import as_message, parse
-from studio.gateway.protocol.steering import Recorder
-from studio.gateway.protocol.upstream import (
-    UpstreamError,
-    explained,
-    passed_headers,
-    send,
-    without_key,
-)
+from studio.gateway.protocol.interface import ApiProtocol, Assembly, Piece
+from studio.gateway.protocol.steering import Recorder, reply_of
+from studio.gateway.protocol.upstream import GatewayError, Upstream, explained, passed_headers
 
 if TYPE_CHECKING:
     import httpx
 
-Commit = Callable[[Json], Json]
-"""Stores the turn, given the completion that the agent gets. If a twin of the request was
-answered first, it returns that completion instead."""
+KEEP_ALIVE_SECONDS = 5
+
+Commit = Callable[[Json, bool], None]
+"""Stores the completion that the agent gets, and is told whether that is a turn."""
 
 
 class Relay:
-    """Making one sends the request, so that an error can still become the response's status."""
+    """Making one sends the request, so that an error can still become the response's status.
 
-    def __init__(self, spec: ModelSpec, recorder: Recorder, commit: Commit) -> None:
-        self._spec, self._recorder, self._commit = spec, recorder, commit
+    Whole or streamed, it asks the model until the recorder takes a reply.
+    """
+
+    def __init__(self, upstream: Upstream, recorder: Recorder, commit: Commit) -> None:
+        self._upstream, self._recorder, self._commit = upstream, recorder, commit
+        self._protocol = recorder.request.protocol
         self._response = self._send()
         self.headers = passed_headers(self._response)
         self.streams = "event-stream" in self.headers.pop("content-type", "")
@@ -46,119 +42,123 @@ class Relay:
             with closing(self), explained():
                 body = self._response.read()
             completion = _object(body)
-            reply = _reply(completion)
-            if reply is None:  # It may be an error that came with HTTP 200.
-                return (
-                    _object(without_key(self._spec, body)) if "error" in completion else completion
-                )
-            if self._recorder.take(reply):
-                return self._commit(self._without_recalls(completion))
+            reply = self._reply(completion)
+            if reply is None and self._protocol.is_error(completion):  # It came with HTTP 200.
+                return _object(self._upstream.without_key(body))
+            if reply is None or self._recorder.take(reply, completion):
+                break
             self._response = self._send()
+        if reply and any(call.name == self._recorder.tool for call in reply.tool_calls):
+            completion = self._protocol.without_calls(completion, self._recorder.tool)
+        self._commit(completion, reply is not None)
+        return completion
 
     def stream(self) -> Iterator[bytes]:
         try:
             yield from self._stream()
-        except UpstreamError as error:
-            yield streams.event(_stream_error(error))
+        except GatewayError as error:
+            yield self._protocol.encode(error.event(self._protocol))
         finally:
             self.close()
 
     def _stream(self) -> Iterator[bytes]:
-        delivered, is_first = streams.Assembly(), True
+        outlet = _Outlet(self._protocol, self._recorder.tool)
         while True:
-            written = streams.Assembly()
+            written = outlet.next_reply()
             with closing(self), explained():
-                ending = yield from self._forward(written, delivered, is_first)
-            reply = _reply(written.completion())
-            if reply is None or self._recorder.take(reply):
+                held = yield from self._forward(written, outlet)
+            completion = written.completion()
+            reply = self._reply(completion)
+            if reply is None or self._recorder.take(reply, completion):
                 break
-            self._response, is_first = self._send(), False
-        for chunk in ending:
-            delivered.add(chunk)
-        if reply:
-            # Before the last chunks, since they let the agent send its next request.
-            self._commit(delivered.completion())
-        yield from map(streams.event, ending)
-        yield streams.DONE
+            self._response = self._send()
+        ending = b"".join(map(outlet.release, held))
+        # Before the last events, since they let the agent send its next request.
+        self._commit(outlet.given.completion(), reply is not None)
+        yield ending + self._protocol.end_of_stream
 
-    def _forward(
-        self, written: streams.Assembly, delivered: streams.Assembly, is_first: bool
-    ) -> Generator[bytes, None, list[Json]]:
-        """Pass on one reply's chunks as they come, and return those from its finish onwards."""
-        ending: list[Json] = []
-        indexes: dict[str, int] = {}
-        for line in streams.read_lines(self._response.iter_bytes()):
+    def _forward(self, written: Assembly, outlet: "_Outlet") -> Generator[bytes, None, list[Piece]]:
+        """Pass on one reply's events as they come, up to its end or a call that must be held.
+        Returns the rest."""
+        held: list[Piece] = []
+        last_sent = time.monotonic()
+        for line in _lines(self._response.iter_bytes()):
             if line.startswith(b":"):
                 yield line + b"\n\n"
             if not line.startswith(b"data:"):
                 continue
             if (data := line[5:].strip()) == b"[DONE]":
-                return ending
-            chunk = _object(data)
-            if chunk.get("error"):
-                raise UpstreamError(502, without_key(self._spec, data), {})
-            written.add(chunk)
-            delta = mapping(streams.first_choice(chunk).get("delta"))
-            if not is_first:
-                delta.pop("role", None)  # Clients join every string of a delta, this one too.
-            if parts := objects(delta.get("tool_calls")):
-                delta["tool_calls"] = [
-                    part | {"index": indexes.setdefault(streams.call_key(part), len(indexes))}
-                    for part in parts
-                    if not self._is_recall(written.name_of(part))
-                ] or None
-            if written.finish_reason:
-                ending.append(chunk)
-            else:
-                delivered.add(chunk)
-                yield streams.event(chunk)
-        if not written.finish_reason:
-            raise UpstreamError.saying(502, "The model server's stream ended early.")
-        return ending
+                return held
+            if self._protocol.is_error(event := _object(data)):
+                raise GatewayError(502, body=self._upstream.without_key(data), is_event=True)
+            for piece in written.add(event):
+                tool = None if piece.part is None else written.tools.get(piece.part)
+                if held or written.ended or (tool is not None and self._recorder.holds(tool)):
+                    held.append(piece)
+                else:
+                    yield outlet.release(piece)
+            if held and time.monotonic() - last_sent > KEEP_ALIVE_SECONDS:
+                last_sent = time.monotonic()
+                yield b": the model is writing\n\n"
+        if not written.ended:
+            raise GatewayError(502, "The model server's stream ended early.")
+        return held
 
     def _send(self) -> "httpx.Response":
         try:
-            return send(self._spec, self._recorder.body())
-        except UpstreamError as error:
-            about_tools = error.status in (400, 422, 500) and b"tool" in error.body.lower()
-            if about_tools and self._recorder.withdraw_tool():
-                return send(self._spec, self._recorder.body())
+            return self._upstream.send(self._recorder.body())
+        except GatewayError as error:
+            if error.status in (400, 422, 500) and self._recorder.mend(error.body.lower()):
+                return self._upstream.send(self._recorder.body())
             raise
 
-    def _is_recall(self, name: object) -> bool:
-        return bool(name) and name == self._recorder.tool
+    def _reply(self, completion: Json) -> Message | None:
+        """None for an empty reply. It is no turn, so the agent can simply ask again."""
+        reply = reply_of(self._protocol, completion)
+        return reply if reply.content.strip() or reply.tool_calls else None
 
-    def _without_recalls(self, completion: Json) -> Json:
-        message = streams.first_choice(completion)["message"]
-        if calls := objects(message.get("tool_calls")):
-            kept = [call for call in calls if not self._is_recall(at(call, "function", "name"))]
-            message["tool_calls"] = kept
-        return completion
+
+class _Outlet:
+    """Makes one stream for the agent out of the model's replies, without their memory calls."""
+
+    def __init__(self, protocol: ApiProtocol, hidden: str) -> None:
+        self.given = protocol.assembly()
+        self._protocol, self._hidden = protocol, hidden
+        self._written = protocol.assembly()
+        self._earlier_parts = 0
+        self._parts: dict[int, int] = {}
+
+    def next_reply(self) -> Assembly:
+        self._earlier_parts += len(self._parts)
+        self._written, self._parts = self._protocol.assembly(), {}
+        return self._written
+
+    def release(self, piece: Piece) -> bytes:
+        event, part = piece
+        if part is not None:
+            if self._hidden and self._written.tools.get(part) == self._hidden:
+                return b""
+            part = self._parts.setdefault(part, self._earlier_parts + len(self._parts))
+        if (fitted := self.given.fitted(event, part, self._hidden)) is None:
+            return b""
+        self.given.add(fitted)
+        return self._protocol.encode(fitted)
+
+
+def _lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Lines of bytes. As text, they would also be split at a U+2028 inside a string."""
+    rest = b""
+    for piece in pieces:
+        *lines, rest = (rest + piece).split(b"\n")
+        yield from (line.strip() for line in lines)
+    yield rest.strip()
 
 
 def _object(data: bytes) -> Json:
     try:
-        parsed = parse(data)
-    except ValueError:
+        parsed = json.loads(data.decode(errors="replace"))
+    except (ValueError, RecursionError):
         parsed = None
     if not isinstance(parsed, dict):
-        raise UpstreamError.saying(502, "The model server's answer is not a chat completion.")
+        raise GatewayError(502, "The model server's answer is not a JSON object.")
     return parsed
-
-
-def reply_of(completion: Json) -> Message:
-    said = mapping(streams.first_choice(completion).get("message"))
-    message = as_message(storable_value(said) | {"role": "assistant"})
-    calls = (replace(c, id=c.id or f"call_{n}") for n, c in enumerate(message.tool_calls))
-    return replace(message, tool_calls=tuple(calls), usage=usage_of(completion.get("usage")))
-
-
-def _reply(completion: Json) -> Message | None:
-    """None for an empty reply. It is no turn, so the agent can simply ask again."""
-    reply = reply_of(completion)
-    return reply if reply.content.strip() or reply.tool_calls else None
-
-
-def _stream_error(error: UpstreamError) -> Json:
-    body = error.body.decode(errors="replace")
-    return {"error": at(unpacked(body), "error") or {"message": body}}

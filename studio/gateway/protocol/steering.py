@@ -1,5 +1,6 @@
 """What happens to one request of an agent's: it is only recorded, or it is steered by memory."""
 
+import dataclasses
 import logging
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -9,56 +10,83 @@ from msgspec.structs import replace
 from memory.core import Memory
 from memory.errors import Refused
 from memory.events import AnyEvent, Failure
-from memory.files.json_values import at
+from memory.files.json_values import Json, at, first, usage_of
 from memory.paging.blockers import final_answer
 from memory.paging.tool import TOOL_NAME, TOOL_SCHEMA, parse_arguments, result_text
+from memory.state.context import Context
+from memory.text.storable import storable_value
 from memory.transcript import Message, ToolCall, Turn
-from studio.gateway.protocol.chat import ChatRequest
-from studio.gateway.protocol.history import Ledger
-from studio.gateway.protocol.rewriting import rewrite
+from studio.gateway.protocol.history import Held, Ledger, ModelExchange
+from studio.gateway.protocol.interface import ApiProtocol
+from studio.gateway.protocol.request import AgentRequest, meaning_of
+from studio.gateway.protocol.rewriting import NO_EXCHANGE, rewrite
+from studio.gateway.protocol.samples import ReplySample
 
 MAX_RECALL_ROUNDS = 4
 SPARE_TOOL_NAME = "recall_memory"
 log = logging.getLogger(__name__)
 
 
+def reply_of(protocol: ApiProtocol, completion: Json) -> Message:
+    reply = protocol.read(storable_value(protocol.reply(completion)))
+    return replace(reply, usage=usage_of(completion.get("usage")))
+
+
 class Recorder:
-    """Passes the request on as it is. Its attributes gather what is to be stored."""
+    """Passes the request on as it is, and gathers what is to be stored."""
 
     tool = ""
     """The name of the memory tool, whose calls the agent must not see."""
     memory: Memory | None = None
 
-    def __init__(self, chat: ChatRequest, model: str, turns: Sequence[Turn], ledger: Ledger):
-        self.chat, self.model, self.ledger = chat, model, ledger
-        self.turns = list(turns)
-        self.added: list[Message] = []
-        self.events: list[AnyEvent] = []
-        self.context_sizes: dict[int, int] = {}
-        self.reply_position = 0
-        self._position = sum(len(turn.messages) for turn in turns)
+    def __init__(self, request: AgentRequest, model: str, turns: Sequence[Turn], ledger: Ledger):
+        self.request, self.model, self.turns, self.ledger = request, model, list(turns), ledger
+        self._first_turn = len(turns)
+        self._position = self._reply_position = sum(len(turn.messages) for turn in turns)
+        self._events: list[AnyEvent] = []
+        self._context_sizes: dict[int, int] = {}
+        self._added = Ledger()
 
     def body(self) -> bytes:
         """What to send to the model now."""
-        return self.chat.body(model=self.model)
+        return self.request.body(self.model)
 
-    def take(self, reply: Message) -> bool:
-        """Take in the model's reply. False means that it only called memory: ask it again."""
+    def holds(self, tool: str) -> bool:
+        """Whether a stream stops at a call to this tool, until `take` has seen the whole reply."""
+        return False
+
+    def take(self, reply: Message, completion: Json) -> bool:
+        """Take in a whole reply. False keeps it from the agent, and has the model asked again."""
         self._add_turn(reply)
         return True
 
-    def withdraw_tool(self) -> bool:
-        """The server takes no tools. Returns whether only the gateway had asked for any."""
+    def mend(self, refusal: bytes) -> bool:
+        """The server refused the request. True if we may be why, and the next `body` differs."""
         return False
 
+    def sample(self, given: Json, delivered: bool) -> ReplySample:
+        """All that the request adds to the run, once the agent is `given` its completion."""
+        meaning = meaning_of(reply_of(self.request.protocol, given))
+        return ReplySample(
+            digest=self.request.digest,
+            idempotency_key=self.request.idempotency_key,
+            completion=storable_value(given),
+            delivered=delivered,
+            messages=tuple(m for turn in self.turns[self._first_turn :] for m in turn.messages),
+            events=tuple(self._events),
+            context_sizes=self._context_sizes,
+            ledger=replace(
+                self._added, held=(Held("", meaning, self._reply_position, "assistant"),)
+            ),
+        )
+
     def _add_turn(self, reply: Message, *results: Message) -> Turn:
-        self.reply_position, now = self._position, datetime.now(UTC)
+        self._reply_position, now = self._position, datetime.now(UTC)
         messages = tuple(
             replace(message, source_step=position, timestamp=now)
             for position, message in enumerate((reply, *results), self._position)
         )
         self._position += len(messages)
-        self.added += messages
         self.turns.append(Turn(len(self.turns), messages))
         return self.turns[-1]
 
@@ -68,58 +96,115 @@ class Steerer(Recorder):
 
     def __init__(
         self,
-        chat: ChatRequest,
+        request: AgentRequest,
         model: str,
         turns: Sequence[Turn],
         ledger: Ledger,
         restore: Callable[[], Memory],
     ) -> None:
-        super().__init__(chat, model, turns, ledger)
+        super().__init__(request, model, turns, ledger)
         self._rounds = 0
         self._offered = False
-        self._may_offer = chat.get("n") in (None, 1)
+        self._may_offer = request.fields.get("n") in (None, 1)
+        self._exchange = NO_EXCHANGE
+        self._to_answer = list(turns[-1:]) if len(turns) > 1 else []
         try:
             self.memory = restore()
         except Exception as error:
             self._give_up(error)
         else:
-            taken = any(at(tool, "function", "name") == TOOL_NAME for tool in chat.tools)
+            names = (
+                at(first(tool, "function", "custom") or tool, "name") for tool in request.tools
+            )
             settings = self.memory.settings
             if settings.recall != "off" and settings.policy == "sam":
-                self.tool = SPARE_TOOL_NAME if taken else TOOL_NAME
+                self.tool = SPARE_TOOL_NAME if TOOL_NAME in names else TOOL_NAME
 
     def body(self) -> bytes:
-        try:
-            return self._steered_body(self.memory) if self.memory else super().body()
-        except Exception as error:
-            self._give_up(error)
-            return super().body()
+        if self.memory:
+            try:
+                return self._steered_body(self.memory)
+            except Exception as error:
+                self._give_up(error)
+        entries, edits = rewrite(self.request, self.ledger, self.turns, None, "")
+        self._exchange = ModelExchange(edits=edits)
+        return self.request.body(self.model, entries)
 
     def _steered_body(self, memory: Memory) -> bytes:
         if self._rounds > MAX_RECALL_ROUNDS:
             raise Refused(f"The model called only memory {self._rounds} times in a row.")
-        context = memory.prepare()
-        self.events += context.events
-        self.context_sizes[len(self.turns)] = context.tokens
-        messages = rewrite(self.chat.messages, self.ledger, self.turns, context)
+        context = self._with_turn_to_answer(memory.prepare())
+        self._events += context.events
+        self._context_sizes[len(self.turns)] = context.tokens
+        self._forget_exchanges_outside(context)
         # An agent without tools may have a server without them, so it waits for the first page.
-        useful = bool(self.tool and (self.chat.tools or memory.history.pages))
+        useful = bool(self.tool and (self.request.tools or memory.history.pages))
         self._offered = useful and self._may_offer and self._rounds < MAX_RECALL_ROUNDS
-        if not self._offered:
-            return self.chat.body(model=self.model, messages=messages)
-        schema = TOOL_SCHEMA | {"function": TOOL_SCHEMA["function"] | {"name": self.tool}}
-        return self.chat.body(model=self.model, messages=messages, tools=[*self.chat.tools, schema])
+        tool = self.tool if self._offered else ""
+        ledger = self.ledger.then(self._added)
+        entries, edits = rewrite(self.request, ledger, self.turns, context, tool)
+        # Where the history is signed, taking a reminder out again would void the reply's thinking.
+        reminder = context.reminder if self.request.protocol.signs_history else ""
+        self._exchange = ModelExchange(reminder=reminder, edits=edits)
+        function = TOOL_SCHEMA["function"] | {"name": tool} if tool else None
+        return self.request.body(self.model, entries, function)
 
-    def withdraw_tool(self) -> bool:
-        self._may_offer = False
-        return self._offered and not self.chat.tools
+    def _with_turn_to_answer(self, context: Context) -> Context:
+        """What the agent has just sent stays in view, even if a recall brings on a page."""
+        view, asked = context.view, self._first_turn - 1
+        if shown := [turn for turn in view.turns if turn.number == asked]:
+            self._to_answer = shown
+            return context
+        turns = sorted([*self._to_answer, *view.turns], key=lambda turn: turn.number)
+        return dataclasses.replace(context, view=view._replace(turns=turns))
 
-    def take(self, reply: Message) -> bool:
+    def _forget_exchanges_outside(self, context: Context) -> None:
+        """The ledger is written at every request, so it keeps no text that has left the view."""
+        shown = {turn.source_step for turn in context.view.turns}
+        exchanges = {
+            position: exchange if position in shown else ModelExchange(edits=exchange.edits)
+            for position, exchange in self.ledger.exchanges.items()
+            if position in shown or exchange.edits
+        }
+        self.ledger = replace(self.ledger, exchanges=exchanges)
+
+    def holds(self, tool: str) -> bool:
+        # A server may send a call's name after its id.
+        return bool(self.tool) and tool in (self.tool, "")
+
+    def mend(self, refusal: bytes) -> bool:
+        if (
+            self.request.protocol.signs_history
+            and b"thinking" in refusal
+            and b"signature" in refusal
+        ):
+            # A run that branched off another holds thinking whose history it has no record of.
+            known = self.ledger.exchanges
+            void = {
+                held.position: replace(known.get(held.position, NO_EXCHANGE), edits="refused")
+                for held in self.ledger.held
+                if held.role == "assistant" and held.position is not None
+            }
+            self.ledger = replace(self.ledger, exchanges=known | void)
+            return bool(void)
+        if b"tool" in refusal and self._offered and not self.request.tools:
+            self._may_offer = False  # The server takes no tools, and only we had asked for one.
+            return True
+        return False
+
+    def take(self, reply: Message, completion: Json) -> bool:
         calls = [call for call in reply.tool_calls if self.tool and call.name == self.tool]
         turn = self._add_turn(reply, *map(self._answer, calls))
         only_recalls = 0 < len(calls) == len(reply.tool_calls)
-        unseen = range(self.reply_position + (not only_recalls), self._position)
-        self.ledger = replace(self.ledger, unseen=(*self.ledger.unseen, *unseen))
+        exchange = self._exchange
+        if calls or self._rounds:  # A stream runs the words of all rounds together.
+            original = storable_value(self.request.protocol.reply(completion))
+            exchange = replace(exchange, reply=original)
+        added = Ledger(
+            unseen=tuple(range(self._reply_position + (not only_recalls), self._position)),
+            exchanges={} if exchange == NO_EXCHANGE else {self._reply_position: exchange},
+        )
+        self._added = self._added.then(added)
         self._rounds += 1
         if memory := self.memory:
             try:
@@ -127,7 +212,7 @@ class Steerer(Recorder):
                     memory.check_answer(answer)
                 if only_recalls:  # Any other turn waits for the agent's results.
                     memory.observe(turn)
-                self.events += memory.new_events()
+                self._events += memory.new_events()
             except Exception as error:
                 self._give_up(error)
         return not only_recalls
@@ -152,5 +237,5 @@ class Steerer(Recorder):
         if not isinstance(error, Refused):
             log.error("Memory failed in the gateway", exc_info=error)
             reason = f"Memory failed with {type(error).__name__}. The server's log has the details."
-        self.events.append(Failure(turn=len(self.turns), stage=stage, reason=reason))
+        self._events.append(Failure(turn=len(self.turns), stage=stage, reason=reason))
         return reason

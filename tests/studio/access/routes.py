@@ -161,6 +161,11 @@ STANDINGS = {
         POST api/items/<item_id>/skip/
         POST api/items/<item_id>/submit/
         POST gateway/<project_name>/<name>/v1/chat/completions
+        POST gateway/<project_name>/<name>/v1/messages
+        POST gateway/<project_name>/<name>/v1/messages/count_tokens
+        POST gateway/<project_name>/<name>/v1/responses
+        POST gateway/<project_name>/<name>/v1/responses/input_tokens
+        POST gateway/<project_name>/<name>/v1/responses/compact
         GET gateway/<project_name>/<name>/v1/models
         POST gateway/<project_name>/<name>/v1/outcome
     """,

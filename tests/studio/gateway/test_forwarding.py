@@ -97,29 +97,6 @@ def test_streamed_call_with_an_object_for_arguments_is_recorded(agent, upstream)
     assert agent.turns[1].tool_calls[0].arguments == {"number": 1}
 
 
-def test_retry_gets_the_same_reply_and_doubles_nothing(either_agent, upstream):
-    agent = either_agent
-    agent.read_services(1)
-    first = agent.ask(call("read", number=2))
-    for agent.streams in (True, False):
-        again = agent.ask()
-        assert again.tool_calls[0].id == first.tool_calls[0].id
-        assert again.tool_calls[0].function.arguments == first.tool_calls[0].function.arguments
-    assert (agent.run.turn_count, agent.run.message_count, len(upstream.requests)) == (2, 5, 2)
-
-
-def test_retry_that_overtakes_its_first_try_doubles_nothing(agent, upstream):
-    release = threading.Event()
-    with ThreadPoolExecutor(1) as pool:
-        slow = pool.submit(agent.ask, Answer("Slow.", hold=release))
-        wait_for(lambda: upstream.requests)
-        assert agent.ask("Quick.").content == "Quick."
-        release.set()
-        assert slow.result().content == "Quick."
-    assert [turn.text for turn in agent.turns[1:]] == ["Quick."]
-    assert agent.events("failure") == []
-
-
 def test_reply_that_a_later_request_overtook_is_delivered_and_flagged(agent, upstream):
     release = threading.Event()
     with ThreadPoolExecutor(1) as pool:
@@ -148,6 +125,38 @@ def test_one_request_sets_the_outcome(agent):
     assert (agent.run.outcome, agent.run.reward) == ("failure", 0.25)
 
 
+def test_reward_does_not_outlive_its_outcome(agent):
+    agent.step("Done.")
+    agent.post("outcome", json={"outcome": "success", "reward": 1})
+    agent.post("outcome", json={"outcome": "success"})
+    assert agent.run.reward == 1
+    agent.post("outcome", json={"outcome": "failure"})
+    assert (agent.run.outcome, agent.run.reward) == ("failure", None)
+
+
+def test_agents_own_model_passes_only_where_the_operator_allows(agent, upstream, settings):
+    settings.OPERATOR = {"models": {"default": {"agent_models": ["small-*", "large"]}}}
+    for model in ("small-2", "huge"):
+        agent.ask("Done.", model=model)
+    assert [request["model"] for request in upstream.requests] == ["small-2", "scripted"]
+    assert agent.run.model == "small-2"
+    assert [model.id for model in agent.client.models.list()] == ["scripted", "large"]
+
+
+def test_custom_tool_call_is_stored_with_its_name_and_text(either_agent, upstream):
+    agent = either_agent
+    made = {"id": "c1", "type": "custom", "custom": {"name": "patch", "input": "*** Begin"}}
+    rest = {"index": 0, "custom": {"input": " Patch"}}
+    deltas = [{"role": "assistant", "tool_calls": [made | {"index": 0}]}, {"tool_calls": [rest]}]
+    chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
+    made = made | {"custom": {"name": "patch", "input": "*** Begin Patch"}}
+    whole = Answer(body={"choices": [{"message": {"role": "assistant", "tool_calls": [made]}}]})
+    ending = {"choices": [{"finish_reason": "tool_calls"}]}
+    upstream.script(events(*chunks, ending) if agent.streams else whole)
+    agent.post("chat/completions", json={"messages": agent.messages, "stream": agent.streams})
+    assert agent.turns[1].text == "patch(*** Begin Patch)"
+
+
 def test_attempts_at_one_task_share_a_task_key(agent):
     other = agent.named("team/run 2")
     agent.step("Done.")
@@ -163,7 +172,8 @@ def test_refusals_reach_no_model_and_leave_no_run(agent, upstream, member):
         bodies.append(b'{"messages": [{"role": "user", "content": "Hi"}], "tools": %s}' % odd)
     for body in bodies:
         response = agent.post("chat/completions", content=body)
-        assert (response.status_code, response.json()["error"]["type"]) == (400, "cuebook_error")
+        assert response.status_code == 400
+        assert response.json()["error"]["type"] == "invalid_request_error"
     assert agent.post("embeddings", json={}).status_code == 404
     assert [model.id for model in agent.client.models.list()] == ["scripted"]
     viewer, outsider = (issue_token(member(*who)) for who in (("v", "viewer"), ("o", None)))

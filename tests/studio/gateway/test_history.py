@@ -2,13 +2,14 @@ import json
 
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec import Raw
 from msgspec.structs import replace
 
 from memory.transcript import split_turns
-from studio.gateway.protocol.chat import as_message
-from studio.gateway.protocol.history import Held, Ledger, follow, meaning_of
+from studio.gateway.protocol.chat import ChatCompletions
+from studio.gateway.protocol.history import Held, Ledger, follow
+from studio.gateway.protocol.request import AgentRequest, meaning_of
 
+CHAT = ChatCompletions()
 ROLES = {"s": "system", "u": "user", "a": "assistant"}
 
 
@@ -22,12 +23,12 @@ class Run:
         self.ledger, self.messages = Ledger(), []
         self.send(history(words))
         if reply:
-            given = Held("", meaning_of(as_message(reply)), len(self.messages))
+            given = Held("", meaning_of(CHAT.read([reply])), len(self.messages))
             self.ledger = replace(self.ledger, held=(*self.ledger.held, given))
-            self.messages.append(as_message(reply))
+            self.messages.append(CHAT.read([reply]))
 
     def send(self, messages):
-        sent = [Raw(json.dumps(message).encode()) for message in messages]
+        sent = AgentRequest(CHAT, json.dumps({"messages": messages}).encode())
         followed = follow(self.ledger, sent, split_turns(self.messages))
         self.ledger = followed.ledger
         self.messages += followed.added
@@ -47,6 +48,15 @@ def test_reply_may_come_back_as_a_client_stores_it():
 
     run = Run("u:task", calling('{"a":1,"b":2}', content="<think>Hm</think> Go", reasoning="Hm"))
     echoed = calling('{"b": 2, "a": 1}', content=[{"type": "text", "text": "Go"}], refusal=None)
+    assert run.send([*history("u:task"), echoed, *history("u:ok")]) == (["ok"], None)
+
+
+def test_call_whose_defaults_the_client_filled_in_is_no_compaction():
+    def calling(arguments):
+        made = {"id": "c", "function": {"name": "edit", "arguments": arguments}}
+        return {"role": "assistant", "tool_calls": [made]}
+
+    run, echoed = Run("u:task", calling('{"a":1}')), calling('{"a":1,"all":false}')
     assert run.send([*history("u:task"), echoed, *history("u:ok")]) == (["ok"], None)
 
 

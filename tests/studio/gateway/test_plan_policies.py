@@ -9,7 +9,7 @@ PLAN = "Plan:\n1. Read each service.\n2. List the ports."
 
 
 @pytest.mark.parametrize(
-    ("policy", "positions"), [("naive", []), ("plan-protected", [2]), ("plan-restated", [6])]
+    ("policy", "positions"), [("naive", []), ("plan-protected", [2]), ("plan-restated", [5])]
 )
 def test_a_live_agent_sees_its_plan_where_the_policy_puts_it(
     agent, upstream, project, policy, positions

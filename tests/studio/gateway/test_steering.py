@@ -2,8 +2,10 @@ import json
 from operator import itemgetter
 
 import pytest
+from msgspec.structs import replace
 
 from memory.engines.extractive import ExtractiveEngine
+from memory.llm.client import prompt_tokens
 from memory.replays.calls import Calls
 from memory.replays.replay import replay
 from memory.settings import PAPER
@@ -196,7 +198,8 @@ def test_new_project_runs_and_replays_at_the_papers_budget(agent, project):
     agent.step("Done.")
     project.refresh_from_db()
     assert newest_replay(agent.run).settings.trigger_tokens == PAPER.trigger_tokens
-    assert project_settings(project) == PAPER
+    live = newest_replay(agent.run).settings
+    assert project_settings(project) == replace(live, generated_recalls=True)
 
 
 def test_process_that_never_saw_the_run_sends_what_the_warm_one_does(agent, upstream, monkeypatch):
@@ -210,3 +213,24 @@ def test_process_that_never_saw_the_run_sends_what_the_warm_one_does(agent, upst
         cold.step(*answers)
     assert upstream.requests[len(sent) :] == sent
     assert events_of(newest_replay(cold.run)) == events_of(newest_replay(agent.run))
+
+
+def test_message_to_answer_is_never_paged_out(agent, upstream, project):
+    project.memory_settings = replace(project.memory_settings, tail_tokens=0)
+    project.save()
+    for number in range(1, 7):
+        agent.step(call("read", number=number))
+        assert upstream.requests[-1]["messages"][-1] == agent.messages[-3]
+    question = "And now? " + "Some more words. " * 150
+    agent.messages.append({"role": "user", "content": question})
+    agent.step(call("memory", **PORT), "Done.")
+    assert all(question in json.dumps(request) for request in upstream.requests[-2:])
+    assert agent.events("page")
+
+
+def test_trigger_fits_the_models_context(agent, upstream, settings):
+    GatewaySettings.objects.update(mode="paper")
+    settings.OPERATOR = {"models": {"default": {"context_tokens": 1_200}}}
+    agent.read_services(12)
+    sizes = [prompt_tokens(sent["messages"], sent["tools"]) for sent in upstream.requests]
+    assert max(sizes) < 1_200 < prompt_tokens(agent.messages, ())
