@@ -18,7 +18,7 @@ _SIGNATURES = {
     "image/gif": re.compile(rb"GIF8[79]a"),
     "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
 }
-_OPENINGS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR")
+_OPENINGS = ("iVBORw0KGg", "/9j/", "R0lGOD", "UklGR")
 """Those signatures in base64."""
 ENCODED_IMAGE = re.compile(rf"(?<![\w+/])(?:{'|'.join(_OPENINGS)})[A-Za-z0-9+/]{{40,}}={{0,2}}")
 
