@@ -1,4 +1,4 @@
-"""Placing words that a reviewer selected in the turn that they came from."""
+"""Placing words that a reviewer selected, or a model quoted, in the turn that they came from."""
 
 import re
 from bisect import bisect_right
@@ -41,7 +41,7 @@ def find_quote(turn: Turn, selection: Sequence[Selected]) -> Quote | None:
     ends: list[int] = []
     for piece in pieces:
         part = parts[piece.message, piece.part]
-        span = _find(part.text, piece, _VISIBLE) or _find(part.text, piece, _LETTERS)
+        span = _span(part.text, piece)
         ends += (part.start + end for end in span or (0, len(part.text)))
     start, end = min(ends), min(max(ends), min(ends) + MAX_TEXT_LENGTH)
     message, text = pieces[0].message, turn.text[start:end]
@@ -49,6 +49,15 @@ def find_quote(turn: Turn, selection: Sequence[Selected]) -> Quote | None:
         offset = parts[message, "content"].start
         return Quote(message, start - offset, end - offset, text)
     return Quote(message, start, end, text, within="turn")
+
+
+def quote_of(turn: Turn, words: str) -> Quote | None:
+    """The first place where a seen message has these words, whatever their spacing."""
+    for (message, name), part in _parts(turn):
+        piece = Selected(message, name, words)
+        if not turn.messages[message].unseen and _span(part.text, piece):
+            return find_quote(turn, [piece])
+    return None
 
 
 def is_in_place(quote: Quote, turn: Turn) -> bool:
@@ -69,6 +78,10 @@ def _parts(turn: Turn) -> Iterator[tuple[tuple[int, str], _Part]]:
                 position = whole.index(text, position)
                 yield (index, name), _Part(position, text)
                 position += len(text)
+
+
+def _span(source: str, piece: Selected) -> tuple[int, int] | None:
+    return _find(source, piece, _VISIBLE) or _find(source, piece, _LETTERS)
 
 
 def _find(source: str, piece: Selected, compared: re.Pattern[str]) -> tuple[int, int] | None:
