@@ -5,6 +5,7 @@ No rule goes by entropy alone, since that would take the ids and hashes that mem
 """
 
 import re
+import threading
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
@@ -48,6 +49,7 @@ UNESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 LEAD = 8
 WINDOW, OVERLAP = 32_768, 4_096
 """A few of Kingfisher's rules read on to the end of their input, so it is given short ones."""
+_building = threading.Lock()
 
 
 class Credential(NamedTuple):
@@ -92,9 +94,15 @@ def _further_keys(text: bytes) -> Iterator[Span]:
             yield header.span(1)
 
 
-@cache
 def scanner() -> "Scanner":
     """Takes seconds the first time on a machine. Kingfisher then keeps its compiled rules."""
+    # Threads that start together would each build one, at 40 MB apiece.
+    with _building:
+        return _scanner()
+
+
+@cache
+def _scanner() -> "Scanner":
     from kingfisher_sdk import Scanner
 
     return Scanner(base64=False)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -31,15 +32,12 @@ def work_through(
             raise Cancelled
 
     def take_items() -> None:
-        while not stopped.is_set():
-            try:
-                item = left.get_nowait()
-            except Empty:
-                return
-            try:
-                work(item, check)
-            finally:
-                connection.close()
+        try:
+            with suppress(Empty):
+                while not stopped.is_set():
+                    work(left.get_nowait(), check)
+        finally:
+            connection.close()
 
     with ThreadPoolExecutor(threads) as pool:
         try:

@@ -1,11 +1,12 @@
 """The models that the operator configured. Everything else refers to them by name."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
 from django.conf import settings
+from django.db import connection
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model import ModelEngine
 from memory.errors import Refused
 from memory.llm.circuit_breaker import CircuitBreakerClient
-from memory.llm.client import ChatClient, ModelSpec
+from memory.llm.client import ChatClient, Item, ModelSpec, Shape
 from memory.llm.file_client import FileClient
 from memory.state.requests import Engine
 from memory.store.models import Project
@@ -101,13 +102,26 @@ def client_for(name: str = "", project: Project | None = None) -> ChatClient:
     return ChatClient(model_spec(name), StoredReplies(project) if project else None)
 
 
+class _JobClient(CircuitBreakerClient):
+    def map(self, call: Callable[[Item], Shape], items: Iterable[Item]) -> list[Shape]:
+        """Its threads use the cache and the cap, and must leave no connection behind."""
+
+        def call_and_close(item: Item) -> Shape:
+            try:
+                return call(item)
+            finally:
+                connection.close()
+
+        return super().map(call_and_close, items)
+
+
 def job_client(job: Job, name: str, purpose: ModelUsage.Purpose) -> ChatClient:
     """It draws on the job's cap and its project's cache, and gives up on a server that is down."""
     spec = model_spec(name)
     if is_by_file(name):
         return FileClient(spec, JobOutbox(job, purpose, spec.model))
     meter = JobMeter(job, purpose, spec.model)
-    return CircuitBreakerClient(spec, StoredReplies(job.project), JobCap(job), meter)
+    return _JobClient(spec, StoredReplies(job.project), JobCap(job), meter)
 
 
 def engine_named(name: str, project: Project | None = None) -> Engine:

@@ -14,11 +14,11 @@ from studio.llm.models import Allowance, CachedReply, ModelRequest, ModelUsage
 
 @contextmanager
 def _briefly() -> Iterator[None]:
-    """No connection stays open while a model thinks, nor after a client's own thread has ended."""
+    """A database server has few connections, so none stays open while a model thinks."""
     try:
         yield
     finally:
-        if not connection.in_atomic_block:
+        if connection.vendor != "sqlite" and not connection.in_atomic_block:
             connection.close()
 
 
