@@ -74,9 +74,11 @@ def _lesson(run: ReviewedRun, kept: KeptEvent, call: Call) -> Lesson:
 
 
 def _own(lesson: Lesson, kept: KeptEvent, reply: str) -> Target:
-    author = author_of(kept.engine)
-    if isinstance(kept.event, Page) and author == "extractive":
+    event, author = kept.event, author_of(kept.engine)
+    if isinstance(event, Page) and author == "extractive":
         reply = within_limit(lesson, as_asked(lesson, reply))
+    elif isinstance(event, Intervention) and event.text and not event.forgetting:
+        reply = written_reminder(lesson, event.text, "", event.entries)
     prompt = "\n".join(message.content for message in lesson.prompt)
     invented = missing_identifiers(reply, prompt) if author == "model" else []
     return Target(reply, author, notes=_notes(kept), gap=Gap(tuple(invented)) if invented else None)

@@ -18,7 +18,7 @@ from tests.support.datasets import (
 )
 
 FIRST, SECOND = PlainEngine("model:first"), PlainEngine("model:second")
-REMINDER = "<context_for_action>Order A1001 is a gift.</context_for_action>"
+REMINDER = write_intervention("Order A1001 is a gift.", "requirement")
 INTENT = "parcel2x"
 
 

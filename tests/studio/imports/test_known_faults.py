@@ -26,7 +26,7 @@ def export(tmp_path):
     def run(*flags):
         out = tmp_path / "-".join(("out", *flags))
         arguments = "--project", "Airline", "--kind", "sft", "--format", "trl", "--out", out
-        return command("export", *arguments, *flags)[1], out
+        return command("export", *arguments, "--keep-ungrounded", *flags)[1], out
 
     return run
 
