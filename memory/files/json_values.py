@@ -48,9 +48,13 @@ def at(value: Any, *path: str | int) -> Any:
     """What lies at the end of the path, or None if any step of it is missing."""
     for step in path:
         if isinstance(step, str):
-            value = mapping(value).get(step)
+            if not isinstance(value, dict):
+                return None
+            value = value.get(step)
+        elif isinstance(value, list) and -len(value) <= step < len(value):
+            value = value[step]
         else:
-            value = value[step] if -len(as_list(value)) <= step < len(as_list(value)) else None
+            return None
     return value
 
 

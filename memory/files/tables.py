@@ -30,7 +30,7 @@ def is_table(name: str, head: bytes) -> bool:
 
 
 def table_records(stream: io.BufferedReader) -> Iterator[Record | Broken]:
-    """Columns are named in lower case. An empty cell is no field."""
+    """A column `Task ID` is named `task_id`. An empty cell is no field."""
     encoding = json.detect_encoding(stream.peek(4)[:4])
     errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
     text = io.TextIOWrapper(stream, encoding, errors, newline="")
@@ -39,7 +39,7 @@ def table_records(stream: io.BufferedReader) -> Iterator[Record | Broken]:
     start, separator = _header(opening)
     rows = csv.reader(chain(opening[start:], lines), delimiter=separator, skipinitialspace=True)
     header = next(rows)
-    names = [name.strip().lower() for name in header]
+    names = ["_".join(name.lower().replace("-", " ").split()) for name in header]
     line = start + rows.line_num + 1
     try:
         for row in rows:
@@ -77,4 +77,6 @@ def _is_name(cell: str) -> bool:
 
 def _value(cell: str) -> Any:
     """pandas writes a list of messages as Python would."""
-    return (from_python(cell) or cell) if cell.startswith(PYTHON_LIST) else cell
+    if cell.startswith(PYTHON_LIST):
+        return from_python(cell) or cell
+    return cell if "\n" in cell else cell.strip()

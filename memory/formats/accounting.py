@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from heapq import nlargest
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -99,7 +100,7 @@ class _Text:
 
     def __init__(self, runs: Sequence[Transcript]) -> None:
         self.runs = runs
-        self.strings = dict.fromkeys(said for run in runs for said in _strings_of(run))
+        self.strings = dict.fromkeys(chain.from_iterable(map(_strings_of, runs)))
         self.searches = 0
         self._answers: dict[str, bool] = {}
         self._last_found = 0
@@ -147,23 +148,26 @@ def _is_in(said: str, finds: Callable[[str], bool]) -> bool:
     return all(finds(piece[:200]) for piece in telling if 2 * len(piece) > len(longest[0]))
 
 
-def _strings_of(run: Transcript) -> Iterator[str]:
+def _strings_of(run: Transcript) -> list[str]:
+    found: list[str] = []
     for turn in run.turns:
         for message in turn.messages:
-            yield from (message.reasoning, message.content, message.speaker, message.call_id)
+            found += (message.reasoning, message.content, message.speaker)
             for call in message.tool_calls:
-                yield from (call.name, call.id)
-                yield from _leaves(call.arguments)
-    if run.events:
-        yield from _leaves(msgspec.to_builtins(run.events))
+                found += (call.name, call.id, *_leaves(call.arguments))
+    return found + _leaves(msgspec.to_builtins(run.events))
 
 
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(inner)
+def _leaves(value: Any) -> list[str]:
+    found, level = [], [value]
+    for one in level:
+        if isinstance(one, str):
+            found.append(one)
+        elif isinstance(one, dict):
+            level += one.values()
+        elif isinstance(one, (list, tuple)):
+            level += one
+    return found
 
 
 class _Owners:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from memory.files import limits
 from memory.files.json_values import Json, at, is_ambiguous_date, objects, unpacked
-from memory.formats.messages.message import CALL_BLOCKS, RESULT_BLOCKS, ROLES
+from memory.formats.messages.message import CALL_BLOCKS, PLAIN_FIELDS, RESULT_BLOCKS, ROLES
 
 Path = tuple[str | int, ...]
 
@@ -138,7 +138,9 @@ class Search:
     def _list(self, items: list[Any], name: str, near: Near) -> None:
         placed, waiting = self._placed, len(self.in_lists)
         for position, item in enumerate(items):
-            if isinstance(item, str | dict | list):
+            if self._is_plainly_read(item):
+                self._placed += 1
+            elif isinstance(item, (str, dict, list)):
                 self._path.append(position)
                 self._visit(item, name, near)
                 if self.known and not near and isinstance(item, dict) and MARKS.isdisjoint(item):
@@ -146,6 +148,18 @@ class Search:
                 self._path.pop()
         if self._placed > placed or name in STEPS:
             self._settle(self.in_lists, waiting, has_speaker=False)
+
+    def _is_plainly_read(self, item: Any) -> bool:
+        """A short way past OpenAI's bare messages, which make up most logs."""
+        if type(item) is not dict or not item.keys() <= PLAIN_FIELDS or "function_call" in item:
+            return False
+        try:
+            for call in item.get("tool_calls") or ():
+                if call["id"] not in self.known or "arguments" not in call["function"]:
+                    return False
+            return (item["content"] or "") in self.known
+        except (KeyError, TypeError):
+            return False
 
     def _note_step(self, step: Json) -> None:
         """An entry that does not say what it is may keep its text under any name."""
@@ -186,7 +200,7 @@ class Search:
             if is_text and inner in self.known:
                 self._placed += key in SAID or " " in inner
                 continue
-            if not (is_text or isinstance(inner, dict | list)):
+            if not (is_text or isinstance(inner, (dict, list))):
                 continue
             if key in self.fields_left_out:
                 continue

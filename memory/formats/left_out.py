@@ -37,11 +37,14 @@ def _of_openhands(event: Json) -> Json:
     return _without(event, "message", "observation", *["args"] * bool(is_translated))
 
 
-def _of_inspect(message: Json) -> Json:
-    """A reference to an attachment stands for its text, and only `content` is resolved."""
-    others = _without(message, "content").values() if "role" in message else ()
-    unread = [said for said in others if isinstance(said, str) and said.startswith(ATTACHMENT)]
-    return message | {"text": unread} if unread else message
+def _of_inspect(part: Json) -> Json:
+    """A reference to an attachment stands for its text. A message has them only in `content`."""
+    references = [
+        key for key, said in part.items() if isinstance(said, str) and said.startswith(ATTACHMENT)
+    ]
+    if "role" in part and (unread := [part[key] for key in references if key != "content"]):
+        return part | {"text": unread}
+    return _without(part, *references) if references else part
 
 
 def _of_langfuse(observation: Json) -> Json:

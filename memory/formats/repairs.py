@@ -31,7 +31,7 @@ def check_nesting(level: list[Any]) -> None:
         level = [
             inner
             for value in level
-            if isinstance(value, dict | list)
+            if isinstance(value, (dict, list))
             for inner in (value.values() if isinstance(value, dict) else value)
         ]
         if not level:

@@ -212,6 +212,7 @@ def harmony_tokens():
 
 def adk():
     events = [{"author": "ops", "invocation_id": "i", "content": said} for said in gemini()]
+    events[0]["author"] = "user"
     unsaid = {"author": "ops", "invocation_id": "i", "actions": {"state_delta": {"n": 1}}}
     return {"id": "s", "app_name": "ops", "events": [unsaid, *events]}
 

@@ -164,8 +164,10 @@ class RunBuilder:
         if not self.messages:
             raise Refused("the run has no messages.")
         messages, orphans = _paired(self.messages)
-        strangers = [m.speaker for m in messages if type(m) is UnknownRole and m.role == "user"]
-        messages = [m if type(m) is Message else Message(*astuple(m)) for m in messages]
+        strangers = []
+        if UnknownRole in map(type, messages):
+            strangers = [m.speaker for m in messages if _is_stranger(m)]
+            messages = [Message(*astuple(message)) for message in messages]
         turns = split_turns(messages)
         repairs = tuple(fields.pop("repairs", ()))
         gaps = (fields.get("incomplete"), _orphans_gap(orphans), _roles_gap(strangers))
@@ -180,6 +182,11 @@ class RunBuilder:
         return Transcript(
             format=format, turns=turns, events=tuple(events), repairs=repairs, **fields
         )
+
+
+def _is_stranger(message: Message) -> bool:
+    """A reader may since have found the message to be a result, or the harness's."""
+    return type(message) is UnknownRole and message.role == "user" and not message.from_harness
 
 
 def _orphans_gap(turns: list[int]) -> str:
@@ -203,7 +210,7 @@ def _paired(messages: list[Message]) -> tuple[list[Message], list[int]]:
     """Give every call an id, and every result its call's id and name. Lists orphans' turns."""
     unanswered: dict[str, list[ToolCall]] = defaultdict(list)
     latest: dict[str, ToolCall] = {}
-    paired, calls_seen, turn, orphans = [], 0, 0, []
+    paired, calls_seen, turn, orphans, had_ids = [], 0, 0, [], True
     for message in messages:
         turn += message.role == "assistant"
         if message.tool_calls:
@@ -212,12 +219,15 @@ def _paired(messages: list[Message]) -> tuple[list[Message], list[int]]:
                 for number, call in enumerate(message.tool_calls, calls_seen + 1)
             )
             calls_seen += len(calls)
+            had_ids = any(call.id for call in message.tool_calls)
             latest = {call.id: call for call in calls}
             for call in calls:
                 unanswered[call.id].append(call)
             message = replace(message, tool_calls=calls)
         elif message.role == "tool":
-            call_id = message.call_id or _next_in_line(latest, message.tool_name)
+            # A call written as text has no id, whatever the program gave its result.
+            call_id = message.call_id if had_ids or message.call_id in unanswered else ""
+            call_id = call_id or _next_in_line(latest, message.tool_name)
             latest.pop(call_id, None)
             if unanswered.get(call_id):
                 message = replace(

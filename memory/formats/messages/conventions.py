@@ -42,7 +42,8 @@ def conventions_of(messages: Sequence[Message]) -> Iterator[Protocol]:
     names |= {name for said, _ in exchanges if (name := _closing_tag(said)).startswith("execute")}
     if names := names - {"", "tool_call", "function", *NOT_TOOLS}:
         yield partial(named_element, names)
-    if exchanges and 2 * sum(bool(action_line(said)[1]) for said, _ in exchanges) >= len(exchanges):
+    labelled = [said for said, _ in exchanges if LABEL.search(said)]
+    if 2 * len(labelled) >= len(exchanges) and any(action_line(said)[1] for said in labelled):
         yield action_line
     answered += (s for s, seen in exchanges if any(p in seen.content[-300:] for p in SHELL_PROMPTS))
     if any(fenced_command(said)[1] for said in answered):

@@ -26,6 +26,7 @@ from memory.formats.messages.message import (
     is_message,
     read_call,
     read_message,
+    read_plain,
     tool_result,
 )
 from memory.transcript import Message
@@ -94,6 +95,10 @@ def read_conversation(entries: Iterable[tuple[int | None, Any]]) -> list[Message
     after_reply = left_open = False
     instructions = ""
     for step, raw in entries:
+        if not left_open and (plain := read_plain(raw, step)):
+            draft.add(plain)
+            after_reply = plain.role == "assistant"
+            continue
         for entry in translated(raw):
             messages = _read_translated(entry, step)
             if STANDING in entry:

@@ -43,7 +43,8 @@ CALL_FIELDS = {
     *(*ARGUMENTS, "function", "caller", "metadata", "extra_content", "provider_specific_fields"),
     *("providerOptions", "providerMetadata", "cache_control", "output", "result", "results"),
 }
-NOT_CONTENT = {"thoughtSignature", "thought_signature", "cachePoint"}
+CALL_LISTS = ("tool_calls", "toolCalls", "function_call", "additional_kwargs", "invalid_tool_calls")
+NOT_CONTENT = {"type", "thoughtSignature", "thought_signature", "cachePoint"}
 PLAIN_FIELDS = {"role", "content", "name", "tool_calls", "function_call", "tool_call_id"}
 
 
@@ -108,9 +109,12 @@ class _Blocks:
     images: list[Image] = field(default_factory=list)
 
     def add(self, block: Any) -> None:
-        kind = text(at(block, "type"))
         if not isinstance(block, dict):
             self.texts.append(text(block))
+            return
+        kind = text(block.get("type"))
+        if kind == "text" and isinstance(block.get("text"), str) and "thought" not in block:
+            self.texts.append(block["text"])
         elif is_reasoning(block):
             self.thoughts.append(reasoning_in(block))
         elif _says_nothing(block):
@@ -149,7 +153,7 @@ class _Blocks:
 
 
 def _says_nothing(block: Json) -> bool:
-    return "type" not in block and not any(
+    return block.get("type") in (None, "text") and not any(
         value or value == 0 for key, value in block.items() if key not in NOT_CONTENT
     )
 
@@ -173,11 +177,11 @@ def _result_block(block: Json) -> Message:
 
 def read_message(raw: Any, step: int | None = None) -> list[Message]:
     """Usually one message; several where a provider packs results into a user's message."""
-    plain = _read_plain(raw, step)
+    plain = read_plain(raw, step)
     return [plain] if plain else _read_any(raw, step)
 
 
-def _read_plain(raw: Any, step: int | None) -> Message | None:
+def read_plain(raw: Any, step: int | None) -> Message | None:
     """What `_read_any` gives for OpenAI's bare shape, in a fifth of the time. Most logs use it."""
     if not isinstance(raw, dict) or not raw.keys() <= PLAIN_FIELDS:
         return None
@@ -199,7 +203,11 @@ def _read_plain(raw: Any, step: int | None) -> Message | None:
         )
     if role not in ("system", "user", "assistant"):
         return None
-    calls = _listed_calls(raw, []) if raw.get("tool_calls") or raw.get("function_call") else ()
+    listed = raw.get("tool_calls")
+    if type(listed) is list and all(type(call) is dict for call in listed) and listed:
+        calls = list(map(read_call, listed))
+    else:
+        calls = _listed_calls(raw, []) if listed or raw.get("function_call") else []
     return Message(role, content, tool_calls=tuple(calls), speaker=name, source_step=step)
 
 
@@ -218,7 +226,8 @@ def _read_any(raw: Any, step: int | None) -> list[Message]:
         scripts = {text(at(block, "caller", "tool_id")) for block in objects(content)} - {""}
         for block in content if isinstance(content, list) else [content]:
             # A script that only makes the calls beside it would count them twice.
-            blocks.add(_as_script(block) if text(at(block, "id")) in scripts else block)
+            is_script = scripts and text(at(block, "id")) in scripts
+            blocks.add(_as_script(block) if is_script else block)
     else:
         blocks.results.append(_result_message(raw, content))
     blocks.calls += _listed_calls(raw, known=blocks.calls)
@@ -263,15 +272,20 @@ def _result_message(raw: Json, content: Any) -> Message:
 
 def _listed_calls(raw: Json, known: list[ToolCall]) -> list[ToolCall]:
     """Calls beside the content. LangChain lists them there and in the blocks as well."""
+    if raw.keys().isdisjoint(CALL_LISTS):
+        return []
     passed_through = raw.get("additional_kwargs")
     listed = first(raw, "tool_calls", "toolCalls") or at(passed_through, "tool_calls")
     # verifiers writes each call as a JSON string.
-    calls = objects(list(map(unpacked, as_list(unpacked(listed)) or [unpacked(listed)])))
+    listed = unpacked(listed)
+    calls = objects(list(map(unpacked, as_list(listed) or [listed])))
     calls = calls or objects([raw.get("function_call")])
     if not calls and not known:
         calls = objects([at(passed_through, "function_call")])
     seen = {call.id for call in known}
     found = [call for call in map(read_call, calls) if call.id not in seen]
+    if not raw.get("invalid_tool_calls"):
+        return found
     seen.update(call.id for call in found)
     malformed = map(read_call, objects(raw.get("invalid_tool_calls")))
     return found + [call for call in malformed if not call.id or call.id not in seen]

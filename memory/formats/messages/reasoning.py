@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memory.files.json_values import Json, as_list, at, first, joined, text
+from memory.files.json_values import Json, as_list, first, joined, text
 
 BLOCKS = ("thinking", "reasoning", "redacted_thinking", "reasoning_content", "redacted-reasoning")
 FIELDS = (
@@ -28,5 +28,7 @@ def reasoning_in(block: Any) -> str:
 
 def reasoning_beside(raw: Json) -> str:
     """Reasoning that is a field of the message, or of what LangChain or LiteLLM passes through."""
-    places = (raw, at(raw, "additional_kwargs"), at(raw, "provider_specific_fields"))
-    return next(filter(None, (reasoning_in(first(place, *FIELDS)) for place in places)), "")
+    for place in (raw, raw.get("additional_kwargs"), raw.get("provider_specific_fields")):
+        if place and (found := first(place, *FIELDS)) and (reasoning := reasoning_in(found)):
+            return reasoning
+    return ""

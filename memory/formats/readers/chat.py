@@ -115,7 +115,7 @@ def read_rows(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
 def _finish(
     messages: list[Message], entries: list[Any], fields: dict[str, Any], format: str = ""
 ) -> Transcript:
-    if mini_swe_agent.is_its_conversation(messages):
+    if mini_swe_agent.is_its_conversation(messages) or at(entries, -1, "role") == "exit":
         return RunBuilder(mini_swe_agent.with_commands(messages)).finish("mini-swe-agent", **fields)
     messages = system_prompt(smolagents.system_prompt_of(entries)) + messages
     fields["tools"] = fields.get("tools") or tool_schemas(harmony.offered_tools(entries))

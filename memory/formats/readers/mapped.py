@@ -40,7 +40,17 @@ def recognises(given: Mapping, record: Json) -> bool:
         return False
     if given.when:
         return _is_true(given.find("when", record))
-    return any(_messages(given, run) for run in _runs(given, record)[:20])
+    return any(_is_for(given, _messages(given, run)) for run in _runs(given, record)[:20])
+
+
+def _is_for(given: Mapping, entries: list[Any]) -> bool:
+    """One that only describes messages leaves alone those that it has nothing to say about."""
+    if given.messages or given.ignore:
+        return bool(entries)
+    return any(
+        role_name(raw) in given.roles or given.find("role", raw) or given.find("content", raw)
+        for raw in entries
+    )
 
 
 def read(given: Mapping, record: Json, place: LogFile) -> Iterator[Transcript | Refused]:
@@ -56,10 +66,13 @@ def recognises_row(given: Mapping, row: Json) -> bool:
         return False
     if given.when:
         return _is_true(given.find("when", row))
-    return bool(_role(given, row))
+    return bool(given.find("role", row)) if given.role else bool(role_name(row)) or is_entry(row)
 
 
 def read_rows(given: Mapping, rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
+    if not given.when and not _is_for(given, list(rows.values())):
+        yield from chat.read_rows(rows, place)
+        return
     runs: dict[str, list[Json]] = defaultdict(list)
     for row in rows.values():
         runs[identifier(given.find("source_id", row))].append(row)

@@ -8,6 +8,7 @@ import tarfile
 import pytest
 
 from tests.support import logs
+from tests.support.dialects import DIALECTS
 
 ROW = {"task_id": "7", "messages": logs.chat(), "success": True}
 
@@ -38,7 +39,7 @@ def tarred(files, mode="w"):
         table("\t").encode("utf-16"),
         "\ufeffsep=;\r\n" + table(";") + ";;\r\n\r\n",
         "Runs of May, second try,\n,,\n" + table(),
-        table(header=(" Task_ID", "Messages ", "SUCCESS")),
+        table(header=(" Task ID", "Messages ", "SUCCESS")),
         table(cell=repr),
         table(cell=lambda said: json.dumps(said, indent=1)),
         table().replace("\r\n", "\r"),
@@ -47,6 +48,16 @@ def tarred(files, mode="w"):
 )
 def test_a_table_may_be_saved_in_any_ordinary_way(saved, read_run):
     assert read_run(saved) == read_run(ROW)
+
+
+@pytest.mark.parametrize("dialect", ["harmony", "langchain dumpd", "pydantic-ai", "gemini"])
+def test_a_parquet_column_may_be_in_any_dialect(dialect, read_run):
+    import pyarrow
+    from pyarrow import parquet
+
+    row = {"rollout": DIALECTS[dialect]}
+    parquet.write_table(pyarrow.Table.from_pylist([row]), packed := io.BytesIO())
+    assert read_run(packed.getvalue()) == read_run(row)
 
 
 def test_a_table_may_have_a_message_on_each_row(read_files):

@@ -80,6 +80,17 @@ def test_a_result_that_the_model_invented_is_not_taken_for_the_real_one(read_run
     assert [m.content for m in run.turns[1].messages[1:]] == [f"Observation: {FOUND}"]
 
 
+def test_a_written_call_is_answered_whatever_id_its_result_has(read_run):
+    result = message("tool", FOUND, tool_call_id="7f")
+    run = read_run([ASKED, message("assistant", logs.TOOL_CALL), result])
+    assert (run.turns[1].messages[1].tool_name, run.incomplete) == ("read", "")
+
+
+def test_mini_swe_agents_last_message_is_known_in_a_bare_row(read_run):
+    run = read_run({"messages": [*logs.chat(), message("exit", "Submitted")]})
+    assert (len(run.turns), run.turns[3].messages[1].from_harness, run.incomplete) == (4, True, "")
+
+
 def test_a_fenced_command_may_hold_fences(read_run):
     command = "edit 1:1\n```python\nx = 1\n```\nend_of_edit"
     run = read_run([ASKED, message("assistant", f"```\n{command}\n```"), message("user", "bash-$")])

@@ -97,6 +97,13 @@ def test_what_a_mapping_misses_is_a_gap_until_it_is_ignored(read):
     assert run.incomplete == ""
 
 
+@pytest.mark.parametrize("mapping", [MESSAGES, {"roles": {"planner": "assistant"}}])
+@pytest.mark.parametrize("name", ["responses", "bare chat"])
+def test_a_mapping_of_messages_leaves_other_messages_alone(mapping, name, read, read_run):
+    content = logs.LOGS[name][1]
+    assert read(content, mapping) == [read_run(content)]
+
+
 def test_a_mapping_leaves_other_formats_to_their_readers(read):
     [run] = read(logs.LOGS["mini-swe-agent 1.1"][1], MAPPING | {"messages": "messages"})
     assert run.format == "mini-swe-agent"

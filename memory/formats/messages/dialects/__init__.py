@@ -16,7 +16,6 @@ from memory.formats.messages.dialects import (
     smolagents,
     vercel,
 )
-from memory.formats.messages.message import PLAIN_FIELDS
 
 DIALECTS = {
     "harmony": harmony.translate,
@@ -25,22 +24,23 @@ DIALECTS = {
     "pydantic-ai": pydantic_ai.translate,
     "autogen": autogen.translate,
 }
-PLAIN_ROLES = ("system", "user", "assistant", "tool")
+THEIR_FIELDS = {"channel", "recipient", "author", "parts", "toolInvocations", "tool_responses"}
+"""A user's, agent's or tool's message is in a dialect only if it has one of these."""
 
 
 def translated(raw: Any) -> list[Any]:
     """The entry in the common shape. One that no dialect knows comes back as it is."""
-    if _is_plain(raw):
+    if _is_a_providers(raw):
         return [raw]
     return [entry for inner in envelopes.opened(raw) for entry in _translated(inner)]
 
 
-def _is_plain(raw: Any) -> bool:
+def _is_a_providers(raw: Any) -> bool:
+    """Asking each dialect in turn takes as long as reading the message."""
     return (
         isinstance(raw, dict)
-        and raw.keys() <= PLAIN_FIELDS
-        and raw.get("role") in PLAIN_ROLES
-        and not isinstance(raw.get("content"), list)
+        and raw.get("role") in ("user", "assistant", "tool")
+        and THEIR_FIELDS.isdisjoint(raw)
     )
 
 
@@ -49,7 +49,7 @@ def dialect_of(entries: list[Any]) -> str:
     for raw in objects(entries[:5]):
         if langchain.unwrapped(raw) is not raw:
             return "langchain"
-        for name, translate in () if _is_plain(raw) else DIALECTS.items():
+        for name, translate in () if _is_a_providers(raw) else DIALECTS.items():
             if translate(raw) is not None:
                 return name
     return ""

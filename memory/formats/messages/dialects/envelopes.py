@@ -9,6 +9,7 @@ from memory.formats.messages.message import ROLES, is_message, role_name
 INSIDE = (
     ("redact_message",),
     ("message",),
+    ("content",),
     ("choices", 0, "message"),
     ("candidates", 0, "content"),
     ("output", "message"),
@@ -18,12 +19,14 @@ INSIDE = (
 def opened(raw: Any) -> list[Any]:
     if is_pair(raw):
         return [{"role": raw[0], "content": raw[1]}]
-    if not isinstance(raw, dict) or role_name(raw):
+    if not isinstance(raw, dict):
+        return [raw]
+    if "author" in raw and "role" not in raw and _is_adk_event(raw):
+        return _adk_event(raw)
+    if role_name(raw):
         return [raw]
     if raw.get("object") == "response" and as_list(raw.get("output")):
         return list(raw["output"])
-    if "author" in raw and ("invocation_id" in raw or "invocationId" in raw):
-        return _adk_event(raw)
     for path in INSIDE:
         inner = at(raw, *path)
         if isinstance(inner, dict) and is_message(inner := langchain.unwrapped(inner)):
@@ -40,6 +43,13 @@ def _outside(raw: Json) -> Json:
     return present(
         timestamp=first(raw, "timestamp", "created_at", "created"),
         usage=first(raw, "usage", "usage_metadata", "usageMetadata"),
+    )
+
+
+def _is_adk_event(raw: Json) -> bool:
+    is_named = isinstance(raw["author"], str)
+    return is_named and bool(
+        first(raw, "invocation_id", "invocationId") or at(raw, "content", "parts")
     )
 
 

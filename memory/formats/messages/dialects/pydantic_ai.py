@@ -12,9 +12,10 @@ BLOCKS = {
 
 def translate(raw: Json) -> list[Json] | None:
     parts = objects(raw.get("parts"))
-    if raw.get("kind") not in ("request", "response") or "parts" not in raw or "role" in raw:
+    kind = text(raw.get("kind")).strip().lower()
+    if kind not in ("request", "response") or "parts" not in raw or "role" in raw:
         return None
-    if raw["kind"] == "response":
+    if kind == "response":
         known = present(timestamp=raw.get("timestamp"), usage=raw.get("usage"))
         return [{"role": "assistant", "content": list(map(_block, parts)), **known}]
     standing = {"role": "system", "content": raw.get("instructions"), STANDING: True}
