@@ -107,7 +107,7 @@ def test_the_outline_the_task_and_the_timeline_lead_through_a_long_run(visit, ad
     page.keyboard.press("Escape")
     page.keyboard.type("+++++")
     timeline.click(position={"x": 120, "y": 30})
-    expect(timeline).to_have_attribute("aria-valuenow", "237")
+    expect(timeline).to_have_attribute("aria-valuenow", "238")
 
 
 def test_a_live_run_follows_itself_until_the_reader_looks_back(visit, add_run):

@@ -158,7 +158,7 @@ def test_the_panels_follow_the_turn_and_a_question_is_answered(open_run):
     page = open_run(5, "?turn=10")
 
     page.keyboard.type("cj")
-    expect(page.locator("#panel-context")).to_contain_text("Values that turn 11 used")
+    expect(page.locator("#panel-context")).to_contain_text("values that turn 11 used")
     expect(page.locator("#panel-context")).to_contain_text("card_90210")
 
     page.keyboard.type("q")

@@ -219,13 +219,18 @@ addEventListener("focusout", (event) => {
 });
 
 // Back, a link and closing the tab cannot be made to wait, so what is open is sent as the page goes.
-addEventListener("pagehide", () => {
+function sendAsThePageGoes() {
   for (const { form, sending } of unsaved.values()) {
     // Behind a save that is on its way, the version is not known. If this passes it, that one fails.
     const version = sending ? "" : form.elements.version.value;
-    if (form.checkValidity()) post("labels/", { ...fieldsOf(form), version }).catch(() => {});
+    if (!form.checkValidity()) continue;
+    const keepVersion = (answer) => (form.elements.version.value = answer.version);
+    post("labels/", { ...fieldsOf(form), version }).then(keepVersion, () => {});
   }
-});
+}
+// A busy browser may end the page before `pagehide` has run, and a phone sends no `beforeunload`.
+addEventListener("beforeunload", sendAsThePageGoes);
+addEventListener("pagehide", sendAsThePageGoes);
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 on("dialog", (content) => {

@@ -1,7 +1,7 @@
 """Patches, and calls that replace one text with another, as diffs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, islice
 
@@ -37,10 +37,12 @@ def edit(old: Span, new: Span, *, whole: bool) -> Iterator[Span]:
     """Unless `whole`, unchanged lines far from any change are left out."""
     before, after = _lines(old), _lines(new)
     if max(len(before), len(after)) > MAX_COMPARED:
-        steps = [("replace", 0, len(before), 0, len(after))]
+        steps: Sequence[tuple[str, int, int, int, int]] = [
+            ("replace", 0, len(before), 0, len(after))
+        ]
     else:
-        texts = ([line.text for line in side] for side in (before, after))
-        steps = list(SequenceMatcher(None, *texts).get_opcodes())
+        old_lines, new_lines = ([line.text for line in side] for side in (before, after))
+        steps = SequenceMatcher(None, old_lines, new_lines).get_opcodes()
     for index, (kind, first, end, new_first, new_end) in enumerate(steps):
         if kind != "equal":
             yield from (line._replace(style="removed line") for line in before[first:end])

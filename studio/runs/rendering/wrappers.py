@@ -33,7 +33,8 @@ def unwrapped(text: str) -> list[Field]:
 
 
 def _tagged_fields(text: str) -> list[Field]:
-    fields, done = [], 0
+    fields: list[Field] = []
+    done = 0
     while len(fields) < MAX_FIELDS and (opening := _OPENING.match(text, done)):
         closing = f"</{opening[1]}>"
         if (end := text.rfind(closing, opening.end())) < 0:
