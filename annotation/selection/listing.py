@@ -6,12 +6,13 @@ from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.db.models import Count, F, Q, QuerySet
+from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
 from annotation.selection.filters import RunFilter, is_filter
 from memory.store.models import Project, Run
 
-SORTS = {
+SORTS: dict[str, Combinable] = {
     "turns": F("turn_count"),
     "tokens": F("opening_tokens") + F("tokens"),
     "errors": F("error_count"),

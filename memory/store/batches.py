@@ -107,7 +107,10 @@ class BatchSorter:
     def save(self) -> list[Batch]:
         saved = [add_to_batch(self.project, name, ids) for name, ids in self._named.items()]
         rest: Tasks = {}
-        for (given, _), runs in self._by_given.items():
+        # Files are read in the order of their names, but the one given first is the earlier batch.
+        order = {name: position for position, name in enumerate(self.given)}
+        groups = sorted(self._by_given.items(), key=lambda group: order.get(group[0][0], 0))
+        for (given, _), runs in groups:
             if len(self.given) == 1 or _covers_several_tasks(runs):
                 saved.append(self._save_unnamed(name_after(given), runs))
             else:

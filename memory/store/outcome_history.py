@@ -1,6 +1,7 @@
 """The history of a run's outcome, on its way to and from a download."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
 from django.utils import timezone
 
@@ -9,12 +10,9 @@ from memory.transcript import CarriedOutcomeChange, Transcript
 
 
 def carried_history(run: Run) -> tuple[CarriedOutcomeChange, ...]:
-    return tuple(
-        CarriedOutcomeChange(
-            change.before, change.after, change.by, change.source, change.created_at
-        )  # type: ignore[arg-type]
-        for change in run.outcome_changes.select_related("user").order_by("pk")
-    )
+    changes = run.outcome_changes.select_related("user").order_by("pk")
+    rows = [(one.before, one.after, one.by, one.source, one.created_at) for one in changes]
+    return tuple(starmap(CarriedOutcomeChange, rows))
 
 
 def store_history(changes: Sequence[tuple[Run, CarriedOutcomeChange]]) -> None:

@@ -138,10 +138,22 @@ def _update(match: Match, incoming: Incoming) -> Saved:
     _fill_gaps(run, log)
     _take_details(run, log, replacing=grew or was_mended)
     regrading: Regrading = "same"
-    if not is_old_download(run, log):
+    if (grew or was_mended or _has_other_grade(run, log)) and not is_old_download(run, log):
         regrading = take_grade(run, log, incoming.source_name, grew=grew or was_mended)
     status: Literal["extended", "duplicate"] = "extended" if grew else "duplicate"
     return Saved(run, status, regrading, was_mended, reads_differently=match.kind == "reread")
+
+
+def _has_other_grade(run: Run, log: Transcript) -> bool:
+    """Most duplicates have nothing new, and this spares them several queries."""
+    stored = run.reported_outcome, run.outcome_inferred, run.reward, run.scores, run.invalid
+    return stored != (
+        log.outcome,
+        log.outcome_inferred,
+        log.reward,
+        log.scores,
+        log.invalid,
+    ) or any(getattr(run.details.values, name) != getattr(log, name) for name in GRADE_DETAILS)
 
 
 def _take_turns(run: Run, incoming: Incoming) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db.models import Count, Min, Q, QuerySet
@@ -15,6 +15,7 @@ from memory.store.models import Batch, Run, StoredReason
 
 BATCHES_SHOWN = 8
 ATTEMPTS_SHOWN = 16
+ATTEMPTS_IN_A_ROW = 40
 PATTERNS = {
     "fails": "Always fails",
     "flaky": "Flaky",
@@ -69,11 +70,12 @@ class GridColumn(NamedTuple):
     tally: Tally
 
 
-@dataclass
-class GridCell:
+class GridCell(NamedTuple):
     batch_name: str
-    attempts: list[Run] = field(default_factory=list)
-    more: int = 0
+    attempts: list[Run]
+    more: int
+    passed: int
+    graded: int
 
 
 class GridRow(NamedTuple):
@@ -118,21 +120,28 @@ class TaskGrid:
 
     def rows(self, tasks: Sequence[TaskResults]) -> list[GridRow]:
         of_tasks = self.runs.filter(task_key__in=[task.key for task in tasks])
-        attempts: dict[tuple[str, int | None], list[int]] = defaultdict(list)
-        for key, batch_id, run_id in of_tasks.values_list("task_key", "batches", "pk"):
-            attempts[key, batch_id].append(run_id)
-        shown = {place: sorted(ids)[:ATTEMPTS_SHOWN] for place, ids in attempts.items()}
+        attempts: dict[tuple[str, int | None], dict[int, str]] = defaultdict(dict)
+        rows = of_tasks.values_list("task_key", "batches", "pk", "outcome")
+        for key, batch_id, run_id, outcome in rows:
+            attempts[key, batch_id][run_id] = outcome
+        most = min(ATTEMPTS_SHOWN, ATTEMPTS_IN_A_ROW // max(len(self.columns), 1))
+        shown = {place: sorted(ids)[:most] for place, ids in attempts.items()}
         shown_ids = as_subquery(run_id for ids in shown.values() for run_id in ids)
         light = Run.objects.only("task_id", "attempt", "outcome", "invalid")
         runs = {run.pk: run for run in light.filter(pk__in=shown_ids)}
         firsts = Run.objects.in_bulk([task.first_run for task in tasks])
         requests = distinct_requests(list(firsts.values()))
-        reasons = _commonest_reasons([run_id for ids in attempts.values() for run_id in ids])
+        reasons = _commonest_reasons(
+            [pk for ids in attempts.values() for pk, outcome in ids.items() if outcome == "failure"]
+        )
 
         def cell(task: TaskResults, column: GridColumn) -> GridCell:
             place = task.key, column.batch.pk if column.batch else None
             ids = shown.get(place, [])
-            return GridCell(column.name, [runs[pk] for pk in ids], len(attempts[place]) - len(ids))
+            outcomes = Counter(attempts[place].values())
+            passed, graded = outcomes["success"], outcomes["success"] + outcomes["failure"]
+            more = outcomes.total() - len(ids)
+            return GridCell(column.name, [runs[pk] for pk in ids], more, passed, graded)
 
         return [
             GridRow(
@@ -147,7 +156,7 @@ class TaskGrid:
 
 
 def _commonest_reasons(run_ids: Sequence[int]) -> dict[str, str]:
-    reasons = StoredReason.objects.filter(run__in=as_subquery(run_ids), run__outcome="failure")
+    reasons = StoredReason.objects.filter(run__in=as_subquery(run_ids))
     counts = reasons.values_list("run__task_key", "group").annotate(
         runs=Count("run", distinct=True), first=Min("pk")
     )

@@ -17,14 +17,14 @@ from studio.batches.grid import BATCHES_SHOWN, PATTERNS, TaskGrid
 from studio.web.requests import Request, paginate
 
 CHANGES_SHOWN = 25
-REASONS_SHOWN = 12
+REASONS_SHOWN = 8
 
 
 def task_grid(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
     listing = Listing(request.user, project, request.GET)
     batches = list(project.batches.all())
-    names = request.GET.getlist("show") or [listing.chosen.get("batch")]
+    names = request.GET.getlist("show") or [listing.chosen.get("batch", "")]
     chosen = [batch for batch in batches if batch.name in names]
     shown = (chosen or batches)[-BATCHES_SHOWN:]
     grid = TaskGrid(listing.filter.qs, shown, unbatched=not chosen)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from django.db.models import Count
@@ -15,6 +16,7 @@ from memory.text.amounts import compact, dollars, lasting
 from memory.transcript import Score
 
 SCORES_SHOWN = 3
+Width = Literal["number", "number roomy", "narrow", "wide"]
 
 
 class Cell(NamedTuple):
@@ -28,7 +30,7 @@ class Column(NamedTuple):
     title: str
     cells: dict[int, list[Cell]]
     """By run id. A column without any is not shown."""
-    width: Literal["number", "narrow", "wide"] = "number"
+    width: Width = "number"
     sort: str = ""
 
 
@@ -55,21 +57,37 @@ def _origins(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     batches = {run_id: ", ".join(its) for run_id, its in names.items()}
     yield Column("Batch", {pk: [Cell(text, text)] for pk, text in batches.items()}, "narrow")
     models = {
-        run.pk: [Cell(run.model or run.agent, f"{run.agent} {run.model} ({run.format})".strip())]
+        run.pk: [Cell(_short_model(run), f"{run.agent} {run.model} ({run.format})".strip())]
         for run in runs
         if run.model or run.agent
     }
     yield Column("Model", models, "narrow")
 
 
+def _short_model(run: Run) -> str:
+    """Without its provider, which would fill the column."""
+    return run.model.rpartition("/")[2] or run.agent
+
+
 def _scores(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
-    for name, _ in Counter(name for run in runs for name in run.scores).most_common(SCORES_SHOWN):
+    """The commonest, other than those that only repeat the first."""
+    names = [name for name, _ in Counter(n for run in runs for n in run.scores).most_common()]
+
+    def adds_something(name: str) -> bool:
+        values = ((run.scores.get(name), run.scores.get(names[0])) for run in runs)
+        return any(own not in (None, first) for own, first in values)
+
+    for name in names[:1] + list(islice(filter(adds_something, names[1:]), SCORES_SHOWN - 1)):
         cells = {
             run.pk: [Cell(_score(run.scores[name]), f"{name}: {run.scores[name]}")]
             for run in runs
             if name in run.scores
         }
-        yield Column(name, cells, sort="reward" if name == "reward" else "")
+        yield Column(name, cells, _width(name), "reward" if name == "reward" else "")
+
+
+def _width(title: str) -> Width:
+    return "number roomy" if len(title) > 6 else "number"
 
 
 def _score(value: Score) -> str:
@@ -88,7 +106,7 @@ def _amounts(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     }
     for name, text_of in texts.items():
         cells = {run.pk: [Cell(text)] for run in runs if (text := text_of(run))}
-        yield Column(name.capitalize(), cells, sort=name)
+        yield Column(name.capitalize(), cells, _width(name), name)
 
 
 def _findings(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:

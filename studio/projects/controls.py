@@ -11,6 +11,7 @@ from annotation.selection.filters import RunFilter
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
 from memory.store.batches import NO_BATCH
+from memory.store.metadata import COSTS, UNITS_PER_SECOND
 from memory.store.models import MetadataValue, Project, StoredReason
 
 STANDING = Case(
@@ -106,6 +107,7 @@ def filter_selects(project: Project, listing: Listing) -> list[Select]:
 def metadata_facets(listing: Listing) -> list[Facet]:
     """Fields that divide the runs into a few groups come first."""
     listed = MetadataValue.objects.filter(run__in=listing.filter.qs.values("pk"))
+    listed = listed.exclude(name__in=[*COSTS, *UNITS_PER_SECOND])
     by_name = defaultdict(list)
     counts = listed.values_list("name", "value").annotate(runs=Count("run", distinct=True))
     for name, value, runs in counts.order_by("-runs", "value"):

@@ -72,7 +72,7 @@ def batch_of(project, add_run):
 def test_a_batch_is_named_after_what_was_given(ingest):
     assert ingest({"v1.2.jsonl": job()})["batches"] == ["v1.2"]
     ingest({"nightly/a.jsonl": job("a"), "nightly/b.jsonl": job("b")}, "nightly")
-    ingest({"c.jsonl": job("c"), "d.jsonl": job("d")})
+    assert ingest({"d.jsonl": job("d"), "c.jsonl": job("c")})["batches"] == ["d", "c"]
     ingest({"trials/1.json": row("a", "e"), "trials/2.json": row("b", "e")})
     ingest({"again.jsonl": job()}, options=["--batch", " Baseline "])
 
