@@ -8,7 +8,6 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.http import QueryDict
 
 from annotation.datasets.kinds import LABELS
 from annotation.datasets.material import KeptEvent, KeptReplay, LabelSnapshot, ReviewedRun
@@ -17,8 +16,7 @@ from annotation.kinds import Pivot
 from annotation.labels.access import labels_for
 from annotation.labels.categories import category_titles
 from annotation.models import Label
-from annotation.selection.filters import RunFilter, is_filter
-from memory.errors import Refused
+from annotation.selection.filters import filtered_runs
 from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import MemorySettings
 from memory.store.access import get_project
@@ -29,8 +27,6 @@ from memory.store.turns import load_turns
 
 BATCH = 100
 MAX_ATTEMPTS = 32
-LIST_ONLY = {"page", "sort"}
-"""What an address copied from the run list may hold besides filters."""
 
 
 def projects_of(user: User, project: Project, recipe: Recipe) -> list[Project]:
@@ -40,13 +36,8 @@ def projects_of(user: User, project: Project, recipe: Recipe) -> list[Project]:
 
 def runs_for_recipe(user: User, project: Project, recipe: Recipe) -> QuerySet[Run]:
     """Each run says whether it is `labelled`."""
-    query = QueryDict(recipe.runs.lstrip("?"))
-    # A filter that was mistyped and ignored would export more than was meant.
-    if unknown := {name for name in query if not is_filter(name)} - LIST_ONLY:
-        known = ", ".join(RunFilter.base_filters)
-        raise Refused(f"There is no run filter {min(unknown)!r}. Use any of: {known}.")
     labelled = Exists(labels_for(user).filter(run=OuterRef("pk")))
-    runs = RunFilter(user, query, project).qs.annotate(labelled=labelled)
+    runs = filtered_runs(user, project, recipe.runs).annotate(labelled=labelled)
     return runs.filter(labelled=True) if recipe.kind == LABELS else runs
 
 

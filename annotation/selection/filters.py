@@ -8,6 +8,7 @@ import django_filters as filters
 from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Window
+from django.http import QueryDict
 
 from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVerdict
 from annotation.labels.access import labels_for, owed_items
@@ -36,6 +37,8 @@ from memory.store.search import Query, search
 from memory.transcript import LabelOrigin
 
 MAX_NUMBER = 2**63 - 1
+LIST_ONLY = {"page", "sort"}
+"""What an address copied from the run list may hold besides filters."""
 
 
 REVIEW_STATES = [
@@ -274,6 +277,15 @@ class RunFilter(filters.FilterSet):
     def _wanted(self, **filter_names: str) -> Q:
         given = {field: self.form.cleaned_data[name] for field, name in filter_names.items()}
         return Q(**{field: _name(value) for field, value in given.items() if value})
+
+
+def filtered_runs(user: User, project: Project, query_string: str) -> QuerySet[Run]:
+    """For a filter that somebody typed. One that was mistyped and ignored would take too many."""
+    query = QueryDict(query_string.lstrip("?"))
+    if unknown := {name for name in query if not is_filter(name)} - LIST_ONLY:
+        known = ", ".join(RunFilter.base_filters)
+        raise Refused(f"There is no run filter {min(unknown)!r}. Use any of: {known}.")
+    return RunFilter(user, query, project).qs
 
 
 def _having(labels: QuerySet[Label]) -> Q:

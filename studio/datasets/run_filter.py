@@ -5,8 +5,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.http import QueryDict
 
-from annotation.datasets.loading import LIST_ONLY
-from annotation.selection.filters import RunFilter
+from annotation.selection.filters import LIST_ONLY, RunFilter
 from memory.errors import Refused
 from memory.store.models import Project
 

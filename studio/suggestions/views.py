@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods
 from annotation.suggestions.lessons import lessons
 from annotation.suggestions.project import hit_rate
 from annotation.suggestions.titles import shifts
-from memory.store.access import get_project
+from memory.store.access import get_project, runs_for
 from memory.store.models import Role
 from studio.jobs.queue import start
 from studio.llm.forms import ModelChoiceForm
@@ -23,12 +23,14 @@ def overview(request: Request, project_name: str) -> HttpResponse:
     user, asking = request.user, request.method == "POST"
     project = get_project(user, project_name, Role.OWNER if asking else Role.VIEWER)
     form = ModelChoiceForm(project, request.POST if asking else None)
+    runs = runs_for(user).filter(project=project)
     if form.is_valid():
-        start(jobs.judging_job(user, project, **form.cleaned_data))
+        left = jobs.undrafted(project, runs, form.cleaned_data["model"])
+        start(jobs.judging_job(user, project, left, **form.cleaned_data))
         return redirect("suggestions", project.slug)
 
     taught = lessons(user, project)
-    waiting = {name: jobs.unjudged_runs(user, project, name) for name, _ in model_choices()}
+    waiting = {name: jobs.undrafted(project, runs, name) for name, _ in model_choices()}
     context = {
         "project": project,
         "hits": hit_rate(user, project),

@@ -1,115 +1,173 @@
 import json
+from contextlib import suppress
 
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
-from msgspec.structs import replace
 
 from annotation.kinds import Pivot
+from annotation.labels.categories import set_guidelines
 from annotation.labels.checks import Place
-from annotation.labels.saving import save_credited_label
+from annotation.labels.saving import save_credited_label, save_label
 from annotation.models import Label
-from annotation.suggestions.judge import judge
-from annotation.suggestions.project import suggestions_for
-from memory.llm.client import ChatClient, ModelError, prompt_tokens
+from memory.llm.client import prompt_tokens
+from studio.jobs.queue import create_job, start
+from studio.llm import specs
+from tests.support.diagnoses import (
+    CAUSE,
+    REMINDER,
+    booking,
+    diagnosing,
+    is_for_reminder,
+    prompt_of,
+)
 from tests.support.model_server import ModelServer, error
+from tests.support.request_files import Rounds
 from tests.support.studio import finish_jobs, signed_in
-from tests.support.turns import calls, transcript_of, user
 
-
-def verdict(turn, evidence=None):
-    return json.dumps({"reason": "It takes the aisle.", "turn": turn, "evidence": evidence})
-
-
-def booking(task="1", padding=0, **fields):
-    steps = [calls("get_seats", "A12, C12"), calls("add_bag"), calls("change_seat", seat="C12")]
-    steps += [calls("get_status", f"{number} words " * 50) for number in range(padding)]
-    return transcript_of(user(f"Task {task}."), *steps, task_id=task, **fields)
+pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
 def server(monkeypatch):
-    with ModelServer(then=verdict(3, evidence=1)) as server:
+    with ModelServer(then=diagnosing()) as server:
         monkeypatch.setenv("CUEBOOK_MODEL_URL", server.url)
         monkeypatch.setenv("CUEBOOK_MODEL", "scripted")
         yield server
 
 
-def ask(person, project, **fields):
+@pytest.fixture
+def rounds(tmp_path, capsys, project):
+    return Rounds(tmp_path, capsys, "judge", "--project", project.slug)
+
+
+def press(person, project, query="", **fields):
     url = reverse("suggestions", args=[project.slug])
-    return signed_in(person).post(url, {"model": "default", **fields})
+    return signed_in(person).post(f"{url}?{query}", {"model": "default", **fields})
 
 
-@pytest.mark.parametrize("reply", ["Turn 3, I think.", verdict(0), verdict(4), '{"turn": 3}'])
-def test_a_reply_that_names_no_turn_of_an_agent_is_an_error(server, reply):
-    server.script(reply)
-    with pytest.raises(ModelError):
-        judge(ChatClient(server.spec()), booking().turns)
+def judge(project, capsys, *options):
+    with suppress(SystemExit):
+        call_command("judge", "--project", project.slug, "--json", *options)
+    return json.loads(capsys.readouterr().out)
 
 
-def test_the_model_is_sent_nothing_that_the_agent_went_on_without(server):
-    undone = [replace(message, unseen="rewound") for message in calls("UNDONE", "UNDONE")]
-    run = transcript_of(user("Book."), undone, calls("add_bag"), calls("change_seat"))
-    judge(ChatClient(server.spec()), run.turns)
-    assert "UNDONE" not in str(server.requests[0]["messages"])
-
-
-def test_a_run_far_beyond_the_models_context_is_cut_to_fit(server):
-    turn, pivot = judge(ChatClient(server.spec(context_tokens=4_000)), booking(padding=500).turns)
-    messages = server.requests[0]["messages"]
-    assert (turn, pivot.evidence_turn) == (3, 1)
-    assert prompt_tokens(messages) < 3_000
-    assert "change_seat" in messages[1]["content"]
-
-
-@pytest.mark.django_db(transaction=True)
-def test_a_models_choice_becomes_a_model_label_and_the_first_suggestion(
+def test_the_model_reads_the_grade_and_guidance_and_no_label_of_the_task(
     server, owner, project, add_run
 ):
-    run = add_run(booking(answer_key={"answer": "SECRET"}))
+    run = add_run(booking(answer_key={"answer": "SEAT A12"}))
     add_run(booking("2", outcome="success"))
-    save_credited_label(Pivot(note="SECRET"), Place(run, 1), "import", "A published team")
-    assert ask(owner, project).status_code == 302
+    save_credited_label(Pivot(note="IMPORTED"), Place(run, 1), "import", "A published team")
+    save_label(owner, Pivot(note="OWN"), Place(run, 2))
+    for task, note, fields in (
+        ("1", "SAME TASK", {"attempt": "b"}),
+        ("1", "TWIN LOG", {"task_id": "other-id"}),
+        ("3", "Forgot the meal.", {}),
+    ):
+        other = add_run(booking(task, padding=len(note), outcome="success", **fields))
+        save_label(owner, Pivot(note=note, category="fact"), Place(other, 1))
+    set_guidelines(owner, project, "Mind the seats.")
+    press(owner, project)
     [job] = finish_jobs()
 
-    assert job.result["judged"] == len(server.requests) == 1
-    assert "SECRET" not in json.dumps(server.requests)
-    assert Label.objects.get(origin="model", credit="scripted").turn == 3
-    best = suggestions_for(owner, run)[0]
-    assert (best.turn, best.evidence) == (3, (1,))
-    assert "It takes the aisle." in best.reason
-    assert "has yet to judge" in ask(owner, project).text
+    first, second = map(prompt_of, server.requests)
+    assert job.result["judged"] == 1
+    for wanted in ("SEAT A12", "Mind the seats.", "- entity: Entity.", "(fact) Forgot the meal."):
+        assert wanted in first
+    for label in ("IMPORTED", "OWN", "SAME TASK", "TWIN LOG"):
+        assert label not in first + second
+    for hindsight in ("SEAT A12", "change_seat", "MOVED", CAUSE, "The run failed", "pivot"):
+        assert hindsight not in second
+    draft = Label.objects.get(origin="model", credit="scripted")
+    assert (draft.turn, draft.says.category, draft.says.note) == (3, "requirement", CAUSE)
+    assert (draft.says.quote.text, draft.says.reminder) == ("like a window seat", REMINDER)
+    assert "has yet to read" in press(owner, project).text
 
 
-@pytest.mark.django_db(transaction=True)
-def test_the_command_reports_runs_left_unjudged_and_then_asks_only_for_those(
-    server, project, add_run, capsys
+@pytest.mark.parametrize(
+    "wrong",
+    [{"turn": 0}, {"turn": 4}, {"turn": None}, {"category": "luck"}, {"cause": "See turn 8."}],
+)
+def test_a_diagnosis_that_does_not_fit_its_run_is_a_failure_and_is_asked_again(
+    server, project, add_run, capsys, wrong
 ):
     add_run(booking("1"))
     add_run(booking("2"))
-    server.script("I cannot tell.")
-    with pytest.raises(SystemExit):
-        call_command("judge", "--project", project.slug, "--json")
-    assert json.loads(capsys.readouterr().out)["unjudged"] == 1
-    call_command("judge", "--project", project.slug, "--json")
-    assert json.loads(capsys.readouterr().out)["judged"] == 1
-    assert len(server.requests) == 3
+    server.script(diagnosing(**wrong))
+    first = judge(project, capsys)
+    assert (first["judged"], first["unjudged"], Label.objects.count()) == (1, 1, 1)
+    assert judge(project, capsys)["judged"] == 1
 
 
-@pytest.mark.django_db(transaction=True)
+def test_an_invented_quotation_is_left_out_and_reported(server, project, add_run, capsys):
+    add_run(booking())
+    server.script(diagnosing(quote="I hate the aisle", memory_could_help=False))
+    assert "1 draft quoted nothing" in judge(project, capsys)["warnings"][0]
+    assert Label.objects.get().says == Pivot(category="requirement", note=CAUSE)
+    assert len(server.requests) == 1
+
+
+def test_an_ungraded_run_may_have_no_pivot(server, project, add_run, capsys):
+    add_run(booking(outcome="unknown"))
+    server.script(diagnosing(turn=None, cause="It did as it was asked."))
+    judge(project, capsys)
+    assert Label.objects.get().kind == "no_pivot"
+    assert judge(project, capsys)["judged"] == 0
+
+
+def test_a_long_run_goes_out_whole_in_one_round_with_its_grade_in_every_part(
+    rounds, add_run, monkeypatch
+):
+    small = {"default": {"url": "http://unused", "model": "small", "context_tokens": 8_000}}
+    monkeypatch.setattr(specs, "_tables", lambda: small)
+    add_run(booking(padding=100, answer_key={"answer": "SEAT A12"}))
+    assert rounds.finish(diagnosing())["judged"] == 1
+
+    parts, [diagnosis], [reminder], _ = ([r["body"] for r in asked] for asked in rounds.asked)
+    assert len(parts) > 2
+    assert all("SEAT A12" in prompt_of(part) for part in (*parts, diagnosis))
+    assert all(f"status{n} " * 49 in "".join(map(prompt_of, parts)) for n in range(100))
+    assert max(prompt_tokens(part["messages"]) for part in (*parts, diagnosis)) < 6_000
+    assert "change_seat" in prompt_of(diagnosis)
+    assert is_for_reminder(reminder)
+
+
+def test_reviewing_between_rounds_does_not_change_the_prompts(rounds, owner, project, add_run):
+    add_run(booking("1"))
+    rounds.run()
+    save_label(owner, Pivot(note="A new example."), Place(add_run(booking("2")), 1))
+    set_guidelines(owner, project, "New guidelines.")
+    rounds.answer(diagnosing())
+    assert [is_for_reminder(request["body"]) for request in rounds.requests] == [True]
+
+
+def test_a_filter_and_a_limit_choose_the_runs(server, project, add_run, capsys):
+    for task in "123":
+        add_run(booking(task))
+    assert judge(project, capsys, "--estimate", "--limit", "2")["runs"] == 2
+    judge(project, capsys, "--runs", "task_id=2")
+    assert Label.objects.get().run.task_id == "2"
+
+
+def test_a_job_that_the_first_release_queued_still_runs(server, owner, project, add_run):
+    parameters = {"runs": [add_run(booking()).pk], "model": "default"}
+    start(create_job(owner, project, "suggestions.judge_runs", "Find the pivots", parameters, ""))
+    assert finish_jobs()[0].result["judged"] == 1
+
+
 @pytest.mark.parametrize(("cap", "message"), [(10, "cap of 10 tokens"), ("", "answered 401")])
 def test_a_cap_or_a_wrong_key_stops_the_job_and_the_page_says_why(
     server, owner, project, add_run, cap, message
 ):
     add_run(booking())
     server.script(error(401))
-    page = ask(owner, project, cap=cap).url
+    page = press(owner, project, cap=cap).url
     finish_jobs()
     assert message in signed_in(owner).get(page).text
     assert not Label.objects.exists()
 
 
-def test_only_an_owner_can_spend_tokens_on_judging(server, reviewer, project, add_run):
+def test_only_an_owner_can_spend_tokens_on_drafts(server, reviewer, project, add_run):
     add_run(booking())
-    assert ask(reviewer, project).status_code == 403
+    assert press(reviewer, project).status_code == 403
     assert finish_jobs() == []
