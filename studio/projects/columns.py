@@ -16,6 +16,8 @@ from memory.text.amounts import compact, dollars, lasting
 from memory.transcript import Score
 
 SCORES_SHOWN = 3
+WIDTHS = {"number": 68, "number roomy": 82, "narrow": 104, "wide": 190}
+"""In pixels. A wide column also takes a share of any room that is left."""
 Width = Literal["number", "number roomy", "narrow", "wide"]
 
 
@@ -32,6 +34,10 @@ class Column(NamedTuple):
     """By run id. A column without any is not shown."""
     width: Width = "number"
     sort: str = ""
+
+    @property
+    def pixels(self) -> int:
+        return WIDTHS[self.width]
 
 
 def _reasons(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
@@ -55,7 +61,11 @@ def _origins(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     for run_id, name in links.values_list("run", "batch__name"):
         names[run_id].append(name)
     batches = {run_id: ", ".join(its) for run_id, its in names.items()}
-    yield Column("Batch", {pk: [Cell(text, text)] for pk, text in batches.items()}, "narrow")
+    if set(batches.values()) != {listing.chosen.get("batch")}:
+        yield Column("Batch", {pk: [Cell(text, text)] for pk, text in batches.items()}, "narrow")
+    # Room is short, and a project's only model says nothing about any one run.
+    if not listing.filter.queryset.exclude(model=runs[0].model, agent=runs[0].agent).exists():
+        return
     models = {
         run.pk: [Cell(_short_model(run), f"{run.agent} {run.model} ({run.format})".strip())]
         for run in runs
@@ -130,5 +140,5 @@ COLUMNS = (_reasons, _origins, _scores, _amounts, _findings, _pivots)
 
 
 def columns_for(listing: Listing, runs: Sequence[Run]) -> list[Column]:
-    found = (column for columns in COLUMNS for column in columns(listing, runs))
+    found = (column for columns in COLUMNS if runs for column in columns(listing, runs))
     return [c for c in found if c.cells or (c.sort and c.sort == listing.sort)]

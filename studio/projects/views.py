@@ -78,6 +78,7 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "listing": listing,
         "page": page,
         "columns": columns,
+        "columns_width": sum(column.pixels for column in columns),
         "has_long_names": any(len(str(run)) > 20 for run in runs),
         "rows": _rows(runs, listing, columns),
         "outcomes": outcomes,
