@@ -68,11 +68,13 @@ def accounted(
 
 
 def with_gap(run: Transcript, gap: str) -> Transcript:
-    return replace(run, incomplete=f"{run.incomplete} {gap}".strip())
+    return (
+        run if gap in run.incomplete else replace(run, incomplete=f"{run.incomplete} {gap}".strip())
+    )
 
 
 def with_size_checked(runs: list[Transcript], size: int) -> list[Transcript]:
-    if size < LARGE_RECORD or any(len(run.turns) > 1 for run in runs):
+    if size < LARGE_RECORD * len(runs) or any(len(run.turns) > 1 for run in runs):
         return runs
     return [with_gap(run, NO_TURN) for run in runs]
 

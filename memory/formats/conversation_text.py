@@ -227,8 +227,8 @@ class Search:
             self.ambiguous_dates += [said] * is_ambiguous_date(said)
         elif (inner := unpacked(said)) is not said:
             self._visit(inner, name, near)
-        elif _PRINTED_OBJECT.match(said):
-            return
+        elif name != "tool_calls" and _PRINTED_OBJECT.match(said):
+            return  # Tracers print the arguments of the functions that they wrap.
         elif near == Near.SAID_BY and name in SAID:
             self._judge(tuple(self._path), said, has_speaker=True)
         elif not _is_prose(said):

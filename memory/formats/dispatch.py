@@ -29,6 +29,7 @@ WRAPPERS = (
 """Names under which APIs and scripts put what would otherwise be a file of its own."""
 _EVENT_FILE = re.compile(r"(\d+|message_\d+|event-\d+-[\w-]+)\.json")
 MAX_WRAPPING = 3
+MOST_STRAY_TALK = 8 * limits.MEGABYTE
 LONGEST_PREAMBLE = 10
 GAVE_UP = f"the last {limits.USELESS_RECORDS:,} records held no run, so the rest was not read."
 
@@ -67,6 +68,7 @@ class _File:
         self.strays: list[int | None] = []
         self.stray_talk: dict[int, Any] = {}
         """Those that seem to hold conversation, by their position."""
+        self.stray_size = 0
         self.unread: tuple[int | None, Place] | None = None
         """The line and the place of the first such text."""
         self.first_fields: list[str] = []
@@ -122,11 +124,11 @@ class _File:
                 return
         if results := self._read_inside(record):
             yield from results
-        elif isinstance(value, dict) and LAST_RESORT.recognises(value):
+        elif isinstance(value, dict) and not self.rows and LAST_RESORT.recognises(value):
             yield from self._read_record(LAST_RESORT, record)
         else:
             self.strays.append(record.line)
-            self._note_talk(position, record.line, value)
+            self._note_talk(position, record)
 
     def _read_inside(self, record: Record) -> list[Result]:
         """The runs of a list, or of what a wrapper holds."""
@@ -149,13 +151,15 @@ class _File:
             for r in results
         ]
 
-    def _note_talk(self, position: int, line: int | None, value: Any) -> None:
-        if len(self.stray_talk) < MOST_PLACES and (found := conversation_in(value)):
+    def _note_talk(self, position: int, record: Record) -> None:
+        """Keep enough of what no reader knows to tell whether the file's run lacks it."""
+        has_room = len(self.stray_talk) < MOST_PLACES and self.stray_size < MOST_STRAY_TALK
+        if has_room and not self.has_runs and (found := conversation_in(record.value)):
             if not self.unread or found.has_speaker > self.unread[1].has_speaker:
-                self.unread = line, found
-            if not self.has_runs:
-                self.stray_talk[position] = value
-                self.row_lines[position] = line
+                self.unread = record.line, found
+            self.stray_talk[position] = record.value
+            self.stray_size += record.size
+            self.row_lines[position] = record.line
 
     def _read_record(self, reader: RecordReader, record: Record) -> Iterator[Result]:
         absorbed = len(self.place.parts)
@@ -164,7 +168,8 @@ class _File:
             continuations = map(load_json, self.place.parts[absorbed:])
             for part in (record.value, *map(mapping, continuations)):
                 runs = accounted(runs, part, left_out=reader.left_out, some_refused=some_refused)
-            return with_size_checked(runs, record.size)
+            # Cuebook's own format says itself whether a run is incomplete.
+            return runs if "cuebook" in record.value else with_size_checked(runs, record.size)
 
         yield from self._run(
             lambda: reader.read(record.value, self.place), check, record.line, record.repairs
@@ -211,7 +216,7 @@ class _File:
 
         yield from self._run(lambda: reader.read(rows, self.place), check, self.line, tuple(notes))
         for position, row in rows.items() if not self.has_runs else ():
-            self._note_talk(position, self.row_lines.get(position), row)
+            self._note_talk(position, Record(self.row_lines.get(position), row))
 
     def _is_event_file(self, row: Json) -> bool:
         is_named = not self.depth and bool(_EVENT_FILE.fullmatch(self.place.source.name))

@@ -58,6 +58,7 @@ def _of_langsmith(run: Json) -> Json:
     return {"child_runs": run.get("child_runs")} if is_inner else run
 
 
+CUEBOOK = LeftOut(("events", "replays", "labels", "answer_key", "report", "score_changes"))
 ATIF = LeftOut(counted=_of_atif)
 TAU = LeftOut(("info", "tasks", "reward_info", "raw_data"))
 MINI_SWE_AGENT = LeftOut(("info",))

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import math
 import re
 from functools import lru_cache
 from typing import Any
@@ -16,6 +17,7 @@ from memory.errors import Refused
 from memory.transcript import Role
 
 LONGEST_MAPPING = 20_000
+MOST_COPIES = 1000
 NOT_EXPRESSIONS = ("name", "roles", "ignore")
 _NAME = re.compile(r"\w[\w .&-]{0,39}")
 _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -119,12 +121,24 @@ def parse_mapping(written: str | bytes | dict[str, Any]) -> Mapping:
 @lru_cache(maxsize=512)
 def _compiled(field: str, expression: str) -> ParsedResult:
     try:
-        return jmespath.compile(expression)
+        compiled = jmespath.compile(expression)
+        copies = _copies(compiled.parsed)
     except (JMESPathError, RecursionError) as error:
         raise Refused(
             f"The mapping's `{field}` is not valid JMESPath: {_short(error)} "
             'Write a name that has spaces or dashes in double quotes: "my field".'
         ) from None
+    if copies > MOST_COPIES:
+        raise Refused(f"The mapping's `{field}` builds too many lists and objects. Simplify it.")
+    return compiled
+
+
+def _copies(node: Any) -> int:
+    """At most how often an expression can repeat its input: each `[@, @]` doubles it."""
+    children = [child for child in node["children"] if isinstance(child, dict)]
+    copies = list(map(_copies, children))
+    is_side_by_side = node["type"].startswith(("multi_select", "function"))
+    return max(sum(copies), 1) if is_side_by_side else math.prod(copies)
 
 
 def _short(error: Exception) -> str:

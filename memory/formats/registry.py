@@ -57,7 +57,7 @@ Reader = RecordReader | RowReader
 
 # The first reader to recognise a record gets it, so the general ones come last.
 RECORD_READERS = (
-    RecordReader(cuebook.recognises, cuebook.read),
+    RecordReader(cuebook.recognises, cuebook.read, left_out.CUEBOOK),
     RecordReader(atif.recognises, atif.read, left_out.ATIF),
     RecordReader(tau.recognises_tau, tau.read_tau, left_out.TAU),
     RecordReader(tau.recognises_tau2, tau.read_tau2, left_out.TAU),

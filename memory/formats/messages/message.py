@@ -124,7 +124,7 @@ class _Blocks:
         elif ran := first(block, "codeExecutionResult", "code_execution_result"):
             failed = at(ran, "outcome") not in (None, "OUTCOME_OK")
             self.results.append(tool_result(at(ran, "output"), error=failed))
-        elif kind.endswith(CALL_BLOCKS):
+        elif kind.endswith(CALL_BLOCKS) or _is_like_a_call(kind, block):
             self.calls.append(read_call(block))
             # Inspect keeps the result of a tool that the provider ran within its call.
             if (result := first(block, "result", "error")) is not None:
@@ -155,6 +155,14 @@ class _Blocks:
 def _says_nothing(block: Json) -> bool:
     return block.get("type") in (None, "text") and not any(
         value or value == 0 for key, value in block.items() if key not in NOT_CONTENT
+    )
+
+
+def _is_like_a_call(kind: str, block: Json) -> bool:
+    """A kind of block that is not known would otherwise be shown as the agent's words."""
+    is_named = "tool" in kind.lower() and first(block, "name", "tool", "toolName", "tool_name")
+    return (
+        bool(is_named) and not block.keys().isdisjoint(ARGUMENTS) and "result" not in kind.lower()
     )
 
 

@@ -3,12 +3,14 @@
 import io
 import json
 import random
+import tracemalloc
 from pathlib import PurePosixPath
 
 import pytest
 
+from memory.files import cursor
 from memory.files.sources import Source
-from memory.formats import Found, Rejected, read_sources
+from memory.formats import Found, Rejected, dispatch, read_path, read_sources
 from memory.formats.accounting import LARGE_RECORD
 from tests.support import logs
 from tests.support.dialects import DIALECTS, OTHER_LOGS, WRAPPERS
@@ -142,6 +144,18 @@ def test_a_conversation_in_an_unknown_layout_is_refused_with_a_way_in():
     assert isinstance(result, Rejected)
     assert "seems to be there (first at `log.turns[0].text`)" in result.reason
     assert "mapping" in result.reason
+
+
+def test_a_file_in_an_unknown_layout_is_not_held_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(cursor, "CHUNK", 20_000)
+    monkeypatch.setattr(dispatch, "MOST_STRAY_TALK", 50_000)
+    (path := tmp_path / "big").write_text(json_lines([{"log": [{"text": "word " * 2000}]}] * 500))
+    tracemalloc.start()
+    [result] = read_path(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "seems to be there" in result.reason
+    assert peak < path.stat().st_size / 3
 
 
 def test_a_conversation_in_plain_text_is_named_as_one(read_files):

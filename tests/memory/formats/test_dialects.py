@@ -91,6 +91,12 @@ def test_mini_swe_agents_last_message_is_known_in_a_bare_row(read_run):
     assert (len(run.turns), run.turns[3].messages[1].from_harness, run.incomplete) == (4, True, "")
 
 
+def test_a_call_in_an_unknown_kind_of_block_is_not_shown_as_words(read_run):
+    block = {"type": "toolRequest", "name": "read", "args": {"path": "a"}}
+    [reply] = read_run([ASKED, message("assistant", [block])]).turns[1].messages
+    assert (reply.content, reply.tool_calls[0].arguments) == ("", {"path": "a"})
+
+
 def test_a_fenced_command_may_hold_fences(read_run):
     command = "edit 1:1\n```python\nx = 1\n```\nend_of_edit"
     run = read_run([ASKED, message("assistant", f"```\n{command}\n```"), message("user", "bash-$")])

@@ -132,6 +132,7 @@ def test_a_mapping_that_does_not_fit_the_file_says_where(change, reason, read):
         ('{"mesages": "log"}', "Did you mean `messages`?"),
         ('{"messages": "my log"}', "`messages` is not valid JMESPath"),
         ('{"messages": "' + "(" * 5000 + '"}', "`messages` is not valid JMESPath"),
+        ('{"messages": "@' + "|[@, @][]" * 30 + '"}', "too many lists"),
         ('{"messages": 1}', r"at `\$.messages`"),
         ('{"roles": {"a": "critic"}}', "system, user, assistant or tool"),
         ('{"messages": "log", "name": "<b>"}', "`name` must be"),
