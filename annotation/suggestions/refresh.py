@@ -18,11 +18,13 @@ RUNS_AT_ONCE = 25
 def stale(runs: QuerySet[Run]) -> QuerySet[Run]:
     clues = StoredClues.objects.filter(run=OuterRef("pk"), basis__startswith=f"{clues_version()} ")
     lacks_clues = ~Q(outcome="success") & ~Exists(clues)
-    return runs.filter(has_stale_findings() | ~Q(reasons_version=reasons_version()) | lacks_clues)
+    return runs.filter(_lacks_what_filters_need() | lacks_clues)
 
 
-def refresh(run_ids: Sequence[int], progress: Progress = no_progress) -> None:
-    """Whatever is up to date is left alone, so doing it twice is cheap."""
+def refresh(
+    run_ids: Sequence[int], progress: Progress = no_progress, *, clues: bool = True
+) -> None:
+    """Whatever is up to date is left alone. No filter needs `clues`, so they can wait for a job."""
     for start in range(0, len(run_ids), RUNS_AT_ONCE):
         progress(start, len(run_ids), "Looking for findings")
         runs = list(Run.objects.filter(pk__in=run_ids[start : start + RUNS_AT_ONCE]).order_by("pk"))
@@ -31,8 +33,19 @@ def refresh(run_ids: Sequence[int], progress: Progress = no_progress) -> None:
                 store_findings(run, load_turns(run))
             if run.reasons_version != reasons_version():
                 store_reasons(run)
-        ClueStore([run for run in runs if run.outcome != "success"]).store()
-        _refresh_other_attempts(runs)
+        if clues:
+            ClueStore([run for run in runs if run.outcome != "success"]).store()
+            _refresh_other_attempts(runs)
+
+
+def refresh_for_filters(runs: QuerySet[Run], progress: Progress = no_progress) -> None:
+    """Makes sure that `finding=` and `reason=` see all of these runs."""
+    behind = runs.filter(_lacks_what_filters_need()).order_by("pk")
+    refresh(list(behind.values_list("pk", flat=True)), progress, clues=False)
+
+
+def _lacks_what_filters_need() -> Q:
+    return has_stale_findings() | ~Q(reasons_version=reasons_version())
 
 
 def _refresh_other_attempts(runs: Sequence[Run]) -> None:

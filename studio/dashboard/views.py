@@ -67,7 +67,8 @@ def _selects(scope: DashboardScope) -> dict[str, tuple[str, str, Choices]]:
     for name in ("agent", "model"):
         names = {pair[name] or NOT_GIVEN for pair in commonest} | {chosen.get(name, "")}
         named = [(value, "Not named" if value == NOT_GIVEN else value) for value in sorted(names)]
-        choices[name] = [("", f"Any {name}"), *(choice for choice in named if choice[0])]
+        if names - {"", NOT_GIVEN}:
+            choices[name] = [("", f"Any {name}"), *(choice for choice in named if choice[0])]
     choices["outcome"] = [("", "Any outcome"), *OUTCOMES.items()]
     choices["finding"] = list(form["finding"].field.choices)
     return {name: (form[name].label, chosen.get(name, ""), own) for name, own in choices.items()}

@@ -17,6 +17,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
 
+from annotation.suggestions.refresh import refresh_for_filters
 from memory.errors import Refused
 from memory.files.json_values import Json
 from memory.llm.spec import ModelSpec
@@ -176,7 +177,9 @@ def outcome(request: HttpRequest, caller: Caller) -> HttpResponse:
         run = finish(caller.project, caller.name, posted.run).run
         # A reward belongs to the outcome that it came with.
         if set_outcome(run, posted.outcome, caller.user, "gateway") or posted.reward is not None:
-            Run.objects.filter(pk=run.pk).update(reward=posted.reward)
+            scores = {} if posted.reward is None else {"reward": posted.reward}
+            Run.objects.filter(pk=run.pk).update(reward=posted.reward, scores=scores)
+    refresh_for_filters(Run.objects.filter(pk=run.pk))
     url = public_url(request, reverse("run", args=[run.pk]))
     return _json({"id": run.pk, "outcome": posted.outcome, "url": url})
 

@@ -10,7 +10,7 @@ from memory.grades.scores import in_words
 from memory.store.grades import reasons_of
 from memory.store.models import Run
 
-OPEN_REASONS = 4
+OPEN_REASONS = 3
 MOST_REASONS = 200
 MOST_DIFFERENCES = 12
 LONGEST_TEXT = 30_000

@@ -21,22 +21,8 @@ def failure_summary(
     project: Project, runs: QuerySet[Run], chosen: Mapping[str, Any], most: int
 ) -> dict[str, Any]:
     """`chosen` are the filters that gave `runs`. Invalid runs are counted apart."""
-    address = reverse("project", args=[project.slug])
-
-    def rows(own: QuerySet[Run], **filters: str) -> list[ReasonRow]:
-        return [
-            ReasonRow(
-                one.title,
-                one.runs,
-                f"{address}?{urlencode({**chosen, **filters, 'reason': one.group})}",
-            )
-            for one in count_reasons(own)
-            # An address holds one reason, so it cannot ask for the runs that have two.
-            if chosen.get("reason", "") in ("", one.group, one.group.partition(":")[0])
-        ]
-
     failed = runs.filter(outcome="failure")
-    ways = rows(failed, outcome="failure")
+    ways = reason_rows(project, failed, {**chosen, "outcome": "failure"})
     return {
         "project": project,
         "failed": failed.count(),
@@ -44,5 +30,17 @@ def failure_summary(
         "ways": ways[:most],
         "other_ways": ways[most:100],
         "commonest": ways[0].runs if ways else 0,
-        "not_graded": rows(runs.exclude(invalid=""))[:most],
+        "not_graded": reason_rows(project, runs.exclude(invalid=""), chosen)[:most],
     }
+
+
+def reason_rows(
+    project: Project, runs: QuerySet[Run], chosen: Mapping[str, Any]
+) -> list[ReasonRow]:
+    address = reverse("project", args=[project.slug])
+    return [
+        ReasonRow(one.title, one.runs, f"{address}?{urlencode({**chosen, 'reason': one.group})}")
+        for one in count_reasons(runs)
+        # An address holds one reason, so it cannot ask for the runs that have two.
+        if chosen.get("reason", "") in ("", one.group, one.group.partition(":")[0])
+    ]

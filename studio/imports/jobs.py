@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from django.core.files.storage import default_storage
 
 from annotation.labels.transfer import drop_outdated_replays, store_carried, untrusted
-from annotation.suggestions.refresh import refresh, stale
+from annotation.suggestions.refresh import refresh_for_filters
 from memory.files.results import Found, Result
 from memory.files.sources import Source
 from memory.formats import read_paths, read_sources
@@ -64,8 +64,8 @@ def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
         up_to_date = _replayed(job.project) - grown
         waiting = [run_id for run_id in tally.runs if run_id not in up_to_date]
     # A replay refreshes its own runs.
-    others = stale(Run.objects.filter(pk__in=as_subquery(tally.runs.keys() - waiting)))
-    refresh(sorted(others.values_list("pk", flat=True)), progress)
+    others = Run.objects.filter(pk__in=as_subquery(tally.runs.keys() - waiting))
+    refresh_for_filters(others, progress)
     if not waiting:
         return tally.result()
     progress(0, None, "Replaying")

@@ -5,6 +5,7 @@ from typing import Any
 
 from annotation.labels.transfer import LabelNotes
 from memory.formats import Found, Rejected, Skipped
+from memory.grades.scores import as_number
 from memory.store.models import Run
 from memory.store.saving import Saved
 from memory.text.prose import counted
@@ -33,6 +34,7 @@ class ImportCounts:
             "overruled": [],
         }
         self.batches: list[str] = []
+        self.unsettled_scores: dict[str, None] = {}
 
     def add_run(self, found: Found, saved: Saved, labels: LabelNotes | None) -> None:
         run, labels = saved.run, labels or LabelNotes([], [], [])
@@ -42,6 +44,9 @@ class ImportCounts:
             self.runs[saved.run.pk] = None
             self.formats[saved.run.format] += 1
             self.outcomes["invalid" if run.invalid else run.outcome] += 1
+        if run.outcome == "unknown" and not run.invalid:
+            names = (name for name, score in run.scores.items() if as_number(score) is not None)
+            self.unsettled_scores |= dict.fromkeys(names)
         transcript = found.transcript
         gap = [f"Marked incomplete. {transcript.incomplete}"] if transcript.incomplete else []
         notes = problems if saved.status == "duplicate" else [*transcript.repairs, *gap, *problems]
@@ -81,6 +86,7 @@ class ImportCounts:
             "runs": list(self.runs),
             "formats": dict(self.formats.most_common()),
             "outcomes": dict(self.outcomes),
+            "needs_pass_mark": list(self.unsettled_scores)[:PRINTED],
             **self.lists,
             **{f"{kind}_count": self.counts[kind] for kind in self.lists},
         }
@@ -114,6 +120,14 @@ def headline(result: dict[str, Any]) -> str:
     if result["skipped_count"]:
         parts.append(f"{counted(result['skipped_count'], 'other file')} skipped")
     return ", ".join(parts) + "."
+
+
+def pass_mark_question(project: str, scores: list[str]) -> str:
+    return (
+        f"Some runs have scores ({', '.join(map(repr, scores))}) and no outcome. Which score "
+        "decides, and at what pass mark?\n"
+        f"  cuebook grading --project {project} --score NAME --at-least N"
+    )
 
 
 def as_lines(entries: list[dict[str, Any]], total: int) -> list[str]:

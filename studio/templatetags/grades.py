@@ -11,7 +11,7 @@ from memory.store.id_lists import as_subquery
 from memory.store.models import Project, Run
 from studio.grades.forms import PassMarkForm
 from studio.grades.panel import grade_panel
-from studio.grades.summary import failure_summary
+from studio.grades.summary import failure_summary, reason_rows
 
 register = template.Library()
 register.inclusion_tag("grades/panel.html", name="why_it_failed")(grade_panel)
@@ -31,7 +31,8 @@ def how_these_runs_fail(project: Project, ids: list[int]) -> dict[str, Any]:
 
 @register.inclusion_tag("grades/commonest.html")
 def commonest_failures(project: Project) -> dict[str, Any]:
-    return failure_summary(project, project.runs.all(), {}, most=5)
+    ways = reason_rows(project, project.runs.filter(outcome="failure"), {"outcome": "failure"})
+    return {"project": project, "ways": ways[:5], "unsettled": unsettled_runs(project).count()}
 
 
 @register.inclusion_tag("grades/question.html", takes_context=True)

@@ -50,7 +50,7 @@ def read_tau(record: Json, place: LogFile) -> Iterator[Transcript]:
         benchmark=f"tau-bench/{domain[1].lower()}" if domain else "tau-bench",
         reward=reward,
         outcome=outcome_of(reward),
-        scores=named_scores({"reward": reward, **_parts_of_reward(record)}),
+        scores=named_scores({"reward": reward}),
         answer_key=present(
             task=at(record, "info", "task"), grading=at(record, "info", "reward_info")
         ),
@@ -60,11 +60,6 @@ def read_tau(record: Json, place: LogFile) -> Iterator[Transcript]:
         entry = place.folder.grades.failure_entry(run.task_id, place.source.path)
         run = with_root_cause(run, entry)
     yield run
-
-
-def _parts_of_reward(record: Json) -> Json:
-    checks = mapping(at(record, "info", "reward_info", "info"))
-    return {name: value for name, value in checks.items() if name.startswith("r_")}
 
 
 def recognises_tau2(record: Json) -> bool:

@@ -33,7 +33,7 @@ def reasons(run: Transcript, effects: ToolEffects) -> Iterator[Reason]:
     last = len(run.turns) - 1
     subject, detail = _ending(run)
     if subject and not run.invalid:
-        summary = f"The run ended at turn {last}: {subject}."
+        summary = f"The run was cut short: {subject}."
         yield Reason("stopped", subject, summary, last, detail=excerpt(detail, 1000))
 
 

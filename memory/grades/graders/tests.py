@@ -22,7 +22,8 @@ def reasons(run: Transcript, effects: ToolEffects) -> Iterator[Reason]:
     if run.invalid:
         return
     tests = report.failed_tests[:MOST_TESTS]
-    for test, seen in zip(tests, _sightings(tests, run.turns), strict=True):
+    sighted = zip(tests, _sightings(tests, run.turns), strict=True)
+    for test, seen in sorted(sighted, key=lambda pair: not pair[1]):
         said = f": {excerpt(test.message.splitlines()[0], 160)}" if test.message.strip() else "."
         verb = "passed before the agent's change, and now fails" if test.passed_before else "fails"
         yield Reason(

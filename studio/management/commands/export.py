@@ -11,6 +11,7 @@ from annotation.datasets.kinds import KINDS
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.recipe import CALLS, Recipe, Rows, read_recipe
 from annotation.datasets.trainers import TRAINERS
+from annotation.suggestions.refresh import refresh_for_filters
 from memory.errors import Refused
 from memory.store.access import get_project
 from studio.accounts.credentials import local_owner
@@ -93,6 +94,8 @@ class Command(base.Command):
         user, folder = local_owner(), options["out"].expanduser().resolve()
         name, *options["projects"] = options["project"]
         project = get_project(user, name)
+        # A command may be the first thing that runs after an upgrade, with no worker.
+        refresh_for_filters(project.runs.all())
         recipe = read_recipe({k: v for k, v in options.items() if k in Recipe.__struct_fields__})
         replaceable_files(folder)
         use_scratch_folder()

@@ -5,7 +5,7 @@ from typing import Any
 from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner
 from studio.imports.enqueue import import_job
-from studio.imports.report import as_lines, headline
+from studio.imports.report import as_lines, headline, pass_mark_question
 from studio.management import base
 
 
@@ -34,4 +34,7 @@ class Command(base.Command):
         for line in lines:
             self.stderr.write(line)
         ok = bool(result["runs"]) and not result["rejected"]
-        return base.Report(result, headline(result), ok)
+        text = headline(result)
+        if scores := result["needs_pass_mark"]:
+            text += f"\n{pass_mark_question(found.slug, scores)}"
+        return base.Report(result, text, ok)

@@ -50,7 +50,7 @@ def outcomes():
 
 
 def test_the_report_asks_once_and_the_answer_holds_for_later_imports(ingest, owner, project):
-    ingest(rated(2, 4, 5), "--no-replay")
+    assert ingest(rated(2, 4, 5), "--no-replay")["needs_pass_mark"] == ["score"]
     client, report = signed_in(owner), f"/imports/{project.jobs.get().pk}/"
     assert (outcomes(), "score (2 to 5)" in client.get(report).text) == ("uuu", True)
     client.post("/projects/airline/grading/mark/", {"score": "score", "mark": "4"})
@@ -131,9 +131,11 @@ def test_reading_a_run_writes_nothing(add_run, owner):
     assert not [q for q in captured if q["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
 
 
-def test_an_import_without_a_replay_leaves_nothing_to_work_out(ingest, owner):
+def test_an_import_without_a_replay_stores_findings(ingest, owner):
     ingest([chat_record(booking_steps("Ada"), success=False)], "--no-replay")
     assert api_as(owner).get("/api/v1/runs/?finding=repeated_failure").json()["results"]
+    start_refreshes()
+    finish_jobs()
     assert (StoredClues.objects.count(), stale(Run.objects.all()).count()) == (1, 0)
 
 
