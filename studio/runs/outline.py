@@ -76,7 +76,7 @@ def _step(turn: Turn) -> Step:
         reply = turn.messages[0]
         said = _short(reply.content or reply.reasoning).strip("#* ") or "(empty)"
         return Step(reply.speaker, said, turn.has_error, turn.is_rewound)
-    tools = dict.fromkeys(call.name for call in turn.tool_calls)
+    tools = dict.fromkeys(map(_verb, turn.tool_calls))
     subjects = dict.fromkeys(filter(None, map(_subject, turn.tool_calls)))
     tool = "$" if all(map(_is_shell, turn.tool_calls)) else _short(", ".join(tools))
     return Step(tool, _short(", ".join(subjects)), turn.has_error, turn.is_rewound)
@@ -88,11 +88,15 @@ def _is_shell(call: ToolCall) -> bool:
     return is_named_so and bool(command_of(call))
 
 
+def _verb(call: ToolCall) -> str:
+    """An editor's `command`, such as `view`, says more than its name."""
+    return command_of(call) if file_of(call) and command_of(call).isidentifier() else call.name
+
+
 def _subject(call: ToolCall) -> str:
-    command = command_of(call)[:1_000].strip()
     if file := file_of(call):
-        # An editor's `command` is a verb, such as `view`.
-        return f"{command} {file.rstrip('/').rpartition('/')[2] or file}".strip()
+        return file.rstrip("/").rpartition("/")[2] or file
+    command = command_of(call)[:1_000].strip()
     if moved := _CHANGE_OF_FOLDER.match(command):
         command = command[moved.end() :]
     return _short(_FOLDERS.sub("", command))

@@ -17,7 +17,9 @@ from studio.runs.rendering.spans import Span, to_html
 
 MAX_MARKS = 60
 _CITATION_OR_CODE = re.compile(r"\b[Tt]urn (?P<turn>\d{1,7})\b|`(?P<code>[^`\n]{1,200})`")
-_MARKUP = re.compile(r"^<\w{1,40}>|(?<!\S)#{1,6} |\*\*(?=\w)(?<!\S\*\*)|\*\*(?!\w|/)|`")
+_MARKUP = re.compile(
+    r"</?[a-z]{1,20}_[a-z_]{1,30}>|(?<!\S)#{1,6} |\*\*(?=\w)(?<!\S\*\*)|\*\*(?!\w|/)|`"
+)
 
 register = template.Library()
 register.simple_tag(layout.readable)

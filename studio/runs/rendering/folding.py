@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-WIDTH = 100
+WIDTH = 78
+"""What the transcript holds in a window of 1,280 px."""
 INDENT = "  "
 MAX_DEPTH = 6
 
@@ -27,22 +28,26 @@ def fold_json(text: str) -> str:
         return text
 
 
-def _fold(value: Any, depth: int) -> str:
+def _fold(value: Any, depth: int, has_key: bool = False) -> str:
     if not isinstance(value, list):
         return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
     if isinstance(value, _Object):
         opening, closing = "{}"
-        items = [f"{_fold(key, depth)}: {_fold(item, depth + 1)}" for key, item in value]
+        items = [
+            f"{_fold(key, depth)}: {_fold(item, depth + 1, has_key=True)}" for key, item in value
+        ]
     else:
         opening, closing = "[]"
         items = [_fold(item, depth + 1) for item in value]
-    if depth >= MAX_DEPTH or sum(len(item) + 2 for item in items) <= WIDTH:
+    room = WIDTH - len(INDENT) * (depth + 1)
+    if depth >= MAX_DEPTH or sum(len(item) + 2 for item in items) <= room:
         return opening + ", ".join(items) + closing
     lines = items[:1]
     for item in items[1:]:
-        if len(lines[-1]) + len(item) + 2 <= WIDTH:
+        if len(lines[-1]) + len(item) + 2 <= room:
             lines[-1] += f", {item}"
         else:
             lines.append(item)
     margin = "\n" + INDENT * (depth + 1)
-    return (f"{opening}{margin}" if depth else f"{opening} ") + f",{margin}".join(lines) + closing
+    # What opens an item of a list shares its line, since no key stands before it.
+    return (f"{opening}{margin}" if has_key else f"{opening} ") + f",{margin}".join(lines) + closing

@@ -15,6 +15,7 @@ MAX_TOKENS = 6_000
 _SYNTAX = re.compile(r"[`*|]|\]\(|~~|^ {0,3}(?:[#>+-]|\d{1,9}[.)] )", re.MULTILINE)
 _MORE_THAN_SYNTAX = re.compile(r"[^\W_]")
 _LINE_END = re.compile(r"\r\n?|\n")
+_INDENTATION = re.compile(r"[ \t]+")
 _TAGS = {"p", "ul", "ol", "li", "blockquote", "table", "thead", "tbody", "tr", "th", "td"}
 
 
@@ -65,7 +66,10 @@ class _Writer:
 
     def _block(self, token: Any) -> str:
         if token.type == "inline":
-            return self._inline(token.children)
+            # Unfenced code keeps its indentation. In a list or a quote, indentation is syntax.
+            is_outermost = token.level == 1
+            lead = self._indentation(self.line_starts[token.map[0]]) if is_outermost else ""
+            return lead + self._inline(token.children, is_outermost)
         if token.type == "fence":
             return self._fence(token)
         if token.type == "hr":
@@ -100,11 +104,12 @@ class _Writer:
                 spans += code.highlighted(f"{line}\n", taken.at or 0, language)
         return f"<pre>{caption}{to_html(spans, self.pattern)}</pre>"
 
-    def _inline(self, tokens: list[Any]) -> str:
+    def _inline(self, tokens: list[Any], is_outermost: bool) -> str:
         parts, closings, address = [], [], ""
         for token in tokens:
             if token.type in ("softbreak", "hardbreak"):
-                parts.append("\n")
+                start = self.source.find("\n", self.done) + 1
+                parts.append("\n" + (self._indentation(start) if is_outermost and start else ""))
             elif token.type == "code_inline":
                 parts.append(f"<code>{self._text(token.content)}</code>")
             elif token.type == "link_open":
@@ -121,6 +126,10 @@ class _Writer:
             else:
                 parts.append(self._text(token.content))
         return "".join(parts)
+
+    def _indentation(self, start: int) -> str:
+        found = _INDENTATION.match(self.source, start)
+        return found[0] if found else ""
 
     def _is_literal(self, markup: str) -> bool:
         """As in `__init__.py`, `2*3*4` and `src/*/*.py`."""

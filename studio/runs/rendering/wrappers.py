@@ -18,6 +18,12 @@ LABELS = {
 }
 MAX_FIELDS = 8
 _OPENING = re.compile(rf"\s*<({'|'.join(LABELS)})>")
+_HEADER = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Original token count): [^\n]{1,40}\n"
+    r"|(?:Process exited with code|Exit code:) (?P<code>-?\d{1,4})\n){0,5}"
+    r"(?:Output|OBSERVATION|(?:Execution output|EXECUTION RESULT) of \[\w{1,60}\]):\n"
+    r"(?:\[STDOUT\]\n)?"
+)
 _JSON_OUTPUT = re.compile(r'"(?:output|stdout)": ?"')
 
 
@@ -29,6 +35,10 @@ class Field(NamedTuple):
 
 def unwrapped(text: str) -> list[Field]:
     """Empty unless the whole text is an envelope, so that tags in a file stay as they are."""
+    if (header := _HEADER.match(text)) and (header["code"] or not text.startswith("Output")):
+        body = text[header.end() :].lstrip("\n")
+        code = Field("exit code", header["code"] or "", max(0, header.start("code")))
+        return [code, Field("", body.rstrip(), len(text) - len(body))]
     return _json_fields(text) if text.startswith("{") else _tagged_fields(text)
 
 

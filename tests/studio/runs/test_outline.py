@@ -19,8 +19,8 @@ def test_repeats_fold_but_not_across_an_error_another_file_or_a_compaction(add_r
         (1, 3, "$", "pytest test_a.py"),
         (4, 1, "$", "pytest test_a.py"),
         (5, 1, "$", "pytest test_a.py"),
-        (6, 1, "editor", "view a.py"),
-        (7, 1, "editor", "view b.py"),
+        (6, 1, "view", "a.py"),
+        (7, 1, "view", "b.py"),
         (8, 2, "get_order", "A1, B2"),
         (10, 1, "", "Done"),
     ]

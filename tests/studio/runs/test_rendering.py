@@ -74,6 +74,7 @@ def test_markdown_is_rendered_and_raw_text_is_not():
         '<think>a</think> <cue page="2">|</cue> <!-- b -->',
         "| a |\n|---|\n| 1 | an extra cell |",
         "[note]: http://x.invalid *",
+        "  if a * b:\n      return 1\n  pass",
         ">" * 40 + " deep",
     ],
 )
@@ -128,6 +129,8 @@ def test_a_progress_bar_keeps_its_last_state_and_other_percentages_stay():
     "text",
     [
         "<returncode>2</returncode>\n<output>\nno <output> here\nbye\n</output>",
+        "Chunk ID: 1a\nProcess exited with code 2\nOutput:\nno <output> here\nbye\n",
+        "Exit code: 2\nExecution output of [bash]:\n[STDOUT]\n\nno <output> here\nbye",
         '{"returncode": 2, "output": "no <output> here\\nbye\\n"}',
     ],
 )
