@@ -55,7 +55,8 @@ def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     """A recording may hold several conversations."""
     exchanges = [exchange for row in rows.values() for exchange in _exchanges(row)]
     continued = {_previous(exchange) for exchange in exchanges} - {""}
-    chained, whole = [], []
+    chained: list[_Exchange] = []
+    whole: list[_Exchange] = []
     for exchange in exchanges:
         is_link = _previous(exchange) or text(exchange.response.get("id")) in continued
         (chained if is_link else whole).append(exchange)

@@ -1,5 +1,6 @@
 import json
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +56,20 @@ def expected():
 def test_each_file_read_alone_is_as_expected(expected):
     found = {e["file"]: differences(e, *runs_in(CORPUS / e["file"]).values()) for e in expected}
     assert {file: wrong for file, wrong in found.items() if wrong} == {}
+
+
+def test_only_excerpts_that_lack_a_call_are_incomplete():
+    folders = (CORPUS, CORPUS.parent / "graded")
+    gaps = {
+        file: run.incomplete
+        for folder in filter(Path.exists, folders)
+        for file, runs in runs_in(folder).items()
+        for run in runs
+        if run.incomplete
+    }
+    excerpts = {"codex/handwritten/record-type-catalogue.jsonl", "openhands/sdk-v1-events.jsonl"}
+    assert gaps.keys() == excerpts
+    assert all("no call" in gap for gap in gaps.values())
 
 
 def test_the_whole_folder_is_as_expected_with_continuations_joined(expected):

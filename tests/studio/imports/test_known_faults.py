@@ -114,7 +114,7 @@ def test_results_answer_the_latest_open_call_with_their_id(ingest, messages_of):
     _, report = ingest({"a.json": log})
     results = [m["tool_name"] for m in messages_of(report["runs"][0]) if m["role"] == "tool"]
     assert results == ["two", "one", "three", ""]
-    assert "answer no call" in report["repaired"][0]["reason"]
+    assert "answers no call" in report["repaired"][0]["reason"]
 
 
 def test_a_trace_with_dropped_attributes_stays_out_of_training(ingest, api, export):
