@@ -86,9 +86,10 @@ def found_by(api, words):
 def test_a_deleted_run_is_nowhere_and_its_neighbours_are_whole(
     api, upload, owner, project, settings
 ):
-    doomed, neighbour = upload(record(SECRET), record("north"))
+    still_going = record(SECRET) | {"success": None}
+    doomed, neighbour = upload(still_going, record("north"))
     upload(record(SECRET, user("Go on."), says(f"{SECRET} again.")))
-    *_, late = upload(record(SECRET), record("east"))
+    *_, late = upload(still_going, record("east"))
     [apart] = upload(record("south"))
     with ModelServer(then=memory_model(cue=f"About {SECRET} [turn 1].")) as server:
         settings.OPERATOR = {"models": {"default": {"url": server.url, "model": "scripted"}}}
