@@ -1,6 +1,6 @@
 """What each reader drops on purpose, mostly as the log repeats it. Other lost text is a gap."""
 
-from memory.files.json_values import Json, at, first
+from memory.files.json_values import Json, at, first, objects, text
 from memory.formats.conversation_text import LeftOut
 from memory.formats.readers.atif import FILLER
 from memory.formats.readers.inspect import ATTACHMENT
@@ -53,6 +53,20 @@ def _of_langfuse(observation: Json) -> Json:
     return {} if is_inner and observation.get("type") not in ("GENERATION", "TOOL") else observation
 
 
+def _of_otlp(span: Json) -> Json:
+    """The same for spans. Only those that are known to be such steps are passed over."""
+    if not first(span, "parentSpanId", "parent_span_id", "parent_id"):
+        return span
+    given = span.get("attributes")
+    pairs = {
+        pair.get("key"): at(pair, "value", "stringValue")
+        for pair in objects(given)
+        if isinstance(pair.get("key"), str)
+    }
+    kind = first(pairs or given, "openinference.span.kind", "traceloop.span.kind")
+    return {} if kind and text(kind).upper() not in ("LLM", "TOOL") else span
+
+
 def _of_langsmith(run: Json) -> Json:
     is_inner = run.get("parent_run_id") and run.get("run_type") not in ("llm", "tool")
     return {"child_runs": run.get("child_runs")} if is_inner else run
@@ -75,12 +89,16 @@ INSPECT = LeftOut(
     ),
     counted=_of_inspect,
 )
+OTLP = LeftOut(("resource", "links"), counted=_of_otlp)
 LANGFUSE = LeftOut(counted=_of_langfuse)
 LANGSMITH = LeftOut(("serialized", "events", "llm_output"), counted=_of_langsmith)
 SAM = LeftOut(("messages", "extras"))
 CLAUDE_CODE = LeftOut(
     ("toolUseResult", "tool_use_result", "snapshot", "permission_denials"),
-    ("system", "attachment", "summary", "stream_event"),
+    (
+        *("system", "attachment", "summary", "stream_event", "hook_progress", "bash_progress"),
+        *("mcp_progress", "query_update", "search_results_received", "waiting_for_task"),
+    ),
 )
 CODEX = LeftOut(
     ("replacement_history",), ("event_msg", "session_meta", "turn_context", "world_state")

@@ -70,7 +70,7 @@ RECORD_READERS = (
     RecordReader(who_and_when.recognises, who_and_when.read),
 )
 ROW_READERS = (
-    RowReader(otlp.recognises, otlp.read),
+    RowReader(otlp.recognises, otlp.read, left_out.OTLP),
     RowReader(codex.recognises, codex.read, left_out.CODEX),
     RowReader(claude_code.recognises, claude_code.read, left_out.CLAUDE_CODE),
     RowReader(openhands.recognises_event, openhands.read_events, left_out.OPENHANDS),

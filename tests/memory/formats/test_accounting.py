@@ -108,6 +108,15 @@ def test_what_is_kept_beside_a_conversation_is_no_gap(read_run):
     assert read_run({"messages": said, **beside}).incomplete == ""
 
 
+def test_a_traces_inner_steps_and_a_commands_progress_are_no_gap(read_run):
+    prose = "Nobody said this to the agent."
+    inner = logs.span(7, {"openinference.span.kind": "RETRIEVER", "input.value": prose})
+    assert read_run(logs.export_of([*logs.open_inference_spans(), inner])).incomplete == ""
+    data = {"type": "bash_progress", "output": prose}
+    progress = {"type": "progress", "sessionId": "s", "data": data}
+    assert read_run([*logs.claude_code(), progress]).incomplete == ""
+
+
 def test_an_unknown_role_is_never_the_agents(read_run):
     run = read_run([*logs.chat(), message("critic", "That is wrong.")])
     last = run.turns[-1].messages[-1]
