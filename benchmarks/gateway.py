@@ -126,9 +126,11 @@ class Stage:
         url = f"{self.cuebook.url}/gateway/live/{run_name}/v1/{self.route}"
         return self.agents.post(url, content=body)
 
-    def cpu_seconds(self) -> float:
+    def cpu_ms(self) -> float:
+        """From Linux's scheduler, since `cpu_times` counts in steps of 10 ms."""
         children = psutil.Process(self.cuebook.server.pid).children(recursive=True)
-        return sum(sum(child.cpu_times()[:2]) for child in children)
+        stats = (stat for c in children for stat in Path(f"/proc/{c.pid}/task").glob("*/schedstat"))
+        return sum(int(stat.read_text().split()[0]) for stat in stats) / 1e6
 
 
 def timed(call, *arguments, **options) -> float:
@@ -139,20 +141,20 @@ def timed(call, *arguments, **options) -> float:
 
 def latency(stage: Stage, mode: str, runs: int) -> None:
     stage.set_mode(mode)
-    added, sizes, cpu = [], [], 0.0
+    added, sizes, cpu = [], [], []
     for run in range(runs):
         bodies = stage.bodies(run * len(stage.turns) // runs)
         for turn, body in zip(range(1, MEASURED.stop), bodies, strict=False):
-            cpu -= stage.cpu_seconds() if turn == MEASURED.start else 0
+            before = stage.cpu_ms() if turn in MEASURED else 0
             through = timed(stage.call, f"{stage.route}-{mode}-{run}", body)
             if turn in MEASURED:
+                cpu.append(stage.cpu_ms() - before)
                 url = f"{stage.model.url}/{stage.route}"
                 added.append(through - timed(stage.agents.post, url, content=body))
                 sizes.append(len(body))
-        cpu += stage.cpu_seconds()
     print(
         f"{stage.route:16} {mode:7} turn {TURN}: adds {spread(added)}; "
-        f"server CPU {1000 * cpu / len(added):.0f} ms a call; "
+        f"server CPU {spread(cpu)}; "
         f"requests of {median(sizes) / 1000:,.0f} kB"
     )
 

@@ -90,12 +90,11 @@ def insert_turns_of(turns: Sequence[tuple[Run, NewTurn]]) -> None:
 def append_messages(run: Run, messages: Sequence[Message]) -> None:
     """Continue a run, and refresh its totals. Results and replies join its last turn."""
     run.refresh_from_db(fields=TOTALS, from_queryset=Run.objects.select_for_update())
-    last = load_turn(run, run.turn_count)
     joining, *following = split_turns(messages)
-    turns = [NewTurn(Turn(last.number + turn.number, turn.messages)) for turn in following]
-    if joining.messages:
-        turns.insert(0, NewTurn(Turn(last.number, last.messages + joining.messages)))
-    replace_ending(run, [last] if joining.messages else [], turns)
+    ending = [load_turn(run, run.turn_count)] if joining.messages else []
+    turns = [Turn(last.number, last.messages + joining.messages) for last in ending]
+    turns += [Turn(run.turn_count + turn.number, turn.messages) for turn in following]
+    replace_ending(run, ending, [NewTurn(turn) for turn in turns])
 
 
 @transaction.atomic

@@ -18,7 +18,7 @@ from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
 
 from annotation.suggestions.refresh import refresh_for_filters
-from memory.errors import Refused
+from memory.errors import NotFound, Refused
 from memory.files.json_values import Json
 from memory.llm.spec import ModelSpec
 from memory.store.access import get_project
@@ -26,7 +26,7 @@ from memory.store.models import Project, Role, Run
 from memory.store.outcomes import set_outcome
 from memory.transcript import Outcome
 from studio.accounts.credentials import user_of_token
-from studio.gateway.live_runs import finish
+from studio.gateway.live_runs import finish, under
 from studio.gateway.models import GatewaySettings
 from studio.gateway.protocol.chat import ChatCompletions
 from studio.gateway.protocol.interface import ApiProtocol
@@ -166,6 +166,8 @@ class _PostedOutcome(msgspec.Struct, forbid_unknown_fields=True):
 
 @route("POST")
 def outcome(request: HttpRequest, caller: Caller) -> HttpResponse:
+    if not under(caller.project, caller.name).exists():
+        raise NotFound(f"No run named {caller.name!r} has passed through this project's gateway.")
     try:
         posted = msgspec.json.decode(request.body, type=_PostedOutcome)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -79,8 +79,7 @@ def finish(project: Project, name: str, run_id: int | None = None) -> LiveRun:
     named = under(project, name)
     candidates = named.filter(run__parent=None) if run_id is None else named.filter(run=run_id)
     if not (lives := list(candidates[:MAX_COMPARED])):
-        which = "No run" if run_id is None else f"No run {run_id}"
-        raise NotFound(f"{which} named {name!r} has passed through this project's gateway.")
+        raise NotFound(f"That run is not among those named {name!r}. Give its id as `run`.")
     live = next((live for live in lives if _is_served_by(live, lives[0])), lives[0])
     # With the new time, a second outcome corrects this one even if a side call came last.
     named.filter(pk=live.pk).update(

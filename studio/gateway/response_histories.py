@@ -23,8 +23,9 @@ def history_of(project: Project, response_id: str) -> list[Json]:
     if found is None:
         reason = f"No stored response of this project has the id {response_id[:ID_LENGTH]!r}."
         raise GatewayError(400, reason, "previous_response_not_found")
+    wanted: int | None
     wanted, live = found
-    rows = ResponseHistory.objects.filter(live=live, pk__lte=wanted).order_by("-pk")
+    rows = ResponseHistory.objects.filter(live=live, pk__lte=found[0]).order_by("-pk")
     parts = []
     for pk, earlier_id, items in rows.values_list("pk", "earlier_id", "items"):
         if pk == wanted:

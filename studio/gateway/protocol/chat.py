@@ -16,13 +16,10 @@ class ChatCompletions(ApiProtocol):
     end_of_stream = b"data: [DONE]\n\n"
 
     def role(self, entry: Entry) -> Role:
-        return ROLES.get(text(entry[0].get("role")), "assistant")
+        return ROLES.get(text(entry[0].get("role")).lower(), "user")
 
     def read(self, entry: Entry, index: int = 0) -> Message:
-        [said] = entry
-        if calls := objects(said.get("tool_calls")):
-            said = said | {"tool_calls": [_as_function(call) for call in calls]}
-        return as_one(read_message(said, index))
+        return as_one(read_message(entry[0], index))
 
     def tool(self, function: Json) -> Json:
         return {"type": "function", "function": function}
@@ -192,14 +189,6 @@ def _with_delta(chunk: Json, delta: Json) -> Json:
 
 def _without(fields: Json, *names: str) -> Json:
     return {name: value for name, value in fields.items() if name not in names}
-
-
-def _as_function(call: Json) -> Json:
-    """A custom tool takes free text, where a function takes arguments."""
-    if custom := mapping(call.get("custom")):
-        function = {"name": custom.get("name"), "arguments": custom.get("input")}
-        return {"id": call.get("id"), "function": function}
-    return call
 
 
 def _with_arguments(call: Json, arguments: str) -> Json:

@@ -50,7 +50,8 @@ class Match(NamedTuple):
 
 def matches(conversations: Sequence[Conversation], request: AgentRequest) -> list[Match]:
     """How the request fits each conversation. They come with the most recently active first."""
-    found, summaries = [], []
+    found = []
+    summaries: list[str] = []
     for conversation in conversations:
         found.append(_match(conversation, request, summaries))
         ledger, latest = conversation.ledger, conversation.latest

@@ -36,26 +36,28 @@ class AnthropicMessages(ApiProtocol):
                 raise Refused(f"messages.{number}.role must be `user` or `assistant`.")
             if not isinstance(content, str | list):
                 raise Refused(f"messages.{number}.content must be a string or a list of blocks.")
-            blocks = as_list(content) if said["role"] == "user" else []
-            results = next((n for n, b in enumerate(blocks) if not _is_result(b)), len(blocks))
-            entries += [[said | {"content": [block]}] for block in blocks[:results]]
-            if not results:
+            if said["role"] != "user" or isinstance(content, str) or len(content) < 2:
                 entries.append([said])
-            elif blocks[results:]:
-                entries.append([said | {"content": blocks[results:]}])
+                continue
+            results = next((n for n, b in enumerate(content) if not _is_result(b)), len(content))
+            entries += [[said | {"content": [block]}] for block in content[:results]]
+            if content[results:]:
+                entries.append([said | {"content": content[results:]}])
         return entries
 
     def join(self, entries: Sequence[Entry]) -> list[Json]:
         items: list[Json] = []
         for said in super().join(entries):
-            if said["role"] == "user" and _is_result(at(items, -1, "content", -1)):
+            follows_result = items and items[-1]["role"] == "user" and _ends_in_result(items[-1])
+            if said["role"] == "user" and follows_result:
                 items[-1] = items[-1] | {"content": items[-1]["content"] + _blocks(said)}
             else:
                 items.append(said)
         return items
 
     def role(self, entry: Entry) -> Role:
-        return "tool" if _is_result(at(entry, 0, "content", 0)) else entry[0]["role"]
+        [said] = entry
+        return "tool" if said["content"] and _is_result(said["content"][0]) else said["role"]
 
     def read(self, entry: Entry, index: int = 0) -> Message:
         [said] = entry
@@ -122,7 +124,7 @@ class AnthropicMessages(ApiProtocol):
 
     def events(self, completion: Json) -> Iterator[Json]:
         stop = {name: completion.get(name) for name in ("stop_reason", "stop_sequence")}
-        opening = completion | dict.fromkeys(stop) | {"content": []}
+        opening: Json = completion | dict.fromkeys(stop) | {"content": []}
         yield {"type": "message_start", "message": opening}
         for index, block in enumerate(objects(completion.get("content"))):
             empty, deltas = _in_deltas(block)
@@ -194,6 +196,10 @@ class MessageAssembly(Assembly):
 
 def _is_result(block: Any) -> bool:
     return isinstance(block, dict) and block.get("type") == "tool_result"
+
+
+def _ends_in_result(said: Json) -> bool:
+    return bool(said["content"]) and _is_result(said["content"][-1])
 
 
 def _blocks(said: Json) -> list[Any]:

@@ -48,6 +48,8 @@ class AgentRequest:
         if not isinstance(self.fields.get("tools"), list | None):
             raise Refused("`tools` must be a list.")
         system = self.fields.get(protocol.system_field) if protocol.system_field else None
+        if not isinstance(system, str | list | None):
+            raise Refused(f"`{protocol.system_field}` must be a string or a list of blocks.")
         self._system = [[{"role": "system", "content": system}]] if system else []
         self.entries = self._system + self.history
         self.roles = [protocol.role(entry) for entry in self.entries]
@@ -58,7 +60,7 @@ class AgentRequest:
             options = {name: value for name, value in self.fields.items() if name not in ignored}
             self.digest = short_hash((options, self.hashes))
             """The same for a retry, whether or not it streams."""
-        self._meanings: dict[str, str] = {}
+        self._meanings: list[str] = []
         self._read: dict[int, Message] = {}
 
     def message(self, index: int) -> Message:
@@ -69,11 +71,13 @@ class AgentRequest:
 
     def meanings(self, known: Mapping[str, str] | None = None) -> list[str]:
         """`meaning_of` each entry. Those whose hashes are `known` need not be read."""
-        meanings = self._meanings
-        for index, hashed in enumerate(self.hashes):
-            if hashed not in meanings:
-                meanings[hashed] = (known or {}).get(hashed) or meaning_of(self.message(index))
-        return [meanings[hashed] for hashed in self.hashes]
+        if not self._meanings:
+            known = known or {}
+            self._meanings = [
+                known.get(hashed) or meaning_of(self.message(index))
+                for index, hashed in enumerate(self.hashes)
+            ]
+        return self._meanings
 
     def last(self, *roles: str) -> int | None:
         """The index of the last entry with one of these roles."""

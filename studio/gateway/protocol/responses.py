@@ -172,7 +172,7 @@ class ResponseAssembly(Assembly):
 
 def _role(item: Json) -> Role:
     if "role" in item:
-        return ROLES.get(text(item["role"]), "assistant")
+        return ROLES.get(text(item["role"]).lower(), "user")
     kind = text(item.get("type"))
     if kind == "reasoning" or kind in UNREAD or kind.endswith("_call"):
         return "assistant"
@@ -196,11 +196,11 @@ def _without_calls(items: list[Json], tool: str) -> list[Json]:
 
 
 def _events(response: Json) -> Iterator[Json]:
-    opening = response | {"output": [], "status": "in_progress", "usage": None}
+    opening: Json = response | {"output": [], "status": "in_progress", "usage": None}
     yield {"type": "response.created", "response": opening}
     for index, item in enumerate(objects(response.get("output"))):
         where = {"output_index": index, "item_id": item.get("id")}
-        empty = {"message": {"content": []}, "function_call": {"arguments": ""}}
+        empty: Json = {"message": {"content": []}, "function_call": {"arguments": ""}}
         added = item | empty.get(text(item.get("type")), {})
         yield {"type": "response.output_item.added", "output_index": index, "item": added}
         if item.get("type") == "function_call":

@@ -91,12 +91,12 @@ class _History:
             step = message.source_step
             if step is not None:
                 self.catch_up(step)
-            if exchange.reply and step == turn.source_step:
+            if (original := exchange.reply) and step == turn.source_step:
                 if step not in self._indexes and step not in self._unseen:
-                    exchange = NO_EXCHANGE
+                    exchange = NO_EXCHANGE  # The agent has dropped it, so its recalls go too.
                     continue
                 index = self._indexes.get(step)
-                added = _Outgoing(exchange.reply, "assistant", step, index, "as it came")
+                added = _Outgoing(original, "assistant", step, index, "as it came")
             elif step in self._indexes:
                 added = self.own(self._indexes[step])
             elif exchange.reply and step in self._unseen:
