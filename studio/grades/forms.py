@@ -10,11 +10,9 @@ from memory.store.grading import ScoreRange
 
 class PassMarkForm(forms.Form):
     score = forms.ChoiceField(label="Deciding score")
-    at_most = forms.TypedChoiceField(
+    at_most = forms.BooleanField(
         label="A run succeeds at",
-        choices=[("", "at least"), ("1", "at most")],
-        coerce=bool,
-        empty_value=False,
+        widget=forms.Select(choices=[("", "at least"), ("1", "at most")]),
         required=False,
     )
     mark = forms.FloatField(label="Pass mark", widget=forms.NumberInput({"step": "any"}))
