@@ -36,11 +36,7 @@ export function restoreDraft(form) {
   const stored = fieldsOf(form);
   const isNew = form.elements.version.value === "0" && version !== undefined;
   const isCurrent = version === form.elements.version.value;
-  // A page that was ended in a hurry may have sent more letters than its draft kept.
-  const isStored = ([name, value]) =>
-    stored[name] === value ||
-    (!isCurrent && form.elements[name].type === "textarea" && stored[name].startsWith(value));
-  const differs = !Object.entries(shown).every(isStored);
+  const differs = Object.entries(shown).some(([name, value]) => stored[name] !== value);
   if (!(differs || isNew || (selection && isCurrent))) {
     dropDraft(form);
     return false;
