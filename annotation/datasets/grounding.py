@@ -40,8 +40,9 @@ class Gap(Struct, frozen=True):
 
 
 def missing_identifiers(target: str, prompt: str) -> list[str]:
-    """The ids, paths and addresses that the prompt lacks. A number may have been worked out."""
-    exact = [value for value in identifiers(target) if _is_exact(value) and value not in prompt]
+    """The ids, paths and addresses that the prompt lacks. Numbers and dates can be worked out."""
+    absent = (value for value in identifiers(target) if value not in prompt)
+    exact = [value for value in absent if _is_exact(value) and not _DATE.fullmatch(value)]
     return _lacking(exact, _comparable(prompt)) if exact else []
 
 

@@ -59,7 +59,8 @@ NO_NAMES = re.compile(
     r"|do|don|as|at|by|for|from|if|in|on|per|so|to|under|with|without|because|since|when|while|only"
     r"|but|and|also|after|before|earlier|note|remember|reminder|recall|keep|please|all|both|each"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july|august"
-    r"|september|october|november|december|usd|ids?|am|pm|true|false|null|yes|\w{1,30}(?:ing|ed)"
+    r"|september|october|november|december|usd|ids?|am|pm|true|false|null|yes|cannot|must"
+    r"|\w{3,30}(?:ing|ed|tion|ment|ance)"
 )
 
 
