@@ -51,6 +51,16 @@ class NoPivot(Body, frozen=True, kw_only=True):
     note: Text = ""
 
 
+class Rejection(Body, frozen=True, kw_only=True):
+    """This model's draft of a pivot at this turn is wrong. Turn 0 is for a draft of no pivot."""
+
+    kind = "rejection"
+    target = "turn"
+
+    model: RequiredText
+    note: Text = ""
+
+
 class Action(Body, frozen=True, kw_only=True):
     """What the agent should have done at this turn: words, a tool call, or both."""
 

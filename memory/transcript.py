@@ -162,6 +162,8 @@ class CarriedLabel(Struct, frozen=True, omit_defaults=True):
     earlier_bodies: tuple[dict[str, Any] | None, ...] = ()
     """The label's history, oldest first. None stands for a time when it was withdrawn."""
     created_at: datetime | None = None
+    drafted_by: str = ""
+    """The model whose draft the label accepts or rejects."""
 
 
 class CarriedOutcomeChange(Struct, frozen=True, omit_defaults=True):

@@ -2,7 +2,7 @@
 
 Submitting an item shows a reviewer what the others said. Whatever they change after that is no
 longer independent, so it counts in exports and not in agreement. A review that was undone is no
-opinion.
+opinion, and neither is a draft that somebody accepted.
 """
 
 from collections import defaultdict
@@ -19,7 +19,7 @@ from memory.store.models import Project
 
 FIELDS = (
     *("pk", "run", "run__turn_count", "event", "turn", "kind", "body", "origin", "credit"),
-    *("author", "from_suggestion", "created_at", "updated_at"),
+    *("author", "from_suggestion", "drafted_by", "version", "created_at", "updated_at"),
 )
 
 ReviewKey = tuple[int, int, int | None]
@@ -33,17 +33,42 @@ def opinions_in(project: Project, labels: QuerySet[Label]) -> Opinions:
     submitted, undone = _reviews(project)
     rows = [row for row in rows if (row.author, row.run, row.event) not in undone]
     earlier = _bodies_at(_changed_after_seeing(submitted, rows))
+    in_view = _made_with_a_draft_in_view(project, rows)
     opinions = Opinions()
     for row in rows:
         body, speaker = earlier.get(row.pk, row.body), Speaker(row.origin, row.credit)
-        if body is None:
+        was_own_then = row.pk in earlier and row.pk not in in_view
+        if body is None or (row.drafted_by and not was_own_then):
             continue
         if row.kind == Rating.kind:
             opinions.add_rating(row.event, speaker, tuple(body[name] for name in CRITERIA))
         else:
-            verdict = PivotOpinion(row.turn, body.get("category", ""), row.from_suggestion)
+            category = body.get("category", "")
+            verdict = PivotOpinion(row.turn, category, row.from_suggestion, row.pk in in_view)
             opinions.add_verdict(row.run, row.run__turn_count, speaker, verdict)
     return opinions
+
+
+def _made_with_a_draft_in_view(project: Project, rows: Sequence[Any]) -> set[int]:
+    """People's verdicts that came after a run's first draft, unless a queue hid it."""
+    verdicts = [row for row in rows if row.kind != Rating.kind]
+    drafted = {row.run: row.created_at for row in reversed(verdicts) if row.origin == "model"}
+    if not drafted:
+        return set()
+    claims = Claim.objects.filter(item__queue__project=project, item__event=None)
+    since = claims.exclude(first_submitted_at=None).order_by("-item__queue__created_at")
+    columns = ("user", "item__run", "item__queue__created_at")
+    blind = {(user, run): time for user, run, time in since.values_list(*columns)}
+    in_view = set()
+    for row in verdicts:
+        if row.origin == "person" and row.run in drafted:
+            # An import keeps when a label was made, and not when it was changed.
+            written = row.created_at if row.version == 1 else row.updated_at
+            queued = blind.get((row.author, row.run))
+            was_blind = queued and not drafted[row.run] <= row.created_at < queued
+            if written >= drafted[row.run] and not was_blind:
+                in_view.add(row.pk)
+    return in_view
 
 
 def _reviews(project: Project) -> tuple[dict[ReviewKey, datetime], set[ReviewKey]]:

@@ -19,6 +19,8 @@ class PivotOpinion(NamedTuple):
     turn: int | None
     category: str = ""
     from_suggestion: bool = False
+    saw_a_draft: bool = False
+    """A person gave it while a model's draft was in view, so it is no fair test of a model."""
 
 
 Scores = tuple[float, ...]

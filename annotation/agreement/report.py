@@ -55,8 +55,14 @@ def among(opinions: Opinions, origin: str, k: int = DEFAULT_K) -> Agreement:
 
 
 def against_people(opinions: Opinions, speaker: Speaker, k: int = DEFAULT_K) -> Standing:
-    """Ratings are set against the people's mean, and verdicts against each person's."""
-    verdicts = list(_with_people(opinions.verdicts, speaker))
+    """Ratings are set against the people's mean, and verdicts against each person's.
+
+    A model's verdicts meet only those of people who were blind to drafts.
+    """
+    verdicts = [
+        (run, own, [one for one in theirs if not (speaker.origin == "model" and one.saw_a_draft)])
+        for run, own, theirs in _with_people(opinions.verdicts, speaker)
+    ]
     runs = (
         PivotPairs(opinions.turn_counts[run], [(own.turn, other.turn) for other in theirs])
         for run, own, theirs in verdicts

@@ -9,7 +9,7 @@ from msgspec import Struct
 from annotation.datasets.material import KeptReplay, LabelSnapshot
 from annotation.datasets.merge import deciding, latest, majority, weakest_criterion
 from annotation.datasets.recipe import Recipe
-from annotation.kinds import MissedReminder, NoPivot, Pivot, Preference, Rating
+from annotation.kinds import MissedReminder, NoPivot, Pivot, Preference, Rating, Rejection
 from memory.events import AnyEvent, Intervention, Page, Recall
 
 Standing = Literal["approved", "rejected", "preferred", "passed over", "tied", "unreviewed"]
@@ -88,6 +88,10 @@ class Verdicts:
         stands only until a person has decided."""
         verdicts = [review for review in reviews if isinstance(review.body, Pivot | NoPivot)]
         upheld = {verdict.turn for verdict in verdicts if verdict.final}
+        rejected = {(r.drafted_by, r.turn) for r in reviews if isinstance(r.body, Rejection)}
+        verdicts = [
+            v for v in verdicts if v.origin != "model" or (v.reviewer, v.turn) not in rejected
+        ]
         if any(verdict.origin == "person" for verdict in verdicts):
             verdicts = [verdict for verdict in verdicts if verdict.origin != "model"]
         pivots = [verdict for verdict in verdicts if isinstance(verdict.body, Pivot)]

@@ -30,6 +30,10 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """Empty where memory could not have helped."""
 
 
+def is_draft(label: Label) -> bool:
+    return label.origin == "model" and label.kind in VERDICTS
+
+
 def drafts_among(labels: QuerySet[Label]) -> QuerySet[Label]:
     return labels.filter(origin="model", kind__in=VERDICTS, body__isnull=False)
 

@@ -1,9 +1,9 @@
 """The pivots that stand, and where in their runs they are."""
 
-from django.db.models import Exists, F, OuterRef, QuerySet, Subquery, Value
-from django.db.models.functions import Greatest
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce, Greatest
 
-from annotation.kinds import NoPivot, Pivot
+from annotation.kinds import NoPivot, Pivot, Rejection
 from annotation.models import Label
 from memory.store.models import StoredTurn
 from memory.store.models.run import TURN_BITS
@@ -22,8 +22,24 @@ TOOL = Subquery(
 """The first tool that a label's turn calls, or an empty string."""
 
 
+def is_rejected() -> Q:
+    """A condition on labels: it is a draft, and a person has rejected it.
+
+    Whoever may read a draft may read its rejections, so they need no access check of their own.
+    """
+    rejections = Label.objects.filter(kind=Rejection.kind, origin="person", body__isnull=False)
+    of_it = rejections.filter(
+        run=OuterRef("run"), drafted_by=OuterRef("credit"), turn=Coalesce(OuterRef("turn"), 0)
+    )
+    return Q(Exists(of_it), origin="model")
+
+
 def standing_pivots(labels: QuerySet[Label]) -> QuerySet[Label]:
-    """`labels` come through the door. An adjudicator's verdict stands for those that it settled."""
+    """Without rejected drafts. An adjudicator's verdict stands for those that it settled.
+
+    `labels` have passed the access check.
+    """
     settled = labels.filter(run=OuterRef("run"), final=True, kind__in=(Pivot.kind, NoPivot.kind))
     # A final label is overruled by none. Said inside the EXISTS, that lets PostgreSQL join.
-    return labels.filter(~Exists(settled.filter(final__gt=OuterRef("final"))), kind=Pivot.kind)
+    overruled = Exists(settled.filter(final__gt=OuterRef("final")))
+    return labels.filter(~overruled, kind=Pivot.kind).exclude(is_rejected())

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotation.kinds import Body, NoPivot, Pivot, Plan, PlanDeviation
+from annotation.kinds import Body, NoPivot, Pivot, Plan, PlanDeviation, Rejection
 from annotation.labels.access import labels_for
 from annotation.labels.categories import categories_of
 from annotation.labels.checks import Place, check_label
@@ -63,19 +63,21 @@ def save_label(
     *,
     expected_version: int | None = None,
     from_suggestion: bool = False,
+    drafted_by: str = "",
     final: bool = False,
 ) -> Label:
     """Create or change the user's label. A new one has the `expected_version` 0."""
     require_role(user, place.run.project, _role_to_write(final))
     check_label(body, place)
     lock_labels(place.run)
-    label = _label_in_slot(body.kind, place, "person", user, user.username, final)
+    label = _label_in_slot(body, place, "person", user, user.username, final)
     if expected_version not in (None, 0 if label.body is None else label.version):
         raise StaleLabel(label)
     if not final:  # A decision may adopt an imported label, or one whose category was removed.
         _check_category(body, label)
     if label.body is None:
         label.from_suggestion = from_suggestion
+        label.drafted_by = body.model if isinstance(body, Rejection) else drafted_by
 
     change = uuid.uuid4()
     _write(label, msgspec.to_builtins(body), change)
@@ -92,7 +94,7 @@ def save_credited_label(
     """Store a model's label or an imported one. Saying the same again changes nothing."""
     check_label(body, place)
     lock_labels(place.run)
-    label = _label_in_slot(body.kind, place, origin, None, credit, final)
+    label = _label_in_slot(body, place, origin, None, credit, final)
     _write(label, msgspec.to_builtins(body), None)
     return label
 
@@ -129,6 +131,8 @@ def undo(user: User, run: Run) -> list[Label]:
     for version in versions:
         require_role(user, run.project, _role_to_write(version.label.final))
         earlier = version.label.versions.filter(number=version.number - 1).first()
+        if earlier and earlier.body is not None:
+            version.label.drafted_by = earlier.drafted_by
         _write(version.label, earlier.body if earlier else None, None)
     own.filter(change=latest.change).update(change=None)
     follow_labels(user, run)
@@ -163,10 +167,11 @@ def _event_in(run: Run, event_id: int) -> StoredEvent:
 
 
 def _label_in_slot(
-    kind: str, place: Place, origin: LabelOrigin, author: User | None, credit: str, final: bool
+    body: Body, place: Place, origin: LabelOrigin, author: User | None, credit: str, final: bool
 ) -> Label:
     events = [event.pk for event in (place.event, place.other_event) if event]
-    key = (origin, author.pk if author else credit, final, kind, events or place.turn)
+    kind, rejected = body.kind, [body.model] if isinstance(body, Rejection) else []
+    key = (origin, author.pk if author else credit, final, kind, events or place.turn, *rejected)
     slot = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:32]
     label = Label.objects.filter(run=place.run, slot=slot).first() or Label(
         project_id=place.run.project_id, run=place.run, slot=slot, kind=kind, final=final
@@ -181,7 +186,10 @@ def _contradicted_by(label: Label) -> QuerySet[Label]:
     own = Label.objects.filter(run=label.run, author=label.author, final=label.final)
     if label.other_event:
         return own.filter(event=label.other_event, other_event=label.event)
-    return own.filter(kind=CONTRADICTS.get(label.kind, "")).exclude(pk=label.pk)
+    contradicts = Q(kind=CONTRADICTS.get(label.kind, ""))
+    if label.drafted_by:  # A person makes one decision on a model's draft.
+        contradicts |= Q(drafted_by=label.drafted_by)
+    return own.filter(contradicts).exclude(pk=label.pk)
 
 
 def _check_category(body: Body, label: Label) -> None:
@@ -199,4 +207,6 @@ def _write(label: Label, body: dict[str, Any] | None, change: uuid.UUID | None) 
     label.body, label.updated_at = body, timezone.now()
     label.version += 1
     label.save()
-    LabelVersion.objects.create(label=label, number=label.version, body=body, change=change)
+    LabelVersion.objects.create(
+        label=label, number=label.version, body=body, drafted_by=label.drafted_by, change=change
+    )

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 from msgspec.structs import replace
 
-from annotation.kinds import NoPivot, Pivot
+from annotation.kinds import NoPivot, Pivot, Rejection
 from annotation.labels.access import labels_for
 from annotation.labels.checks import Place, parse_body
 from annotation.labels.saving import lock_labels, save_credited_label, withdraw_credited_label
@@ -67,6 +67,7 @@ def _carried_label(label: Label, positions: dict[int | None, tuple[int, int]]) -
         label.from_suggestion,
         tuple(version.body for version in versions[:-1]),
         label.created_at,
+        label.drafted_by,
     )
 
 
@@ -122,6 +123,8 @@ def store_carried(run: Run, transcript: Transcript) -> LabelNotes:
 def _stored_label(carried: CarriedLabel, place: Place) -> Label | None:
     said = Label.objects.filter(run=place.run, kind=carried.kind, credit=carried.credit)
     there = said.filter(turn=place.turn, event=place.event, other_event=place.other_event)
+    if carried.kind == Rejection.kind:
+        there = there.filter(drafted_by=str(carried.body.get("model")))
     return (there if carried.origin == "import" else there.filter(final=carried.final)).first()
 
 
@@ -166,6 +169,7 @@ def _add_label(carried: CarriedLabel, place: Place) -> Label:
         LabelVersion(label=label, number=number, body=was) for number, was in enumerate(earlier, 1)
     )
     label.from_suggestion = carried.from_suggestion
+    label.drafted_by = body.model if isinstance(body, Rejection) else carried.drafted_by
     label.created_at = carried.created_at or label.created_at
     label.save()
     return label

@@ -34,7 +34,7 @@ class Label(models.Model):
     """An adjudicator's decision. It stands beside the labels that it settles."""
     from_suggestion = models.BooleanField(default=False)
     drafted_by = models.TextField(default="", db_default="")
-    """The `credit` of the model whose draft its author accepted."""
+    """The `credit` of the model whose draft its author accepted or, on a rejection, rejected."""
 
     body = models.JSONField(null=True)
     """Null while the label is withdrawn."""
@@ -56,6 +56,7 @@ class LabelVersion(models.Model):
     label = models.ForeignKey(Label, models.CASCADE, db_index=False, related_name="versions")
     number = models.IntegerField()
     body = models.JSONField(null=True)
+    drafted_by = models.TextField(default="", db_default="")
     change = models.UUIDField(null=True)
     """Shared by the versions that one act wrote. Null once it is undone, and on an undo itself."""
     created_at = models.DateTimeField(default=timezone.now)

@@ -3,29 +3,25 @@
 import hashlib
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from typing import cast
 
 import msgspec
 from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.db.models import QuerySet
 
-from annotation.kinds import Pivot
 from annotation.labels.access import labels_for
 from annotation.labels.pivots import standing_pivots
 from annotation.models import Label
-from annotation.models.clues import Clue, Clues
+from annotation.models.clues import Clues
 from annotation.suggestions.clues import strengths
 from annotation.suggestions.grade_clues import add_reasons
 from annotation.suggestions.stored import ClueStore
 from annotation.suggestions.weights import DEFAULT, RankingExample, Weights, learn
 from memory.store.models import Project, Run, StoredReason
-from memory.text.prose import quoted
 
 FOLDS = 10
 MAX_LABELS = 400
@@ -35,7 +31,7 @@ MAX_RUN_TURNS = 2_000
 ID_STRIDE = 64
 """Past `MAX_LABELS`, ids stand in for a count, which would have to read every label."""
 CACHE_SECONDS = 900
-"""Weights follow labels at once, and new successes and models' verdicts within this time."""
+"""Weights follow labels at once, and new successes within this time."""
 
 Mark = tuple[int, datetime]
 """A label's id, and when it last changed."""
@@ -50,10 +46,6 @@ def marked_pivots(user: User, project: Project) -> QuerySet[Label]:
     """People's and imported pivots, newest first."""
     pivots = standing_pivots(labels_for(user).filter(project=project))
     return pivots.filter(turn__gt=0).exclude(origin="model").order_by("-pk")
-
-
-def model_verdicts(user: User, runs: Iterable[Run]) -> QuerySet[Label]:
-    return labels_for(user).filter(run__in=runs, kind=Pivot.kind, origin="model").order_by("pk")
 
 
 def newest(pivots: QuerySet[Label], count: int) -> list[Mark]:
@@ -86,8 +78,6 @@ class LabelledRuns:
         reasons = StoredReason.objects.filter(run__in=self.labels).order_by("run", "pk")
         for run_id, rows in groupby(reasons.values_list("run", "reason"), itemgetter(0)):
             add_reasons(clues[run_id], map(itemgetter(1), rows))
-        for verdict in model_verdicts(self.user, self.labels):
-            add_verdicts(clues[verdict.run_id], [verdict])
         return clues
 
     def weights(self, without_fold: int | None) -> Weights:
@@ -116,13 +106,3 @@ def lessons(user: User, project: Project) -> LabelledRuns:
         return LabelledRuns(user, [mark for mark in marks if mark[0] <= last][:MAX_LABELS])
     waiting = len(marks) % 2 ** max(len(marks).bit_length() - 4, 0)
     return LabelledRuns(user, marks[waiting:])
-
-
-def add_verdicts(clues: Clues, verdicts: Iterable[Label]) -> None:
-    """Add the pivots that models chose to a run's clues."""
-    for verdict in verdicts:
-        pivot = cast(Pivot, verdict.says)
-        if 0 < (turn := verdict.turn or 0) <= len(clues):
-            reason = f"The model {verdict.credit} chose this turn: {quoted(pivot.note, 300)}"
-            evidence = () if pivot.evidence_turn is None else (pivot.evidence_turn,)
-            clues[turn - 1]["model"] = Clue(turn, 1, reason, evidence)

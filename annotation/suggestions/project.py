@@ -1,35 +1,65 @@
 """Suggested pivots for stored runs, and how often they have matched the reviewers."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
+from msgspec.structs import replace
 
-from annotation.labels.access import items_hiding_suggestions, suggestions_hidden
+from annotation.diagnoses.decisions import standing_drafts
+from annotation.kinds import Pivot
+from annotation.labels.access import items_hiding_suggestions, labels_for, suggestions_hidden
+from annotation.models import Label
 from annotation.suggestions.grade_clues import add_reasons
 from annotation.suggestions.lessons import (
     MAX_LABELS,
     LabelledRuns,
-    add_verdicts,
     fold_of,
     lessons,
     marked_pivots,
-    model_verdicts,
     newest,
 )
-from annotation.suggestions.ranking import Suggestion, weigh
+from annotation.suggestions.ranking import LIKELY, SUGGESTIONS, Confidence, Suggestion, weigh
 from annotation.suggestions.stored import ClueStore
 from memory.store.grades import reasons_of
 from memory.store.models import Project, Run
 
+DRAFT_SHARE = 0.5
+"""Drafts share this much of the score, as a capable model names about half of all pivots."""
+
 
 def suggestions_for(user: User, run: Run) -> list[Suggestion]:
-    """Best first, or none where a queue hides them. `run` has passed the access check."""
+    """Drafts that nobody has rejected, then the rules' best. `run` has passed the access check."""
+    ranked = ranked_by_rules(user, run)
+    drafts: dict[int, Label] = {}
+    for draft in standing_drafts(labels_for(user).filter(run=run, turn__gt=0)):
+        drafts.setdefault(draft.turn or 0, draft)
+    if not (ranked and drafts):
+        return ranked
+    rest = {one.turn: replace(one, score=one.score * (1 - DRAFT_SHARE)) for one in ranked}
+    leading = [
+        _suggestion(
+            draft, DRAFT_SHARE / len(drafts) + (rest.pop(turn).score if turn in rest else 0)
+        )
+        for turn, draft in drafts.items()
+    ]
+    return [*leading, *rest.values()][:SUGGESTIONS]
+
+
+def _suggestion(draft: Label, score: float) -> Suggestion:
+    pivot = cast(Pivot, draft.says)
+    evidence = () if pivot.evidence_turn is None else (pivot.evidence_turn,)
+    reason = f"Draft by {draft.credit}: {pivot.note}"
+    confidence: Confidence = "likely" if score >= LIKELY else "possible"
+    return Suggestion(draft.turn or 0, round(score, 4), reason, evidence, "model", confidence)
+
+
+def ranked_by_rules(user: User, run: Run) -> list[Suggestion]:
+    """Best first, or none where a queue hides them."""
     if suggestions_hidden(user, run):
         return []
     clues = ClueStore([run]).load()[run.pk]
     add_reasons(clues, reasons_of(run))
-    add_verdicts(clues, model_verdicts(user, [run]))
     return weigh(clues, lessons(user, run.project).weights(without_fold=fold_of(run)))
 
 

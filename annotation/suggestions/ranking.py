@@ -73,14 +73,9 @@ def score(turns: Strengths, weights: Weights) -> list[float]:
 def _suggestion(turn: int, chance: float, clues: dict[str, Clue], weights: Weights) -> Suggestion:
     parts = {name: weights.get(name, 0.0) * clue.strength for name, clue in clues.items()}
     telling = {name for name, part in parts.items() if part >= TELLING and clues[name].reason}
-    source: SuggestionSource = "rules"
-    if "model" in clues:
-        source = "model"
-    elif not telling.isdisjoint(grade_clues.SIGNALS):
-        source = "grade"
+    source: SuggestionSource = "rules" if telling.isdisjoint(grade_clues.SIGNALS) else "grade"
     confidence: Confidence = "likely" if chance >= LIKELY else "possible"
-    is_shown = "model" in clues or "graded_call" in clues
-    if not is_shown and (chance < POSSIBLE or telling <= {*CIRCUMSTANTIAL}):
+    if "graded_call" not in clues and (chance < POSSIBLE or telling <= {*CIRCUMSTANTIAL}):
         confidence = "guess"
     return Suggestion(turn, chance, *_explain(clues, weights), source, confidence)
 

@@ -26,7 +26,6 @@ TITLES = {
     "graded_call": "A call that the grader's report shows to be wrong",
     "graded_refusal": "The last try at a call that the task needed",
     "graded_reply": "A reply that lacks the expected answer",
-    "model": "A model chose it",
 } | {kind: f"Finding: {detector.title.lower()}" for kind, detector in DETECTORS.items()}
 
 

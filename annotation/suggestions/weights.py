@@ -26,7 +26,6 @@ JUDGED: Weights = {
     "different_change": 2.5,
     "missing_change": 1.0,
     "parts_ways": 0.7,
-    "model": 2.5,
     "graded_call": 4.0,
     "graded_refusal": 2.0,
     "graded_reply": 1.0,

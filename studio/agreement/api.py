@@ -4,6 +4,7 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
+from annotation.agreement.acceptance import acceptance_in
 from annotation.agreement.loading import opinions_in
 from annotation.agreement.report import DEFAULT_K, against_people, among, anchored_runs
 from memory.store.access import get_project
@@ -55,10 +56,20 @@ class StandingSerializer(serializers.Serializer):
     agreement = AgreementSerializer()
 
 
+class AcceptanceSerializer(serializers.Serializer):
+    model = serializers.CharField()
+    drafts, waiting, unchanged, edited, moved, rejected, passed_over = (
+        serializers.IntegerField() for _ in range(7)
+    )
+    share = serializers.FloatField(allow_null=True, help_text="Unchanged or edited, of decisions.")
+    interval = _interval()
+
+
 class ProjectAgreementSerializer(AgreementSerializer):
     against_people = StandingSerializer(
         many=True, help_text="Each person, model and imported source against the other people."
     )
+    acceptance = AcceptanceSerializer(many=True, help_text="What people made of drafts.")
     among_imports = AgreementSerializer()
     anchored_runs = serializers.IntegerField(help_text="Runs where people accepted one suggestion.")
     hidden_items = serializers.IntegerField(help_text="Left out, since you owe them a review.")
@@ -81,6 +92,7 @@ class AgreementView(ApiView):
         opinions = opinions_in(project, scope.labels)
         report = among(opinions, "person", scope.k)._asdict() | {
             "against_people": [against_people(opinions, s, scope.k) for s in opinions.speakers],
+            "acceptance": acceptance_in(scope.labels_on_the_runs, opinions),
             "among_imports": among(opinions, "import", scope.k),
             "anchored_runs": anchored_runs(opinions),
             "hidden_items": scope.listing.filter.hidden_count(),

@@ -3,6 +3,7 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from annotation.agreement.acceptance import acceptance_in
 from annotation.agreement.adjudication import disputes_in
 from annotation.agreement.loading import opinions_in
 from annotation.agreement.report import against_people, among, anchored_runs
@@ -31,6 +32,7 @@ def agreement(request: Request, project_name: str) -> HttpResponse:
         "people": among(opinions, "person", scope.k),
         "imports": among(opinions, "import", scope.k),
         "anchored_runs": anchored_runs(opinions),
+        "acceptance": acceptance_in(scope.labels_on_the_runs, opinions),
         "reviewers": [standing for standing in standings if standing.speaker.is_person],
         "others": [s for s in standings if not s.speaker.is_person and not s.agreement.is_empty],
         "category_titles": category_titles(project),

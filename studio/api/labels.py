@@ -6,6 +6,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
+from annotation.diagnoses.decisions import accept_draft
 from annotation.kinds import CRITERIA, KINDS, MAX_TEXT_LENGTH, Pivot, Rating
 from annotation.labels.access import labels_for
 from annotation.labels.checks import Place, parse_body
@@ -34,6 +35,9 @@ class AuthorshipSerializer(serializers.Serializer):
     credit = serializers.CharField(read_only=True, help_text="The person, model or team.")
     final = serializers.BooleanField(read_only=True, help_text="An adjudicator's decision.")
     from_suggestion = serializers.BooleanField(default=False)
+    drafted_by = serializers.CharField(
+        read_only=True, help_text="The model whose draft this person accepted or rejected."
+    )
     version = serializers.IntegerField(
         required=False,
         min_value=0,
@@ -123,6 +127,22 @@ class LabelDetail(ApiView):
         return Response(status=204)
 
 
+class AcceptingSerializer(serializers.Serializer):
+    version = serializers.IntegerField(required=False, help_text="Of the draft, as you read it.")
+    turn = serializers.IntegerField(required=False, min_value=0, help_text="To move it there.")
+
+
+class DraftAcceptance(ApiView):
+    serializer_class = LabelSerializer
+
+    @extend_schema(request=AcceptingSerializer, responses={201: LabelSerializer})
+    def post(self, request: ApiRequest, label_id: int) -> Response:
+        """Make a model's draft your own label. To reject it, save a label of kind `rejection`."""
+        draft = get_label(request.user, label_id)
+        label = accept_draft(request.user, draft, **validated(AcceptingSerializer, request.data))
+        return Response(self.get_serializer(label).data, 201)
+
+
 class PivotList(LabelView):
     serializer_class = PivotSerializer
 
@@ -162,7 +182,7 @@ class SuggestionList(ApiView):
 
     @extend_schema(responses=SuggestionSerializer(many=True))
     def get(self, request: ApiRequest, run_id: int) -> Response:
-        """The likeliest pivots, best first."""
+        """The likeliest pivots, best first. A model's draft leads, until somebody rejects it."""
         return self.all_of(suggestions_for(request.user, get_run(request.user, run_id)))
 
 

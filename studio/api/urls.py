@@ -14,5 +14,6 @@ routes = [
     path("runs/<int:run_id>/pivots/", labels.PivotList.as_view()),
     path("runs/<int:run_id>/labels/", labels.LabelList.as_view()),
     path("labels/<int:label_id>/", labels.LabelDetail.as_view()),
+    path("labels/<int:label_id>/accept/", labels.DraftAcceptance.as_view()),
     path("recalls/<int:event_id>/ratings/", labels.RatingList.as_view()),
 ]

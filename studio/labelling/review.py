@@ -5,11 +5,13 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from annotation.kinds import CRITERIA, KINDS, NoPivot, Pivot
+from annotation.diagnoses.decisions import decided
+from annotation.diagnoses.drafts import is_draft
+from annotation.kinds import CRITERIA, KINDS, NoPivot, Pivot, Rejection
 from annotation.labels.access import is_blind, labels_for
 from annotation.labels.categories import every_category
 from annotation.models import Label
-from annotation.suggestions.project import suggestions_for
+from annotation.suggestions.project import ranked_by_rules
 from annotation.suggestions.ranking import Suggestion
 from memory.store.access import has_role
 from memory.store.models import Role, Run
@@ -17,6 +19,8 @@ from studio.web.guidelines import guidelines_html
 
 SUGGESTIONS_SHOWN = 3
 OTHERS_SHOWN = 40
+STATES = ("accepted", "open", "rejected")
+"""The order of drafts. Keys act on the first, so pressing one twice accepts no second draft."""
 
 
 class Review:
@@ -28,7 +32,10 @@ class Review:
         self.titles = {category.key: category.title for category in self.every_category}
         labels = list(labels_for(user).filter(run=run).order_by("-final", "turn", "pk"))
         self.mine = [label for label in labels if label.author_id == user.pk and not label.final]
-        self.others = [label for label in labels if label.author_id != user.pk or label.final]
+        theirs = [label for label in labels if label.author_id != user.pk or label.final]
+        self.others = [label for label in theirs if not is_draft(label)]
+        newest = sorted(filter(is_draft, theirs), key=lambda label: label.updated_at, reverse=True)
+        self.drafts = sorted(decided(newest, self.mine), key=lambda one: STATES.index(one.state))
         self.pivots = [label for label in self.mine if label.kind == Pivot.kind]
         self.no_pivot = next((label for label in self.mine if label.kind == NoPivot.kind), None)
 
@@ -36,7 +43,7 @@ class Review:
     def suggestions(self) -> list[Suggestion]:
         if self.run.outcome == "success":
             return []
-        ranked = suggestions_for(self.user, self.run)
+        ranked = ranked_by_rules(self.user, self.run)
         return [one for one in ranked if one.confidence != "guess"][:SUGGESTIONS_SHOWN]
 
     @cached_property
@@ -52,11 +59,14 @@ class Review:
         """Where the page opens: at the person's own pivot, or else at the likeliest one."""
         if self.pivots:
             return self.pivots[0].turn or 0
+        if self.drafts and self.drafts[0].state == "open" and not self.no_pivot:
+            return self.drafts[0].label.turn or 0
         return self.suggestions[0].turn if self.suggestions and not self.no_pivot else 0
 
     def judgements(self) -> list[tuple[Label, str]]:
         """The person's labels that have no form in the panel."""
-        rest = (label for label in self.mine if label.kind not in (Pivot.kind, NoPivot.kind))
+        shown_elsewhere = (Pivot.kind, NoPivot.kind, Rejection.kind)
+        rest = (label for label in self.mine if label.kind not in shown_elsewhere)
         return [(label, self.summary(label)) for label in rest]
 
     def other_labels(self) -> list[tuple[Label, str]]:
@@ -73,6 +83,8 @@ class Review:
                 return "Recall rated " + " · ".join(str(body[name]) for name in CRITERIA)
             case "reminder_verdict" | "cue_verdict":
                 return f"{label.kind.removesuffix('_verdict').capitalize()}: {body['verdict']}"
+            case "rejection":
+                return "Rejected the draft"
             case "preference":
                 return "The better recall"
             case "action":

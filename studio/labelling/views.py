@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
+from annotation.diagnoses.decisions import accept_draft
 from annotation.kinds import Action, NoPivot, Quote
 from annotation.labels.access import labels_for
 from annotation.labels.checks import parse_body
@@ -61,6 +62,16 @@ def save(request: Request, run_id: int) -> JsonResponse:
     removal = "" if label.version == version else _removal(label)
     message = f"Saved. {removal} Press u to undo." if removal else "Saved"
     return _state(request, run, label.kind, message, removal, version=label.version)
+
+
+@require_POST
+def accept(request: Request, label_id: int) -> JsonResponse:
+    draft, form = get_label(request.user, label_id), request.POST
+    version, turn = optional_number(form, "version"), optional_number(form, "turn")
+    label = accept_draft(request.user, draft, version=version, turn=turn)
+    if turn is None:
+        return _state(request, draft.run, label.kind, "Accepted", _removal(label))
+    return _state(request, draft.run, label.kind, f"Moved to turn {turn}. Press u to undo.")
 
 
 @require_POST
@@ -123,4 +134,5 @@ def _state(
     review = Review(request.user, run)
     context = {"run": run, "review": review, "removal": removal}
     panel = render_to_string("runs/panels/labels.html", context)
+    more["drafts"] = render_to_string("diagnoses/drafts.html", context)
     return JsonResponse({"message": message, "panel": panel, "marks": review.marks(), **more})

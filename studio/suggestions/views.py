@@ -1,45 +1,74 @@
-"""The page that shows how suggestions are doing, and from which a model is asked for its own."""
+"""The page from which a model is asked for drafts, and which shows how suggestions are doing."""
 
+from typing import Any
+
+from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
+from annotation.agreement.acceptance import acceptance_in
+from annotation.agreement.loading import opinions_in
+from annotation.labels.access import labels_for
+from annotation.selection.listing import Listing
 from annotation.suggestions.lessons import lessons
 from annotation.suggestions.project import hit_rate
 from annotation.suggestions.titles import shifts
-from memory.store.access import get_project, runs_for
-from memory.store.models import Role
+from memory.store.access import get_project
+from memory.store.models import Project, Role
 from studio.jobs.queue import start
 from studio.llm.forms import ModelChoiceForm
-from studio.llm.specs import model_choices
+from studio.llm.specs import file_model, model_names, model_spec
 from studio.suggestions import jobs
 from studio.web.requests import Request
 
 SHOWN_SIGNALS = 30
+TO_REVIEW = {"pivot_origin": "model", "review": "todo"}
 
 
 @require_http_methods(["GET", "POST"])
 def overview(request: Request, project_name: str) -> HttpResponse:
+    """The query string is that of a list of runs."""
     user, asking = request.user, request.method == "POST"
     project = get_project(user, project_name, Role.OWNER if asking else Role.VIEWER)
+    listing = Listing(user, project, request.GET)
     form = ModelChoiceForm(project, request.POST if asking else None)
-    runs = runs_for(user).filter(project=project)
     if form.is_valid():
-        left = jobs.undrafted(project, runs, form.cleaned_data["model"])
-        start(jobs.judging_job(user, project, left, **form.cleaned_data))
-        return redirect("suggestions", project.slug)
+        runs = jobs.undrafted(project, listing.runs, form.cleaned_data["model"])
+        start(jobs.judging_job(user, project, runs, **form.cleaned_data))
+        address = reverse("suggestions", args=[project.slug])
+        return redirect(f"{address}?{listing.query_string}".removesuffix("?"))
 
-    taught = lessons(user, project)
-    waiting = {name: jobs.undrafted(project, runs, name) for name, _ in model_choices()}
+    to_review = Listing(user, project, listing.chosen | TO_REVIEW)
+    labels = labels_for(user, withdrawn_too=True).filter(project=project)
     context = {
         "project": project,
+        "form": form,
+        "chips": listing.chips(besides=()),
+        "costs": _costs(project, listing),
+        "job": project.jobs.filter(kind=jobs.KIND).order_by("pk").last(),
+        "to_review": to_review,
+        "to_review_count": to_review.runs.count(),
+        "acceptance": acceptance_in(labels, opinions_in(project, labels)),
+        **_about_the_rules(user, project),
+    }
+    return render(request, "suggestions/overview.html", context, status=400 if asking else 200)
+
+
+def _costs(project: Project, listing: Listing) -> list[tuple[str, int, int]]:
+    """For each model, the runs that it has yet to read and the tokens that they would take."""
+    costs = []
+    for name in model_names() or [file_model(project)]:
+        runs = jobs.undrafted(project, listing.runs, name)
+        costs.append((model_spec(name).model, runs.count(), jobs.estimate(runs, name).tokens))
+    return costs
+
+
+def _about_the_rules(user: User, project: Project) -> dict[str, Any]:
+    taught = lessons(user, project)
+    return {
         "hits": hit_rate(user, project),
         "learned_from": len(taught.labels),
         "shifts": shifts(taught.weights(without_fold=None))[:SHOWN_SIGNALS],
-        "form": form,
-        "costs": [
-            (name, runs.count(), jobs.estimate(runs, name).tokens) for name, runs in waiting.items()
-        ],
-        "job": project.jobs.filter(kind=jobs.KIND).order_by("pk").last(),
     }
-    return render(request, "suggestions/overview.html", context, status=400 if asking else 200)

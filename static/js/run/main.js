@@ -5,6 +5,7 @@ import { closeDialog, dialog, showDialog } from "./dialog.js";
 import * as judging from "./judging.js";
 import { inOrder, listen, whileLeaving } from "./keyboard.js";
 import "./live.js";
+import * as modelDrafts from "./model-drafts.js";
 import "./outline.js";
 import { showPanel } from "./panels.js";
 import * as pivots from "./pivots.js";
@@ -39,6 +40,10 @@ const BUTTONS = {
   help: () => showDialog(document.getElementById("help").innerHTML),
   pivot: (button) => pivots.pivot(button.value),
   accept: (button) => pivots.accept(button.value),
+  acceptDraft: modelDrafts.accept,
+  editDraft: modelDrafts.edit,
+  moveDraft: modelDrafts.move,
+  rejectDraft: modelDrafts.reject,
   noPivot: pivots.noPivot,
   mark: (button) => saveLabel({ kind: button.value, turn: state.turn }),
   withdraw,
@@ -72,11 +77,13 @@ const categoryKeys = all(".categories button").slice(0, 9).map((button, index) =
 const LABELLING_KEYS = {
   ...Object.fromEntries(categoryKeys),
   p: () => pivots.pivot(""),
-  a: () => pivots.accept(),
+  a: modelDrafts.acceptLeading,
+  X: () => modelDrafts.reject(),
+  M: () => modelDrafts.move(),
   x: pivots.noPivot,
   e: pivots.evidence,
-  w: () => pivots.write("reminder"),
-  m: () => pivots.write("note"),
+  w: () => modelDrafts.write("reminder"),
+  m: () => modelDrafts.write("note"),
   A: action,
   u: undo,
   r: judging.rate,
@@ -170,7 +177,7 @@ function remember(event = null) {
   }, 150);
 }
 
-state.suggested = all(".suggestion").map((each) => Number(each.dataset.suggestion));
+state.suggested = modelDrafts.suggestedTurns();
 goTo(state.turn);
 announce("marks");
 on("turn", () => remember());

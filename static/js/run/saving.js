@@ -76,10 +76,11 @@ function accept(answer) {
   if ("plan" in answer) state.timeline.plan = answer.plan;
   lastMessage = answer.message;
   showLabels(answer.panel);
+  announce("answer", answer);
   announce("marks");
 }
 
-function change(path, fields) {
+export function change(path, fields) {
   return enqueue(async () => {
     lastFailure = null;
     try {

@@ -141,6 +141,7 @@ STANDINGS = {
         POST runs/<run_id>/pivot-rows/
         POST runs/<run_id>/pivot-tests/
         POST runs/<run_id>/undo/
+        POST labels/<label_id>/accept/
         POST labels/<label_id>/withdraw/
         POST queues/<queue_id>/next/
         POST queues/<queue_id>/skipped/
@@ -156,6 +157,7 @@ STANDINGS = {
         POST api/runs/<run_id>/pivots/
         POST api/runs/<run_id>/recalls/
         POST api/recalls/<event_id>/ratings/
+        POST api/labels/<label_id>/accept/
         DELETE api/labels/<label_id>/
         POST api/queues/<queue_id>/claim/
         POST api/items/<item_id>/skip/

@@ -1,0 +1,72 @@
+import pytest
+
+from tests.support.bookings import chat_record, write_chat_log
+from tests.support.diagnoses import CAUSE, REMINDER, booking, diagnosing
+from tests.support.model_server import ModelServer
+
+pytestmark = [pytest.mark.browser, pytest.mark.once]
+
+
+def test_from_failures_to_drafts_that_are_accepted_edited_and_rejected(cuebook, open_page):
+    steps = [[turn.messages for turn in booking(task).turns] for task in "1234"]
+    records = [chat_record(run, success=False) for run in steps]
+    log = write_chat_log(cuebook.folder / "runs.jsonl", records)
+    cuebook.json("ingest", log, "--project=p", "--no-replay")
+    with ModelServer(then=diagnosing()) as server:
+        cuebook.env |= {"CUEBOOK_MODEL_URL": server.url, "CUEBOOK_MODEL": "scripted"}
+        page = open_page(cuebook.serve().link)
+        page.goto(f"{cuebook.url}/projects/p/?outcome=failure")
+        page.get_by_role("link", name="Diagnose with a model").click()
+        page.get_by_role("button", name="Draft the diagnoses").click()
+        page.get_by_role("link", name="Review 4 drafts").click()
+
+    review_the_drafts(page)
+
+    reader = cuebook.api("reader", "p")
+    accepted, edited, moved, rejected = (
+        [x for x in reader.get(f"runs/{run}/labels/").json()["results"] if x["origin"] == "person"]
+        for run in (1, 2, 3, 4)
+    )
+    for [label] in (accepted, edited, moved, rejected):
+        assert label["drafted_by"] == "scripted"
+    assert accepted[0]["body"]["quote"]["text"] == "like a window seat"
+    assert edited[0]["body"] == accepted[0]["body"] | {"reminder": f"{REMINDER} Take it."}
+    assert (moved[0]["turn"], rejected[0]["kind"]) == (2, "rejection")
+    page.goto(f"{cuebook.url}/projects/p/agreement/")
+    assert "50% of 4" in page.locator("#acceptance").inner_text()
+
+
+def review_the_drafts(page):
+    from playwright.sync_api import expect
+
+    draft, press = page.locator(".draft"), page.keyboard.press
+
+    def go_to_run(number):
+        press("n")
+        page.wait_for_url(f"**/runs/{number}/**")
+
+    page.wait_for_url("**/runs/1/**")
+    expect(draft).to_contain_text(CAUSE)
+    expect(draft).to_contain_text(REMINDER)
+    page.keyboard.type("aa")
+    expect(page.get_by_text("Drafted by scripted, accepted by you.")).to_be_visible()
+
+    go_to_run(2)
+    page.keyboard.type("w Take it.")
+    press("Enter")
+    expect(draft).to_have_attribute("data-state", "accepted")
+    expect(page.locator("form[data-pivot='3']:not(.dirty) [name=version]")).to_have_value("2")
+
+    go_to_run(3)
+    press("k")
+    page.get_by_role("button", name="Move to turn 2").click()
+    expect(page.locator("form[data-pivot='2']")).to_be_visible()
+
+    go_to_run(4)
+    press("X")
+    expect(draft).to_contain_text("Rejected draft")
+    press("u")
+    page.get_by_role("button", name="Reject X").click()
+    expect(draft).to_contain_text("Rejected draft")
+    page.reload()
+    expect(draft).to_contain_text("Rejected draft")
