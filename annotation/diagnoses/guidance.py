@@ -55,7 +55,7 @@ def guidance_of(user: User, project: Project) -> Guidance:
     )
     by_category: dict[str, list[int]] = {}
     for pk, body in current.order_by("-pk").values_list("pk", "body"):
-        if body["note"].strip():
+        if body and body["note"].strip():
             by_category.setdefault(body["category"], []).append(pk)
     in_turn = filter(None, chain.from_iterable(zip_longest(*by_category.values())))
     return Guidance(guidelines_of(project), categories_of(project), tuple(in_turn)[:EXAMPLES_KEPT])

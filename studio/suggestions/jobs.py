@@ -98,7 +98,7 @@ def _drafts_by(project: Project, credit: str) -> QuerySet[Label]:
 
 def _warnings(drafts: QuerySet[Label], asked: set[int]) -> Sequence[str]:
     pivots = drafts.filter(turn__isnull=False).values_list("run", "body")
-    bare = sum(run in asked and not body.get("quote") for run, body in pivots.iterator())
+    bare = sum(run in asked and not (body or {}).get("quote") for run, body in pivots.iterator())
     left_out = (
         f"{counted(bare, 'draft')} quoted nothing that the run holds, and went without evidence."
     )

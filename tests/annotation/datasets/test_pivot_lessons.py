@@ -10,7 +10,7 @@ from annotation.datasets.curriculum import UNCONFIRMED
 from annotation.datasets.examples import DRAFT, NARROWED, SAME_STEP
 from annotation.datasets.outlook import outlook
 from annotation.datasets.replies import TOO_LONG, UNLISTED_HEADING
-from annotation.kinds import CueVerdict, Pivot, Quote, Rating, ReminderVerdict
+from annotation.kinds import CueVerdict, Pivot, Quote, Rating, Rejection, ReminderVerdict
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model.answers import read_bank, read_intervention
 from memory.state.requests import EngineError
@@ -140,6 +140,9 @@ def test_a_draft_is_opt_in_until_a_person_accepts_it():
         marks(draft)
     assert marks(draft, include_drafts=True) == [("critic", "", True)] * 3
     assert marks(draft, accepted, include_drafts=True) == [("critic", "ana", False)] * 3
+    rejection = replace(accepted, body=Rejection(model="critic"))
+    with pytest.raises(Empty):
+        marks(draft, rejection, include_drafts=True)
 
 
 def quiet(run, ratio=100):
