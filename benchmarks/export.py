@@ -22,6 +22,7 @@ EXPORTS = (
     "--kind sft --format verl --rows successful-runs",
     "--kind rl --format verl",
     "--kind labels --format parquet",
+    "--kind sft --format trl --calls cue recall intervention",
     "--kind sft --format trl",
 )
 CUEBOOK = (sys.executable, "manage.py")
