@@ -45,6 +45,7 @@ def review(page):
     page.get_by_role("button", name="Rate recall").click()
     for scale, score in (("Relevance", "9"), ("Coverage", "4"), ("Consistency", "10")):
         page.get_by_role("group", name=scale).get_by_text(score, exact=True).click()
+    page.get_by_label("What it should have said").focus()  # Which puts the recall there to edit.
     page.get_by_label("What it should have said").fill(CORRECTION)
     page.get_by_role("button", name="Save rating").click()
     expect(page.locator("#labels")).to_contain_text("Recall rated 9 · 4 · 10")
