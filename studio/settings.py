@@ -95,6 +95,7 @@ TEMPLATES = [
                 "studio.templatetags.cuebook",
                 "studio.templatetags.grades",
                 "studio.templatetags.llm",
+                "studio.templatetags.questions",
                 "studio.templatetags.transcript",
             ],
             "context_processors": [

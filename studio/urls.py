@@ -26,6 +26,7 @@ FEATURES = (
     "adjudication",
     "dashboard",
     "suggestions",
+    "questions",
     "compare",
     "batches",
     "retention",

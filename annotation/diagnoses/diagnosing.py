@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from annotation.diagnoses.drafts import Diagnosis, checked_body
 from annotation.diagnoses.guidance import Guidance
 from annotation.diagnoses.reminding import draft_reminder
-from annotation.diagnoses.room import Room
 from annotation.reading.prompts import prompt_from
+from annotation.reading.room import Room
 from annotation.reading.shown_run import ShownRun
 from annotation.reading.turn_text import RunPart
 from memory.errors import Refused

@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from annotation.diagnoses.drafts import Diagnosis
-from annotation.diagnoses.room import Room
 from annotation.reading.prompts import prompt_from
+from annotation.reading.room import Room
 from annotation.reading.shown_run import ShownRun
 from annotation.reading.turn_text import RunPart, split_into_parts
 from memory.engines.model.citing import cited

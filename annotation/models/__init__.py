@@ -1,15 +1,19 @@
 from annotation.models.clues import StoredClues
 from annotation.models.guidelines import Category, Guidelines
 from annotation.models.label import Label, LabelVersion
+from annotation.models.question import Answer, Question, QuestionVersion
 from annotation.models.queue import Claim, Item, Queue
 
 __all__ = [
+    "Answer",
     "Category",
     "Claim",
     "Guidelines",
     "Item",
     "Label",
     "LabelVersion",
+    "Question",
+    "QuestionVersion",
     "Queue",
     "StoredClues",
 ]

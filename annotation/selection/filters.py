@@ -14,7 +14,11 @@ from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVer
 from annotation.labels.access import labels_for, owed_items
 from annotation.labels.categories import category_titles
 from annotation.labels.pivots import POSITION, POSITIONS, TOOL, standing_pivots
-from annotation.models import Item, Label
+from annotation.models import Answer, Item, Label, Question
+from annotation.questions.access import get_question
+from annotation.questions.editing import UNANSWERED
+from annotation.questions.standing import StandingAnswer, standing_answers
+from annotation.questions.values import matcher
 from memory.errors import Refused
 from memory.findings import DETECTORS
 from memory.grades.grade import REASON_KINDS, group_title
@@ -34,6 +38,7 @@ from memory.store.models import (
 from memory.store.models.replay import ORIGINS
 from memory.store.models.run import OUTCOMES
 from memory.store.search import Query, search
+from memory.text.prose import excerpt
 from memory.transcript import LabelOrigin
 
 MAX_NUMBER = 2**63 - 1
@@ -58,6 +63,7 @@ ON_LABELS = (
     *("review", "category", "pivot_tool", "pivot_position", "pivot_origin"),
     *("rating_engine", "rating_origin", "reminder"),
 )
+ON_ANSWERS = ("answer.", "answered_by.")
 ATTEMPTS_SHARE = ("project", "task_key", "agent", "model")
 NOT_GIVEN = "(none)"
 """Asks for an empty name, since an empty parameter asks for nothing."""
@@ -94,7 +100,54 @@ class MetadataFilter(filters.CharFilter):
         return runs.filter(Exists(values.filter(value=value))) if value else runs
 
 
-FAMILIES: dict[str, Callable[[str], filters.Filter]] = {"metadata": MetadataFilter}
+class AnswerFilter(filters.CharFilter):
+    """By the answer that stands for each run, to the question whose id is the key."""
+
+    def __init__(self, key: str) -> None:
+        if not (key.isascii() and key.isdigit() and len(key) < len(str(MAX_NUMBER))):
+            raise Refused("A filter on answers names its question by id, as in `answer.7=yes`.")
+        super().__init__(key)
+
+    @cached_property
+    def question(self) -> Question:
+        return get_question(self.parent.user, int(self.field_name))
+
+    @property
+    def label(self) -> str:
+        return excerpt(str(self.question), 60)
+
+    @label.setter
+    def label(self, given: None) -> None:
+        """The question names it."""
+
+    def filter(self, runs: QuerySet[Run], wanted: str) -> QuerySet[Run]:
+        if not wanted:
+            return runs
+        standing = standing_answers(self.parent.user, self.question)
+        if wanted == UNANSWERED:
+            return runs.exclude(pk__in=as_subquery(standing))
+        return runs.filter(pk__in=as_subquery(self.matching(standing, wanted)))
+
+    def matching(self, standing: Mapping[int, StandingAnswer], wanted: str) -> list[int]:
+        if wanted in (answer.value for answer in standing.values()):
+            # People's answers may hold a choice that a later version dropped.
+            return [run for run, answer in standing.items() if answer.value == wanted]
+        matches = matcher(self.question, wanted)
+        return [run for run, answer in standing.items() if matches(answer.value)]
+
+
+class AnsweredByFilter(AnswerFilter):
+    def matching(self, standing: Mapping[int, StandingAnswer], wanted: str) -> list[int]:
+        if wanted not in Answer.Origin.values:
+            raise Refused(f"`answered_by.{self.field_name}` is either person or model.")
+        return [run for run, answer in standing.items() if answer.origin == wanted]
+
+
+FAMILIES: dict[str, Callable[[str], filters.Filter]] = {
+    "answer": AnswerFilter,
+    "answered_by": AnsweredByFilter,
+    "metadata": MetadataFilter,
+}
 """Filters that are named `family.key`, such as `metadata.seed`. Each is made from its key."""
 MAX_FAMILY_FILTERS = 20
 
@@ -252,7 +305,8 @@ class RunFilter(filters.FilterSet):
         owed = owed_items(self.user).filter(queue__project=self.project)
         # A filter on labels must not drop the very runs whose labels are hidden.
         given = {name: v for name, v in self.form.cleaned_data.items() if v not in (None, "")}
-        if plain := {name: v for name, v in given.items() if name not in ON_LABELS}:
+        left_out = {name for name in given if name in ON_LABELS or name.startswith(ON_ANSWERS)}
+        if plain := {name: v for name, v in given.items() if name not in left_out}:
             same = self if plain == given else RunFilter(self.user, plain, self.project)
             owed = owed.filter(run__in=same.qs.values("pk"))
         return owed.values("run", "event").distinct().count()

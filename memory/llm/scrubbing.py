@@ -1,6 +1,7 @@
 """Removing credentials from what goes to a model. E-mail addresses stay, as tasks turn on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -39,6 +40,21 @@ def scrubbed_turns(turns: Sequence[Turn]) -> list[Turn]:
         )
 
     return [replace(turn, messages=tuple(map(clean, turn.messages))) for turn in turns]
+
+
+def scrubbed_value(value: Any, related: Iterable[str] = ()) -> Any:
+    """Any JSON value, without the credentials that it or the `related` texts give away."""
+    scrubber = Scrubber(emails=False)
+    scrubber.search(chain(related, _strings(value)))
+    return value if scrubber.idle else scrubber.clean(value)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _strings(item)
 
 
 def _texts(value: Any, name: str = "") -> Iterator[str]:

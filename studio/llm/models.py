@@ -37,6 +37,7 @@ class ModelUsage(models.Model):
         COMMITTEE = "committee", "Scoring: committee"
         ASSESSOR = "assessor", "Scoring: assessor"
         JUDGE = "judge", "Finding pivots"
+        QUESTION = "question", "Questions"
         EXPERIMENT = "experiment", "Experiments"
         PLANS = "plans", "Plan deviations"
 

@@ -9,6 +9,8 @@ from django.db.models import Count
 
 from annotation.kinds import NoPivot, Pivot
 from annotation.labels.access import labels_for
+from annotation.models import Answer
+from annotation.questions.standing import answers_on
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
 from memory.store.models import Batch, Run, StoredFinding, StoredReason
@@ -16,6 +18,7 @@ from memory.text.amounts import compact, dollars, lasting
 from memory.transcript import Score
 
 SCORES_SHOWN = 3
+QUESTIONS_SHOWN = 3
 WIDTHS = {"number": 68, "number roomy": 82, "narrow": 104, "wide": 190}
 """In pixels. A wide column also takes a share of any room that is left."""
 Width = Literal["number", "number roomy", "narrow", "wide"]
@@ -136,7 +139,24 @@ def _pivots(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     yield Column("Pivots", {run_id: its[:3] for run_id, its in cells.items()}, "narrow")
 
 
-COLUMNS = (_reasons, _origins, _scores, _amounts, _findings, _pivots)
+def _answers(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    """The questions that the list is filtered by, and then the newest that have answers."""
+    project = runs[0].project
+    if not (questions := list(project.questions.order_by("-pk"))):
+        return
+    answers = answers_on(listing.filter.user, project, questions, (run.pk for run in runs))
+    cells: dict[int, dict[int, list[Cell]]] = defaultdict(dict)
+    for (question_id, run_id), (answer, *_) in answers.items():
+        by_person = answer.origin == Answer.Origin.PERSON
+        title = f"{answer.value}, by {answer.credit} ({answer.origin}). {answer.explanation}"
+        cell = Cell("✓ " * by_person + answer.value, title, "accent" if by_person else "plain")
+        cells[question_id][run_id] = [cell]
+    questions.sort(key=lambda question: f"answer.{question.pk}" not in listing.chosen)
+    for question in [one for one in questions if one.pk in cells][:QUESTIONS_SHOWN]:
+        yield Column(str(question), cells[question.pk], "narrow")
+
+
+COLUMNS = (_answers, _reasons, _origins, _scores, _amounts, _findings, _pivots)
 
 
 def columns_for(listing: Listing, runs: Sequence[Run]) -> list[Column]:

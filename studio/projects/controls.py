@@ -7,12 +7,14 @@ from urllib.parse import urlencode
 
 from django.db.models import Case, Count, F, TextField, Value, When
 
+from annotation.questions.editing import UNANSWERED
 from annotation.selection.filters import RunFilter
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
 from memory.store.batches import NO_BATCH
 from memory.store.metadata import COSTS, UNITS_PER_SECOND
 from memory.store.models import MetadataValue, Project, StoredReason
+from memory.text.prose import excerpt
 
 STANDING = Case(
     When(invalid="", then=F("outcome")), default=Value("invalid"), output_field=TextField()
@@ -26,6 +28,7 @@ TABS = {
 }
 CHOICES_OFFERED = 50
 FACETS_OFFERED = 30
+QUESTIONS_OFFERED = 2
 VALUES_OFFERED = 12
 
 
@@ -89,7 +92,15 @@ def _fixed_choices(project: Project, listing: Listing) -> Iterator[Select]:
         yield Select(name, field.label, list(field.field.choices))
 
 
-SELECTS = (_batches, _reasons, _fixed_choices)
+def _answers(project: Project, listing: Listing) -> Iterator[Select]:
+    for question in project.questions.exclude(kind="number").order_by("-pk")[:QUESTIONS_OFFERED]:
+        heading = excerpt(str(question), 32)
+        values = {"": "any answer", **{v: v for v in question.values}, UNANSWERED: "not answered"}
+        choices = [(value, f"{heading}: {title}") for value, title in values.items()]
+        yield Select(f"answer.{question.pk}", str(question), choices)
+
+
+SELECTS = (_batches, _reasons, _fixed_choices, _answers)
 
 
 def filter_selects(project: Project, listing: Listing) -> list[Select]:

@@ -57,6 +57,8 @@ STANDINGS = {
         GET projects/<project_name>/plans/<measurement_id>/
         GET projects/<project_name>/plans/<measurement_id>/figures.json
         GET projects/<project_name>/plans/<measurement_id>/probe.json
+        GET projects/<project_name>/questions/
+        GET projects/<project_name>/questions/<question_id>/
         GET projects/<project_name>/queues/
         GET projects/<project_name>/queues/<queue_id>/
         GET projects/<project_name>/replays/
@@ -125,6 +127,9 @@ STANDINGS = {
         GET api/experiments/<experiment_id>/
         GET api/jobs/<job_id>/
         GET api/queues/<queue_id>/
+        GET api/projects/<project_name>/questions/
+        GET api/questions/<question_id>/
+        GET api/questions/<question_id>/answers/
     """,
     "reviewer": """
         POST projects/<project_name>/datasets/
@@ -143,6 +148,13 @@ STANDINGS = {
         POST runs/<run_id>/undo/
         POST labels/<label_id>/accept/
         POST labels/<label_id>/withdraw/
+        POST projects/<project_name>/questions/
+        POST questions/<question_id>/edit/
+        POST questions/<question_id>/answers/<run_id>/
+        POST api/projects/<project_name>/questions/
+        PATCH api/questions/<question_id>/
+        PUT api/questions/<question_id>/answers/<run_id>/
+        DELETE api/questions/<question_id>/answers/<run_id>/
         POST queues/<queue_id>/next/
         POST queues/<queue_id>/skipped/
         POST items/<item_id>/skip/
@@ -210,6 +222,11 @@ STANDINGS = {
         POST jobs/<job_id>/retry/
         POST members/<member_id>/remove/
         POST members/<member_id>/role/
+        POST projects/<project_name>/questions/<question_id>/
+        POST questions/<question_id>/delete/
+        DELETE api/questions/<question_id>/
+        POST api/questions/<question_id>/ask/
+        POST api/questions/<question_id>/estimate/
         POST queues/<queue_id>/close/
         POST queues/<queue_id>/delete/
         POST queues/<queue_id>/open/

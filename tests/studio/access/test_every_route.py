@@ -5,7 +5,7 @@ import re
 import pytest
 
 from annotation.datasets.recipe import Recipe
-from annotation.models import Label
+from annotation.models import Answer, Label
 from annotation.queues.making import change_queue
 from memory.store.saving import save_run
 from studio.datasets.jobs import export_job
@@ -138,6 +138,7 @@ def test_a_blinded_reviewer_sees_the_same_whether_or_not_others_have_labelled(wo
     assert [name for name, (_, text) in with_labels.items() if LABEL_TEXT in text] == []
     assert world.visit(standing, Route("GET", "runs/<run_id>/original/")).status == 403
     assert Label.objects.exclude(author=person).update(body=None) >= 10
+    assert Answer.objects.all().delete()[0] == 2
     changed = {name for name, answer in answers().items() if answer != with_labels[name]}
     assert changed - COUNT_WHAT_WOULD_BE_LOST == set()
 
@@ -155,6 +156,7 @@ def test_once_the_queue_is_closed_the_same_routes_do_show_the_labels(world):
         ("runs/<run_id>/", ""),
         ("runs/<run_id>/download/", ""),
         ("api/runs/<run_id>/labels/", ""),
+        ("projects/<project_name>/questions/<question_id>/", ""),
         ("projects/<project_name>/agreement/", ""),
         ("projects/<project_name>/datasets/", "kind=labels"),
         ("datasets/<dataset_id>/download/", "file=labels.jsonl"),

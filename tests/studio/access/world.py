@@ -14,6 +14,8 @@ from annotation.datasets.recipe import Recipe
 from annotation.kinds import Action, CueVerdict, Pivot, Rating, ReminderVerdict
 from annotation.labels.checks import Place
 from annotation.labels.saving import save_credited_label, save_label
+from annotation.questions.answers import CheckedAnswer, save_model_answer, save_own_answer
+from annotation.questions.editing import question_of, save_question
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Intervention
 from memory.plans.curves import summarise
@@ -64,6 +66,7 @@ class World:
         self.clients["signed out"] = Client()
         self._add_runs()
         self._add_labels()
+        self._add_answers()
         self._add_results()
 
     def _add_runs(self):
@@ -99,6 +102,12 @@ class World:
             save_credited_label(Rating(**SCORES), Place.of_event(self.recall), origin, text)
         settle(self.owner, Pivot(note=text), Place(run, FORGETFUL_TURN))
 
+    def _add_answers(self):
+        reviewer, answer = self.people["reviewer"], CheckedAnswer("yes", LABEL_TEXT, [1])
+        self.question = save_question(reviewer, question_of(reviewer, self.project, "Rude?"))
+        save_model_answer(self.question, self.run, "scripted", answer)
+        save_own_answer(self.ana, self.question, self.run, "no", LABEL_TEXT)
+
     def _add_results(self):
         owner, project = self.owner, self.project
         self.export = run_here(export_job(owner, project, Recipe(kind="labels")))
@@ -131,6 +140,7 @@ class World:
             "tree_id": self.tree.pk,
             "measurement_id": self.measurement.pk,
             "comparison_id": self.retention.pk,
+            "question_id": self.question.pk,
             "queue_id": self.queue.pk,
             "item_id": self.queue.items.get().pk,
             "member_id": self.ana.memberships.get().pk,

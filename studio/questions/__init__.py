@@ -1,0 +1,1 @@
+"""Asking a question of many runs, and reading and correcting the answers."""
