@@ -27,9 +27,9 @@ COMPLETION_COUNTS = (
 )
 PARTS_OF_PROMPT = (
     *("input_tokens", "input", "cache_creation_input_tokens", "cache_read_input_tokens"),
-    *("input_tokens_cache_write", "input_tokens_cache_read"),
+    *("input_tokens_cache_write", "input_tokens_cache_read", "cacheRead", "cacheWrite"),
 )
-"""Anthropic and Inspect count cached input separately."""
+"""Anthropic, Inspect and Pi count cached input separately."""
 
 
 def mapping(value: Any) -> Json:

@@ -22,7 +22,7 @@ SAID = frozenset(
         *("input", "output", "response", "result", "observation", "arguments", "args"),
         *("aggregated_output", "extracted_content", "tool_calls", "function", "utterance"),
         *("kwargs", "additional_kwargs", "toolInvocation", "toolResult", "final_content"),
-        *("functionResponse", "function_response", "observations"),
+        *("functionResponse", "function_response", "observations", "toolCalls"),
     )
 )
 MARKS = frozenset(
@@ -32,7 +32,7 @@ SPEAKERS_AND_BLOCKS = frozenset(
     (
         *(*ROLES, *CALL_BLOCKS, *RESULT_BLOCKS, "message", "text", "input_text", "output_text"),
         *("thinking", "reasoning", "summary_text", "user-prompt", "system-prompt", "retry-prompt"),
-        "constructor",
+        *("constructor", "gemini", "agent_message", "command_execution", "mcp_tool_call"),
     )
 )
 BOOKKEEPING = frozenset(
@@ -171,7 +171,7 @@ class Search:
     def _object(self, value: Json, name: str, near: Near) -> None:
         if self.left_out.counted:
             value = self.left_out.counted(value)
-        speaks = isinstance(value.get("tool_calls"), list)
+        speaks = "tool_id" in value or isinstance(value.get("tool_calls"), list)
         for mark in MARKS.intersection(value):
             if isinstance(kind := value[mark], str):
                 if mark != "role" and kind in self.left_out.kinds:

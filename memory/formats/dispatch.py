@@ -18,7 +18,14 @@ from memory.formats.conversation_text import MOST_PLACES, Place, conversation_in
 from memory.formats.messages.dialects.envelopes import is_pair
 from memory.formats.readers.labels import with_grade
 from memory.formats.readers.log_file import LogFile
-from memory.formats.registry import LAST_RESORT, Reader, RecordReader, RowReader, readers_with
+from memory.formats.registry import (
+    LAST_RESORT,
+    RECORD_READERS,
+    Reader,
+    RecordReader,
+    RowReader,
+    readers_with,
+)
 from memory.formats.repairs import mend, repaired
 from memory.transcript import Transcript
 
@@ -28,7 +35,7 @@ WRAPPERS = (
 )
 """Names under which APIs and scripts put what would otherwise be a file of its own."""
 _EVENT_FILE = re.compile(r"(\d+|message_\d+|event-\d+-[\w-]+)\.json")
-MAX_WRAPPING = 3
+MAX_WRAPPING = 4
 MOST_STRAY_TALK = 8 * limits.MEGABYTE
 LONGEST_PREAMBLE = 10
 GAVE_UP = f"the last {limits.USELESS_RECORDS:,} records held no run, so the rest was not read."
@@ -59,6 +66,8 @@ class _File:
         self, place: LogFile, readers: tuple[Reader, ...], line: int | None = None, depth: int = 0
     ) -> None:
         self.readers = readers
+        self.preferred = readers[: readers.index(RECORD_READERS[0])]
+        """The mappings that are put before any format's reader."""
         self.place, self.name = place, str(place.source.path)
         self.line, self.depth = line, depth
         self.has_runs = False
@@ -111,7 +120,7 @@ class _File:
         if isinstance(value, dict):
             self.first_fields = self.first_fields or list(value)
             try:
-                reader = next((r for r in self.readers if r.recognises(value)), None)
+                reader = self._reader_of(value)
             except Refused as error:
                 self.broken.append(record.line)
                 yield Rejected(self.name, record.line, mend(str(error), {}))
@@ -129,6 +138,12 @@ class _File:
         else:
             self.strays.append(record.line)
             self._note_talk(position, record)
+
+    def _reader_of(self, value: Json) -> Reader | None:
+        for known in self.rows:
+            if known.goes_on and known.goes_on(value):
+                return next((r for r in self.preferred if r.recognises(value)), known)
+        return next((reader for reader in self.readers if reader.recognises(value)), None)
 
     def _read_inside(self, record: Record) -> list[Result]:
         """The runs of a list, or of what a wrapper holds."""
@@ -197,6 +212,8 @@ class _File:
         if len(rows) == 1 and self._is_event_file(*rows.values()):
             events = self.place.absorb_siblings(reader.recognises, *rows.values())
             rows, self.row_lines = dict(enumerate(events)), {}
+        if reader.prepare:
+            rows = reader.prepare(rows, self.place)
         notes = sorted(self.row_repairs)
         if self.preamble:
             notes.append("The text before the first record was left out.")

@@ -1,9 +1,13 @@
 """What each reader drops on purpose, mostly as the log repeats it. Other lost text is a gap."""
 
-from memory.files.json_values import Json, at, first, objects, text
+from memory.files.json_values import Json, at, first, mapping, objects, text
 from memory.formats.conversation_text import LeftOut
 from memory.formats.readers.atif import FILLER
 from memory.formats.readers.inspect import ATTACHMENT
+from memory.formats.readers.openhands import recognises_event
+from memory.formats.readers.otlp import TOOL_OUTPUT
+
+CALLS = ("LLM", "CHAT_MODEL", "TOOL")
 
 
 def _without(part: Json, *names: str) -> Json:
@@ -31,7 +35,7 @@ def _of_openhands(event: Json) -> Json:
     kind = first(event, "action", "observation")
     if kind in ("recall", "null", "change_agent_state", "agent_state_changed"):
         return {}
-    if "source" not in event or not isinstance(kind, str):
+    if not isinstance(kind, str) or not recognises_event(event):
         return event
     is_translated = at(event, "tool_call_metadata", "model_response", "choices")
     return _without(event, "message", "observation", *["args"] * bool(is_translated))
@@ -55,21 +59,42 @@ def _of_langfuse(observation: Json) -> Json:
 
 def _of_otlp(span: Json) -> Json:
     """The same for spans. Only those that are known to be such steps are passed over."""
-    if not first(span, "parentSpanId", "parent_span_id", "parent_id"):
+    if not (given := span.get("attributes")):
         return span
-    given = span.get("attributes")
-    pairs = {
+    fields = mapping(given) or {
         pair.get("key"): at(pair, "value", "stringValue")
         for pair in objects(given)
         if isinstance(pair.get("key"), str)
     }
-    kind = first(pairs or given, "openinference.span.kind", "traceloop.span.kind")
-    return {} if kind and text(kind).upper() not in ("LLM", "TOOL") else span
+    if fields.get("gen_ai.operation.name") == "execute_tool" and fields.keys().isdisjoint(
+        TOOL_OUTPUT
+    ):
+        return span | {"attributes": fields | {"type": "tool_result"}}  # It may be under any name.
+    kind = first(fields, "openinference.span.kind", "traceloop.span.kind", "mlflow.spanType")
+    is_inner = first(span, "parentSpanId", "parent_span_id", "parent_id")
+    return {} if is_inner and kind and text(kind).strip('"').upper() not in CALLS else span
 
 
 def _of_langsmith(run: Json) -> Json:
     is_inner = run.get("parent_run_id") and run.get("run_type") not in ("llm", "tool")
     return {"child_runs": run.get("child_runs")} if is_inner else run
+
+
+def _of_gemini_cli(part: Json) -> Json:
+    """Neither a result nor a thought says that it is one. A thought's text is its `description`."""
+    if part.keys() <= {"output", "error"}:
+        return {"type": "tool_result", "output": part.get("output"), "text": part.get("error")}
+    if "subject" not in part:
+        return part
+    return part | {"type": "thinking", "text": part.get("description")}
+
+
+def _of_opencode(part: Json) -> Json:
+    """Text that is `ignored` is shown to the user alone. A call's `state` holds its result."""
+    if part.get("ignored"):
+        return {}
+    state = mapping(part.get("state")) if "callID" in part else {}
+    return _without(part, "state") | state | {"type": "tool_use"} if state else part
 
 
 CUEBOOK = LeftOut(("events", "replays", "labels", "answer_key", "report", "score_changes"))
@@ -94,7 +119,7 @@ LANGFUSE = LeftOut(counted=_of_langfuse)
 LANGSMITH = LeftOut(("serialized", "events", "llm_output"), counted=_of_langsmith)
 SAM = LeftOut(("messages", "extras"))
 CLAUDE_CODE = LeftOut(
-    ("toolUseResult", "tool_use_result", "snapshot", "permission_denials"),
+    ("toolUseResult", "tool_use_result", "snapshot", "permission_denials", "normalizedMessages"),
     (
         *("system", "attachment", "summary", "stream_event", "hook_progress", "bash_progress"),
         *("mcp_progress", "query_update", "search_results_received", "waiting_for_task"),
@@ -102,5 +127,37 @@ CLAUDE_CODE = LeftOut(
 )
 CODEX = LeftOut(
     ("replacement_history",), ("event_msg", "session_meta", "turn_context", "world_state")
+)
+CODEX_EXEC = LeftOut(("structured_content",))
+GEMINI_CLI = LeftOut(
+    (
+        "$set",
+        "$patch",
+        "resultDisplay",
+        "displayName",
+        "displayContent",
+        "summary",
+        "memoryScratchpad",
+    ),
+    ("info", "warning"),
+    _of_gemini_cli,
+)
+OPENCODE = LeftOut(
+    ("summary", "system", "revert", "attachments", "permission"),
+    ("retry", "patch", "file", "agent"),
+    _of_opencode,
+)
+PI = LeftOut(
+    ("details", "partialJson", "partialArgs", "thinkingSignature", "textSignature"),
+    (
+        *("session", "custom", "label", "session_info", "message_start", "message_update"),
+        *(
+            "turn_end",
+            "agent_end",
+            "tool_execution_start",
+            "tool_execution_update",
+            "tool_execution_end",
+        ),
+    ),
 )
 CHAT = LeftOut(("code_action", "action_output"), ("ModelClientStreamingChunkEvent",))

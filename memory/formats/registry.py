@@ -14,17 +14,22 @@ from memory.formats.readers import (
     atif,
     chat,
     claude_code,
+    claude_code_rows,
     codex,
+    codex_exec,
     cuebook,
     exchanges,
+    gemini_cli,
     inspect,
     langfuse,
     langsmith,
     mapped,
     mini_swe_agent,
+    opencode,
     openhands,
     openhands_sdk,
     otlp,
+    pi,
     sam,
     swe_agent,
     tau,
@@ -47,9 +52,13 @@ class RowReader(NamedTuple):
     """For formats in which a run is spread over a file's records."""
 
     recognises: Callable[[Json], bool]
-    read: Callable[[dict[int, Json], LogFile], Iterable[Transcript]]
+    read: Callable[[dict[int, Json], LogFile], Iterable[Transcript | Refused]]
     """Takes the recognised rows by their position in the file."""
     left_out: LeftOut = NOTHING
+    goes_on: Callable[[Json], bool] | None = None
+    """Rows that it takes before any other reader is asked, once the file has had one of its own."""
+    prepare: Callable[[dict[int, Json], LogFile], dict[int, Json]] | None = None
+    """Gives the rows that count, where only other rows or files tell that."""
 
 
 Reader = RecordReader | RowReader
@@ -66,17 +75,41 @@ RECORD_READERS = (
     RecordReader(openhands.recognises_row, openhands.read_row, left_out.OPENHANDS),
     RecordReader(inspect.recognises, inspect.read, left_out.INSPECT),
     RecordReader(langfuse.recognises, langfuse.read, left_out.LANGFUSE),
+    RecordReader(gemini_cli.recognises, gemini_cli.read, left_out.GEMINI_CLI),
+    RecordReader(opencode.recognises, opencode.read, left_out.OPENCODE),
     RecordReader(sam.recognises, sam.read, left_out.SAM),
     RecordReader(who_and_when.recognises, who_and_when.read),
 )
 ROW_READERS = (
     RowReader(otlp.recognises, otlp.read, left_out.OTLP),
-    RowReader(codex.recognises, codex.read, left_out.CODEX),
-    RowReader(claude_code.recognises, claude_code.read, left_out.CLAUDE_CODE),
+    RowReader(codex.recognises, codex.read, left_out.CODEX, codex.recognises),
+    RowReader(
+        codex_exec.recognises, codex_exec.read, left_out.CODEX_EXEC, codex_exec.is_further_row
+    ),
+    RowReader(
+        gemini_cli.recognises_row,
+        gemini_cli.read_rows,
+        left_out.GEMINI_CLI,
+        gemini_cli.is_further_row,
+    ),
+    RowReader(
+        gemini_cli.recognises_event, gemini_cli.read_events, goes_on=gemini_cli.is_further_event
+    ),
+    RowReader(opencode.recognises_row, opencode.read_rows, left_out.OPENCODE),
+    RowReader(pi.recognises, pi.read, left_out.PI, pi.is_further_row),
+    RowReader(
+        claude_code.recognises,
+        claude_code.read,
+        left_out.CLAUDE_CODE,
+        claude_code.recognises,
+        claude_code_rows.prepared,
+    ),
     RowReader(openhands.recognises_event, openhands.read_events, left_out.OPENHANDS),
     RowReader(openhands_sdk.recognises, openhands_sdk.read, left_out.OPENHANDS),
     RowReader(langsmith.recognises, langsmith.read, left_out.LANGSMITH),
 )
+OBSERVATIONS = RowReader(langfuse.recognises_row, langfuse.read_rows, left_out.LANGFUSE)
+"""Comes before the chats, as one observation looks like a request with its reply."""
 CHAT = RecordReader(chat.recognises, chat.read, left_out.CHAT)
 GENERAL_ROWS = (
     RowReader(exchanges.recognises, exchanges.read),
@@ -91,6 +124,7 @@ def readers_with(mappings: Sequence[Mapping]) -> tuple[Reader, ...]:
     return (
         *_mapped(one for one in mappings if one.when),
         *RECORD_READERS,
+        OBSERVATIONS,
         *(reader for reader in general if isinstance(reader, RecordReader)),
         CHAT,
         *ROW_READERS,

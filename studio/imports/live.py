@@ -1,8 +1,10 @@
 """Turning spans into runs as they arrive, in any order and any number of times."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import msgspec
 from django.contrib.auth.models import User
@@ -12,7 +14,9 @@ from msgspec.structs import replace
 from annotation.labels.transfer import has_been_worked_on
 from memory.errors import Refused
 from memory.files import limits
-from memory.formats.readers.otlp import read_trace
+from memory.formats import left_out
+from memory.formats.accounting import accounted
+from memory.formats.readers.otlp import is_model_call, no_messages, read_trace
 from memory.formats.repairs import check_nesting, mend, repaired
 from memory.formats.traces.spans import Span
 from memory.store.matching import Incoming
@@ -20,6 +24,7 @@ from memory.store.models import Project, Run
 from memory.store.rewriting import rewrite_run
 from memory.store.saving import save_runs
 from memory.store.turns import load_turns
+from memory.transcript import Transcript
 from studio.imports.models import StoredSpan, Trace
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job, start
@@ -28,12 +33,21 @@ VALID_IDS = re.compile("[0-9a-f]{32} [0-9a-f]{16}")
 REBUILT_AT_ONCE = 4 * limits.MEGABYTE
 """A larger trace is left to a worker, which also lets several exports share one rebuild."""
 FINISH = "imports.finish_trace"
+TRACES_LOOKED_AT = 5
+
+logger = logging.getLogger(__name__)
 
 
-def receive_spans(user: User, project: Project, spans: Iterable[Span]) -> int:
-    """Commit the spans, and bring their runs up to date. Returns how many had no valid ids."""
+class Receipt(NamedTuple):
+    invalid: int
+    """How many spans had no valid ids."""
+    warning: str
+
+
+def receive_spans(user: User, project: Project, spans: Iterable[Span]) -> Receipt:
+    """Commit the spans, and bring their runs up to date."""
     by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
-    invalid = 0
+    invalid, warning = 0, ""
     for span in spans:
         if not VALID_IDS.fullmatch(f"{span.trace_id} {span.span_id}"):
             invalid += 1
@@ -50,7 +64,11 @@ def receive_spans(user: User, project: Project, spans: Iterable[Span]) -> int:
             run = None if is_large else rebuild_trace(trace)
             if is_large or (run and trace.has_ended):
                 _finish_later(user, trace)
-    return invalid
+            elif trace.has_ended and not warning:
+                warning = _why_no_run(trace)
+    if warning:
+        logger.warning("A trace sent to %s gave no run. %s", project.slug, warning)
+    return Receipt(invalid, warning)
 
 
 def _add_spans(project: Project, trace_id: str, spans: dict[str, Span]) -> Trace | None:
@@ -82,7 +100,7 @@ def rebuild_trace(trace: Trace) -> Run | None:
         trace.refresh_from_db()
         size = trace.size
         spans = trace.spans.order_by("pk").values_list("span", flat=True)
-        transcript = read_trace(dict(enumerate(spans)))
+        transcript = _read(list(spans))
         if transcript is None:
             return None
         incoming = Incoming(repaired(transcript), source_name="live trace")
@@ -92,6 +110,39 @@ def rebuild_trace(trace: Trace) -> Run | None:
                 trace.run = _store(trace, incoming)
                 trace.save(update_fields=["run"])
                 return trace.run
+
+
+def _read(spans: list[Span]) -> Transcript | None:
+    run = read_trace(dict(enumerate(spans)))
+    if run is None:
+        return None
+    rows = {
+        position: {
+            "parent_id": span.parent_id,
+            "attributes": span.attributes,
+            "events": [{"attributes": fields} for _, fields in span.events],
+        }
+        for position, span in enumerate(spans)
+    }
+    return accounted([run], rows, left_out=left_out.OTLP, lines={})[0]
+
+
+def why_no_runs(project: Project) -> str:
+    """The likely cause, if the latest traces called a model and yet gave no run."""
+    latest = project.traces.filter(has_ended=True).order_by("-pk")[:TRACES_LOOKED_AT]
+    for trace in latest:
+        if trace.run_id:
+            break
+        if trace.size <= REBUILT_AT_ONCE and (reason := _why_no_run(trace)):
+            return reason
+    return ""
+
+
+def _why_no_run(trace: Trace) -> str:
+    spans = list(trace.spans.values_list("span", flat=True))
+    calls = sum(map(is_model_call, spans))
+    # A trace also has no run once that was deleted.
+    return no_messages(calls) if calls and not read_trace(dict(enumerate(spans))) else ""
 
 
 def _store(trace: Trace, incoming: Incoming) -> Run:

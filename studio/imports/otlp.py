@@ -37,9 +37,11 @@ class TracesView(ApiView):
             raise UnsupportedMediaType(kind, f"Send {PROTOBUF} or {JSON}.")
         content = _unzipped(read_at_most(body_of(request), MAX_EXPORT_BYTES))
         export = _from_protobuf(content) if kind == PROTOBUF else _from_json(content)
-        invalid = receive_spans(request.user, project, spans_of(export))
-        problem = {"rejectedSpans": str(invalid), "errorMessage": "Their ids are not valid."}
-        answer = {"partialSuccess": problem} if invalid else {}
+        invalid, warning = receive_spans(request.user, project, spans_of(export))
+        # With no span rejected, the protocol takes the message as a warning.
+        said = " ".join(filter(None, ("Their ids are not valid." * bool(invalid), warning)))
+        problem = {"rejectedSpans": str(invalid), "errorMessage": said}
+        answer = {"partialSuccess": problem} if said else {}
         return HttpResponse(_to_protobuf(answer) if kind == PROTOBUF else json.dumps(answer), kind)
 
 

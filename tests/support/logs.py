@@ -176,6 +176,97 @@ def codex():
     return [{"type": "session_meta", "payload": {"id": "s"}}, *items]
 
 
+def gemini_cli():
+    def step(i, path, result):
+        failed = result == MISSING
+        answer = {"id": i, "name": "read", "response": {"error" if failed else "output": result}}
+        call = {"id": i, "name": "read", "args": {"path": path}, "displayName": "Read a file"}
+        call |= {
+            "result": [{"functionResponse": answer}],
+            "status": "error" if failed else "success",
+        }
+        thoughts = [{"subject": "Plan", "description": THOUGHT}]
+        return [
+            {"id": i, "type": "gemini", "content": "", "thoughts": thoughts, "toolCalls": [call]}
+        ]
+
+    asked = {"id": "m0", "type": "user", "content": [{"text": TASK}]}
+    return told(step, asked, {"id": "m3", "type": "gemini", "content": ANSWER})
+
+
+def gemini_cli_journal():
+    asked, first, *rest = gemini_cli()
+    early = {key: value for key, value in first.items() if key != "toolCalls"}
+    return [GEMINI_HEADER, asked, early, {"$set": {"lastUpdated": time_of(1)}}, first, *rest]
+
+
+def gemini_cli_stream():
+    def step(i, path, result):
+        return [
+            {"type": "tool_use", "tool_name": "read", "tool_id": i, "parameters": {"path": path}},
+            {"type": "tool_result", "tool_id": i, "output": result},
+        ]
+
+    def said(role, content, **more):
+        return {"type": "message", **message(role, content, **more)}
+
+    events = told(step, said("user", TASK), said("assistant", ANSWER[:9], delta=True))
+    return [{"type": "init", "session_id": "s"}, *events, said("assistant", ANSWER[9:], delta=True)]
+
+
+def opencode():
+    def said(role, name, *parts):
+        return {"info": {"id": name, "sessionID": "s", "role": role}, "parts": list(parts)}
+
+    def step(i, path, result):
+        ended = {"status": "error", "error": result} if result == MISSING else {"output": result}
+        state = {"status": "completed", "input": {"path": path}, **ended}
+        call = {"type": "tool", "tool": "read", "callID": i, "state": state}
+        thought = {"type": "reasoning", "text": THOUGHT}
+        tokens = {"input": 10, "output": 2, "cache": {"read": 40}}
+        end = {"type": "step-finish", "tokens": tokens}
+        return [said("assistant", i, {"type": "step-start"}, thought, call, end)]
+
+    asked, answer = ({"type": "text", "text": text} for text in (TASK, ANSWER))
+    return told(step, said("user", "m0", asked), said("assistant", "m3", answer))
+
+
+def opencode_stream():
+    parts = (part for entry in opencode()[1:] for part in entry["parts"])
+    return [{"type": part["type"], "sessionID": "s", "part": part} for part in parts]
+
+
+def pi():
+    def step(i, path, result):
+        call = {"type": "toolCall", "id": i, "name": "read", "arguments": {"path": path}}
+        return [
+            message("assistant", [{"type": "thinking", "thinking": THOUGHT}, call]),
+            message("toolResult", result, toolCallId=i, isError=result == MISSING),
+        ]
+
+    rows = [
+        {"type": "message", "id": f"e{n}", "parentId": f"e{n - 1}" if n else None, "message": said}
+        for n, said in enumerate(told(step))
+    ]
+    return [{"type": "session", "version": 3, "id": "s", "cwd": "/work"}, *rows]
+
+
+def codex_exec():
+    def item(stage, **fields):
+        return {"type": f"item.{stage}", "item": fields}
+
+    def step(i, path, result):
+        call = {"id": i, "type": "command_execution", "command": f"cat {path}"}
+        return [
+            item("completed", type="reasoning", text=THOUGHT),
+            item("started", **call),
+            item("completed", **call, aggregated_output=result, exit_code=int(result == MISSING)),
+        ]
+
+    opening = {"type": "thread.started", "thread_id": "s"}
+    return told(step, opening, item("completed", type="agent_message", text=ANSWER))
+
+
 def inspect():
     def step(i, path, result):
         call = {"id": i, "function": "read", "arguments": {"path": path}}
@@ -243,6 +334,38 @@ def open_inference_spans():
     ]
 
 
+def plain_spans(attributes):
+    return [
+        {"context": {"trace_id": 7, "span_id": n}, "start_time": time_of(n), "attributes": own}
+        for n, own in enumerate(attributes, 1)
+    ]
+
+
+def mlflow():
+    calls = [
+        {
+            "mlflow.spanType": '"CHAT_MODEL"',
+            "mlflow.spanInputs": json.dumps({"messages": history}),
+            "mlflow.spanOutputs": json.dumps({"choices": [{"message": reply}]}),
+        }
+        for history, reply in model_calls()
+    ]
+    return {"info": {"state": "OK"}, "data": {"spans": plain_spans(calls)}}
+
+
+def any_agent():
+    def own(operation, output, **more):
+        named = {"operation.name": operation, "output": output, **more}
+        return {f"gen_ai.{key}": value for key, value in named.items()}
+
+    def step(_, path, result):
+        call = {"tool.name": "read", "tool.args": json.dumps({"path": path})}
+        return [own("call_llm", json.dumps([call])), own("execute_tool", result, **call)]
+
+    asked, first, *rest = told(step, ending=own("call_llm", ANSWER))
+    return {"spans": plain_spans([first | {"gen_ai.input.messages": json.dumps([asked])}, *rest])}
+
+
 def langfuse():
     generations = [
         {
@@ -303,6 +426,7 @@ def who_and_when():
     }
 
 
+GEMINI_HEADER = {"sessionId": "s", "projectHash": "ab"}
 TOOL_CALL = (
     '<think>Look.</think>\n<tool_call>{"name": "read", "arguments": {"path": "PATH"}}</tool_call>'
 )
@@ -361,12 +485,27 @@ LOGS = {
     "claude-code": ("claude-code", claude_code(), [1, 3, 5]),
     "claude-code stream": ("claude-code-stream", claude_code("session_id"), [1, 3, 5]),
     "codex": ("codex", codex(), [2, 5, 8]),
+    "gemini-cli": ("gemini-cli", GEMINI_HEADER | {"messages": gemini_cli()}, [1, 2, 3]),
+    "gemini-cli journal": ("gemini-cli", gemini_cli_journal(), [2, 5, 6]),
+    "gemini-cli stream": ("gemini-cli-stream", gemini_cli_stream(), [2, 4, 6]),
+    "opencode": ("opencode", {"info": {"id": "s"}, "messages": opencode()}, [1, 2, 3]),
+    "opencode messages": ("opencode", opencode(), [1, 2, 3]),
+    "pi": ("pi", pi(), [2, 4, 6]),
     "inspect": ("inspect", inspect(), [1, 3, 5]),
     "gen_ai": ("otlp", export_of(gen_ai_spans()), [0, 1, 2]),
     "open inference": ("otlp", export_of(open_inference_spans()), [0, 1, 2]),
     "langfuse": ("langfuse", langfuse(), [2, 1, 0]),
+    "langfuse rows": (
+        "langfuse",
+        [one | {"traceId": "t"} for one in langfuse()["observations"]],
+        [2, 1, 0],
+    ),
+    "mlflow": ("otlp", mlflow(), [0, 1, 2]),
+    "any-agent": ("otlp", any_agent(), [0, 2, 4]),
     "sam": ("sam", sam(), [0, 1, 2]),
 }
+STREAMS = {"codex-exec": codex_exec(), "opencode-stream": opencode_stream()}
+"""By their format: those that do not hold the prompt."""
 
 
 def json_lines(records):

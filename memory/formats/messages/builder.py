@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -12,7 +12,7 @@ from memory.events import AnyEvent, Compaction
 from memory.files.json_values import joined, total_usage
 from memory.formats.messages.message import UnknownRole
 from memory.formats.messages.recorded import recorded_events
-from memory.transcript import Message, ToolCall, Transcript, seen_turns, split_turns
+from memory.transcript import Message, ToolCall, Transcript, Usage, seen_turns, split_turns
 
 CONTINUED = "This session is being continued from a previous conversation"
 
@@ -70,6 +70,19 @@ class RunBuilder:
                 tool_calls=reply.tool_calls + calls,
                 usage=part.usage or reply.usage,
             )
+
+    def add_item(self, *items: Message) -> None:
+        """For streams that do not tell where a reply ends: it goes on until another speaks."""
+        for item in items:
+            in_reply = self.messages and self.messages[-1].role == "assistant"
+            (self.continue_reply if in_reply else self.add)(item)
+
+    def open_turn(self) -> list[Message]:
+        return self.messages[self._opener or 0 :]
+
+    def compact_steps(self, steps: Collection[int | None], summary: str = "") -> None:
+        """A compaction that names, by their steps, the only messages that left the context."""
+        self.compact(summary, keeps=lambda one: one.source_step not in steps, known=bool(steps))
 
     def compact(
         self,
@@ -159,6 +172,12 @@ class RunBuilder:
         opening = range(bisect_right(self._turn_of, 0, hi=latest.position or 0))
         since = range(latest.position or 0, len(self.messages))
         return [*(latest.kept if latest.known else opening), *since]
+
+    def usage_without(self, inherited: Collection[int]) -> Usage | None:
+        """A fork repeats steps of its parent, whose tokens it did not spend."""
+        replies = (message for message in self.messages if message.role == "assistant")
+        own = total_usage(one.usage for one in replies if one.source_step not in inherited)
+        return own or (Usage(0, 0) if inherited else None)
 
     def finish(self, format: str, **fields: Any) -> Transcript:
         if not self.messages:

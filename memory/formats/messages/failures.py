@@ -11,7 +11,7 @@ _OPENING = re.compile(
       | \[(?:Error|ERROR|error)\] | <(?:tool_use_error|error|exception)>
       | [\w.]{1,80}(?:Error|Exception):
       | (?:<returncode>0</returncode>\s*<output>\s*)?Traceback\ \(most\ recent
-      | <returncode>-?[1-9]
+      | (?:<returncode>|\{\s*"returncode":\s*)-?[1-9]
       | (?:Exit\ code:?|exitcode:|Exit\ status:?)\ -?[1-9]
       | \{\s*["']error["']\s*:\s*(?!\s|null|None|false|False|""|'')
       | An\ error\ occurred | Ran\ into\ \[Errno | Your\ proposed\ edit\ has\ introduced

@@ -100,6 +100,11 @@ def tool_result(content: Any, call_id: Any = "", *, name: Any = "", error: Any =
     )
 
 
+def harness_error(reason: str) -> Message:
+    """Why a request to the model, or the agent's program, failed."""
+    return Message("user", reason, from_harness=True, is_error=True)
+
+
 @dataclass
 class _Blocks:
     texts: list[str] = field(default_factory=list)

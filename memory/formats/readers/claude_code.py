@@ -24,6 +24,7 @@ from memory.formats.messages.builder import CONTINUED, Keeps, RunBuilder, is_sys
 from memory.formats.messages.message import is_message, read_message
 from memory.formats.messages.recorded import REMINDER
 from memory.formats.readers.claude_code_rewinds import rewound_rows
+from memory.formats.readers.claude_code_rows import sub_agents_row
 from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
@@ -51,6 +52,8 @@ def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     for row in rows.values():
         if agent := at(row, "toolUseResult", "agentId"):
             callers[text(agent)] = text(at(row, "message", "content", 0, "tool_use_id"))
+        elif "parentToolUseID" in row and (agent := at(row, "data", "agentId")):
+            callers[text(agent)] = text(row["parentToolUseID"])
     blocks = (block for row in rows.values() for block in objects(at(row, "message", "content")))
     calls_by_prompt = {
         prompt: text(block.get("id"))
@@ -77,7 +80,8 @@ def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
                 cost=totals.get("total_cost_usd"),
                 exit_status=text(totals.get("subtype")).removeprefix("success"),
             ),
-            usage=None if any(m.usage for m in draft.messages) else usage_of(totals.get("usage")),
+            usage=draft.usage_without({step for step, row in own.items() if "forkedFrom" in row})
+            or usage_of(totals.get("usage")),
         )
 
 
@@ -98,6 +102,10 @@ def _by_agent(rows: dict[int, Json]) -> dict[str, dict[int, Json]]:
             agent = latest = text(row.get("agentId")) or inherited or uuid or "sidechain"
         owners[uuid] = agent
         agents[agent][step] = row
+        inner = sub_agents_row(row) if "data" in row else {}
+        if inner and (inner_id := text(inner.get("uuid")) or f"step {step}") not in owners:
+            owners[inner_id] = text(inner["agentId"])
+            agents[owners[inner_id]][step] = inner
     return agents
 
 
@@ -135,6 +143,7 @@ def _read_rows(rows: dict[int, Json]) -> RunBuilder:
             messages = [replace(message, **stamp) for message in read_message(said, step)]
             if kind == "assistant":
                 goes_on = bool(reply_id) and row["message"].get("id") == reply_id
+                goes_on = goes_on or _repeats_a_call(messages[0], draft)
                 failed = bool(row.get("isApiErrorMessage"))
                 (draft.continue_reply if goes_on else draft.add)(
                     *(replace(m, is_error=m.is_error or failed) for m in messages)
@@ -146,6 +155,12 @@ def _read_rows(rows: dict[int, Json]) -> RunBuilder:
                 draft.add(*(_marked(message, row) for message in messages))
             summary_is_next = False
     return draft
+
+
+def _repeats_a_call(part: Message, draft: RunBuilder) -> bool:
+    """iFlow writes a call again, under a new message id, before it is answered."""
+    waiting = draft.messages[-1].tool_calls if draft.messages else ()
+    return any(call.id and call in waiting for call in part.tool_calls)
 
 
 def _preserved(segment: Json | None, steps: dict[str, int]) -> Keeps | None:
@@ -190,7 +205,7 @@ def _add_attachment(draft: RunBuilder, attachment: Json, stamp: Json) -> None:
     if kind == "queued_command":
         draft.add(
             *(
-                replace(m, **stamp)
+                replace(_marked(m, attachment), **stamp)
                 for m in read_message({"role": "user", "content": attachment.get("prompt")})
             )
         )

@@ -26,6 +26,8 @@ from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 HARNESS_TEXT = re.compile(r"<[a-z]+_[a-z_]+>|# AGENTS\.md instructions")
+TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+"""A UUID of version 7."""
 
 
 def recognises(row: Json) -> bool:
@@ -45,9 +47,8 @@ def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
         payload = row["payload"]
         if row["type"] == "response_item":
             for message in _messages(payload, failed_calls):
-                message = replace(message, timestamp=moment(row.get("timestamp")), source_step=step)
-                in_reply = draft.messages and draft.messages[-1].role == "assistant"
-                (draft.continue_reply if in_reply else draft.add)(message)
+                time = moment(row.get("timestamp"))
+                draft.add_item(replace(message, timestamp=time, source_step=step))
         elif row["type"] == "compacted":
             draft.compact(text(payload.get("message")), keeps=_carried_over(payload))
         elif payload.get("type") == "thread_rolled_back":
@@ -70,10 +71,27 @@ def read(rows: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
         agent="Codex",
         model=text(earliest("turn_context").get("model")),
         started_at=moment(session.get("timestamp")),
+        usage=draft.usage_without(_inherited(session, rows)),
         metadata=present(
-            version=session.get("cli_version"), nickname=session.get("agent_nickname")
+            version=session.get("cli_version"),
+            nickname=session.get("agent_nickname"),
+            forked_from=session.get("forked_from_id"),
         ),
     )
+
+
+def _inherited(session: Json, rows: dict[int, Json]) -> set[int]:
+    """A fork's copied rows get new times. Ids open with their own time, and so tell them apart."""
+    forked = text(session.get("id"))
+    if not (session.get("forked_from_id") and TIMED_ID.match(forked)):
+        return set()
+    steps, is_copy = set(), False
+    for step, row in rows.items():
+        if TIMED_ID.match(turn := text(row["payload"].get("turn_id"))):
+            is_copy = turn[:13] < forked[:13]
+        if is_copy:
+            steps.add(step)
+    return steps
 
 
 def _carried_over(compacted: Json) -> Keeps:

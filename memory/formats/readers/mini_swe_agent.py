@@ -15,6 +15,7 @@ from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 FORMAT_ERROR = re.compile(r"Please always provide EXACTLY ONE action|(Tool call|Format) error:")
+RESULT = re.compile(r'<returncode>|\{\s*"returncode":')
 TIMEOUT = re.compile(r"The last command <command>")
 
 
@@ -26,7 +27,7 @@ def recognises(record: Json) -> bool:
 
 
 def is_its_conversation(messages: list[Message]) -> bool:
-    return any(m.role == "user" and m.content.startswith("<returncode>") for m in messages)
+    return any(m.role == "user" and RESULT.match(m.content) for m in messages)
 
 
 def read(record: Json, place: LogFile) -> Iterator[Transcript]:
@@ -62,6 +63,8 @@ def _unwrapped(raw: Json) -> list[Json]:
         usage=at(response, "usage"),
         reasoning=first(at(response, "choices", 0, "message"), "reasoning_content", "reasoning"),
     )
+    if at(raw, "extra", "returncode"):
+        lifted["is_error"] = True
     if at(raw, "role") == "exit":
         lifted |= {"role": "user", "name": "exit"}
     return [{**mapping(raw), **lifted}]

@@ -23,7 +23,7 @@ from memory.files.json_values import (
 )
 from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.conversation import is_conversation, tool_schemas
-from memory.formats.messages.message import read_call, tool_result
+from memory.formats.messages.message import UnknownRole, read_call, tool_result
 from memory.formats.readers import openhands_sdk
 from memory.formats.readers.log_file import LogFile
 from memory.grades.outcomes import outcome_named
@@ -41,7 +41,7 @@ VERDICT_PATHS = (
 
 
 def recognises_event(row: Json) -> bool:
-    return "source" in row and (
+    return ("source" in row or ("id" in row and "timestamp" in row)) and (
         ("action" in row and "args" in row) or ("observation" in row and "content" in row)
     )
 
@@ -116,6 +116,9 @@ class _Events:
             self.query = text(args.get("query"))
         elif action == "condensation":
             openhands_sdk.condense(self.draft, text(args.get("summary")), self._forgotten(args))
+        elif action == "message" and not event.get("source"):
+            said = text(args.get("content"))
+            self.draft.add(UnknownRole("user", said, speaker="no source", **stamp))
         elif action == "message":
             role: Role = "assistant" if event.get("source") == "agent" else "user"
             self.draft.add(Message(role, text(args.get("content")), **stamp))
@@ -133,7 +136,7 @@ class _Events:
     def _add_call(self, event: Json, args: Json, stamp: Json) -> None:
         call = _call(event, args)
         self.call_ids[text(event.get("id"))] = call.id
-        if event.get("source") != "agent":
+        if event.get("source") not in ("agent", None):
             self.draft.add(Message("user", tool_calls=(call,), **stamp))
             return
         response = at(event, "tool_call_metadata", "model_response")

@@ -10,22 +10,42 @@ from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.content import content_text
 from memory.formats.messages.conversation import tool_schemas
 from memory.formats.messages.message import read_call, read_message, tool_result
+from memory.formats.messages.reasoning import reasoning_beside
 from memory.formats.readers.log_file import LogFile
 from memory.transcript import Message, Transcript
 
 REFUSALS = ("AgentErrorEvent", "UserRejectObservation")
+SPOKEN = (
+    "SystemPromptEvent",
+    "MessageEvent",
+    "ActionEvent",
+    "ObservationEvent",
+    "Condensation",
+    *REFUSALS,
+)
 
 
 def recognises(row: Json) -> bool:
     kind = text(row.get("kind"))
-    return "source" in row and kind.endswith(("Event", "Observation", "Condensation", "Request"))
+    is_event = "source" in row or kind in SPOKEN
+    return is_event and kind.endswith(("Event", "Observation", "Condensation", "Request"))
 
 
 def read(events: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
     draft, response_id = RunBuilder(), None
     tools: tuple[Json, ...] = ()
     steps = {text(event.get("id")): step for step, event in events.items()}
+    call_ids: dict[str, str] = {}
     for step, event in events.items():
+        if event.get("kind") == "ActionEvent":
+            own_id = text(event.get("id"))
+            call_ids[own_id] = (
+                text(event.get("tool_call_id") or at(event, "tool_call", "id")) or own_id
+            )
+            event = event | {"tool_call_id": call_ids[own_id]}
+        elif event.get("action_id") and not event.get("tool_call_id"):
+            action = text(event["action_id"])
+            event = event | {"tool_call_id": call_ids.get(action, action)}
         stamp = {"timestamp": moment(event.get("timestamp")), "source_step": step}
         messages = [replace(message, **stamp) for message in _messages(event)]
         if event.get("kind") == "Condensation":
@@ -43,8 +63,7 @@ def read(events: dict[int, Json], place: LogFile) -> Iterator[Transcript]:
 
 def condense(draft: RunBuilder, summary: str, forgotten: Iterable[int | None]) -> None:
     """Only the events that a condensation names, given by their steps, leave the context."""
-    steps = set(forgotten) - {None}
-    draft.compact(summary, keeps=lambda one: one.source_step not in steps, known=bool(steps))
+    draft.compact_steps(set(forgotten) - {None}, summary)
 
 
 def _messages(event: Json) -> list[Message]:
@@ -67,7 +86,7 @@ def _messages(event: Json) -> list[Message]:
         call = read_call(mapping(event.get("tool_call")) or stated)
         thought, reasoning = (
             content_text(event.get("thought")),
-            text(event.get("reasoning_content")),
+            reasoning_beside(event),
         )
         return [with_thoughts(Message("assistant", thought, reasoning, (call,)))]
     if kind == "ObservationEvent" or kind in REFUSALS:

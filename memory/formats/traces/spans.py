@@ -8,7 +8,18 @@ from typing import Any
 
 from msgspec import Struct
 
-from memory.files.json_values import Json, as_list, at, count, first, mapping, moment, objects, text
+from memory.files.json_values import (
+    Json,
+    as_list,
+    at,
+    count,
+    first,
+    mapping,
+    moment,
+    objects,
+    text,
+    unpacked,
+)
 
 EXPORT_KEYS = ("resourceSpans", "resource_spans", "batches")
 REMOTE_PARENT = 0x300
@@ -60,7 +71,9 @@ def _span(raw: Json, shared: Json) -> Span:
     status = first(raw.get("status"), "code", "status_code") or raw.get("status_code")
     failed = status == 2 or text(status).upper().endswith("ERROR")
     dropped = ("droppedAttributesCount", "dropped_attributes_count", "droppedEventsCount")
-    parent_id = _hex(first(raw, "parentSpanId", "parent_span_id", "parent_id"))
+    parent_id = _hex(
+        first(raw, "parentSpanId", "parent_span_id", "parent_id") or at(raw, "parent", "span_id")
+    )
     return Span(
         trace_id=_ids(raw, "trace"),
         span_id=_ids(raw, "span"),
@@ -73,7 +86,10 @@ def _span(raw: Json, shared: Json) -> Span:
             (text(first(event, "name", "event_name")), _attributes(event.get("attributes")))
             for event in objects(first(raw, "events", "span_events"))
         ],
-        error=(text(first(raw.get("status"), "message", "description")) or "Error")
+        error=(
+            text(first(raw.get("status"), "message", "description") or raw.get("status_message"))
+            or "Error"
+        )
         if failed
         else "",
         is_root=not parent_id or (count(raw.get("flags")) or 0) & REMOTE_PARENT == REMOTE_PARENT,
@@ -87,7 +103,7 @@ def _ids(raw: Json, kind: str) -> str:
 
 def _hex(value: Any) -> str:
     """OTLP asks for hex ids, and protobuf's own JSON gives base64."""
-    given = text(value)
+    given = f"{value:016x}" if type(value) is int else text(value)
     if found := HEX_ID.fullmatch(given):
         return found[1].lower()
     try:
@@ -101,9 +117,19 @@ def _seconds(value: Any) -> float:
 
 
 def _attributes(value: Any) -> Json:
-    if isinstance(value, dict):
-        return value
-    return {text(pair.get("key")): _value(pair.get("value")) for pair in objects(value)}
+    if not isinstance(value, dict):
+        value = {text(pair.get("key")): _value(pair.get("value")) for pair in objects(value)}
+    if "mlflow.spanType" not in value:
+        return mapping(value)
+    return {
+        key: _from_json(one) if key.startswith("mlflow.") else one for key, one in value.items()
+    }
+
+
+def _from_json(value: Any) -> Any:
+    """MLflow writes every attribute as JSON, even a string."""
+    listed = unpacked(f"[{value}]") if isinstance(value, str) else None
+    return listed[0] if isinstance(listed, list) and len(listed) == 1 else value
 
 
 def _value(wrapped: Any) -> Any:

@@ -57,6 +57,22 @@ def _place(step: ModelStep | ToolStep, openings: list[float]) -> float:
     return start
 
 
+def silent_calls(
+    times: dict[str, datetime | None], read: dict[str, ModelStep], parents: dict[str, str]
+) -> int:
+    """How many model calls, given with their starts, left nothing that any other step repeats."""
+    around = {up for key in read for up in ancestors(key, parents)}
+    histories = (_seconds(step.time) for step in read.values() if step.inputs and not step.is_fresh)
+    last_history = max(histories, default=-1)
+    return sum(
+        key not in read
+        and key not in around
+        and _seconds(time) > last_history
+        and read.keys().isdisjoint(ancestors(key, parents))
+        for key, time in times.items()
+    )
+
+
 def ancestors(key: str, parents: dict[str, str]) -> list[str]:
     """Nearest first. The depth is bounded, as ids in a file can form a circle."""
     found: list[str] = []

@@ -2,12 +2,12 @@
 
 import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from memory.files.json_values import at, mapping, unpacked
+from memory.files.json_values import at, mapping, text, unpacked
 from memory.formats.messages.actions import with_text_actions
 from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.message import read_call, tool_result
@@ -30,6 +30,27 @@ def stitch(steps: Sequence[ModelStep | ToolStep]) -> RunBuilder:
         else:
             conversation.add_model(step, step.speaker if several else "")
     return RunBuilder(with_text_actions(conversation.draft.messages))
+
+
+def add_outer_answer(draft: RunBuilder, outer: Iterable[ModelStep]) -> None:
+    """A streamed answer may be only on a step around the calls. They are given nearest first."""
+    if draft.messages and draft.messages[-1].role == "assistant":
+        return
+    for step in outer:
+        for last in step.outputs[-1:]:
+            said = last.content.strip()
+            is_answer = last.role == "assistant" and said and not last.tool_calls
+            if is_answer and not any(said in part for m in draft.messages for part in _parts(m)):
+                draft.add(replace(last, source_step=step.position))
+                return
+
+
+def _parts(message: Message) -> Iterator[str]:
+    """What the agent said, and what came back. An answer is often a last call's argument."""
+    if message.role in ("assistant", "tool"):
+        yield message.content
+    for call in message.tool_calls:
+        yield from map(text, mapping(call.arguments).values() or [call.arguments])
 
 
 def _identity(message: Message) -> Hashable:
@@ -85,18 +106,20 @@ class _Conversation:
         repeats: Counter[Hashable] = Counter()
         # A later call with a fresh history was written by the program, not by the person.
         fresh = self.draft.turn > 0 and len(step.inputs) > 1 and step.is_fresh
+        before = len(self.draft.messages)
         for message in map(self.ids.as_first_given, step.inputs):
             identity = _identity(message)
             repeats[identity] += 1
             if repeats[identity] <= self.seen[identity]:
                 continue
-            self.seen[identity] += 1
+            self._note(message)
             if fresh and message.role == "user":
                 message = replace(message, from_harness=True)
             if not self._is_echo(message):
-                self._add(message, step)
+                self._add(message, step, joins=self._is_parallel(message, before))
+        before = len(self.draft.messages)
         for message in step.outputs:
-            self.seen[_identity(message)] += 1
+            self._note(message)
             self.ids.note(message)
             if message.role == "assistant":
                 if message.tool_calls and message.content:
@@ -104,7 +127,19 @@ class _Conversation:
                 self.replies.append(message.content.strip())
                 usage = step.usage or message.usage
                 message = replace(message, usage=usage, speaker=speaker, timestamp=step.time)
-            self._add(message, step)
+            self._add(message, step, joins=self._is_parallel(message, before))
+
+    def _note(self, message: Message) -> None:
+        """A later history may list each call of one reply as a message of its own."""
+        self.seen[_identity(message)] += 1
+        self.seen.update(("calls", call.id) for call in message.tool_calls[1:] if call.id)
+
+    def _is_parallel(self, message: Message, since: int) -> bool:
+        """Whether it is a further call of a reply that was added from this position on."""
+        follows_reply = (
+            len(self.draft.messages) > since and self.draft.messages[-1].role == "assistant"
+        )
+        return follows_reply and bool(message.tool_calls) and not message.content
 
     def _is_echo(self, message: Message) -> bool:
         """Frameworks hand a reply back to the model with words of their own around it."""
@@ -124,7 +159,7 @@ class _Conversation:
             or any(r in said for r in replies)
         )
 
-    def _add(self, message: Message, step: ModelStep | ToolStep) -> None:
+    def _add(self, message: Message, step: ModelStep | ToolStep, *, joins: bool = False) -> None:
         if message.role == "user" and message.content.startswith("Observation:"):
             message = replace(message, role="tool")
         if message.role == "tool":
@@ -137,7 +172,7 @@ class _Conversation:
         self.waiting += message.tool_calls
         if step.position is not None:
             message = replace(message, source_step=step.position)
-        self.draft.add(message)
+        (self.draft.continue_reply if joins else self.draft.add)(message)
 
     def _as_report(self, message: Message) -> Message:
         """What the agent's code printed, which tends to quote its tool's result in full."""

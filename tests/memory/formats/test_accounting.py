@@ -17,7 +17,12 @@ from tests.support.dialects import DIALECTS, OTHER_LOGS, WRAPPERS
 from tests.support.logs import ANSWER, FOUND, MISSING, TASK, THOUGHT, json_lines, message
 
 SAMPLES = {name: content for name, (_, content, _) in logs.LOGS.items()}
-SAMPLES |= {"who-and-when": logs.who_and_when(), "magentic": logs.team(), **OTHER_LOGS}
+SAMPLES |= {
+    "who-and-when": logs.who_and_when(),
+    "magentic": logs.team(),
+    **OTHER_LOGS,
+    **logs.STREAMS,
+}
 SAMPLES |= {f"{name} messages": {"messages": said} for name, said in DIALECTS.items()}
 SAMPLES |= {f"in {name}": wrap(logs.chat()) for name, wrap in WRAPPERS.items()}
 RENAMINGS_TRIED = 60

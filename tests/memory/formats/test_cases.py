@@ -12,15 +12,6 @@ pytestmark = pytest.mark.corpus
 CASES = CORPUS.parent / "cases" / "logs"
 LISTED = CASES / "expected.json"
 EXPECTED = json.loads(LISTED.read_text()) if LISTED.exists() else []
-NOT_YET = (
-    *("iflow-repeated-calls.jsonl", "any-agent-spans.json", "vercel-response-object.json"),
-    *("openinference-langchain-calls.json", "langfuse-empty-observations.json"),
-    *("claude-code-queue-operation.jsonl", "claude-code-agent-progress.jsonl", "codex-fork.jsonl"),
-    *("gemini-cli-session.json", "gemini-cli-session.jsonl", "opencode-export.json"),
-    *("codex-exec-json.jsonl", "mlflow-trace.json", "langfuse-flat-export.json"),
-    *("mini-swe-agent-json-results.traj.json", "openhands-no-source.json"),
-    "langfuse-outer-answer.json",
-)
 
 
 def totals(runs):
@@ -38,9 +29,7 @@ def totals(runs):
     }
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in EXPECTED if case["file"] not in NOT_YET], ids=lambda c: c["file"]
-)
+@pytest.mark.parametrize("case", EXPECTED, ids=lambda case: case["file"])
 def test_each_case_is_read_rightly_or_refused_truthfully(case):
     results = list(read_path(CASES / case["file"]))
     runs = [result.transcript for result in results if isinstance(result, Found)]

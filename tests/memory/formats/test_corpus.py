@@ -70,6 +70,19 @@ def test_only_excerpts_that_lack_a_call_are_incomplete():
     excerpts = {"codex/handwritten/record-type-catalogue.jsonl", "openhands/sdk-v1-events.jsonl"}
     assert gaps.keys() == excerpts
     assert all("no call" in gap for gap in gaps.values())
+    # Without any reader: a result of each names a call that no row before it has.
+    for file, (call, result) in zip(
+        sorted(excerpts), [("call_id",) * 2, ("id", "action_id")], strict=True
+    ):
+        rows = [
+            row.get("payload", row)
+            for row in map(json.loads, (CORPUS / file).read_text().splitlines())
+        ]
+        assert any(
+            row[result] not in {earlier.get(call) for earlier in rows[:n]}
+            for n, row in enumerate(rows)
+            if "action_id" in row or str(row.get("type")).endswith("_call_output")
+        )
 
 
 def test_the_whole_folder_is_as_expected_with_continuations_joined(expected):

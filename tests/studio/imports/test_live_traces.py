@@ -150,3 +150,18 @@ def test_a_body_that_is_no_export_is_refused(body, kind, status, api):
 def test_sending_needs_a_reviewers_token(member):
     clients = APIClient(), api_as(member("v", "viewer")), api_as(member("o", None))
     assert [send(client, ROOT).status_code for client in clients] == [401, 403, 404]
+
+
+def test_text_that_a_live_trace_lost_makes_its_run_incomplete(api):
+    aside = json.dumps([logs.message("user", "Also look at the host.")])
+    send(api, *logs.gen_ai_spans(), logs.span(4, {"our.own.history": aside}), ROOT)
+    assert "our.own.history" in Run.objects.get().incomplete
+
+
+def test_spans_without_messages_are_reported_until_a_trace_gives_a_run(api, project):
+    silent = logs.span(1, {"gen_ai.operation.name": "chat"}, parent=None, trace="cd")
+    warning = send(api, silent).json()["partialSuccess"]["errorMessage"]
+    assert "CAPTURE_MESSAGE_CONTENT=span_only" in warning
+    assert live.why_no_runs(project) == warning
+    assert send(api, *logs.gen_ai_spans(), ROOT).json() == {}
+    assert live.why_no_runs(project) == ""
