@@ -1,8 +1,8 @@
 """The memory and processor time of a job that asks a model about many runs.
 
-    python -m benchmarks.model_jobs [--runs 10000]
+    python -m benchmarks.model_jobs [--runs 10000] [--no-files]
 
-`cuebook judge` reads synthetic runs, first through a scripted server and then through request
+`cuebook ask` reads synthetic runs, first through a scripted server and then through request
 files. Each command is a process of its own, and its figures are those that the kernel kept.
 """
 
@@ -17,11 +17,12 @@ from tests.support.installation import Installation, installed
 from tests.support.model_server import ModelServer
 from tests.support.request_files import reply_line
 
-VERDICT = json.dumps({"turn": 1, "reason": "It reads the wrong service."})
+QUESTION = "Did it read the wrong service?"
+ANSWER = json.dumps({"explanation": "It does so at turn 1.", "turns": [1], "answer": "yes"})
 
 
 def measure(cuebook: Installation, title: str, *options: str) -> None:
-    process = cuebook.start("judge", "--project", "many", "--json", *options)
+    process = cuebook.start("ask", QUESTION, "--project", "many", "--json", *options)
     printed = process.stdout.read().strip()
     _, _, usage = os.wait4(process.pid, 0)
     seconds = usage.ru_utime + usage.ru_stime
@@ -31,16 +32,19 @@ def measure(cuebook: Installation, title: str, *options: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000)
-    count = parser.parse_args().runs
+    parser.add_argument("--no-files", action="store_true", help="only through the server")
+    options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
-        ModelServer(then=VERDICT) as model,
+        ModelServer(then=ANSWER) as model,
         installed(Path(folder)) as cuebook,
     ):
-        write_runs(cuebook.folder / "runs.jsonl", count)
+        write_runs(cuebook.folder / "runs.jsonl", options.runs)
         cuebook.json("ingest", "runs.jsonl", "--project", "many", "--no-replay")
         cuebook.env |= {"CUEBOOK_MODEL_URL": model.url, "CUEBOOK_MODEL": "scripted"}
         measure(cuebook, "By a server")
+        if options.no_files:
+            return
         files = ("--model", "far", "--requests", "requests.jsonl")
         measure(cuebook, "Writing requests", *files)
         with (
@@ -48,7 +52,7 @@ def main() -> None:
             (cuebook.folder / "replies.jsonl").open("w") as replies,
         ):
             for line in requests:
-                print(json.dumps(reply_line(json.loads(line), VERDICT)), file=replies)
+                print(json.dumps(reply_line(json.loads(line), ANSWER)), file=replies)
         measure(cuebook, "Taking replies", *files, "--replies", "replies.jsonl")
 
 

@@ -1,8 +1,11 @@
+import threading
+
 import pytest
 
 from tests.support.bookings import chat_record, write_chat_log
 from tests.support.diagnoses import CAUSE, REMINDER, booking, diagnosing
-from tests.support.model_server import ModelServer
+from tests.support.model_server import Answer, ModelServer
+from tests.support.questions import QUESTION, answering
 
 pytestmark = [pytest.mark.browser, pytest.mark.once]
 
@@ -19,8 +22,9 @@ def test_from_failures_to_drafts_that_are_accepted_edited_and_rejected(cuebook, 
         page.get_by_role("link", name="Diagnose with a model").click()
         page.get_by_role("button", name="Draft the diagnoses").click()
         page.get_by_role("link", name="Review 4 drafts").click()
-
-    review_the_drafts(page)
+        review_the_drafts(page)
+        page.goto(f"{cuebook.url}/projects/p/?outcome=failure")
+        ask_and_correct(page, server)
 
     reader = cuebook.api("reader", "p")
     accepted, edited, moved, rejected = (
@@ -70,3 +74,39 @@ def review_the_drafts(page):
     expect(draft).to_contain_text("Rejected draft")
     page.reload()
     expect(draft).to_contain_text("Rejected draft")
+
+
+def ask_and_correct(page, server):
+    from playwright.sync_api import expect
+
+    last_may_end = threading.Event()
+
+    def reply(request):
+        is_last = "Task 4." in request["messages"][1]["content"]
+        return Answer(answering()(request), hold=last_may_end if is_last else None)
+
+    server.then = reply
+    page.get_by_label("A question for a model").fill(QUESTION)
+    page.keyboard.press("Enter")
+    expect(page.locator("#cost")).to_contain_text("tokens for all 4 runs")
+    page.get_by_role("button", name="Ask of all 4").click()
+    expect(page.get_by_text("3 of 4 runs answered")).to_be_visible()
+    last_may_end.set()
+    expect(page.get_by_text("of 4 runs: done.")).to_be_visible()
+
+    first, second = page.locator("#answer-1-1"), page.locator("#answer-1-2")
+    first.get_by_role("button", name="no", exact=True).click()
+    expect(page.locator("#accuracy")).to_contain_text("0% of 1")
+    first.get_by_label("Why").fill("The guest had changed their mind.")
+    second.get_by_role("link", name="turn 3").click()
+    page.wait_for_url("**/runs/2/**")
+    second.get_by_role("button", name="yes", exact=True).click()
+    expect(second).to_contain_text("✓ yes")
+    page.get_by_role("link", name=QUESTION).click()
+    expect(page.locator("#accuracy")).to_contain_text("50% of 2")
+    expect(first).to_contain_text("The guest had changed their mind.")
+
+    page.get_by_role("link", name="Open in the list of runs").click()
+    page.get_by_role("combobox", name=QUESTION).select_option("no")
+    expect(page.locator("tr.linked")).to_have_count(1)
+    expect(page.locator("tr.linked")).to_contain_text("✓ no")
