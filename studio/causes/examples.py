@@ -1,0 +1,114 @@
+"""The runs that best show a cause, each with what was said of it and the turns that matter."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from annotation.causes.failures import Failure
+from annotation.causes.grouping import Cause, Member
+from annotation.causes.likeness import centrality
+from annotation.selection.requests import distinct_requests
+from memory.files.json_values import text
+from memory.store.grades import reasons_of
+from memory.store.models import Run
+from memory.store.turns import load_turns
+from memory.text.prose import excerpt
+from memory.transcript import Message
+
+REASONS_SHOWN = 3
+MESSAGES_SHOWN = 4
+"""Of one turn."""
+SPEAKERS = {"assistant": "Agent", "user": "User", "tool": "Result"}
+Clean = Callable[[Any], Any]
+
+
+class Line(Struct):
+    speaker: str
+    text: str
+    turn: int | None = None
+
+
+class Example(Struct):
+    run: int
+    title: str
+    request: str
+    turn: int
+    """The pivot, or else the turn that the grader points at, or else the last."""
+    statements: list[Line]
+    messages: list[Line]
+
+
+def best_members(cause: Cause, count: int) -> list[Member]:
+    """Confirmed before diagnosed, typical before odd, and each from another task if possible."""
+    texts = (m.failure.note_text or _summary(m.failure) for m in cause.members)
+    typicality = dict(zip(cause.runs, centrality(list(texts)), strict=True))
+
+    def merit(member: Member) -> tuple[bool, bool, bool, float]:
+        failure = member.failure
+        has_turn = turn_of(failure) is not None
+        return member.is_confirmed, bool(failure.note), has_turn, typicality[failure.run]
+
+    ranked = sorted(cause.members, key=merit, reverse=True)
+    firsts = {member.failure.task: member.failure.run for member in reversed(ranked)}
+    return sorted(ranked, key=lambda m: firsts[m.failure.task] != m.failure.run)[:count]
+
+
+def turn_of(failure: Failure) -> int | None:
+    turns = [note.turn for note in failure.notes] + [failure.reason and failure.reason.turn]
+    return next((turn for turn in turns if isinstance(turn, int)), None)
+
+
+def examples_of(members: Sequence[Member], clean: Clean = lambda value: value) -> list[Example]:
+    """`clean` gets each text before it is cut short."""
+    runs = Run.objects.select_related("project").in_bulk([m.failure.run for m in members])
+    requests = distinct_requests(list(runs.values()))
+    examples = []
+    for failure in (member.failure for member in members if member.failure.run in runs):
+        run = runs[failure.run]
+        turn = run.turn_count if (pointed := turn_of(failure)) is None else pointed
+        # Where nothing points at a turn, the mistake is likelier before the farewells than in them.
+        first = max(turn - (2 if pointed is None else 1), 1)
+        messages = [
+            line
+            for shown in load_turns(run, first, turn)
+            for message in shown.seen.messages[:MESSAGES_SHOWN]
+            for line in _lines(message, shown.number, clean)
+        ]
+        request = excerpt(clean(requests[run.pk]), 200)
+        statements = list(_statements(run, failure, clean))
+        examples.append(Example(run.pk, str(run), request, turn, statements, messages))
+    return examples
+
+
+def _summary(failure: Failure) -> str:
+    return failure.reason.summary if failure.reason else ""
+
+
+def _statements(run: Run, failure: Failure, clean: Clean) -> Iterator[Line]:
+    reasons = sorted(reasons_of(run), key=lambda reason: reason != failure.reason)
+    for reason in reasons[:REASONS_SHOWN]:
+        yield Line("Grader", excerpt(clean(reason.summary), 400), reason.turn)
+    if more := reasons[REASONS_SHOWN:]:
+        yield Line("Grader", f"And {len(more):,} more.")
+    for note in failure.notes[:2]:
+        verdict = "No one turn decided the outcome." if note.turn is None else "This is the pivot."
+        yield Line(note.speaker, excerpt(clean(note.text), 700) or verdict, note.turn)
+        if quote := note.body.get("quote"):
+            words = excerpt(clean(quote["text"]), 300)
+            yield Line("Evidence", f"“{words}”", note.body.get("evidence_turn"))
+        if reminder := note.body.get("reminder"):
+            yield Line("Suggested reminder", excerpt(clean(reminder), 400))
+
+
+def _lines(message: Message, turn: int, clean: Clean) -> Iterator[Line]:
+    speaker = "Harness" if message.from_harness else SPEAKERS.get(message.role, "System")
+    if message.content.strip():
+        most = 200 if message.role == "tool" else 420
+        yield Line(speaker, excerpt(clean(message.content), most), turn)
+    elif message.role == "assistant" and not (message.tool_calls or message.unseen):
+        thought = excerpt(clean(message.reasoning), 300)
+        yield Line(speaker, f"(no reply) It had reasoned: {thought}" if thought else "(no reply)", turn)
+    for call in message.tool_calls[:MESSAGES_SHOWN]:
+        arguments = excerpt(text(clean(call.arguments)), 420)
+        yield Line(f"{speaker} calls", f"{call.name} {arguments}", turn)
