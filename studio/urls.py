@@ -29,6 +29,7 @@ FEATURES = (
     "questions",
     "compare",
     "batches",
+    "causes",
     "retention",
     "experiments",
     "plans",

@@ -136,7 +136,9 @@ def drop_empty_causes(project: Project) -> None:
 def new_cause(
     project: Project, name: str, source: Source, credit: str, **fields: object
 ) -> StoredCause:
-    return project.causes.create(key=token_hex(6), name=name, source=source, credit=credit, **fields)
+    return project.causes.create(
+        key=token_hex(6), name=name, source=source, credit=credit, **fields
+    )
 
 
 def one_line(text: str) -> str:

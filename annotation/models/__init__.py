@@ -1,3 +1,4 @@
+from annotation.models.cause import Placement, Source, StoredCause
 from annotation.models.clues import StoredClues
 from annotation.models.guidelines import Category, Guidelines
 from annotation.models.label import Label, LabelVersion
@@ -12,8 +13,11 @@ __all__ = [
     "Item",
     "Label",
     "LabelVersion",
+    "Placement",
     "Question",
     "QuestionVersion",
     "Queue",
+    "Source",
+    "StoredCause",
     "StoredClues",
 ]

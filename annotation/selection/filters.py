@@ -10,9 +10,11 @@ from django.contrib.auth.models import User
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Window
 from django.http import QueryDict
 
+from annotation.causes.grouping import Grouping
 from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVerdict
 from annotation.labels.access import labels_for, owed_items
 from annotation.labels.categories import category_titles
+from annotation.labels.notes import runs_noting
 from annotation.labels.pivots import POSITION, POSITIONS, TOOL, standing_pivots
 from annotation.models import Answer, Item, Label, Question
 from annotation.questions.access import get_question
@@ -22,7 +24,7 @@ from annotation.questions.values import matcher
 from memory.errors import Refused
 from memory.findings import DETECTORS
 from memory.grades.grade import REASON_KINDS, group_title
-from memory.store.access import runs_for
+from memory.store.access import projects_for, runs_for
 from memory.store.batches import NO_BATCH
 from memory.store.grades import has_reason
 from memory.store.id_lists import as_subquery
@@ -37,7 +39,7 @@ from memory.store.models import (
 )
 from memory.store.models.replay import ORIGINS
 from memory.store.models.run import OUTCOMES
-from memory.store.search import Query, search
+from memory.store.search import Query, read_query, search
 from memory.text.prose import excerpt
 from memory.transcript import LabelOrigin
 
@@ -61,7 +63,7 @@ REMINDER_VERDICTS = {
 }
 ON_LABELS = (
     *("review", "category", "pivot_tool", "pivot_position", "pivot_origin"),
-    *("rating_engine", "rating_origin", "reminder"),
+    *("rating_engine", "rating_origin", "reminder", "cause"),
 )
 ON_ANSWERS = ("answer.", "answered_by.")
 ATTEMPTS_SHARE = ("project", "task_key", "agent", "model")
@@ -182,6 +184,7 @@ class RunFilter(filters.FilterSet):
         empty_label="Any finding or none",
     )
     reason = filters.CharFilter(method="by_reason", label="Reason", validators=[_check_reason])
+    cause = filters.CharFilter(method="by_cause", label="Cause")
     category = filters.CharFilter(method="by_pivot", label="Pivot category")
     pivot_tool = filters.CharFilter(method="by_pivot", label="Pivot calls tool")
     pivot_position = filters.ChoiceFilter(
@@ -228,8 +231,20 @@ class RunFilter(filters.FilterSet):
             raise Refused(f"The filter `{name}` cannot be used. {problem}")
 
     def by_text(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
-        runs, self.query = search(runs, text)
-        return runs
+        """In turns, and in the notes that the user may read."""
+        found, self.query = search(runs, text)
+        phrase, labels = read_query(text), self.labels
+        noted = runs.filter(pk__in=as_subquery(runs_noting(labels, phrase)))
+        if self.query != phrase:
+            if noted.exists():
+                self.query = phrase
+                return noted
+            noted = runs.filter(pk__in=as_subquery(runs_noting(labels, self.query)))
+        return found | noted if noted.exists() else found
+
+    def by_cause(self, runs: QuerySet[Run], name: str, wanted: str) -> QuerySet[Run]:
+        causes = filter(None, (grouping.find(wanted) for grouping in self.groupings))
+        return runs.filter(pk__in=as_subquery(run for cause in causes for run in cause.runs))
 
     def by_validity(self, runs: QuerySet[Run], name: str, invalid: str) -> QuerySet[Run]:
         return runs.exclude(invalid="") if invalid == "true" else runs.filter(invalid="")
@@ -273,6 +288,12 @@ class RunFilter(filters.FilterSet):
     def labels(self) -> QuerySet[Label]:
         labels = labels_for(self.user)
         return labels.filter(project=self.project) if self.project else labels
+
+    @cached_property
+    def groupings(self) -> list[Grouping]:
+        """One for each project that the filter covers."""
+        projects = [self.project] if self.project else projects_for(self.user)
+        return [Grouping(self.user, project) for project in projects]
 
     @property
     def verdicts(self) -> QuerySet[Label]:
@@ -318,6 +339,8 @@ class RunFilter(filters.FilterSet):
             return category_titles(self.project).get(value, value)
         if self.project and name == "queue":
             return str(self.project.queues.filter(pk=value).first() or value)
+        if self.project and name == "cause":
+            return cause.name if (cause := self.groupings[0].find(value)) else value
         if name == "reason":
             return group_title(value)
         return DETECTORS[value].title if name == "finding" else str(self.data[name])

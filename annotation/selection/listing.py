@@ -9,6 +9,7 @@ from django.db.models import Count, F, Q, QuerySet
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
+from annotation.causes.grouping import Grouping
 from annotation.selection.filters import RunFilter, is_filter
 from memory.store.models import Project, Run
 
@@ -19,7 +20,7 @@ SORTS: dict[str, Combinable] = {
     **{name: Coalesce(name, -1e300) for name in ("cost", "duration", "reward")},
 }
 """Each puts the largest first, and the unknown last. Ties, and an unsorted list, go by id."""
-ON_THE_BAR = ("q", "outcome", "invalid", "batch", "reason", "review", "finding")
+ON_THE_BAR = ("q", "outcome", "invalid", "batch", "cause", "reason", "review", "finding")
 """Filters with a control of their own. The others show as chips."""
 
 
@@ -45,6 +46,15 @@ class Listing:
     def run_query(self) -> str:
         """For the address of a listed run. It is never empty, since that means no list at all."""
         return self.query_string or "outcome="
+
+    @property
+    def causes(self) -> Grouping | None:
+        """Where they are worth the time and room: among failures, or once some are kept."""
+        project, chosen = self.filter.project, self.chosen
+        is_of_failures = chosen.get("outcome") == "failure" or "cause" in chosen
+        if is_of_failures or (project and "outcome" not in chosen and project.causes.exists()):
+            return self.filter.groupings[0]
+        return None
 
     def chips(self, besides: Container[str] = ON_THE_BAR) -> list[tuple[str, str, str]]:
         """Each other filter's title and value, and the query string without it."""

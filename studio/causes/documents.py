@@ -12,6 +12,7 @@ from studio.causes.report import Report
 
 KEY = {
     "Grader": "Read from the grader's own report, with no model involved.",
+    "Answer key": "What the task was meant to be. The agent never saw it.",
     "Log, Rules": "Counted in the runs' turns, by fixed rules.",
     "Model": "A model's reading, which can be wrong. Its evidence was checked against the run.",
     "Reviewer": "A person's words.",
@@ -19,8 +20,8 @@ KEY = {
     "Counts": "Each failure counts once, under its leading cause. It may have had other faults.",
     "Quotations": "They are cut short, with credentials removed and e-mail addresses replaced.",
 }
-# An underscore inside a word is no markup. The last three would make a link of a bare address.
-_MARKUP = re.compile(r"[\\`*\[|#~${]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@", re.IGNORECASE)
+# Only a word's first underscores open emphasis. The last three would make a link of a bare address.
+_MARKUP = re.compile(r"[\\`*\[|~$]|#$|\b_+|:(?=//)|(?<=www)\.|@", re.IGNORECASE)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -46,9 +47,11 @@ def as_markdown(report: Report) -> str:
 
 
 def _inert(value: object) -> str:
-    """On one line. The template starts no line with a value, where more would be markup."""
+    """On one line. More is markup at a line's start, where the template puts no user's text."""
     visible = "".join(c if c.isprintable() else " " for c in str(value))
-    return _MARKUP.sub(r"\\\g<0>", visible).translate(_ENTITIES)
+    return _MARKUP.sub(lambda mark: "".join(f"\\{c}" for c in mark[0]), visible).translate(
+        _ENTITIES
+    )
 
 
 FORMATS = {"html": Format("text/html", as_html), "md": Format("text/markdown", as_markdown)}

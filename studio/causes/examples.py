@@ -9,7 +9,7 @@ from annotation.causes.failures import Failure
 from annotation.causes.grouping import Cause, Member
 from annotation.causes.likeness import centrality
 from annotation.selection.requests import distinct_requests
-from memory.files.json_values import text
+from memory.files.json_values import at, text
 from memory.store.grades import reasons_of
 from memory.store.models import Run
 from memory.store.turns import load_turns
@@ -44,10 +44,8 @@ def best_members(cause: Cause, count: int) -> list[Member]:
     texts = (m.failure.note_text or _summary(m.failure) for m in cause.members)
     typicality = dict(zip(cause.runs, centrality(list(texts)), strict=True))
 
-    def merit(member: Member) -> tuple[bool, bool, bool, float]:
-        failure = member.failure
-        has_turn = turn_of(failure) is not None
-        return member.is_confirmed, bool(failure.note), has_turn, typicality[failure.run]
+    def merit(member: Member) -> tuple[bool, bool, float]:
+        return member.is_confirmed, bool(member.failure.note), typicality[member.failure.run]
 
     ranked = sorted(cause.members, key=merit, reverse=True)
     firsts = {member.failure.task: member.failure.run for member in reversed(ranked)}
@@ -86,6 +84,8 @@ def _summary(failure: Failure) -> str:
 
 
 def _statements(run: Run, failure: Failure, clean: Clean) -> Iterator[Line]:
+    if goal := text(at(run.details.values.answer_key, "task", "instruction")):
+        yield Line("Answer key", _ends(clean(goal)))
     reasons = sorted(reasons_of(run), key=lambda reason: reason != failure.reason)
     for reason in reasons[:REASONS_SHOWN]:
         yield Line("Grader", excerpt(clean(reason.summary), 400), reason.turn)
@@ -101,14 +101,26 @@ def _statements(run: Run, failure: Failure, clean: Clean) -> Iterator[Line]:
             yield Line("Suggested reminder", excerpt(clean(reminder), 400))
 
 
+def _ends(text: str, each: int = 260) -> str:
+    """A long message states its facts first and its decision last."""
+    line = " ".join(text.split())
+    if len(line) <= 2 * each:
+        return line
+    return f"{excerpt(line, each)} {line[-each:].partition(' ')[2]}"
+
+
 def _lines(message: Message, turn: int, clean: Clean) -> Iterator[Line]:
     speaker = "Harness" if message.from_harness else SPEAKERS.get(message.role, "System")
     if message.content.strip():
-        most = 200 if message.role == "tool" else 420
-        yield Line(speaker, excerpt(clean(message.content), most), turn)
+        content = clean(message.content)
+        yield Line(
+            speaker, excerpt(content, 200) if message.role == "tool" else _ends(content), turn
+        )
     elif message.role == "assistant" and not (message.tool_calls or message.unseen):
         thought = excerpt(clean(message.reasoning), 300)
-        yield Line(speaker, f"(no reply) It had reasoned: {thought}" if thought else "(no reply)", turn)
+        yield Line(
+            speaker, f"(no reply) It had reasoned: {thought}" if thought else "(no reply)", turn
+        )
     for call in message.tool_calls[:MESSAGES_SHOWN]:
         arguments = excerpt(text(clean(call.arguments)), 420)
         yield Line(f"{speaker} calls", f"{call.name} {arguments}", turn)

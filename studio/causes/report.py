@@ -1,6 +1,6 @@
 """The causes, written up for people who have no Cuebook."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import chain
@@ -14,6 +14,7 @@ from msgspec import Struct
 from annotation.causes.failures import Failure
 from annotation.causes.grouping import Cause, Member
 from annotation.selection.listing import Listing
+from memory.grades.grade import group_title
 from memory.scrubbing.scrubber import Scrubber
 from memory.store.grades import reasons_of
 from memory.store.id_lists import as_subquery
@@ -98,7 +99,7 @@ def _texts(failures: list[Failure]) -> Iterator[str]:
     """All of each run: a password is known by words that the report may not quote."""
     for run in Run.objects.filter(pk__in=as_subquery(failure.run for failure in failures)):
         yield from (turn.text for turn in load_turns(run))
-        yield from _strings(msgspec.to_builtins(reasons_of(run)))
+        yield from _strings([run.details.values.answer_key, msgspec.to_builtins(reasons_of(run))])
     yield from _strings([note.body for failure in failures for note in failure.notes])
 
 
@@ -131,6 +132,11 @@ def _overview(summary: Summary) -> Iterator[str]:
     if len(causes) > 3:
         top = sum(len(cause.members) for cause in causes[:3])
         yield f"The three largest of {len(causes)} causes hold {top / failures:.0%} of them."
+    reasons = (m.failure.reason for cause in causes for m in cause.members)
+    kinds = Counter(group_title(reason.kind).lower() for reason in reasons if reason)
+    if 1 < len(kinds) < len(causes):
+        commonest = [f"{kind} ({count:,})" for kind, count in kinds.most_common(4)]
+        yield f"The grader's commonest leading reasons: {'; '.join(commonest)}."
     if failures:
         drafted = sum(
             not member.is_confirmed and any(n.origin == "model" for n in member.failure.notes)
@@ -164,10 +170,8 @@ def _invalid(summary: Summary) -> list[InvalidRuns]:
 
 def _tasks(runs: Iterable[Run]) -> str:
     """Such as `28 (4 runs), 15`."""
-    counts: dict[str, int] = defaultdict(int)
-    for run in runs:
-        counts[run.task_id or f"run {run.pk}"] += 1
-    ranked = sorted(counts, key=lambda task: -counts[task])
+    counts = Counter(run.task_id or f"run {run.pk}" for run in runs)
+    ranked = [task for task, _ in counts.most_common()]
     named = [
         excerpt(task) + (f" ({counts[task]:,} runs)" if counts[task] > 1 else "")
         for task in ranked[:TASKS_NAMED]

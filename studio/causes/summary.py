@@ -113,7 +113,9 @@ class Summary:
             sum(member.is_confirmed for member in members),
             listed([f"{count:,} by {sorter}" for sorter, count in sorters.most_common()]),
             [
-                BatchShare(b.name, counts[b.name], counts[b.name] / b.failures if b.failures else None)
+                BatchShare(
+                    b.name, counts[b.name], counts[b.name] / b.failures if b.failures else None
+                )
                 for b in batches
             ],
         )
@@ -145,7 +147,11 @@ class Summary:
     def _of_notes(self, cause: Cause) -> Iterator[Trait]:
         notes = [member.failure.notes[0] for member in cause.members if member.failure.notes]
         titles = category_titles(self.project)
-        for origin, speaker in (("person", "Reviewers"), ("model", "Model"), ("import", "Imported")):
+        for origin, speaker in (
+            ("person", "Reviewers"),
+            ("model", "Model"),
+            ("import", "Imported"),
+        ):
             bodies = [note.body for note in notes if note.origin == origin]
             keys = filter(None, (body.get("category") for body in bodies))
             if text := _counts(Counter(titles.get(key, key) for key in keys), len(bodies), COMMON):
@@ -158,7 +164,9 @@ class Summary:
     @cached_property
     def _batches_of(self) -> dict[int, list[str]]:
         names = defaultdict(list)
-        for run, name in self._links.filter(run__outcome="failure").values_list("run", "batch__name"):
+        for run, name in self._links.filter(run__outcome="failure").values_list(
+            "run", "batch__name"
+        ):
             names[run].append(name)
         return names
 
@@ -181,7 +189,9 @@ def _of_grades(cause: Cause, runs: QuerySet[Run]) -> Iterator[Trait]:
     size = len(cause.members)
     reasons = [member.failure.reason for member in cause.members if member.failure.reason]
     arguments = Counter(
-        name for reason in reasons for name in {str(d.path[0]) for d in reason.differences if d.path}
+        name
+        for reason in reasons
+        for name in {str(d.path[0]) for d in reason.differences if d.path}
     )
     if text := _counts(arguments, size, 0):
         yield Trait("Grader", f"Wrong arguments: {text}.")

@@ -5,6 +5,7 @@ import logging
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from annotation.causes.editing import forget_run
 from annotation.models import StoredClues
 from memory.errors import Conflict
 from memory.store import search_index
@@ -45,6 +46,7 @@ def delete_run(user: User, run: Run) -> str:
         # Clues compare attempts at a task.
         StoredClues.objects.filter(run__project=project, run__task_key=run.task_key).delete()
         note_deletion(run)
+        forget_run(run)
         _delete_rows([run])
         project.source_files.filter(pk__in=[original.pk for original in originals]).delete()
         files = uploads + images + [original.sha256 for original in originals]

@@ -36,6 +36,7 @@ class ModelUsage(models.Model):
         REPLAY = "replay", "Replays"
         COMMITTEE = "committee", "Scoring: committee"
         ASSESSOR = "assessor", "Scoring: assessor"
+        CAUSES = "causes", "Grouping failures"
         JUDGE = "judge", "Finding pivots"
         QUESTION = "question", "Questions"
         EXPERIMENT = "experiment", "Experiments"

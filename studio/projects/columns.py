@@ -43,6 +43,15 @@ class Column(NamedTuple):
         return WIDTHS[self.width]
 
 
+def _causes(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    by_run = grouping.by_run if (grouping := listing.causes) else {}
+    causes = {run.pk: by_run[run.pk] for run in runs if run.pk in by_run}
+    cells = {
+        pk: [Cell(cause.name, f"{cause.name}\n{cause.named_by}")] for pk, cause in causes.items()
+    }
+    yield Column("Cause", cells, "wide")
+
+
 def _reasons(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     by_run = defaultdict(list)
     for stored in StoredReason.objects.filter(run__in=runs).order_by("pk"):
@@ -156,7 +165,7 @@ def _answers(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
         yield Column(str(question), cells[question.pk], "narrow")
 
 
-COLUMNS = (_answers, _reasons, _origins, _scores, _amounts, _findings, _pivots)
+COLUMNS = (_answers, _causes, _reasons, _origins, _scores, _amounts, _findings, _pivots)
 
 
 def columns_for(listing: Listing, runs: Sequence[Run]) -> list[Column]:

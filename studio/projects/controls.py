@@ -79,6 +79,12 @@ def _batches(project: Project, listing: Listing) -> Iterator[Select]:
     yield Select("batch", "Batch", [("", "All batches"), *(choices if choices[1:] else [])])
 
 
+def _causes(project: Project, listing: Listing) -> Iterator[Select]:
+    largest = grouping.causes[:CHOICES_OFFERED] if (grouping := listing.causes) else []
+    choices = [(cause.key, cause.name[:60]) for cause in largest]
+    yield Select("cause", "Cause", [("", "Any cause or none"), *choices])
+
+
 def _reasons(project: Project, listing: Listing) -> Iterator[Select]:
     groups = StoredReason.objects.filter(run__project=project).values_list("group")
     commonest = groups.annotate(runs=Count("run", distinct=True)).order_by("-runs", "group")
@@ -100,7 +106,7 @@ def _answers(project: Project, listing: Listing) -> Iterator[Select]:
         yield Select(f"answer.{question.pk}", str(question), choices)
 
 
-SELECTS = (_batches, _reasons, _fixed_choices, _answers)
+SELECTS = (_batches, _causes, _reasons, _fixed_choices, _answers)
 
 
 def filter_selects(project: Project, listing: Listing) -> list[Select]:

@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from annotation.labels.notes import NoteHit, note_hits
 from annotation.selection.listing import Listing
 from annotation.selection.requests import distinct_requests
 from memory.errors import Refused
@@ -57,7 +58,7 @@ def open_demo(request: Request) -> HttpResponse:
 
 class ListedRun(NamedTuple):
     run: Run
-    hit: Hit | None
+    hit: Hit | NoteHit | None
     request: str
     cells: list[tuple[Column, list[Cell]]]
 
@@ -111,7 +112,8 @@ def _review_url(user: User, project: Project, listing: Listing, outcomes: Mappin
 
 
 def _rows(runs: Sequence[Run], listing: Listing, columns: Sequence[Column]) -> list[ListedRun]:
-    hits = first_hits(runs, listing.filter.query)
+    query, labels = listing.filter.query, listing.filter.labels.filter(run__in=runs)
+    hits: dict[int, Hit | NoteHit] = {**note_hits(labels, query), **first_hits(runs, query)}
     requests = distinct_requests([run for run in runs if run.pk not in hits])
     return [
         ListedRun(

@@ -42,6 +42,10 @@ STANDINGS = {
         GET projects/<project_name>/?rating_origin=person
         GET projects/<project_name>/agreement/
         GET projects/<project_name>/memory/
+        GET projects/<project_name>/?outcome=failure
+        GET projects/<project_name>/causes/
+        GET projects/<project_name>/causes/report/
+        GET projects/<project_name>/causes/runs/?cause=No+reason+or+note+yet
         GET projects/<project_name>/dashboard/
         GET projects/<project_name>/dashboard/matches/
         GET projects/<project_name>/datasets/
@@ -102,6 +106,7 @@ STANDINGS = {
         GET api/projects/<project_name>/
         GET api/projects/<project_name>/agreement/
         GET api/projects/<project_name>/batches/
+        GET api/projects/<project_name>/causes/
         GET api/projects/<project_name>/comparison/?a=first&b=first
         GET api/projects/<project_name>/datasets/
         POST api/projects/<project_name>/datasets/preview/
@@ -133,6 +138,7 @@ STANDINGS = {
     """,
     "reviewer": """
         POST projects/<project_name>/datasets/
+        POST projects/<project_name>/causes/change/
         POST projects/<project_name>/grading/mark/
         POST projects/<project_name>/grading/tools/
         POST projects/<project_name>/outcomes/
@@ -160,6 +166,7 @@ STANDINGS = {
         POST items/<item_id>/skip/
         POST items/<item_id>/submit/
         POST api/projects/<project_name>/datasets/
+        POST api/projects/<project_name>/causes/
         PATCH api/projects/<project_name>/grading/
         POST api/projects/<project_name>/otlp/v1/traces
         POST api/projects/<project_name>/outcomes/
@@ -186,6 +193,8 @@ STANDINGS = {
     "owner": """
         GET projects/<project_name>/delete/
         POST projects/<project_name>/delete/
+        POST projects/<project_name>/causes/
+        POST projects/<project_name>/causes/regroup/
         POST projects/<project_name>/experiments/
         POST projects/<project_name>/gateway/
         POST projects/<project_name>/plans/
