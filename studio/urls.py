@@ -32,6 +32,7 @@ FEATURES = (
     "causes",
     "retention",
     "experiments",
+    "pivot_tests",
     "plans",
     "gateway",
     "deletion",

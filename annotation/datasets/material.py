@@ -78,7 +78,7 @@ class ReviewedRun:
     reward: float | None = None
     incomplete: str = ""
     steered: bool = False
-    """The agent was given a reminder that a reviewer wrote with hindsight, as in a pivot test."""
+    """The agent was given a reminder that a reviewer wrote with hindsight, as in a branch test."""
     tools: tuple[dict[str, Any], ...] = ()
     replays: Sequence[KeptReplay] = ()
     """Oldest first."""

@@ -36,7 +36,7 @@ class Selection(Struct, frozen=True):
 def why_not_run(run: ReviewedRun, recipe: Recipe) -> str:
     """Why none of this run's rows is taken, or "" if they are."""
     if run.steered:
-        return "the run is a branch of a pivot test, and was shaped by hindsight"
+        return "the run is a branch from a pivot, and was shaped by hindsight"
     if run.incomplete and not recipe.include_incomplete:
         return "the run is incomplete"
     if recipe.successful_only and run.outcome != "success":

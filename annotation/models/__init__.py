@@ -2,6 +2,7 @@ from annotation.models.cause import Placement, Source, StoredCause
 from annotation.models.clues import StoredClues
 from annotation.models.guidelines import Category, Guidelines
 from annotation.models.label import Label, LabelVersion
+from annotation.models.pivot_test import PivotTest
 from annotation.models.question import Answer, Question, QuestionVersion
 from annotation.models.queue import Claim, Item, Queue
 
@@ -13,6 +14,7 @@ __all__ = [
     "Item",
     "Label",
     "LabelVersion",
+    "PivotTest",
     "Placement",
     "Question",
     "QuestionVersion",

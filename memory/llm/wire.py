@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from memory.llm.faults import ModelError
 from memory.llm.reply import Reply
@@ -106,6 +107,18 @@ def to_wire(messages: Iterable[Message]) -> list[ChatMessage]:
 def to_its_provider(messages: Iterable[Message]) -> list[ChatMessage]:
     """For the server that wrote the assistant's messages, which gets each back as it came."""
     return [json.loads(each.as_sent) if each.as_sent else _to_wire(each) for each in messages]
+
+
+def with_note_attached(messages: Sequence[Message]) -> list[Message]:
+    """A closing note of the harness's joins the result or user's message before it.
+
+    After a result, a user's message makes the templates of Qwen3 and GLM drop the agent's earlier
+    reasoning. After another user's message, some templates refuse it.
+    """
+    match messages:
+        case [*earlier, Message(role="tool" | "user") as last, note] if note.from_harness:
+            return [*earlier, replace(last, content=f"{last.content}\n\n{note.content}")]
+    return list(messages)
 
 
 def _to_wire(message: Message) -> ChatMessage:

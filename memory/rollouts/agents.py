@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from memory.errors import Refused
 from memory.llm.client import ChatClient, ChatRequest, Item, ModelError, Reply, Shape
-from memory.llm.wire import to_its_provider
+from memory.llm.wire import to_its_provider, with_note_attached
 from memory.transcript import Message
 
 REPLY_TOKENS = 4_096
@@ -32,8 +32,10 @@ class ModelAgent:
         return self.client.spec.model
 
     def act(self, context: Sequence[Message], tools: Sequence[dict[str, Any]], seed: int) -> Reply:
+        # With no tools on offer, the last message is the request for a plan, which stands alone.
+        follows_result = tools and len(context) > 1 and context[-2].role == "tool"
         return self.client.complete(
-            to_its_provider(context),
+            to_its_provider(with_note_attached(context) if follows_result else context),
             tools=tools,
             temperature=self.temperature,
             keep_temperature=self._keep_temperature,

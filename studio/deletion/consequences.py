@@ -28,7 +28,7 @@ class Consequences:
     tree: StoredTree | None = None
     """The one that the run is a leaf of. It loses its recalls, rewards and `oat` rows."""
     pivot_tests: int = 0
-    """Tests of the run's pivots, whose results go."""
+    """Branch tests at the run's pivots, whose results go."""
 
 
 def originals_of(run: Run) -> QuerySet[SourceFile]:

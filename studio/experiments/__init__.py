@@ -1,1 +1,1 @@
-"""Experiments, trees and pivot tests."""
+"""Experiments, trees and branch tests."""

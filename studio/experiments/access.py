@@ -34,7 +34,7 @@ OTHER_TEMPERATURE = (
 
 
 def experiments_for(user: User) -> QuerySet[Experiment]:
-    """A pivot test gives its pivot away, so it is as hidden as the label is."""
+    """A branch test gives its pivot away, so it is as hidden as the label is."""
     visible = Q(pivot=None) | Q(pivot__in=labels_for(user, withdrawn_too=True))
     return Experiment.objects.filter(visible, project__in=projects_for(user))
 

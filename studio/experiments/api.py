@@ -16,9 +16,9 @@ class ExperimentSerializer(serializers.Serializer):
     deleted = serializers.IntegerField(help_text="Of the finished, those that lost a run since.")
     design = serializers.DictField()
     arms = serializers.ListField(child=serializers.DictField())
-    varies = serializers.BooleanField(required=False, help_text="For a pivot test.")
-    difference = serializers.FloatField(required=False, help_text="For a pivot test.")
-    p = serializers.FloatField(required=False, help_text="For a pivot test.")
+    varies = serializers.BooleanField(required=False, help_text="For a branch test.")
+    difference = serializers.FloatField(required=False, help_text="For a branch test.")
+    p = serializers.FloatField(required=False, help_text="For a branch test.")
 
 
 class ExperimentView(ApiView):

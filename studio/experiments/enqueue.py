@@ -1,4 +1,4 @@
-"""Starting experiments and pivot tests, and going on with those that stopped."""
+"""Starting experiments and branch tests, and going on with those that stopped."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -33,12 +33,12 @@ def create_experiment(
     return experiment
 
 
-def create_pivot_test(user: User, pivot: Label, attempts: int) -> Experiment:
+def create_branch_test(user: User, pivot: Label, attempts: int) -> Experiment:
     source = StoredRollout.objects.select_related("experiment").filter(run=pivot.run).first()
     if source is None:
         raise Refused(
             "Only a rollout can be branched, since its environment and its agent are known. "
-            "Make some on the Experiments page."
+            "Any run can have a branch test: choose More > Test a pivot."
         )
     if not pivot.turn:
         raise Refused("Turn 0 is the task, and the agent did nothing there. Test a later pivot.")
@@ -54,7 +54,7 @@ def create_pivot_test(user: User, pivot: Label, attempts: int) -> Experiment:
     arms = [Arm(WITHOUT, settings), *([Arm(WITH, settings, WITHOUT)] if reminder else [])]
     design = replace(design, arms=tuple(arms), attempts=attempts)
     replace(design, tasks=1, tree=None).check()
-    require_role(user, pivot.project, role_to_run(design, is_pivot_test=True))
+    require_role(user, pivot.project, role_to_run(design, is_branch_test=True))
     World(design).task(source.task)
     with transaction.atomic():
         experiment = Experiment.objects.create(
@@ -69,9 +69,9 @@ def create_pivot_test(user: User, pivot: Label, attempts: int) -> Experiment:
     return experiment
 
 
-def role_to_run(design: Design, *, is_pivot_test: bool) -> Role:
+def role_to_run(design: Design, *, is_branch_test: bool) -> Role:
     """Reviewers test their pivots, unless that would spend a model's tokens."""
-    return Role.REVIEWER if is_pivot_test and not design.models else Role.OWNER
+    return Role.REVIEWER if is_branch_test and not design.models else Role.OWNER
 
 
 @transaction.atomic
@@ -88,7 +88,7 @@ def resume(user: User, experiment: Experiment, token_cap: int | None = None) -> 
 
 
 def stop(user: User, experiment: Experiment) -> None:
-    role = role_to_run(experiment.design, is_pivot_test=bool(experiment.pivot_id))
+    role = role_to_run(experiment.design, is_branch_test=bool(experiment.pivot_id))
     require_role(user, experiment.project, role)
     if experiment.job:
         queue.cancel(experiment.job)

@@ -38,7 +38,7 @@ class Experiment(models.Model):
     @property
     def title(self) -> str:
         if self.pivot_id:
-            return "Pivot test"
+            return "Branch test"
         preset = PRESETS.get(self.design.preset)
         return preset.title if preset else ", ".join(arm.name for arm in self.design.arms)
 

@@ -10,7 +10,7 @@ pages = [
         "experiments/<int:experiment_id>/resume/", views.resume_experiment, name="experiment-resume"
     ),
     path("trees/<int:tree_id>/", views.tree_page, name="tree"),
-    path("runs/<int:run_id>/pivot-tests/", views.pivot_tests, name="pivot-tests"),
+    path("runs/<int:run_id>/pivot-tests/", views.pivot_branches, name="pivot-branches"),
 ]
 routes = [
     path("experiments/<int:experiment_id>/", api.ExperimentView.as_view(), name="api-experiment")

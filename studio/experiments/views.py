@@ -1,4 +1,4 @@
-"""Experiments with their results, their trees, and tests of a rollout's pivots."""
+"""Experiments with their results, their trees, and the branches at a rollout's pivots."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ from studio.experiments.access import (
     trees_for,
 )
 from studio.experiments.charts import charts_of
-from studio.experiments.enqueue import create_pivot_test, role_to_run
+from studio.experiments.enqueue import create_branch_test, role_to_run
 from studio.experiments.forms import ExperimentForm
 from studio.experiments.models import Experiment, StoredRollout, StoredTree
 from studio.experiments.saving import finished_attempts
@@ -58,7 +58,7 @@ def experiment_list(request: Request, project_name: str) -> HttpResponse:
 def experiment_page(request: Request, experiment_id: int) -> HttpResponse:
     experiment = get_experiment(request.user, experiment_id)
     if experiment.pivot:
-        return redirect("pivot-tests", experiment.pivot.run_id)
+        return redirect("pivot-branches", experiment.pivot.run_id)
     context = {"project": experiment.project, **progress_of(request, experiment)}
     if experiment.grows_trees:
         context |= _trees(request, experiment)
@@ -74,7 +74,7 @@ def experiment_page(request: Request, experiment_id: int) -> HttpResponse:
 
 def progress_of(request: Request, experiment: Experiment) -> dict[str, Any]:
     """What experiments/state.html shows."""
-    role = enqueue.role_to_run(experiment.design, is_pivot_test=bool(experiment.pivot_id))
+    role = enqueue.role_to_run(experiment.design, is_branch_test=bool(experiment.pivot_id))
     return {
         "experiment": experiment,
         "caveat": caveat_of(experiment),
@@ -115,7 +115,7 @@ def resume_experiment(request: Request, experiment_id: int) -> HttpResponse:
 ATTEMPTS = 10
 
 
-def pivot_tests(request: Request, run_id: int) -> HttpResponse:
+def pivot_branches(request: Request, run_id: int) -> HttpResponse:
     user = request.user
     run = get_run(user, run_id, Role.REVIEWER if request.method == "POST" else Role.VIEWER)
     pivots = labels_for(user).filter(run=run, kind=Pivot.kind).order_by("turn", "pk")
@@ -123,26 +123,27 @@ def pivot_tests(request: Request, run_id: int) -> HttpResponse:
         pivot = pivots.filter(pk=number(request.POST, "pivot")).first()
         if pivot is None:
             raise NotFound("That pivot is no longer marked on this run. Reload the page.")
-        test = create_pivot_test(user, pivot, number(request.POST, "attempts", ATTEMPTS))
+        test = create_branch_test(user, pivot, number(request.POST, "attempts", ATTEMPTS))
         assert test.job
         start(test.job)
-        return redirect("pivot-tests", run.pk)
+        return redirect("pivot-branches", run.pk)
 
     source = StoredRollout.objects.filter(run=run).select_related("experiment").first()
+    if source is None:
+        return redirect("run-pivot-tests", run.pk)
+    role = role_to_run(source.experiment.design, is_branch_test=True)
     tests = experiments_for(user).filter(pivot__run=run).select_related("job", "pivot", "project")
     context: dict[str, Any] = {
         "project": run.project,
         "run": run,
         "source": source,
+        "may_test": has_role(user, run.project, role),
+        "caveat": caveat_of(source.experiment),
         "pivots": pivots,
         "attempts": ATTEMPTS,
         "tests": [_test(request, test) for test in tests.order_by("-pk")],
     }
-    if source:
-        role = role_to_run(source.experiment.design, is_pivot_test=True)
-        context["may_test"] = has_role(user, run.project, role)
-        context["caveat"] = caveat_of(source.experiment)
-    return render(request, "experiments/pivot_tests.html", context)
+    return render(request, "experiments/branches.html", context)
 
 
 def _test(request: Request, test: Experiment) -> dict[str, Any]:

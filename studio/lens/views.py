@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from msgspec.structs import replace
 
 from annotation.labels.plans import with_marked_plan
+from annotation.pivot_tests.pivots import tested_pivots
 from annotation.selection.listing import Listing
 from memory.errors import Refused
 from memory.events import Failure
@@ -27,6 +28,7 @@ from memory.store.turns import check_turn, load_turns
 from memory.text.storable import storable
 from studio.lens import memory_problem
 from studio.llm.specs import engine_named, model_names
+from studio.pivot_tests.results import totals_by_cause
 from studio.web.requests import Request, number, optional_number
 
 LISTED = 30
@@ -137,6 +139,7 @@ def memory_page(request: Request, project_name: str) -> HttpResponse:
         "losses": losses,
         "successes": memory_problem.losses(runs.filter(outcome="success")),
         "pivots": pivots,
+        "totals": totals_by_cause(project, tested_pivots(request.user, unsolved)),
         "least_pivots": memory_problem.LEAST_PIVOTS,
         "memory_categories": memory_problem.MEMORY_CATEGORIES,
     }

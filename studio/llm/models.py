@@ -40,6 +40,8 @@ class ModelUsage(models.Model):
         JUDGE = "judge", "Finding pivots"
         QUESTION = "question", "Questions"
         EXPERIMENT = "experiment", "Experiments"
+        PIVOT_TEST = "pivot_test", "Pivot tests"
+        ACTION_JUDGE = "action_judge", "Pivot tests: judge"
         PLANS = "plans", "Plan deviations"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")

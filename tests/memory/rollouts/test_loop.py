@@ -132,6 +132,17 @@ def test_a_branch_sees_what_the_run_saw_and_a_reminder_only_once(server, start):
     assert (result_of(original).reward, result_of(branch).reward) == (0, 1)
 
 
+def test_a_reminder_joins_the_last_result_so_that_templates_keep_the_reasoning(server, start):
+    server.script(call("add", amount=1), "Done")
+    rollout = start(Tally())
+    rollout.carry_out(rollout.next_message())
+    rollout.play(reminder="Only 2 is missing.")
+    last = server.requests[1]["messages"][-1]
+    assert last["role"] == "tool"
+    assert last["content"].startswith("The total is 1.")
+    assert "Only 2 is missing." in last["content"]
+
+
 def test_a_changed_environment_cannot_be_branched(server, start):
     server.script(call("add", amount=1), "Done")
     history = start().play().memory.history

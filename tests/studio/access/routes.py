@@ -57,6 +57,7 @@ STANDINGS = {
         GET projects/<project_name>/import/
         GET projects/<project_name>/jobs/
         GET projects/<project_name>/outcomes.csv
+        GET projects/<project_name>/pivot-tests/
         GET projects/<project_name>/plans/
         GET projects/<project_name>/plans/<measurement_id>/
         GET projects/<project_name>/plans/<measurement_id>/figures.json
@@ -89,6 +90,7 @@ STANDINGS = {
         GET runs/<run_id>/outline/
         GET runs/<run_id>/pivot-tests/
         GET runs/<run_id>/previous/?category=entity
+        GET runs/<run_id>/samples/
         GET runs/<run_id>/sizes/
         GET runs/<run_id>/stretch/
         GET runs/<run_id>/task/
@@ -112,6 +114,7 @@ STANDINGS = {
         POST api/projects/<project_name>/datasets/preview/
         GET api/projects/<project_name>/download/
         GET api/projects/<project_name>/grading/
+        GET api/projects/<project_name>/pivot-tests/
         GET api/projects/<project_name>/plans/
         GET api/projects/<project_name>/reasons/
         GET api/projects/<project_name>/queues/
@@ -123,6 +126,7 @@ STANDINGS = {
         GET api/runs/<run_id>/grade/
         GET api/runs/<run_id>/labels/
         GET api/runs/<run_id>/memory/
+        GET api/runs/<run_id>/pivot-tests/
         GET api/runs/<run_id>/pivots/
         GET api/runs/<run_id>/suggestions/
         GET api/runs/<run_id>/turns/
@@ -197,6 +201,8 @@ STANDINGS = {
         POST projects/<project_name>/causes/regroup/
         POST projects/<project_name>/experiments/
         POST projects/<project_name>/gateway/
+        POST projects/<project_name>/pivot-tests/
+        POST runs/<run_id>/samples/
         POST projects/<project_name>/plans/
         POST projects/<project_name>/plans/<measurement_id>/
         POST projects/<project_name>/plans/<measurement_id>/judge/
@@ -240,6 +246,7 @@ STANDINGS = {
         POST queues/<queue_id>/delete/
         POST queues/<queue_id>/open/
         DELETE api/projects/<project_name>/
+        POST api/projects/<project_name>/pivot-tests/
         POST api/projects/<project_name>/queues/
         DELETE api/runs/<run_id>/
         POST api/jobs/<job_id>/cancel/

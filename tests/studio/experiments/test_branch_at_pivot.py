@@ -29,7 +29,7 @@ def failed_run(command, project, server):
 
 def start_test(person, run, attempts=4, turn=2, reminder="<i>Only</i> 2 is missing."):
     pivot = save_label(person, Pivot(reminder=reminder), Place(run, turn))
-    address = reverse("pivot-tests", args=[run.pk])
+    address = reverse("pivot-branches", args=[run.pk])
     return signed_in(person).post(address, {"pivot": pivot.pk, "attempts": attempts})
 
 
@@ -86,7 +86,7 @@ def test_a_pivot_test_does_not_break_a_blind_review(failed_run, owner, reviewer,
 
     client = signed_in(reviewer)
     assert "is missing" not in client.get(address).text
-    assert "Pivot test" not in client.get(reverse("experiments", args=[project.slug])).text
+    assert "Branch test" not in client.get(reverse("experiments", args=[project.slug])).text
     assert api_as(reviewer).get(reverse("api-experiment", args=[test.pk])).status_code == 404
     assert "still in a review queue" in start_test(owner, failed_run).text
 
@@ -104,7 +104,7 @@ def test_deleting_a_rollout_is_announced_and_it_is_not_made_again(failed_run, ow
         1,
         None,
     )
-    assert "1 pivot test</a>" in client.get(f"/runs/{failed_run.pk}/delete/").text
+    assert "1 branch test</a>" in client.get(f"/runs/{failed_run.pk}/delete/").text
     assert api.delete(f"{route}?confirm={failed_run.pk}").json()["deleted"]
 
     page = client.get(reverse("experiment", args=[experiment])).text

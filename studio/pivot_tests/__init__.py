@@ -1,0 +1,1 @@
+"""Pivot tests: their job, pages and routes."""
