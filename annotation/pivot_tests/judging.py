@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from annotation.diagnoses.room import Room
 from annotation.kinds import Action
 from annotation.models.pivot_test import RightAction
 from annotation.reading.prompts import prompt_from
+from annotation.reading.room import Room
 from annotation.reading.shown_run import ShownRun
 from memory.llm.client import ChatClient
 from memory.store.models import Run
