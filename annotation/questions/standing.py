@@ -82,7 +82,7 @@ def _ranges(numbers: Sequence[str]) -> dict[str, str]:
     def place(number: str) -> int:
         return min(int(float(number) / width - least / width), MOST_NUMBER_GROUPS - 1)
 
-    groups = {}
+    groups: dict[str, str] = {}
     for members in (list(its) for _, its in groupby(numbers, place)):
         name = f"{members[0]}{RANGE}{members[-1]}" if members[1:] else members[0]
         groups |= dict.fromkeys(members, name)

@@ -101,8 +101,8 @@ def _fixed_choices(project: Project, listing: Listing) -> Iterator[Select]:
 def _answers(project: Project, listing: Listing) -> Iterator[Select]:
     for question in project.questions.exclude(kind="number").order_by("-pk")[:QUESTIONS_OFFERED]:
         heading = excerpt(str(question), 32)
-        values = {"": "any answer", **{v: v for v in question.values}, UNANSWERED: "not answered"}
-        choices = [(value, f"{heading}: {title}") for value, title in values.items()]
+        values = {"": "Any", **{v: v for v in question.values}, UNANSWERED: "Unanswered"}
+        choices = [(value, f"{title}: {heading}") for value, title in values.items()]
         yield Select(f"answer.{question.pk}", str(question), choices)
 
 

@@ -28,7 +28,7 @@ class WordingForm(forms.Form):
 
 
 class NewQuestionForm(WordingForm):
-    kind = forms.ChoiceField(label="Answered by", choices=Question.Kind.choices)
+    kind = forms.ChoiceField(label="Kind of answer", choices=Question.Kind.choices)
 
     def clean(self) -> None:
         """The field for choices is hidden, but still sent, when another kind is chosen."""

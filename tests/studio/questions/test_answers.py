@@ -5,6 +5,7 @@ from annotation.questions.answers import CheckedAnswer, save_model_answer
 from annotation.questions.editing import question_of, save_question
 from annotation.selection.filters import filtered_runs
 from memory.errors import Refused
+from memory.store.batches import add_to_batch
 from tests.support.diagnoses import booking
 from tests.support.questions import QUESTION
 from tests.support.reviewing import queue_of
@@ -89,6 +90,16 @@ def test_many_numbers_are_charted_in_ranges_that_the_filter_takes(answered, owne
     assert put(owner, question, runs[0], 4.0).json()["value"] == "4"
     assert detail(owner, question)["accuracy"][0]["mean_error"] == 3
     assert "Mean error" in signed_in(owner).get(f"/projects/airline/questions/{question.pk}/").text
+
+
+def test_the_chart_sets_batches_side_by_side(answered, owner, project):
+    question, runs = answered("yes", "yes", "yes", "no")
+    add_to_batch(project, "old", [run.pk for run in runs[:2]])
+    add_to_batch(project, "new", [run.pk for run in runs[2:]])
+    page = signed_in(owner).get(f"/projects/airline/questions/{question.pk}/")
+    value, bars = page.context["chart"][0]
+    assert (value, [bar.share for bar in bars]) == ("yes", [0.75, 1, 0.5])
+    assert list(filtered_runs(owner, project, bars[2].query)) == [runs[2]]
 
 
 def test_a_mistyped_filter_is_refused(answered, owner, project):
