@@ -171,14 +171,25 @@ def _label_in_slot(
 ) -> Label:
     events = [event.pk for event in (place.event, place.other_event) if event]
     kind, rejected = body.kind, [body.model] if isinstance(body, Rejection) else []
-    key = (origin, author.pk if author else credit, final, kind, events or place.turn, *rejected)
-    slot = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:32]
+    speaker = author.pk if author else credit
+    slot = _slot(origin, speaker, final, kind, events or place.turn, *rejected)
     label = Label.objects.filter(run=place.run, slot=slot).first() or Label(
         project_id=place.run.project_id, run=place.run, slot=slot, kind=kind, final=final
     )
     label.origin, label.author, label.credit = origin, author, credit
     label.turn, label.event, label.other_event = place.turn, place.event, place.other_event
     return label
+
+
+def slot_at(label: Label, turn: int | None) -> str:
+    """The slot that a label on a run or a turn would have at this turn."""
+    rejected = [label.drafted_by] if label.kind == Rejection.kind else []
+    speaker = label.author_id or label.credit
+    return _slot(label.origin, speaker, label.final, label.kind, turn, *rejected)
+
+
+def _slot(*key: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:32]
 
 
 def _contradicted_by(label: Label) -> QuerySet[Label]:

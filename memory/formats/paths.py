@@ -50,10 +50,17 @@ def read_paths(
 
 
 def read_sources(
-    sources: list[Source], progress: Progress = no_progress, *, mappings: Sequence[Mapping] = ()
+    sources: list[Source],
+    progress: Progress = no_progress,
+    *,
+    mappings: Sequence[Mapping] = (),
+    among: Sequence[Source] = (),
 ) -> Iterator[Result]:
-    """The same for files that are not in one folder on disk, such as those of an upload."""
-    return _read_given(Folder(sources, mappings=mappings), sources, progress)
+    """The same for files that are not in one folder on disk, such as those of an upload.
+
+    Files that they lie `among` are read only for their sake, as grades or continuations.
+    """
+    return _read_given(Folder([*among, *sources], mappings=mappings), sources, progress)
 
 
 def _read_together(
@@ -85,13 +92,17 @@ Report = Callable[[int, Source], None]
 def _read_folder(
     folder: Folder, sources: list[Source], report: Report, depth: int
 ) -> Iterator[Result]:
-    done = 0
-    for source in sorted(sources, key=_reading_order):
+    done, grades = 0, folder.grades
+    # Graders' files come last, when it is known which of them were used.
+    for source in sorted(sources, key=lambda one: (grades.has(one.path), _reading_order(one))):
         report(done, source)
         if whole := folder.absorbed.get(source.path):
             yield Skipped(str(source.path), f"read as part of {whole}")
         else:
-            yield from _read_file(LogFile(folder, source), _from(done, source, report), depth)
+            results = _read_file(LogFile(folder, source), _from(done, source, report), depth)
+            if grades.has_used(source.path):
+                results = (result for result in results if not isinstance(result, Skipped))
+            yield from results
         done += source.size
 
 

@@ -51,6 +51,8 @@ class Trials:
         self.verifier_files: dict[PurePosixPath, dict[str, Source]] = defaultdict(dict)
         self.off_scale: set[tuple[PurePosixPath, str]] = set()
         """The rewards that go beyond 0 to 1 in some trial, each with the folder of its job."""
+        self.used: set[PurePosixPath] = set()
+        """The folders of the trials in which a log was found."""
 
     def add_verifier_file(self, source: Source) -> None:
         folder = source.path.parent.parent
@@ -82,7 +84,14 @@ class Trials:
         # An agent's own session files lie deep within the trial's `agent` folder.
         within = (up.parent for up in log.parents if up.name in ("agent", SIMULATED_USER))
         folders = (log.parent, above, *within)
-        return next((self.by_folder[up] for up in folders if up in self.by_folder), None)
+        folder = next((up for up in folders if up in self.by_folder), None)
+        if folder is None:
+            return None
+        # A step's grade is in the result of its whole trial.
+        self.used.update(
+            (folder, folder.parent.parent if folder.parent.name == "steps" else folder)
+        )
+        return self.by_folder[folder]
 
     def grade(self, trial: Trial) -> dict[str, Any]:
         """Keyword arguments for a transcript."""

@@ -39,8 +39,22 @@ class Grades:
         self.logs: dict[TaskWithin, list[PurePosixPath]] = defaultdict(list)
         self.logged_tasks: set[str] = set()
         self.folders_with_logs: set[PurePosixPath] = set()
+        self.reports: set[PurePosixPath] = set()
+        self.used: set[PurePosixPath] = set()
         for source in sources:
             self._index(source)
+
+    def has(self, path: PurePosixPath) -> bool:
+        """Whether a grader wrote this file."""
+        is_output = path.parent.name == "verifier" or path.name == "test_output.txt"
+        return is_output or path in self.reports
+
+    def has_used(self, path: PurePosixPath) -> bool:
+        """Whether a grader wrote this file about a run that has been read."""
+        folder = path.parent.parent if path.parent.name == "verifier" else path.parent
+        if path.name == "test_output.txt":
+            path = path.with_name("report.json")
+        return self.has(path) and (path in self.used or folder in self.trials.used)
 
     def _index(self, source: Source) -> None:
         path = source.path
@@ -65,17 +79,21 @@ class Grades:
                 swe_bench.verdicts(report, path.parent.name), path.parents
             ):
                 self.verdicts[task, folder].append((path, verdict))
+                self.reports.add(path)
         if {"trial_name", "task_name"} <= report.keys():
             self.trials.add_result(path.parent, report)
+            self.reports.add(path)
         for entry in objects(content):
             if "trajectory_id" in entry and "failures" in entry:
                 self.failures[text(entry["trajectory_id"])].append((path, entry))
+                self.reports.add(path)
 
     def verdict(self, task: str, log: PurePosixPath) -> TaskVerdict | None:
         """The nearest report decides. Others that agree with it may say more."""
         ranked = list(self._reports_on(task, log))
         if not ranked or len({verdict.outcome for _, verdict in ranked[0]} - {"unknown"}) > 1:
             return None
+        self.used.update(path for equally_near in ranked for path, _ in equally_near)
         nearest = max(ranked[0], key=lambda found: found[1].outcome != "unknown")[1]
         if nearest.outcome != "failure":
             return nearest
@@ -122,8 +140,11 @@ class Grades:
 
     def failure_entry(self, key: str, log: PurePosixPath) -> Json | None:
         """AgentRx's labels for a run."""
-        entries = self.failures.get(key, [])
-        return max(entries, key=lambda e: _closeness(e[0], log))[1] if entries else None
+        if not (entries := self.failures.get(key)):
+            return None
+        path, entry = max(entries, key=lambda found: _closeness(found[0], log))
+        self.used.add(path)
+        return entry
 
 
 def _may_hold_grades(source: Source) -> bool:

@@ -13,13 +13,21 @@ from memory.files.sources import Source
 from memory.progress import Progress, no_progress
 from memory.store.matching import Incoming, Neighbours
 from memory.store.models import Project, Run, SourceFile
-from memory.store.originals import drop_superseded, keep_original, kept_copy
+from memory.store.originals import (
+    KeptSource,
+    drop_beginnings,
+    drop_superseded,
+    keep_original,
+    kept_copy,
+)
 from memory.store.saving import Saved, save_runs
 from memory.text.storable import storable
 
 # About a fifth of a second of writing, which is how long a reviewer's save may have to wait.
 CHUNK_TOKENS = 400_000
 CHUNK_RUNS = 100
+FIRST_CHUNK_RUNS = 4
+"""So that the list has something to show at once. Each later chunk may be four times as large."""
 
 
 class Stored(NamedTuple):
@@ -33,7 +41,7 @@ def store_runs(
     """Save each run that was found, and pass everything else on. Doing it twice is harmless."""
     originals, files = _Originals(project, progress), _Files(project)
     chunk: list[tuple[Found, Incoming]] = []
-    tokens = 0
+    tokens, most_runs = 0, FIRST_CHUNK_RUNS
     for result in results:
         if not isinstance(result, Found):
             yield result
@@ -46,9 +54,9 @@ def store_runs(
             continue
         chunk.append((result, incoming))
         tokens += sum(turn.tokens for turn in incoming.turns)
-        if tokens >= CHUNK_TOKENS or len(chunk) >= CHUNK_RUNS:
+        if tokens >= CHUNK_TOKENS or len(chunk) >= most_runs:
             yield from _save(project, chunk, originals)
-            chunk, tokens = [], 0
+            chunk, tokens, most_runs = [], 0, min(most_runs * 4, CHUNK_RUNS)
     yield from _save(project, chunk, originals)
     originals.finish_file()
 
@@ -82,10 +90,9 @@ class _Files:
                 may_be_kept = original.size in self.kept_sizes
                 copy = kept_copy(self.project, original) if may_be_kept else None
             member = storable(str(source.path).removeprefix(str(original.path)))
-            self.source, self.current = (
-                source,
-                Neighbours(set(), self.current.in_import, copy, member),
-            )
+            is_kept = isinstance(original, KeptSource)
+            self.source = source
+            self.current = Neighbours(set(), self.current.in_import, copy, member, is_kept)
         return self.current
 
 
@@ -106,6 +113,7 @@ class _Originals:
         self.kept: SourceFile | None = None
         self.duplicates: list[int] = []
         """The runs that the current file repeats, until it is known whether it is kept."""
+        self.has_known_runs = False
         self.grown: set[int] = set()
         self.parts: set[int] = set()
 
@@ -117,6 +125,7 @@ class _Originals:
             self._start_file(source)
         for found, saved in stored:
             run = saved.run
+            self.has_known_runs |= saved.status != "imported"
             is_news = saved.status != "duplicate" or saved.was_mended
             # A duplicate lacks its file if the import that stored it was cut off just here.
             if is_news or not run.source_file_id:
@@ -149,9 +158,10 @@ class _Originals:
 
     def finish_file(self) -> None:
         """A growing session keeps one original, and not one for each time that it was imported."""
-        if self.kept and self.grown:
+        if self.kept and self.source and self.has_known_runs:
             self.save_links()
             drop_superseded(self.kept, self.grown, self.parts)
+            drop_beginnings(self.kept, self.source)
 
     def _keep(self, source: Source) -> SourceFile:
         return keep_original(self.project, source, self.progress)

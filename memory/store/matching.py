@@ -34,6 +34,8 @@ class Neighbours:
     """The original with the same bytes, if the file has been imported before."""
     member: str = ""
     """The file's path within that original, if that is an archive."""
+    is_kept: bool = False
+    """The file is that original itself, and so older than any correction to its runs."""
 
     def add(self, run: Run) -> None:
         self.in_file.add(run.pk)
@@ -150,13 +152,16 @@ class KnownRuns:
         original, transcript = log.neighbours.earlier_copy, log.transcript
         if original is None:
             return None
+        source_id = transcript.source_id[-ID_LENGTH:]
         there = original.runs.filter(
             source_line=log.source_line,
             source_name__endswith=log.neighbours.member,
-            source_id__in=("", transcript.source_id[-ID_LENGTH:]),
-            task_id__in=("", transcript.task_id),
-            attempt__in=("", transcript.attempt),
+            source_id__in=("", source_id),
         )
+        # Read without the files that were around it, a log may lack the ids that they gave.
+        for name in ("task_id", "attempt"):
+            if value := getattr(transcript, name):
+                there = there.filter(**{f"{name}__in": ("", value)})
         # A run that has had the log's fingerprint was read alike, and is not this log's.
         taken = set(self._by_digest.get(log.fingerprints[-1], ()))
         run_ids = [

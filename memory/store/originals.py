@@ -3,6 +3,9 @@
 import hashlib
 import tempfile
 from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import PurePosixPath
+from typing import IO, cast
 
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -15,6 +18,29 @@ from memory.store.models import Project, SourceFile
 from memory.text.storable import storable
 
 CHUNK = 2**20
+BEGINNINGS_CHECKED = 3
+
+
+class KeptSource(Source):
+    """An original, to be read again."""
+
+
+def as_source(original: SourceFile) -> KeptSource:
+    return KeptSource(PurePosixPath(original.name), original.size, partial(_open, original))
+
+
+def _open(original: SourceFile) -> IO[bytes]:
+    return cast("IO[bytes]", _Unpacked(default_storage.open(original.stored_as)))
+
+
+class _Unpacked(zstd.ZstdFile):
+    def __init__(self, packed: File) -> None:
+        self.packed = packed
+        super().__init__(packed)
+
+    def close(self) -> None:
+        super().close()
+        self.packed.close()
 
 
 def keep_original(project: Project, source: Source, progress: Progress = no_progress) -> SourceFile:
@@ -43,11 +69,29 @@ def keep_original(project: Project, source: Source, progress: Progress = no_prog
 
 def kept_copy(project: Project, source: Source) -> SourceFile | None:
     """The original with this file's bytes, if the project has one."""
+    return project.source_files.filter(sha256=_digest(source, source.size)).first()
+
+
+def _digest(source: Source, size: int) -> str:
+    """Of the file's first `size` bytes."""
     digest = hashlib.sha256()
     with source.open_raw() as raw:
-        while chunk := raw.read(CHUNK):
+        while chunk := raw.read(min(CHUNK, size)):
             digest.update(chunk)
-    return project.source_files.filter(sha256=digest.hexdigest()).first()
+            size -= len(chunk)
+    return digest.hexdigest()
+
+
+def drop_beginnings(newer: SourceFile, source: Source) -> None:
+    """Delete the copies that were made of a file before more was appended to it."""
+    shorter = newer.project.source_files.filter(name=newer.name, size__lt=newer.size)
+    for original in shorter.order_by("-pk")[:BEGINNINGS_CHECKED]:
+        if original.sha256 == _digest(source, original.size):
+            with transaction.atomic():
+                newer.also_holds.add(*original.also_holds.values_list("pk", flat=True))
+                original.runs.update(source_file=newer)
+                original.delete()
+            default_storage.delete(original.stored_as)
 
 
 def drop_superseded(newer: SourceFile, grown: Collection[int], parts: Collection[int]) -> None:
@@ -74,6 +118,6 @@ def _runs_in(original: SourceFile) -> set[int]:
 
 
 def read_original(original: SourceFile) -> Iterator[bytes]:
-    with default_storage.open(original.stored_as) as packed, zstd.open(packed) as stream:
+    with _open(original) as stream:
         while chunk := stream.read(CHUNK):
             yield chunk

@@ -1,13 +1,22 @@
-"""Replacing the turns of a live run whose start arrived after its middle."""
+"""Replacing a run's turns: a trace's start arrived late, or its log is now read differently."""
 
 from django.db import transaction
+from msgspec.structs import replace
 
 from memory.store import identity
 from memory.store.matching import Incoming
-from memory.store.models import Fingerprint, Run
+from memory.store.models import Fingerprint, Run, SourceFile
+from memory.store.outcomes import GRADE_DETAILS
 from memory.store.replays import append_events, recorded_replay
-from memory.store.saving import short_request
+from memory.store.saving import insert_run, short_request, take_details
 from memory.store.turns import load_turns, replace_ending
+
+INHERITED = (
+    *("task_id", "attempt", "benchmark", "task_key", "parent_id", "source_file_id", "source_name"),
+    *("outcome", "reported_outcome", "outcome_inferred", "reward", "scores", "invalid"),
+)
+"""What a run may have from other files or from people, and so passes on to its new reading."""
+EARLIER_READING = "This is an earlier reading of its log, which is now read differently."
 
 
 @transaction.atomic
@@ -26,3 +35,53 @@ def rewrite_run(run: Run, incoming: Incoming) -> None:
     Fingerprint.objects.get_or_create(project_id=run.project_id, digest=run.fingerprint, run=run)
     if transcript.events:
         append_events(recorded_replay(run), transcript.events)
+
+
+@transaction.atomic
+def reread_run(run: Run, incoming: Incoming) -> None:
+    """Give the run today's reading of its log. Unless the text is the same, its replays go."""
+    log, task_key = incoming.transcript, run.task_key
+    if run.fingerprint == incoming.fingerprints[-1]:
+        replace_ending(run, load_turns(run), incoming.turns)
+    else:
+        rewrite_run(run, incoming)
+    # The task key stays, so that the run keeps its side of every dataset's split.
+    run.task_key, run.format, run.incomplete = task_key, log.format, log.incomplete
+    run.started_at = log.started_at
+    run.findings_cover = run.reasons_version = 0
+    run.save()
+    take_details(run, log, replacing=True)
+
+
+@transaction.atomic
+def succeed_run(old: Run, incoming: Incoming) -> Run:
+    """Store today's reading as a new run, which takes the old one's grade and place."""
+    new = insert_run(old.project, incoming)
+    for name in INHERITED:
+        setattr(new, name, getattr(old, name))
+    new.reasons_version = 0
+    new.save()
+    graded = {name: getattr(old.details.values, name) for name in GRADE_DETAILS}
+    metadata = old.details.values.metadata
+    new.details.values = replace(new.details.values, **graded)
+    new.details.save()
+    take_details(new, replace(incoming.transcript, metadata=metadata), replacing=False)
+    for change in old.outcome_changes.order_by("pk"):
+        change.pk, change.run = None, new
+        change.save()
+    new.batches.set(old.batches.all())
+    old.children.update(parent=new)
+    for original in SourceFile.objects.filter(also_holds=old):
+        original.also_holds.add(new)
+    retire_run(old, f"Today's is run {new.pk}.")
+    return new
+
+
+@transaction.atomic
+def retire_run(run: Run, successor: str = "") -> None:
+    """It stays for its labels' sake, but in no batch and, being incomplete, in no training data."""
+    if run.source_file:
+        run.source_file.also_holds.add(run)
+    run.source_file, run.incomplete = None, f"{EARLIER_READING} {successor}".strip()
+    run.save(update_fields=["source_file", "incomplete"])
+    run.batches.clear()

@@ -11,7 +11,7 @@ from memory.store.context import refresh_context
 from memory.store.grades import store_first_reasons
 from memory.store.matching import ID_LENGTH, Ids, Incoming, KnownRuns, Match
 from memory.store.metadata import index_metadata, measures
-from memory.store.models import Fingerprint, Project, Run, RunDetails
+from memory.store.models import Fingerprint, OutcomeChange, Project, Run, RunDetails
 from memory.store.outcome_history import is_old_download, store_history
 from memory.store.outcomes import GRADE_DETAILS, Regrading, grade_fields, take_grade
 from memory.store.replays import append_events, events_of, recorded_replay
@@ -69,6 +69,13 @@ def save_runs(project: Project, logs: Sequence[Incoming]) -> list[Saved]:
             saved.append(Saved(unsaved[-1][0], "imported"))
     insert_unsaved()
     return saved
+
+
+def insert_run(project: Project, incoming: Incoming) -> Run:
+    """As a new run, whatever it may match."""
+    run = _new_run(project, incoming)
+    _insert(project, [(run, incoming)])
+    return run
 
 
 def short_request(transcript: Transcript) -> str:
@@ -136,12 +143,21 @@ def _update(match: Match, incoming: Incoming) -> Saved:
     if match.kind != "reread":
         refresh_context(run, log)
     _fill_gaps(run, log)
-    _take_details(run, log, replacing=grew or was_mended)
+    take_details(run, log, replacing=grew or was_mended)
     regrading: Regrading = "same"
-    if (grew or was_mended or _has_other_grade(run, log)) and not is_old_download(run, log):
+    if (grew or was_mended or _has_other_grade(run, log)) and not _is_outdated(run, incoming):
         regrading = take_grade(run, log, incoming.source_name, grew=grew or was_mended)
     status: Literal["extended", "duplicate"] = "extended" if grew else "duplicate"
     return Saved(run, status, regrading, was_mended, reads_differently=match.kind == "reread")
+
+
+def _is_outdated(run: Run, incoming: Incoming) -> bool:
+    """Whether the log's grade is known to be older than the run's."""
+    if incoming.neighbours.is_kept:
+        by_files = run.outcome_changes.exclude(OutcomeChange.BY_A_PERSON)
+        if run.details.values.score_changes or by_files.exclude(before="unknown").exists():
+            return True
+    return is_old_download(run, incoming.transcript)
 
 
 def _has_other_grade(run: Run, log: Transcript) -> bool:
@@ -192,7 +208,7 @@ def _fill_gaps(run: Run, log: Transcript) -> None:
         run.save(update_fields=names)
 
 
-def _take_details(run: Run, log: Transcript, *, replacing: bool) -> None:
+def take_details(run: Run, log: Transcript, *, replacing: bool) -> None:
     """A log that is `replacing` the run's turns is newer. Any other only adds what is missing."""
     stored = run.details.values
     if replacing:

@@ -29,6 +29,8 @@ class Project(models.Model):
     memory_settings = StructField(MemorySettings, null=True)
     """The budget for new replays. Proposed from the runs' lengths at the first replay."""
     grading_settings = StructField(GradingSettings, null=True)
+    mappings = StructField(tuple[str, ...], default=tuple)
+    """As their authors wrote them, the newest first. Every import uses them."""
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

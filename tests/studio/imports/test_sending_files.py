@@ -88,7 +88,7 @@ def test_the_report_says_what_came_in_was_repaired_and_was_refused(reviewer, mem
         "exp/../../<b>cut.jsonl": LINE[:-9],
     }
     page = upload(reviewer, files)
-    assert "2 runs imported, 1 with repairs or gaps, 1 rejected, 1 other file skipped." in page
+    assert "2 runs imported, 1 with repairs or gaps, 1 rejected." in page
     assert "NUL characters were replaced" in page
     assert "exp/&lt;b&gt;cut.jsonl" in page
     assert Run.objects.get(task_id="T-1").outcome == "success"
