@@ -10,13 +10,15 @@ from memory.paging import blockers
 from memory.paging.recall import Question, answer, find_pages, search_pages
 from memory.paging.tool import MAX_PAGES
 from memory.policies import find_policy
-from memory.proactive.agent import framed, intervene
-from memory.settings import MemorySettings
+from memory.proactive.agent import framed, has_decided, intervene, remind
+from memory.proactive.schedule import changes_something, is_final
+from memory.settings import BEFORE_CHANGES, MemorySettings
 from memory.state.context import Context
 from memory.state.history import History
 from memory.state.requests import Engine
+from memory.text.effects import ToolEffects
 from memory.text.tokens import MESSAGE_OVERHEAD
-from memory.transcript import Turn
+from memory.transcript import Message, Turn
 
 
 class _Saved(msgspec.Struct, frozen=True):
@@ -28,11 +30,15 @@ class _Saved(msgspec.Struct, frozen=True):
 
 
 class Memory:
-    """Observe turn 0. Then, for each turn: `prepare`, let the agent act, and `observe` the turn."""
+    """Observe turn 0. Then, for each turn: `prepare`, let the agent reply, and `observe` the turn.
+    If memory `holds_back` the reply, prepare again and ask the agent again."""
 
-    def __init__(self, settings: MemorySettings, engine: Engine) -> None:
+    def __init__(
+        self, settings: MemorySettings, engine: Engine, effects: ToolEffects | None = None
+    ) -> None:
         settings.check()
         self.settings = settings
+        self.effects = effects or ToolEffects()
         self._delivered = 0
         self._reminder: str | None = None
         self._attach(History(settings), engine)
@@ -66,18 +72,46 @@ class Memory:
         self._context = Context(history.turns[0], view, note, tokens, self.new_events())
         return self._context
 
+    @property
+    def may_hold_back(self) -> bool:
+        """Whether the reply to the prepared context must wait for `holds_back`. Once in a turn."""
+        return self.settings.reminders == BEFORE_CHANGES and not has_decided(self.history)
+
+    def holds_back(self, reply: Message) -> bool:
+        """True if the agent is to be reminded before it acts so. The engine never sees `reply`."""
+        return self._review(reply, held_back=reply.text)
+
+    def foresee(self, turn: Turn) -> None:
+        """For a recorded turn, before `prepare` or `skip`: remind where a live memory would."""
+        if turn.messages and not turn.is_rewound:
+            self._review(turn.messages[0], held_back="")
+
+    def _review(self, reply: Message, held_back: str) -> bool:
+        history = self.history
+        self._decide()
+        if not self.may_hold_back:
+            return False
+        if not (changes_something(reply, self.effects) or is_final(reply, history.turns[-1])):
+            return False
+        if reminder := remind(history, self.engine, held_back):
+            self._reminder, self._context = reminder, None
+        return bool(reminder)
+
     def skip(self) -> None:
         """In place of `prepare`, where the context is not wanted. Later contexts are the same."""
         self._policy.skip(self.settings.window_tokens - self._policy.note_tokens(self._note()))
 
     def _note(self) -> str:
         """The reminder for the next turn, framed. It never takes more than half the window."""
+        room = self.settings.window_tokens // 2 - MESSAGE_OVERHEAD
+        return framed(self._decide(), room, self.history.count)
+
+    def _decide(self) -> str:
         if not self.history.turns:
             raise ValueError("Memory must observe turn 0 before it can prepare a context.")
         if self._reminder is None:
             self._reminder = intervene(self.history, self.engine)
-        room = self.settings.window_tokens // 2 - MESSAGE_OVERHEAD
-        return framed(self._reminder, room, self.history.count)
+        return self._reminder
 
     def new_events(self) -> tuple[AnyEvent, ...]:
         """The events that no context or earlier call has carried, recalls and blockers included."""
@@ -144,10 +178,11 @@ class Memory:
         engine: Engine,
         turns: Sequence[Turn],
         events: Iterable[AnyEvent],
+        effects: ToolEffects | None = None,
     ) -> "Memory":
         """A memory that has observed these turns, made from stored events and with no call.
         Events that stand after the next turn are left out."""
-        memory = cls(settings, engine)
+        memory = cls(settings, engine, effects)
         history = History.before(len(turns), turns, settings, events)
         memory._attach(history, engine)
         memory._delivered = len(history.events)

@@ -93,6 +93,8 @@ class Intervention(Event, frozen=True, kw_only=True, tag="intervention"):
     forgetting: Forgetting | None = None
     entries: tuple[str, ...] = ()
     """The ids of the bank entries that ground the reminder."""
+    held_back: str = ""
+    """In a live run: the reply that this reminder stopped. The agent was then asked again."""
 
 
 class Compaction(Event, frozen=True, kw_only=True, tag="compaction"):

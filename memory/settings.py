@@ -15,8 +15,10 @@ RECALL_MODES = {
     "raw": "The chosen pages as they are",
     "off": "No recalls",
 }
+BEFORE_CHANGES = "before-changes"
 REMINDER_MODES = {
-    "selective": "A reminder or silence",
+    "selective": "A reminder or silence before every turn",
+    BEFORE_CHANGES: "Only before a change or the final answer, and after a repeated error",
     "whole-bank": "The whole bank, always shown",
     "always": "A reminder at every turn",
     "no-bank": "A reminder or silence, without a bank",

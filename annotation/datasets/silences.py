@@ -22,6 +22,7 @@ from annotation.datasets.taught import TaughtMemory
 from annotation.kinds import MissedReminder, NoPivot, Pivot
 from memory.engines.model.answers import SILENCE
 from memory.events import Failure, Intervention
+from memory.settings import BEFORE_CHANGES
 from memory.state.pages import turn_text
 from memory.state.requests import WINDOW_TURNS
 from memory.text.relevance import best_matches
@@ -98,6 +99,7 @@ def _first_doubtful_turn(run: ReviewedRun, verdicts: Verdicts) -> int:
     watched = any(
         isinstance(kept.event, Intervention) and author_of(kept.engine) == "model"
         for replay in run.replays
+        if replay.settings.reminders != BEFORE_CHANGES
         for kept in replay.events
     )
     if run.outcome == "success" or (run.outcome == "unknown" and (cleared or watched)):

@@ -1,12 +1,14 @@
 """The memory agent's two phases before a turn: update the bank, then remind or stay silent."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, takewhile
 
 from msgspec.structs import replace
 
-from memory.events import BankUpdate, Intervention
+from memory.events import BankUpdate, Failure, Intervention
 from memory.proactive.retrieval import retrieve
+from memory.proactive.schedule import repeats_error
+from memory.settings import BEFORE_CHANGES
 from memory.state.bank import Entry
 from memory.state.history import History
 from memory.state.requests import Engine, EngineError, InterventionAnswer
@@ -16,12 +18,28 @@ REMINDER_FRAME = "<memory_context>\n{}\nThis may be out of date: check it first.
 
 
 def intervene(history: History, engine: Engine) -> str:
-    """Record both phases. Gives the reminder, or an empty text."""
+    """Record the phases that are due before the agent acts. Gives the reminder, if any."""
     mode = history.settings.reminders
     if mode == "off":
         return ""
-    if mode != "no-bank":
+    if mode != "no-bank" and history.is_bank_due:
         _update_bank(history, engine)
+    if mode == BEFORE_CHANGES and not repeats_error(history.turns):
+        return ""
+    return remind(history, engine)
+
+
+def has_decided(history: History) -> bool:
+    """Whether the second phase has been tried for the next turn."""
+    return any(
+        isinstance(event, Intervention)
+        or (isinstance(event, Failure) and event.stage == "intervention")
+        for event in takewhile(lambda e: e.turn >= history.next_turn, reversed(history.events))
+    )
+
+
+def remind(history: History, engine: Engine, held_back: str = "") -> str:
+    """Record the second phase. `held_back` is the reply that a reminder would stop."""
     try:
         answer = _decide(history, engine)
     except EngineError as error:
@@ -35,6 +53,7 @@ def intervene(history: History, engine: Engine) -> str:
             entries=tuple(filter(history.bank.get, answer.entries)),
             cites=history.cited(answer.cites),
             calls=answer.calls,
+            held_back=held_back if answer.text else "",
         )
     )
     return answer.text or ""

@@ -1,6 +1,7 @@
 """What a replay with a model would cost, worked out without calling one."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from memory.engines.extractive import ExtractiveEngine
 from memory.engines.model.prompts import prompt_for
@@ -19,19 +20,23 @@ from memory.state.requests import (
     Request,
     SummaryRequest,
     TextAnswer,
-    Watch,
 )
+from memory.text.effects import ToolEffects
 from memory.transcript import Turn
 
 TYPICAL_BANK_REPLY = 120
+TYPICAL_BANK_STEP = 500
 TYPICAL_DECISION = 30
 
 
-def estimate(runs: Sequence[Sequence[Turn]], settings: MemorySettings) -> CostEstimate:
-    """Replays the runs with the extractive engine, and measures the prompt of every request."""
+def estimate(
+    runs: Sequence[Sequence[Turn]], settings: MemorySettings, effects: Sequence[ToolEffects] = ()
+) -> CostEstimate:
+    """Replays the runs with the extractive engine, and measures the prompt of every request.
+    `effects` has one for each run. Without it, they are guessed."""
     meter = _Meter()
-    for turns in runs:
-        replay(turns, settings, meter)
+    for turns, known in zip_longest(runs, effects):
+        replay(turns, settings, meter, effects=known)
     return meter.total
 
 
@@ -63,8 +68,10 @@ class _Meter:
         return self._engine.summary(request)
 
     def _count(self, request: Request) -> None:
-        if isinstance(request, Watch):
-            written = TYPICAL_BANK_REPLY if isinstance(request, BankRequest) else TYPICAL_DECISION
+        if isinstance(request, BankRequest):
+            written = TYPICAL_BANK_REPLY if request.unbanked == 1 else TYPICAL_BANK_STEP
+        elif isinstance(request, InterventionRequest):
+            written = TYPICAL_DECISION
         else:
             written = request.max_tokens
         self.total.add(prompt_tokens(prompt_for(request)), written)

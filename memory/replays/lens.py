@@ -82,8 +82,11 @@ def look(turns: Sequence[Turn], turn: int, settings: MemorySettings) -> Lens:
         return Lens((), 0, ())
     for earlier in turns[:turn]:
         if earlier.number:
+            memory.foresee(earlier)
             memory.skip()
         memory.observe(earlier)
+    if turn < len(turns):
+        memory.foresee(turns[turn])
     context, history = memory.prepare(), memory.history
     needs = _needs_at(turns, turn)
     recall = history.recall if context.view.foot else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memory.events import AnyEvent, BankUpdate, Compaction, Failure, Intervention, Page, Recall
 from memory.paging.recall import find_pages
-from memory.settings import MemorySettings
+from memory.settings import BEFORE_CHANGES, MemorySettings
 from memory.state.history import History
 from memory.state.pages import RawPage
 from memory.state.requests import (
@@ -19,7 +19,7 @@ from memory.state.requests import (
 )
 from memory.transcript import Turn, seen_turns
 
-JUDGED_REMINDERS = ("selective", "always", "no-bank")
+JUDGED_REMINDERS = ("selective", BEFORE_CHANGES, "always", "no-bank")
 
 
 class Exchange(NamedTuple):

@@ -6,13 +6,16 @@ from typing import NamedTuple
 from memory.core import Memory
 from memory.errors import Refused
 from memory.events import AnyEvent, Failure, Recall
+from memory.llm.faults import Pending
 from memory.paging.blockers import final_answer
 from memory.paging.recall import Question, fold, pages_before, search_pages
 from memory.progress import Progress, no_progress
+from memory.replays.looking_ahead import LookingAhead
 from memory.settings import MemorySettings
 from memory.state.context import Context
 from memory.state.history import History
 from memory.state.requests import Engine
+from memory.text.effects import ToolEffects
 from memory.transcript import Turn
 
 MAX_INTENT_LENGTH = 2_000
@@ -29,6 +32,7 @@ def contexts(memory: Memory, turns: Sequence[Turn]) -> Iterator[tuple[Turn, Cont
     """Drive a new memory through a run. Gives each turn after 0, with the context before it."""
     for turn in turns:
         if turn.number:
+            memory.foresee(turn)
             yield turn, memory.prepare()
             if (text := final_answer(turn)) is not None:
                 memory.check_answer(text)
@@ -40,12 +44,19 @@ def replay(
     settings: MemorySettings,
     engine: Engine,
     progress: Progress = no_progress,
+    effects: ToolEffects | None = None,
 ) -> Replayed:
-    memory = Memory(settings, engine)
+    """With request files, raises `Pending` once every call that can be made has been."""
+    ahead = LookingAhead(engine)
+    memory = Memory(settings, ahead, effects)
     sizes = [0] if turns else []
-    for turn, context in contexts(memory, turns):
-        sizes.append(context.tokens)
-        progress(turn.number + 1, len(turns))
+    for _, context in contexts(memory, turns):
+        ahead.end_turn()
+        if not ahead.awaited:
+            sizes.append(context.tokens)
+        progress(len(sizes), len(turns))
+    if ahead.awaited:
+        raise Pending
     return Replayed(tuple(memory.history.events), tuple(sizes))
 
 

@@ -40,7 +40,7 @@ def rewind(
             fresh.agent_tokens += usage.prompt_tokens + usage.completion_tokens
     earlier_events = [event for event in events if event.turn < turn]
     fresh.memory = Memory.resume(
-        fresh.memory.settings, fresh.setup.engine, turns[:turn], earlier_events
+        fresh.memory.settings, fresh.setup.engine, turns[:turn], earlier_events, fresh.setup.effects
     )
     fresh.context_sizes = tuple(context_sizes[:turn])
     return fresh

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ from memory.rollouts.environments.base import Environment, Episode, Task, call_t
 from memory.rollouts.results import Ending
 from memory.settings import MemorySettings
 from memory.state.requests import Engine
+from memory.text.effects import ToolEffects
 from memory.text.tokens import estimate_tokens
 from memory.transcript import Message, ToolCall, Turn
 
@@ -48,6 +49,12 @@ class Setup:
     environment: Environment
     agent: Agent
     engine: Engine
+    changing_tools: Mapping[str, bool] | None = None
+    """The project's word on which tools change things."""
+
+    @property
+    def effects(self) -> ToolEffects:
+        return ToolEffects(self.environment.tools, self.changing_tools)
 
 
 def seed_of(*parts: object) -> int:
@@ -60,7 +67,7 @@ class Rollout:
     def __init__(self, setup: Setup, settings: MemorySettings, task: Task, seed: int) -> None:
         self.setup, self.task, self.seed = setup, task, seed
         self.episode: Episode = setup.environment.start(task.id)
-        self.memory = Memory(settings, setup.engine)
+        self.memory = Memory(settings, setup.engine, setup.effects)
         self.recaller = setup.engine
         """The engine that answers the agent's recalls. In a tree it is the model being trained."""
         self.ending: Ending | None = None
@@ -109,10 +116,18 @@ class Rollout:
         elif self.agent_tokens + self.memory_tokens + prompt_tokens > design.max_tokens:
             self.ending = "token_cap"
         elif message := self._ask(context.messages):
+            if self._is_held_back(message):
+                return self.next_message()
             self.context_sizes += (context.tokens,)
             self.resurfacings += resurfaces_plan(context.view)
             return message
         return None
+
+    def _is_held_back(self, message: Message) -> bool:
+        if self.ending or self._turn == self.setup.design.plan_step:
+            return False
+        with self._timing_memory():
+            return self.memory.holds_back(message)
 
     def _ask(self, context: Sequence[Message]) -> Message | None:
         tools = () if self._turn == self.setup.design.plan_step else self.tools

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 
 from memory.events import AnyEvent, BankUpdate, Compaction, Failure, Intervention, Page, Recall
-from memory.settings import MemorySettings
+from memory.settings import BEFORE_CHANGES, MemorySettings
 from memory.state.bank import Bank
 from memory.state.pages import RawPage
 from memory.state.requests import (
@@ -126,13 +126,27 @@ class History:
         )
 
     def bank_request(self) -> BankRequest:
-        return BankRequest(self.next_turn, self.turns[0], self._recent(), self.bank)
+        turn = self.next_turn
+        unbanked = turn - self._banked_by(turn - 1)
+        return BankRequest(turn, self.turns[0], self._recent(), self.bank, unbanked=unbanked)
 
     def intervention_request(self) -> InterventionRequest:
-        must_remind = self.settings.reminders == "always"
+        turn, must_remind = self.next_turn, self.settings.reminders == "always"
+        unbanked, recent = turn - self._banked_by(turn), self._recent()
         return InterventionRequest(
-            self.next_turn, self.turns[0], self._recent(), self.bank, self.said, must_remind
+            turn, self.turns[0], recent, self.bank, self.said, must_remind, unbanked=unbanked
         )
+
+    @property
+    def is_bank_due(self) -> bool:
+        return self._banked_by(self.next_turn) == self.next_turn
+
+    def _banked_by(self, turn: int) -> int:
+        """How many turns the bank has taken in by the time that `turn` is taken. In larger steps,
+        it takes a window at once, just before the first of those turns would leave the prompts."""
+        if self.settings.reminders != BEFORE_CHANGES:
+            return turn
+        return turn - (turn - 1) % WINDOW_TURNS if turn > WINDOW_TURNS else 0
 
     def _recent(self) -> tuple[Turn, ...]:
         return tuple(self.turns[max(1, self.next_turn - WINDOW_TURNS) :])

@@ -56,6 +56,12 @@ class Watch:
     recent: tuple[Turn, ...]
     """The last `WINDOW_TURNS` turns, without turn 0."""
     bank: Bank
+    unbanked: int = field(default=0, kw_only=True)
+    """How many of the latest turns the bank has yet to take in. Turn 0 counts."""
+
+    @property
+    def first_unbanked(self) -> int:
+        return self.turn - self.unbanked
 
     @cached_property
     def task_text(self) -> str:
@@ -74,10 +80,12 @@ class Watch:
 class BankRequest(Watch):
     """Phase 1: bring the bank up to date."""
 
+    unbanked: int = field(default=1, kw_only=True)
+
 
 @dataclass(frozen=True)
 class InterventionRequest(Watch):
-    """Phase 2: remind or stay silent. The bank has had this turn's update."""
+    """Phase 2: remind or stay silent. The bank has had any update that was due."""
 
     said: tuple[Intervention, ...] = ()
     """The latest reminders, oldest first, so that none is repeated."""

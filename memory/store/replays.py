@@ -17,6 +17,7 @@ from memory.state.requests import Engine
 from memory.store.findings import store_findings
 from memory.store.models import Project, Replay, Run, StoredEvent
 from memory.store.turns import load_turns
+from memory.text.effects import ToolEffects
 
 RECORDED = "recorded"
 UNKNOWN_POLICY = ""
@@ -74,7 +75,7 @@ def recorded_replay(run: Run, settings: MemorySettings | None = None, engine: st
     return save_replay(run, settings, engine, (), origin="recorded", key=RECORDED)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def append_events(
     replay: Replay,
     events: Sequence[AnyEvent],
@@ -180,11 +181,12 @@ def replay_run(
     engine: Engine,
     key: str | None = None,
     progress: Progress = no_progress,
+    effects: ToolEffects | None = None,
 ) -> Replay:
     """Store a new replay and the run's findings. A `key` that has done this run is not redone."""
     if key and (done := run.replays.filter(key=key).first()):
         return done
     turns = load_turns(run)
-    events, context_sizes = replay(turns, settings, engine, progress)
+    events, context_sizes = replay(turns, settings, engine, progress, effects)
     store_findings(run, turns)
     return save_replay(run, settings, engine.name, events, context_sizes, key=key)

@@ -86,12 +86,12 @@ def insert_turns_of(turns: Sequence[tuple[Run, NewTurn]]) -> None:
     search_index.add([(row[0], new.words) for row, (_, new) in zip(rows, turns, strict=True)])
 
 
-@transaction.atomic
-def append_messages(run: Run, messages: Sequence[Message]) -> None:
-    """Continue a run, and refresh its totals. Results and replies join its last turn."""
-    run.refresh_from_db(fields=TOTALS, from_queryset=Run.objects.select_for_update())
+@transaction.atomic(savepoint=False)
+def append_messages(run: Run, messages: Sequence[Message], latest: Turn | None = None) -> None:
+    """Continue a run that is locked, and whose totals are current. Results and replies join its
+    `latest` turn, which is read unless it is given."""
     joining, *following = split_turns(messages)
-    ending = [load_turn(run, run.turn_count)] if joining.messages else []
+    ending = [latest or load_turn(run, run.turn_count)] if joining.messages else []
     turns = [Turn(last.number, last.messages + joining.messages) for last in ending]
     turns += [Turn(run.turn_count + turn.number, turn.messages) for turn in following]
     replace_ending(run, ending, [NewTurn(turn) for turn in turns])

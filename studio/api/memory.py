@@ -67,6 +67,9 @@ class RecallSerializer(EventSerializer):
 class InterventionSerializer(EventSerializer):
     text = serializers.CharField(source="event.text", allow_null=True, help_text="Null is silence.")
     forgetting = serializers.CharField(source="event.forgetting", allow_null=True)
+    held_back = serializers.CharField(
+        source="event.held_back", help_text="The reply that a live reminder stopped, or empty."
+    )
 
 
 class CompactionSerializer(EventSerializer):

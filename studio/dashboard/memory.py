@@ -8,6 +8,7 @@ from django.db.models.functions import Cast
 
 from annotation.kinds import CRITERIA
 from annotation.selection.filters import REMINDER_VERDICTS
+from memory.settings import BEFORE_CHANGES
 from memory.store.models import Replay
 from memory.text.prose import counted
 from studio.dashboard.bars import ORIGINS, Bar, Panel, commonest_first
@@ -20,6 +21,7 @@ CACHED = "A cached reply counts at what it first cost."
 TURNS_WITH_REMINDERS_ON = Case(
     # A log shows the reminders that were given, and seldom the silences between them.
     When(origin="recorded", intervention_count__gt=0, then=F("run__turn_count")),
+    When(settings__contains=f'"reminders":"{BEFORE_CHANGES}"', then=F("run__turn_count")),
     default=F("intervention_count"),
 )
 SUMMED = (

@@ -77,6 +77,7 @@ class Player:
             ExtractiveEngine()
             if design.engine == EXTRACTIVE
             else ModelEngine(self.clients[design.engine]),
+            experiment.project.grading.tools,
         )
 
     @property

@@ -28,7 +28,9 @@ class GatewaySettings(models.Model):
 
     @classmethod
     def of(cls, project: Project) -> "GatewaySettings":
-        return cls.objects.filter(project=project).first() or cls(project=project)
+        found = cls.objects.filter(project=project).first() or cls()
+        found.project = project  # Or it would be fetched again.
+        return found
 
 
 class LiveRun(models.Model):

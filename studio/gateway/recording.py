@@ -19,6 +19,7 @@ from memory.llm.spec import ModelSpec
 from memory.store.models import Project
 from memory.store.replays import append_events, events_of
 from memory.store.turns import append_messages, load_turns
+from memory.text.effects import ToolEffects
 from memory.transcript import Turn, split_turns
 from studio.gateway import endings, run_cache
 from studio.gateway.live_runs import Lookup, look_up, under
@@ -98,10 +99,10 @@ class Recording:
         turns = self._turns or load_turns(live.run)
         followed = follow(live.ledger, request, turns)
         checkpoint = _checkpoint(live, followed)
+        append_messages(live.run, followed.added, turns[-1])
         joining, *following = split_turns(followed.added)
         turns[-1] = Turn(turns[-1].number, turns[-1].messages + joining.messages)
         self._turns = turns + [Turn(len(turns) - 1 + t.number, t.messages) for t in following]
-        append_messages(live.run, followed.added)
         if followed.compaction:
             append_events(endings.agents_own_record(live.run), [followed.compaction])
         live.ledger, live.requests, live.finished = followed.ledger, live.requests + 1, False
@@ -121,13 +122,15 @@ class Recording:
             return Recorder(*arguments)
 
         def restore() -> Memory:
+            effects = ToolEffects(self._request.tools, self._gateway.project.grading.tools)
             if memory := self._memory:
+                memory.effects = effects
                 for turn in turns[memory.history.next_turn :]:
                     memory.observe(turn)
                 return memory
             engine = engine_named(live.memory_model, self._gateway.project)
             events = (event for event in events_of(replay) if event not in shown)
-            return Memory.resume(replay.settings, engine, turns, events)
+            return Memory.resume(replay.settings, engine, turns, events, effects)
 
         return Steerer(*arguments, restore)
 
@@ -178,13 +181,18 @@ class Recording:
 
     def _lock(self) -> bool:
         """Lock the run until the transaction ends. False if it has changed since it was read."""
-        unchanged = LiveRun.objects.filter(pk=self.live.pk, version=self.live.version)
+        live = self.live
+        unchanged = LiveRun.objects.filter(
+            pk=live.pk, version=live.version, run__message_count=live.run.message_count
+        )
         return unchanged.select_for_update().exists()
 
     def _reloaded(self) -> LiveRun | None:
         """None if the run was deleted meanwhile."""
         row = under(self._gateway.project, self._name).filter(pk=self.live.pk)
-        return row.first() if row.update(version=F("version") + 1) else None
+        if not row.update(version=F("version") + 1):
+            return None
+        return row.select_for_update(of=("self", "run")).first()
 
     def _save(self) -> None:
         self.live.version, self.live.active_at = self.live.version + 1, timezone.now()

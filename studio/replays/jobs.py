@@ -8,7 +8,8 @@ import msgspec
 from annotation.suggestions.refresh import refresh
 from memory.engines.extractive import ExtractiveEngine
 from memory.progress import Progress
-from memory.settings import MemorySettings, suited
+from memory.settings import BEFORE_CHANGES, MemorySettings, suited
+from memory.store.grades import effects_of
 from memory.store.replays import replay_run
 from studio.jobs.models import Job, Worker
 from studio.jobs.running import Parts
@@ -64,7 +65,8 @@ def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
     for done, run in enumerate(runs):
         progress(done, len(runs))
         settings = suited(given, run.tokens) if job.parameters.get("suit") else given
-        replay_run(run, settings, ExtractiveEngine(), key=f"job {job.pk}")
+        effects = effects_of(run) if settings.reminders == BEFORE_CHANGES else None
+        replay_run(run, settings, ExtractiveEngine(), key=f"job {job.pk}", effects=effects)
     refresh([run.pk for run in runs])
     return {"replayed": len(runs)}
 

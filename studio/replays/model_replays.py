@@ -16,6 +16,7 @@ from memory.replays.estimate import estimate
 from memory.replays.replay import replay
 from memory.settings import MemorySettings
 from memory.store.findings import store_findings
+from memory.store.grades import effects_of
 from memory.store.models import Replay, Run
 from memory.store.replays import save_replay
 from memory.store.turns import load_turns
@@ -35,9 +36,11 @@ def estimate_replays(runs: QuerySet[Run], settings: MemorySettings) -> CostEstim
     sizes = sorted(runs.values_list("tokens", "pk", "turn_count"))
     count = min(len(sizes), SAMPLED_RUNS)
     chosen = [sizes[(2 * index + 1) * len(sizes) // (2 * count)][1] for index in range(count)]
-    sample = [load_turns(run, 0, SAMPLED_TURNS) for run in Run.objects.filter(pk__in=chosen)]
+    sampled = list(Run.objects.filter(pk__in=chosen).select_related("project"))
+    sample = [load_turns(run, 0, SAMPLED_TURNS) for run in sampled]
     sampled_turns = sum(len(turns) - 1 for turns in sample)
-    return estimate(sample, settings).scaled(sum(size[2] for size in sizes) / (sampled_turns or 1))
+    measured = estimate(sample, settings, list(map(effects_of, sampled)))
+    return measured.scaled(sum(size[2] for size in sizes) / (sampled_turns or 1))
 
 
 def replay_with_model(
@@ -66,7 +69,7 @@ def replay_with_model(
             return
         turns = load_turns(run)
         try:
-            events, sizes = replay(turns, settings, engine, step)
+            events, sizes = replay(turns, settings, engine, step, effects_of(run))
         except Pending:
             waiting.add(run.pk)
             return

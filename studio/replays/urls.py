@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from studio.replays import views
+from studio.replays import api, views
 
 _project = [
     path("", views.replays, name="replays"),
@@ -10,3 +10,7 @@ _project = [
     path("scoring/start/", views.start_scoring, name="scoring-start"),
 ]
 pages = [path("projects/<str:project_name>/replays/", include(_project))]
+routes = [
+    path("projects/<str:project_name>/memory-settings/", api.MemorySettingsDetail.as_view()),
+    path("projects/<str:project_name>/replays/", api.NewReplays.as_view()),
+]

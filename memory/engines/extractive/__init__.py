@@ -1,7 +1,9 @@
 """The engine that needs no model: it only ever quotes the run."""
 
 from bisect import bisect_left
+from dataclasses import replace
 
+from memory.engines.extractive.catching_up import current_bank, in_one_step
 from memory.engines.extractive.choosing import most_telling
 from memory.engines.extractive.cue import write_cue
 from memory.engines.extractive.note_taking import read_turn
@@ -43,9 +45,11 @@ class ExtractiveEngine:
         return recall_step(request, self._notes_on(request.page))
 
     def bank(self, request: BankRequest) -> BankAnswer:
-        return self._watcher.update_bank(request)
+        return in_one_step(request, self._watcher.update_bank)
 
     def intervention(self, request: InterventionRequest) -> InterventionAnswer:
+        if request.unbanked:
+            request = replace(request, bank=current_bank(request, self._watcher.update_bank))
         return self._watcher.intervene(request)
 
     def summary(self, request: SummaryRequest) -> TextAnswer:

@@ -23,13 +23,13 @@ from memory.state.requests import (
     Request,
     SummaryRequest,
     TextAnswer,
-    Watch,
 )
 from memory.transcript import Message
 
 A = TypeVar("A", bound=Answer)
 
 BANK_TOKENS = 800
+BANK_STEP_TOKENS = 2_000
 REMINDER_TOKENS = 300
 NOTHING_FOUND = "The pages hold nothing on this."
 
@@ -50,8 +50,10 @@ BANK_TOOLS = (
 
 def output_limit(request: Request) -> int:
     """Well above the length asked for: a long reply can be shortened, a cut-off one is lost."""
-    if isinstance(request, Watch):
-        return BANK_TOKENS if isinstance(request, BankRequest) else REMINDER_TOKENS
+    if isinstance(request, BankRequest):
+        return BANK_TOKENS if request.unbanked == 1 else BANK_STEP_TOKENS
+    if isinstance(request, InterventionRequest):
+        return REMINDER_TOKENS
     return 2 * request.max_tokens + 200
 
 
@@ -116,7 +118,9 @@ class ModelEngine:
             return answer
         entries = [entry for entry in request.bank.entries if entry.id in answer.entries]
         cites = {number for entry in entries for number in entry.cites}
-        cites = cites or set(citing.sources(answer.text, (request.opening, *request.recent)))
+        seen = (request.opening, *request.recent)
+        cites |= {turn.number for turn in seen} & citing.cited(answer.text)
+        cites = cites or set(citing.sources(answer.text, seen))
         return replace(
             answer, entries=tuple(entry.id for entry in entries), cites=tuple(sorted(cites))
         )

@@ -24,10 +24,10 @@ from memory.state.requests import (
 
 FOLDER = Path(__file__).with_name("templates")
 CURRENT: dict[type, str] = {
-    CueRequest: "cue/1",
-    RecallRequest: "recall/1",
-    BankRequest: "bank/1",
-    InterventionRequest: "intervention/1",
+    CueRequest: "cue/2",
+    RecallRequest: "recall/2",
+    BankRequest: "bank/2",
+    InterventionRequest: "intervention/2",
     SummaryRequest: "summary/1",
 }
 FENCES = "page|draft|intent|task|bank|said|turns|summary|reference|candidate"

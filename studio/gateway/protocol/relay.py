@@ -78,7 +78,7 @@ class Relay:
         yield ending + self._protocol.end_of_stream
 
     def _forward(self, written: Assembly, outlet: "_Outlet") -> Generator[bytes, None, list[Piece]]:
-        """Pass on one reply's events as they come, up to its end or a call that must be held.
+        """Pass on one reply's events as they come, up to its end or a part that must be held.
         Returns the rest."""
         held: list[Piece] = []
         last_sent = time.monotonic()
@@ -93,7 +93,7 @@ class Relay:
                 raise GatewayError(502, body=self._upstream.without_key(data), is_event=True)
             for piece in written.add(event):
                 tool = None if piece.part is None else written.tools.get(piece.part)
-                if held or written.ended or (tool is not None and self._recorder.holds(tool)):
+                if held or written.ended or self._recorder.holds(tool):
                     held.append(piece)
                 else:
                     yield outlet.release(piece)

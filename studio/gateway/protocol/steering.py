@@ -51,8 +51,9 @@ class Recorder:
         """What to send to the model now."""
         return self.request.body(self.model)
 
-    def holds(self, tool: str) -> bool:
-        """Whether a stream stops at a call to this tool, until `take` has seen the whole reply."""
+    def holds(self, tool: str | None) -> bool:
+        """Whether a stream stops at a call to this tool, or with None at any other part of it,
+        until `take` has seen the whole reply."""
         return False
 
     def take(self, reply: Message, completion: Json) -> bool:
@@ -168,7 +169,10 @@ class Steerer(Recorder):
         }
         self.ledger = replace(self.ledger, exchanges=exchanges)
 
-    def holds(self, tool: str) -> bool:
+    def holds(self, tool: str | None) -> bool:
+        # Words cannot be taken back, and any words may turn out to be the final answer.
+        if self.memory and self.memory.may_hold_back:
+            return True
         # A server may send a call's name after its id.
         return bool(self.tool) and tool in (self.tool, "")
 
@@ -193,6 +197,8 @@ class Steerer(Recorder):
         return False
 
     def take(self, reply: Message, completion: Json) -> bool:
+        if self._holds_back(reply):
+            return False
         calls = [call for call in reply.tool_calls if self.tool and call.name == self.tool]
         turn = self._add_turn(reply, *map(self._answer, calls))
         only_recalls = 0 < len(calls) == len(reply.tool_calls)
@@ -216,6 +222,15 @@ class Steerer(Recorder):
             except Exception as error:
                 self._give_up(error)
         return not only_recalls
+
+    def _holds_back(self, reply: Message) -> bool:
+        try:
+            return self.memory is not None and self.memory.holds_back(reply)
+        except Exception as error:
+            tool = self.tool  # The model was offered it, so the reply may call it.
+            self._give_up(error)
+            self.tool = tool
+            return False
 
     def _answer(self, call: ToolCall) -> Message:
         failed = True

@@ -6,7 +6,10 @@ from memory.llm.client import ModelError
 from memory.rollouts.branches import rewind
 from memory.rollouts.loop import GO_ON, GUARD
 from memory.rollouts.records import result_of, rollout_transcript
+from memory.settings import BEFORE_CHANGES, PAPER
+from memory.state.requests import InterventionAnswer
 from tests.support.environments import Tally
+from tests.support.long_runs import WatchedEngine
 from tests.support.model_server import Answer, call, error, tool_call
 
 
@@ -29,6 +32,21 @@ def test_an_agent_acts_answers_and_is_graded(server, start):
     assert [turn.has_error for turn in run.turns] == [False, True, False, False]
     assert run.usage.prompt_tokens + run.usage.completion_tokens == result.agent_tokens > 0
     assert len({request["seed"] for request in server.requests}) == 3
+
+
+def test_a_held_back_reply_is_paid_for_and_never_carried_out(server, start):
+    server.script(call("add", amount=9), call("add", amount=3), "Answer: no", "Answer: done")
+    rollout = start(settings=replace(PAPER, reminders=BEFORE_CHANGES))
+    rollout.memory.engine = WatchedEngine(intervention=InterventionAnswer("Only three."))
+    result = result_of(rollout.play())
+
+    assert (result.reward, result.turns, result.tool_calls, result.reminders) == (1, 2, 1, 2)
+    assert ["Only three." in sent(request) for request in server.requests] == [False, True] * 2
+    held = [event.held_back for event in rollout.memory.history.events]
+    assert held == ['add({"amount":9})', "Answer: no"]
+    kept = rollout_transcript(rollout, result, "1").usage
+    assert result.agent_tokens > kept.prompt_tokens + kept.completion_tokens
+    assert len(rollout.context_sizes) == 3
 
 
 def test_paged_turns_leave_the_context_and_come_back_through_the_memory_tool(server, start):

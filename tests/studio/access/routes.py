@@ -115,6 +115,7 @@ STANDINGS = {
         GET api/projects/<project_name>/download/
         GET api/projects/<project_name>/grading/
         GET api/projects/<project_name>/pivot-tests/
+        GET api/projects/<project_name>/memory-settings/
         GET api/projects/<project_name>/plans/
         GET api/projects/<project_name>/reasons/
         GET api/projects/<project_name>/queues/
@@ -174,6 +175,7 @@ STANDINGS = {
         PATCH api/projects/<project_name>/grading/
         POST api/projects/<project_name>/otlp/v1/traces
         POST api/projects/<project_name>/outcomes/
+        POST api/projects/<project_name>/replays/
         POST api/runs/?project=airline
         PATCH api/runs/<run_id>/
         POST api/runs/<run_id>/labels/
@@ -247,6 +249,7 @@ STANDINGS = {
         POST queues/<queue_id>/open/
         DELETE api/projects/<project_name>/
         POST api/projects/<project_name>/pivot-tests/
+        PATCH api/projects/<project_name>/memory-settings/
         POST api/projects/<project_name>/queues/
         DELETE api/runs/<run_id>/
         POST api/jobs/<job_id>/cancel/

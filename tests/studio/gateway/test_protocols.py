@@ -5,8 +5,10 @@ import json
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from memory.engines.extractive import ExtractiveEngine
+from memory.settings import BEFORE_CHANGES
 from memory.state.requests import InterventionAnswer
 from studio.accounts.credentials import issue_token
 from studio.gateway.models import GatewaySettings, LiveRun, ResponseHistory
@@ -75,6 +77,39 @@ def test_agent_gets_pages_recalls_and_a_reminder(connect, upstream, monkeypatch,
     assert [recall.turn for recall in agent.events("recall")] == [7, 9]
     assert agent.events("compaction") == agent.events("failure") == []
     assert LiveRun.objects.count() == 1
+
+
+@pytest.mark.parametrize("streams", [False, True], ids=["whole", "streamed"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_change_and_final_answer_are_held_back_for_a_reminder(
+    connect, upstream, project, monkeypatch, kind, streams
+):
+    project.memory_settings = replace(project.memory_settings, reminders=BEFORE_CHANGES)
+    project.grading_settings = replace(project.grading, tools={"ping": True, "reset": False})
+    project.save()
+
+    def intervention(engine, request):
+        return InterventionAnswer(None if request.turn == 3 else f"Mind port 8{request.turn}.")
+
+    monkeypatch.setattr(ExtractiveEngine, "intervention", intervention)
+    agent = connect(kind)
+    agent.streams = streams
+    agent.step(call("reset", number=1))
+    rash = Answer("Rash words.", [tool_call("ping", {"number": 2})])
+    assert agent.called(agent.step(rash, call("ping", number=3))) == ["ping"]
+    assert agent.called(agent.step(Answer("Next.", [tool_call("ping", {"number": 4})]))) == ["ping"]
+    agent.step("Rash answer.", "Done.")
+
+    assert upstream.broken_rules == []
+    reminded = ["Mind port" in json.dumps(history(sent)[-1]) for sent in upstream.requests]
+    assert reminded == [False, False, True, False, False, True]
+    assert "Rash" not in json.dumps([agent.messages, upstream.requests])
+    assert [turn.messages[0].content for turn in agent.turns[1:]] == ["", "", "Next.", "Done."]
+    first, silence, last = agent.events("intervention")
+    assert first.held_back.endswith('Rash words.\nping({"number":2})')
+    assert (silence.turn, silence.held_back) == (3, "")
+    assert last.held_back.endswith("Rash answer.")
+    assert agent.events("compaction") == agent.events("failure") == []
 
 
 @pytest.mark.parametrize("kind", KINDS)

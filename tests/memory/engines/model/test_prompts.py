@@ -29,10 +29,14 @@ def test_released_templates_are_never_edited():
     assert digests == {
         "assessor/1": "afef9522",
         "bank/1": "9c3e1e3b",
+        "bank/2": "931598b4",
         "cue/1": "8d0b1cf1",
+        "cue/2": "5b670442",
         "intervention/1": "9dbd3075",
+        "intervention/2": "047430dc",
         "pivot/1": "7a052949",
         "recall/1": "d361e86a",
+        "recall/2": "1d148abb",
         "summary/1": "1f3ec1e1",
     }
 
