@@ -1,29 +1,34 @@
-"""Examples for the acting agent: successful runs, and the actions that reviewers corrected."""
+"""Examples for the acting agent: successful runs, corrected actions, and sampled ones."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from annotation.datasets.examples import INFERRED_TOOLS, UNGROUNDED, Dropped, Example, RowSource
+from annotation.datasets.curriculum import NO_VARIANCE, UNCONFIRMED
+from annotation.datasets.examples import (
+    DRAFT,
+    INFERRED_TOOLS,
+    UNGROUNDED,
+    Dropped,
+    Example,
+    RowSource,
+)
 from annotation.datasets.grounding import missing_identifiers
-from annotation.datasets.material import LabelSnapshot, ReviewedRun
+from annotation.datasets.material import LabelSnapshot, PivotTestSnapshot, ReviewedRun
 from annotation.datasets.merge import OUTRANKED, deciding
 from annotation.datasets.recipe import Recipe
-from annotation.datasets.trainers.text import as_text, to_json
 from annotation.kinds import Action
-from memory.paging.tool import TOOL_NAME, TOOL_SCHEMA
+from annotation.reading.agent_chat import chat_by_turn, offered_tools
+from memory.llm.call_text import to_json
 from memory.policies.recorded import RecordedContext, recorded_context
 from memory.text.values import leaves
 from memory.transcript import Message, ToolCall, Turn, split_turns
 
-JSON_TYPES = {
-    str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"
-}  # fmt: skip
 NO_OPENING = "the run has no opening request"
+REWOUND_CONTEXT = "the agent's context held messages that were later rewound"
 
 
 def successful_run(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dropped]:
@@ -60,6 +65,40 @@ def corrected_actions(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dr
         yield from _for_kind(examples, taken, recipe.kind)
 
 
+def sampled_actions(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dropped]:
+    """A right and a wrong sample from one pivot test, both taken without the reminder."""
+    for test in run.pivot_tests:
+        if test.drafted_by and not recipe.include_drafts:
+            yield Dropped(UNCONFIRMED)
+        elif not test.varies:
+            yield Dropped(NO_VARIANCE)
+        elif any(message.unseen for message in test.context):
+            yield Dropped(REWOUND_CONTEXT)
+        else:
+            yield from _sampled_pairs(run, test)
+
+
+def _sampled_pairs(run: ReviewedRun, test: PivotTestSnapshot) -> Iterator[Example]:
+    # Each sample is used once, so that one pivot does not outweigh the others.
+    for right, wrong in zip(test.right, test.wrong, strict=False):
+        *earlier, chosen = chat_by_turn(split_turns((*test.context, right)))
+        rejected = chat_by_turn(split_turns((*test.context, wrong)))[-1]
+        tools, flags = _tools(run, right.tool_calls + wrong.tool_calls)
+        source = RowSource(
+            run=run.id,
+            task=run.task,
+            turn=test.turn,
+            call="action",
+            author="model",
+            engine=test.model,
+            labels=(test.label,),
+            flags=(*flags, DRAFT) if test.drafted_by else flags,
+            drafted_by=test.drafted_by,
+        )
+        prompt = tuple(message for messages in earlier for message in messages)
+        yield Example(prompt=prompt, reply=chosen, rejected=rejected, tools=tools, source=source)
+
+
 def _why_not_corrected(run: ReviewedRun, turn: int, context: RecordedContext) -> str:
     if not turn:
         return "turn 0 has no action to correct"
@@ -68,7 +107,7 @@ def _why_not_corrected(run: ReviewedRun, turn: int, context: RecordedContext) ->
     if context.doubts:
         return "the log does not say what a compaction left in the agent's context"
     if any(message.unseen for message in context.messages):
-        return "the agent's context held messages that were later rewound"
+        return REWOUND_CONTEXT
     return "" if context.messages else NO_OPENING
 
 
@@ -117,61 +156,10 @@ def _for_kind(corrections: list[Example], taken: Message, kind: str) -> Iterator
         yield replace(different[0], reply=(taken,), desirable=False, source=source)
 
 
-def chat_by_turn(turns: Sequence[Turn]) -> list[tuple[Message, ...]]:
-    """Each turn as every chat template takes it: one system message at the very start, unique
-    call ids, and results straight after their calls, in the calls' order."""
-    numbers = count(1)
-    system = "\n\n".join(m.content for m in turns[0].messages if m.role == "system")
-    opening = [Message("system", system)] if system else []
-    opening += (_as_user(m) for m in turns[0].messages if m.role != "system")
-    chat = [tuple(opening)]
-    for turn in turns[1:]:
-        said, *rest = turn.messages
-        calls, results = [], []
-        for call in said.tool_calls:
-            call_id = f"call{next(numbers):05}"  # Mistral's templates want nine letters or digits.
-            calls.append(replace(call, id=call_id))
-            answers = (m for m in rest if m.role == "tool" and m.call_id == call.id)
-            if result := next(answers, None):
-                rest.remove(result)
-                results.append(
-                    Message("tool", result.content, call_id=call_id, tool_name=call.name)
-                )
-        agent = Message("assistant", said.content, said.reasoning, tuple(calls))
-        chat.append((agent, *results, *map(_as_user, rest)))
-    return chat
-
-
-def _as_user(message: Message) -> Message:
-    return Message("user", as_text(message).content)
-
-
 def _tools(
     run: ReviewedRun, further: Sequence[ToolCall] = ()
 ) -> tuple[tuple[dict[str, Any], ...], tuple[str, ...]]:
     """The run's tool schemas. Where a log lacks one, the calls show its outline."""
-    declared = {tool.get("function", tool).get("name") for tool in run.tools}
-    outlines: dict[str, dict[str, Any]] = {}
-    for call in (*(call for turn in run.turns for call in turn.tool_calls), *further):
-        if call.name in declared:
-            continue
-        properties = outlines.setdefault(call.name, {})
-        for name, value in call.arguments.items() if isinstance(call.arguments, dict) else ():
-            properties.setdefault(name, {"type": JSON_TYPES.get(type(value), "string")})
-    # The gateway and rollouts add the memory tool to those that the agent declared.
-    is_ours = "goal" in outlines.get(TOOL_NAME, ())
-    known = (*run.tools, TOOL_SCHEMA) if is_ours else run.tools
-    if is_ours:
-        del outlines[TOOL_NAME]
-    schemas = tuple(
-        {
-            "type": "function",
-            "function": {
-                "name": name,
-                "description": "",
-                "parameters": {"type": "object", "properties": properties},
-            },
-        }
-        for name, properties in sorted(outlines.items())
-    )
-    return known + schemas, (INFERRED_TOOLS,) if schemas else ()
+    made = (call for turn in run.turns for call in turn.tool_calls)
+    known, outlines = offered_tools(run.tools, (*made, *further))
+    return known + outlines, (INFERRED_TOOLS,) if outlines else ()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from annotation.datasets.manifest import Manifest
 from annotation.datasets.recipe import recipe_fields
-from annotation.datasets.trainers.text import to_json
+from memory.llm.call_text import to_json
 
 
 def changes(before: Manifest, after: Manifest) -> list[str]:

@@ -7,7 +7,7 @@ from math import ceil
 
 from annotation.datasets.examples import Example, LabelReference
 from annotation.datasets.trainers.base import Limits
-from annotation.datasets.trainers.text import to_json
+from memory.llm.call_text import to_json
 from memory.text.tokens import estimate_tokens, message_tokens
 from memory.transcript import Message
 

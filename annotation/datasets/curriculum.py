@@ -18,6 +18,8 @@ from annotation.datasets.split import stable_fraction
 from memory.engines.model.answers import SILENCE
 
 NO_REMINDER = "the pivot has no reminder"
+UNTESTED = "no pivot test holds for it"
+NO_VARIANCE = "without a reminder, its samples were not both right and wrong"
 UNCONFIRMED = "a draft that nobody has accepted"
 
 
@@ -65,7 +67,21 @@ def why_no_lesson(run: ReviewedRun, pivot: LabelSnapshot, recipe: Recipe) -> str
         return "the agent never acted"
     if _is_rewound(run, turn_of(pivot)):
         return "the turn was rewound"
-    return ""
+    return _why_not_by_tests(run, pivot, recipe) if recipe.needs_pivot_tests else ""
+
+
+def _why_not_by_tests(run: ReviewedRun, pivot: LabelSnapshot, recipe: Recipe) -> str:
+    """One model's test is enough."""
+    place = (pivot.turn, written_text(pivot))
+    if not (tests := [test for test in run.pivot_tests if (test.turn, test.reminder) == place]):
+        return UNTESTED
+    if recipe.helped_only and not any(test.helped for test in tests):
+        return "its reminder did not help in a pivot test"
+    return NO_VARIANCE if recipe.varying_only and not any(test.varies for test in tests) else ""
+
+
+def _teaches_a_reminder(lesson: Lesson) -> bool:
+    return lesson.stage == "intervention" and any(one.text != SILENCE for one in lesson.good)
 
 
 def _is_rewound(run: ReviewedRun, turn: int) -> bool:
@@ -100,5 +116,7 @@ def _reviewed_and_written(
                 yield Dropped(REPLACED)
             elif found.stage == "intervention" and _is_rewound(run, found.turn):
                 yield Dropped("the turn was rewound")
+            elif recipe.needs_pivot_tests and _teaches_a_reminder(found):
+                yield Dropped(UNTESTED)
             else:
                 yield found

@@ -39,7 +39,11 @@ KINDS = {
     "dpo": Kind(
         "Preference pairs",
         "One prompt, with a better and a worse reply.",
-        {"memory": memory_rows.pairs, "corrected-actions": acting.corrected_actions},
+        {
+            "memory": memory_rows.pairs,
+            "corrected-actions": acting.corrected_actions,
+            "sampled-actions": acting.sampled_actions,
+        },
         "Correct a recall or a cue, judge a reminder, or write the reminder on a pivot.",
     ),
     "kto": Kind(
@@ -68,12 +72,15 @@ KINDS = {
     ),
 }
 AGENT_NEEDS = {
+    "sampled-actions": "Test some pivots, with enough samples for the agent to be right and wrong.",
     "successful-runs": "Import runs that succeeded, or set their outcomes.",
     "corrected-actions": "Write the action that the agent should have taken at a pivot.",
 }
 
 
 def what_it_needs(recipe: Recipe) -> str:
+    if recipe.rows == "memory" and recipe.needs_pivot_tests:
+        return "Test more pivots, or take the untested ones too."
     return AGENT_NEEDS.get(recipe.rows, KINDS[recipe.kind].needs)
 
 

@@ -9,9 +9,9 @@ from annotation.datasets.material import KeptEvent, ReviewedRun
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.split import split_of
 from annotation.datasets.trainers.base import Row
-from annotation.datasets.trainers.text import to_json
 from annotation.kinds import CRITERIA
 from memory.events import Intervention, Page, Recall
+from memory.llm.call_text import to_json
 
 BODY_COLUMNS = {
     "category": str, "evidence_turn": int, "quote": str, "note": str, "reminder": str,

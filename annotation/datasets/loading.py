@@ -9,18 +9,26 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from annotation.datasets.examples import LabelReference
 from annotation.datasets.kinds import LABELS
-from annotation.datasets.material import KeptEvent, KeptReplay, LabelSnapshot, ReviewedRun
+from annotation.datasets.material import (
+    KeptEvent,
+    KeptReplay,
+    LabelSnapshot,
+    PivotTestSnapshot,
+    ReviewedRun,
+)
 from annotation.datasets.recipe import Recipe
 from annotation.kinds import Pivot
 from annotation.labels.access import labels_for
 from annotation.labels.categories import category_titles
 from annotation.models import Label
+from annotation.pivot_tests.pivots import MarkedPivot, tested_pivots
 from annotation.selection.filters import filtered_runs
 from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import MemorySettings
 from memory.store.access import get_project
-from memory.store.context import recorded_events
+from memory.store.context import context_before, recorded_events
 from memory.store.models import Project, Replay, Run
 from memory.store.replays import project_settings
 from memory.store.turns import load_turns
@@ -73,9 +81,15 @@ def _load(
         if recipe.rows == "memory" or recipe.kind == LABELS:
             for replay in Replay.objects.filter(run__in=ids).defer("context_sizes").order_by("pk"):
                 replays[replay.run_id].append(replay)
+        pivots, is_sampled = defaultdict(list), recipe.rows == "sampled-actions"
+        if is_sampled or recipe.needs_pivot_tests:
+            for pivot in tested_pivots(user, project.runs.filter(pk__in=ids)):
+                pivots[pivot.label.run_id].append(pivot)
         # A run may have been deleted since it was chosen.
         for pk in filter(runs.__contains__, ids):
-            yield _reviewed(runs.pop(pk), settings, titles, recipe, labels[pk], replays[pk])
+            run = _reviewed(runs.pop(pk), settings, titles, recipe, labels[pk], replays[pk])
+            tests = [test for one in pivots.pop(pk, ()) for test in _pivot_tests(one, is_sampled)]
+            yield replace(run, pivot_tests=tests)
 
 
 def _reviewed(
@@ -102,9 +116,7 @@ def _reviewed(
         reward=run.reward,
         incomplete=run.incomplete,
         steered=run.format == BRANCH_FORMAT,
-        tools=()
-        if recipe.rows == "memory"
-        else tuple(map(_without_hints, run.details.values.tools)),
+        tools=() if recipe.rows == "memory" else run.details.values.tools,
         replays=list(_kept_replays(replays, labels)),
         recorded=recorded_events(run) if recipe.rows == "corrected-actions" and labels else (),
         reviews=[_review(label, drafts) for label in labels],
@@ -146,6 +158,21 @@ def _review(label: Label, drafts: Mapping[tuple[str, int | None], str]) -> Label
     )
 
 
-def _without_hints(schema: dict[str, Any]) -> dict[str, Any]:
-    """MCP's annotations are for the harness. No model was sent them."""
-    return {key: value for key, value in schema.items() if key != "annotations"}
+def _pivot_tests(pivot: MarkedPivot, with_samples: bool) -> Iterator[PivotTestSnapshot]:
+    label = pivot.label
+    for test in pivot.tests:
+        is_read = with_samples and test.varies
+        untold = [sample for sample in test.samples if not sample.reminded] if is_read else []
+        distinct = {(sample.verdict, sample.message.text): sample for sample in untold}.values()
+        yield PivotTestSnapshot(
+            turn=test.turn,
+            reminder=test.reminder,
+            model=test.model,
+            label=LabelReference(label.pk, label.version),
+            drafted_by=label.credit if pivot.is_draft else "",
+            helped=test.helped,
+            varies=test.varies,
+            context=context_before(label.run, test.turn).messages if is_read else (),
+            right=[sample.message for sample in distinct if sample.verdict == "right"],
+            wrong=[sample.message for sample in distinct if sample.verdict == "wrong"],
+        )

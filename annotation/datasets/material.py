@@ -16,7 +16,7 @@ from annotation.datasets.examples import Author, LabelReference
 from annotation.kinds import Body
 from memory.events import AnyEvent, Origin, Recall
 from memory.settings import MemorySettings
-from memory.transcript import LabelOrigin, Outcome, Turn, seen_turns
+from memory.transcript import LabelOrigin, Message, Outcome, Turn, seen_turns
 
 
 class LabelSnapshot(Struct, frozen=True, kw_only=True):
@@ -43,6 +43,24 @@ class LabelSnapshot(Struct, frozen=True, kw_only=True):
     @property
     def reference(self) -> LabelReference:
         return LabelReference(self.id, self.version)
+
+
+class PivotTestSnapshot(Struct, frozen=True, kw_only=True):
+    """A pivot test that is not stale."""
+
+    turn: int
+    reminder: str
+    model: str
+    label: LabelReference
+    drafted_by: str = ""
+    """The model whose draft the pivot is, if nobody has accepted it."""
+    helped: bool
+    varies: bool
+    context: Sequence[Message] = ()
+    """What the agent had before the turn. It and the samples are read only for their pairs."""
+    right: Sequence[Message] = ()
+    wrong: Sequence[Message] = ()
+    """Both are distinct samples that were taken without the reminder."""
 
 
 class KeptEvent(Struct, frozen=True):
@@ -85,6 +103,8 @@ class ReviewedRun:
     recorded: Sequence[AnyEvent] = ()
     """What the log says of the agent's context. Read only for corrected actions."""
     reviews: Sequence[LabelSnapshot] = ()
+    pivot_tests: Sequence[PivotTestSnapshot] = ()
+    """Read only for a recipe that asks about them."""
     category_titles: Mapping[str, str] = field(default_factory=dict)
     read_attempts: Callable[[], Sequence["ReviewedRun"]] = tuple
     """The other chosen runs of its task that succeeded or have labels."""

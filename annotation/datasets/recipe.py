@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from memory.errors import Refused
 
 Call = Literal["cue", "recall", "bank", "intervention"]
-Rows = Literal["memory", "successful-runs", "corrected-actions"]
+Rows = Literal["memory", "successful-runs", "corrected-actions", "sampled-actions"]
 Count = Annotated[int, Meta(ge=0, le=100_000_000)]
 
 CALLS: tuple[Call, ...] = ("cue", "recall", "bank", "intervention")
@@ -35,6 +35,10 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     include_incomplete: bool = False
     include_drafts: bool = False
     """Also take the pivots that a model drafted and nobody has accepted. Their rows are flagged."""
+    helped_only: bool = False
+    """Of the reminders, take only those that helped in a pivot test."""
+    varying_only: bool = False
+    """Of the pivots, take only those where a test found the agent both right and wrong."""
     grounded_only: bool = True
     """Leave out the rows whose evidence is not in their prompt. Otherwise they are flagged."""
     max_tokens: Count = 0
@@ -48,6 +52,10 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Give each real e-mail address a stand-in."""
     outcome_weight: Annotated[float, Meta(ge=0, le=1)] = 0.5
     """For `oat`: the outcome reward's share of the combined reward."""
+
+    @property
+    def needs_pivot_tests(self) -> bool:
+        return self.helped_only or self.varying_only
 
 
 def read_recipe(fields: object) -> Recipe:

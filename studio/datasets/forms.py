@@ -23,9 +23,12 @@ ROWS_TITLES = {
     "memory": "A memory model",
     "successful-runs": "The agent, from successful runs",
     "corrected-actions": "The agent, from corrected actions",
+    "sampled-actions": "The agent, from the samples of pivot tests",
 }
 CHOICES = ("kind", "format", "rows")
-FOR_MEMORY = ("calls", "min_rating", "silence_ratio", "include_extractive", "include_drafts")
+FOR_CALLS = ("calls", "min_rating", "silence_ratio", "include_extractive")
+FOR_TESTS = ("helped_only", "varying_only")
+FOR_MEMORY = (*FOR_CALLS, *FOR_TESTS, "include_drafts")
 FOR_RUNS = ("successful_only", "min_turns", "include_incomplete", "keep_ungrounded")
 UNUSED_WITH = {
     "dpo": ("silence_ratio", "include_extractive"),
@@ -36,6 +39,7 @@ UNUSED_WITH = {
     "memory": ("tool_calls",),
     "successful-runs": (*FOR_MEMORY, "successful_only", "keep_ungrounded"),
     "corrected-actions": FOR_MEMORY,
+    "sampled-actions": (*FOR_CALLS, *FOR_TESTS, "keep_ungrounded"),
 }
 """The fields that a choice of kind, format or rows leaves without effect."""
 OPPOSITES = {
@@ -78,6 +82,8 @@ class RecipeForm(forms.Form):
         choices=[("native", "As calls"), ("text", "As text, for any chat template")]
     )
     successful_only = _check("Only runs that succeeded")
+    helped_only = _check("Only reminders that helped", "In a pivot test.")
+    varying_only = _check("Only pivots where outcomes vary", "In a pivot test.")
     include_drafts = _check("Add drafts that nobody accepted", "Their rows are flagged.")
     keep_ungrounded = _check("Keep ungrounded rows", "They teach a model to invent.")
     include_extractive = _check("Add unreviewed extractive text", "It teaches only heuristics.")

@@ -35,6 +35,11 @@ GOALS = {
         "The right action, set against the one that it took.",
         {"kind": "dpo", "rows": "corrected-actions"},
     ),
+    "agent-samples": Goal(
+        "The agent, on its own samples",
+        "A right and a wrong action from a pivot test.",
+        {"kind": "dpo", "rows": "sampled-actions"},
+    ),
     "labels": Goal(
         "Nothing: just the labels", "A table for your own analysis.", {"kind": "labels"}
     ),

@@ -2,6 +2,7 @@
 a replay."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
 from typing import Any, Literal, NamedTuple, get_args
@@ -14,6 +15,7 @@ from annotation.models import Label
 from memory.events import Compaction, Forgetting
 from memory.store.models import Project, Run, StoredEvent, StoredFinding
 from memory.text.prose import counted
+from studio.pivot_tests.results import TotalsTable
 
 NEEDED_AGAIN = ("own_file", "lost_diagnosis", "needed_again")
 """The findings that show a real loss, the most telling first."""
@@ -143,6 +145,19 @@ def answer(losses: Losses, pivots: MarkedPivots) -> Answer:
     if max(losses.unknown, losses.unchecked) / losses.runs >= FEW:
         return Answer("unknown", "Not known", reason)
     return Answer("no", "Seldom" if losses.needed else "No", reason)
+
+
+def with_tests(found: Answer, totals: Sequence[TotalsTable]) -> Answer:
+    """Adds what the pivot tests of the most tested model show. Drafts do not count."""
+    wholes = (table.whole for table in totals if table.whole and not table.are_drafts)
+    total = max(wholes, key=lambda whole: whole.pivots, default=None)
+    if total is None or total.pivots < LEAST_PIVOTS:
+        return found
+    reason = f"{found.reason} A reminder helped at {total.helped:,} of {total.pivots:,} pivots."
+    gain = total.with_reminder.mean - total.without_reminder.mean
+    if found.verdict in ("no", "unknown") and gain >= 2 * FEW:
+        return Answer("partly", "Partly: it does better when reminded", reason)
+    return found._replace(reason=reason)
 
 
 def _cuts(run_ids: QuerySet[Any, Any]) -> QuerySet[StoredEvent]:

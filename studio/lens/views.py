@@ -128,6 +128,7 @@ def memory_page(request: Request, project_name: str) -> HttpResponse:
     unsolved = runs.exclude(outcome="success")
     labels = listing.filter.pivots.exclude(origin="model").filter(run__in=unsolved.values("pk"))
     losses, pivots = memory_problem.losses(unsolved), memory_problem.marked_pivots(project, labels)
+    totals = totals_by_cause(request.user, project, tested_pivots(request.user, unsolved))
     models = listing.filter.queryset.exclude(model="").order_by("model")
     context = {
         "project": project,
@@ -135,11 +136,11 @@ def memory_page(request: Request, project_name: str) -> HttpResponse:
         "chips": listing.chips(),
         "models": models.values_list("model", flat=True).distinct()[:100],
         "hidden_items": listing.filter.hidden_count(),
-        "answer": memory_problem.answer(losses, pivots),
+        "answer": memory_problem.with_tests(memory_problem.answer(losses, pivots), totals),
         "losses": losses,
         "successes": memory_problem.losses(runs.filter(outcome="success")),
         "pivots": pivots,
-        "totals": totals_by_cause(project, tested_pivots(request.user, unsolved)),
+        "totals": totals,
         "least_pivots": memory_problem.LEAST_PIVOTS,
         "memory_categories": memory_problem.MEMORY_CATEGORIES,
     }

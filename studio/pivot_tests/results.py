@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from django.contrib.auth.models import User
+
+from annotation.causes.grouping import Grouping
 from annotation.labels.categories import category_titles
 from annotation.models import PivotTest
 from annotation.models.pivot_test import SampleCounts
@@ -44,16 +47,23 @@ def rates_of(test: PivotTest) -> list[SampleRate]:
     ]
 
 
-def totals_by_cause(project: Project, pivots: Sequence[MarkedPivot]) -> list[TotalsTable]:
+def totals_by_cause(
+    user: User, project: Project, pivots: Sequence[MarkedPivot]
+) -> list[TotalsTable]:
     """Models are never pooled, nor drafts with people's pivots. Samples of one pivot are alike, so
     each pivot counts once."""
-    titles = category_titles(project)
+    if not (tested := [pivot for pivot in pivots if pivot.reminder and pivot.tests]):
+        return []
+    causes, titles = Grouping(user, project).by_run, category_titles(project)
     tables: dict[tuple[bool, str], list[tuple[str, PivotTest]]] = defaultdict(list)
-    for pivot in pivots:
-        category = (pivot.label.body or {}).get("category", "")
-        cause = titles.get(category, category) or "No category"
-        for test in pivot.tests if pivot.reminder else ():
-            tables[pivot.is_draft, test.model].append((cause, test))
+    for pivot in tested:
+        if cause := causes.get(pivot.label.run_id):
+            title = cause.name
+        else:  # Only a failure has a cause.
+            category = (pivot.label.body or {}).get("category") or "none"
+            title = f"Category: {titles.get(category, category)}"
+        for test in pivot.tests:
+            tables[pivot.is_draft, test.model].append((title, test))
     return [_table(model, drafts, tables[drafts, model]) for drafts, model in sorted(tables)]
 
 

@@ -30,7 +30,7 @@ def project_tests(request: Request, project_name: str) -> HttpResponse:
     pivots = [one for one in pivots_to_test(request.user, project.runs.all()) if one.reminder]
     context = {
         "page": Paginator(pivots, LISTED).get_page(request.GET.get("page")),
-        "totals": totals_by_cause(project, pivots),
+        "totals": totals_by_cause(request.user, project, pivots),
         "hidden_items": owed_count(request.user, project),
         "job": project.jobs.filter(kind=jobs.KIND).order_by("pk").last(),
     }
@@ -58,20 +58,20 @@ def _page(
     template: str,
     context: dict[str, Any],
 ) -> HttpResponse:
-    """Shows the page, or takes its form and tests `pivots`."""
+    """Shows the page, or takes its form. Untested `pivots`, if there are any, go alone."""
     asking, job = request.method == "POST", context["job"]
     is_busy = bool(job and (job.is_active or job.state == Job.State.PAUSED))
     form = PivotTestForm(project, request.POST if asking else None)
+    new = [pivot for pivot in pivots if not pivot.tests]
     if form.is_valid():
         if not is_busy:
-            left = jobs.untested(pivots, form.choices)
+            left = new or jobs.untested(pivots, form.choices)
             start(
                 jobs.sampling_job(
                     request.user, project, left, form.choices, form.cleaned_data["cap"]
                 )
             )
         return redirect(request.path)
-    new = [pivot for pivot in pivots if not pivot.tests]
     some = new[:: max(len(new) // ESTIMATED, 1)]
     cost = estimate_sampling(some, jobs.SAMPLES, always_judge=False)
     context |= {

@@ -13,7 +13,7 @@ from annotation.datasets.trainers.base import (
     UnsupportedExample,
     shell_command,
 )
-from annotation.datasets.trainers.text import call_object, to_json, words_of
+from memory.llm.call_text import call_object, to_json, words_of
 from memory.transcript import Message
 
 
@@ -91,7 +91,7 @@ def command(recipe: Recipe, limits: Limits, splits: Mapping[str, int]) -> str:
         f'llamafactory-cli train --stage {recipe.kind} --do_train --model_name_or_path "$MODEL"',
         '--template "$TEMPLATE" --output_dir ../trained --dataset_dir . --dataset cuebook_train',
         f"--cutoff_len {limits.row}",
-        "--mask_history" if recipe.rows == "corrected-actions" else "",
+        "--mask_history" if recipe.rows in ("corrected-actions", "sampled-actions") else "",
         "--eval_dataset cuebook_validation --eval_strategy epoch" if "validation" in splits else "",
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from annotation.datasets.examples import Example
 from annotation.datasets.trainers.base import Row, Trainer, UnsupportedExample
-from annotation.datasets.trainers.text import words_of
+from memory.llm.call_text import words_of
 from memory.transcript import Message
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from annotation.datasets.examples import Example
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.trainers.base import Limits, Row, Trainer, shell_command
-from annotation.datasets.trainers.text import call_object, to_json
+from memory.llm.call_text import call_object, to_json
 from memory.transcript import Message
 
 

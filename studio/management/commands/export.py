@@ -33,6 +33,8 @@ SWITCHES = {
     "--successful-only": "only runs that succeeded; with --min-turns, SAM's filter",
     "--grounded-only": "leave out rows whose evidence is not in their prompt (the default)",
     "--include-drafts": "also pivots that a model drafted and nobody accepted, flagged",
+    "--helped-only": "only reminders that helped in a pivot test",
+    "--varying-only": "only pivots where a test found the agent both right and wrong",
     "--include-extractive": "also extractive text that no person approved",
     "--include-incomplete": "also runs with parts missing",
     "--scrub-emails": "give each real e-mail address a stand-in (the default)",

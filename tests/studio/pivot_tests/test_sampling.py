@@ -22,7 +22,7 @@ from tests.support.pivot_tests import (
     mark,
     wrong_seat,
 )
-from tests.support.request_files import Rounds
+from tests.support.request_files import Rounds, read_lines
 from tests.support.reviewing import queue_of
 from tests.support.studio import api_as, finish_jobs, signed_in
 
@@ -142,11 +142,26 @@ def test_a_drafts_test_is_totalled_apart_until_a_person_says_the_same(
     command("--samples", 2)
     (table,) = signed_in(owner).get(page).context["totals"]
     assert table.are_drafts
-    mark(owner, run, category="entity")
+    mark(owner, run)
     (table,) = signed_in(owner).get(page).context["totals"]
     (total,) = table.causes
-    assert (table.are_drafts, total.title, total.helped) == (False, "Entity", 1)
+    assert (table.are_drafts, total.helped) == (False, 1)
+    assert total.title == "Called change_seat with wrong arguments"
     assert (total.without_reminder.mean, total.with_reminder.mean) == (0, 1)
+
+
+def test_enough_reminders_that_help_change_the_answer_on_memory(
+    transactional_db, add_run, owner, project, server, command
+):
+    page = reverse("memory-problem", args=[project.slug])
+    for task in "12345":
+        mark(owner, add_run(wrong_seat(task)))
+    assert signed_in(owner).get(page).context["answer"].verdict == "no"
+    server.then = acting([WRONG], [RIGHT])
+    command("--samples", 1)
+    answer = signed_in(owner).get(page).context["answer"]
+    assert answer.verdict == "partly"
+    assert "helped at 5 of 5" in answer.reason
 
 
 def test_the_page_and_the_api_start_tests_that_blindness_hides_and_deletion_removes(
@@ -177,3 +192,34 @@ def test_the_page_and_the_api_start_tests_that_blindness_hides_and_deletion_remo
 
     delete_run(owner, run)
     assert [test.run_id for test in PivotTest.objects.all()] == [other.pk]
+
+
+def test_recipes_keep_what_helped_or_varies_and_pair_samples_that_had_no_reminder(
+    run, add_run, owner, project, server, command, tmp_path, capsys
+):
+    def rows(*options):
+        out = ("--out", tmp_path / "out", "--validation-share", 0)
+        call_command("export", "--project", project.slug, *map(str, (*out, *options)))
+        capsys.readouterr()
+        return read_lines(tmp_path / "out" / "train.jsonl")
+
+    def reminded_in(*options):
+        found = rows("--kind", "sft", "--keep-ungrounded", *options)
+        return [row["run"] for row in found if row["call"] == "reminder"]
+
+    server.then = acting([WRONG], [RIGHT])
+    command("--samples", 3)
+    mark(owner, varying := add_run(wrong_seat("2")))
+    server.then = acting([RIGHT, WRONG, LOOKS_UP], [WRONG])
+    command("--samples", 3)
+    mark(owner, untested := add_run(wrong_seat("3")))
+
+    assert reminded_in() == [run.pk, varying.pk, untested.pk]
+    assert reminded_in("--helped-only") == [run.pk]
+    assert reminded_in("--varying-only") == [varying.pk]
+    (pair,) = rows("--kind", "dpo", "--rows", "sampled-actions")
+    seats = [
+        pair[side][0]["tool_calls"][0]["function"]["arguments"] for side in ("chosen", "rejected")
+    ]
+    assert (pair["run"], seats) == (varying.pk, [{"seat": "KEY12"}, {"seat": "C12"}])
+    assert pair["prompt"][-1]["content"] == "Two are free."
