@@ -21,11 +21,13 @@ from memory.store.models import Run
 from memory.store.turns import load_turns
 from memory.text.prose import excerpt, heard, said
 from memory.text.tokens import clip
+from memory.transcript import Turn, seen_turns
 
 TEMPLATES = Path(__file__).with_name("templates")
 BRIEF_TOKENS = 350
 NAMING_TOKENS = 42_000
 SORTING_TOKENS = 7_000
+CLOSING_TURNS = 5
 MOST_NEW = 12
 """Causes from one sample."""
 Thing = TypeVar("Thing")
@@ -59,17 +61,23 @@ def brief_of(run: Run, notes: Iterable[tuple[str, str]], scrub: bool) -> str:
         lines += [("Grader", reason.summary, 220), ("Grader's message", reason.detail, 160)]
     if not notes and turns:
         # Without a diagnosis, the words around the mistake are all that can tell why.
-        at = next((r.turn for r in reasons if r.turn is not None), len(turns) - 1)
-        before = [turn.seen for turn in turns[: at + 1]]
-        asked = next(filter(None, map(heard, before)), "")
-        spoken = [text for turn in before if (text := said(turn))]
-        lines += [("Request", asked, 200), *(("Agent said", text, 260) for text in spoken[-2:])]
+        at = next((reason.turn for reason in reasons if reason.turn is not None), None)
+        before = seen_turns(turns if at is None else turns[: at + 1])
+        lines.append(("Request", next(filter(None, map(heard, before)), ""), 200))
+        spoken = closing_turns(before) if at is None else list(filter(said, before))[-2:]
+        lines += [("Agent said", said(turn), 260) for turn in spoken]
         lines.append(("Last call", " ".join(call.name for call in turns[-1].tool_calls), 80))
     # The whole run is searched, since a line may repeat a password without the words around it.
     scrubber = Scrubber(credentials=scrub, emails=False)
     scrubber.search(chain((turn.text for turn in turns), (text for _, text, _ in lines)))
     shown = (f"{who}: {excerpt(scrubber.clean(text), most)}" for who, text, most in lines if text)
     return clip("\n".join(shown), BRIEF_TOKENS)
+
+
+def closing_turns(turns: Sequence[Turn]) -> list[Turn]:
+    """The two of the last few in which the agent says most. The very last are often farewells."""
+    longest = sorted(turns[-CLOSING_TURNS:], key=lambda turn: (len(said(turn)), turn.number))[-2:]
+    return sorted(longest, key=lambda turn: turn.number)
 
 
 def sample_size(spec: ModelSpec) -> int:

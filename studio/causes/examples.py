@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from annotation.causes.asking import CLOSING_TURNS, closing_turns
 from annotation.causes.failures import Failure
 from annotation.causes.grouping import Cause, Member
 from annotation.causes.likeness import centrality
@@ -14,7 +15,7 @@ from memory.store.grades import reasons_of
 from memory.store.models import Run
 from memory.store.turns import load_turns
 from memory.text.prose import excerpt
-from memory.transcript import Message
+from memory.transcript import Message, seen_turns
 
 REASONS_SHOWN = 3
 MESSAGES_SHOWN = 4
@@ -65,12 +66,14 @@ def examples_of(members: Sequence[Member], clean: Clean = lambda value: value) -
     for failure in (member.failure for member in members if member.failure.run in runs):
         run = runs[failure.run]
         turn = run.turn_count if (pointed := turn_of(failure)) is None else pointed
-        # Where nothing points at a turn, the mistake is likelier before the farewells than in them.
-        first = max(turn - (2 if pointed is None else 1), 1)
+        first = max(turn + 1 - (CLOSING_TURNS if pointed is None else 2), 1)
+        turns = seen_turns(load_turns(run, first, turn))
+        if pointed is None:
+            turns = closing_turns(turns[:-1]) + turns[-1:]
         messages = [
             line
-            for shown in load_turns(run, first, turn)
-            for message in shown.seen.messages[:MESSAGES_SHOWN]
+            for shown in turns
+            for message in shown.messages[:MESSAGES_SHOWN]
             for line in _lines(message, shown.number, clean)
         ]
         request = excerpt(clean(requests[run.pk]), 200)
@@ -102,25 +105,23 @@ def _statements(run: Run, failure: Failure, clean: Clean) -> Iterator[Line]:
 
 
 def _ends(text: str, each: int = 260) -> str:
-    """A long message states its facts first and its decision last."""
+    """A long message often has what matters most at its end."""
     line = " ".join(text.split())
     if len(line) <= 2 * each:
         return line
-    return f"{excerpt(line, each)} {line[-each:].partition(' ')[2]}"
+    return f"{excerpt(line, each).removesuffix('…')} […] {line[-each:].partition(' ')[2]}"
 
 
 def _lines(message: Message, turn: int, clean: Clean) -> Iterator[Line]:
     speaker = "Harness" if message.from_harness else SPEAKERS.get(message.role, "System")
     if message.content.strip():
-        content = clean(message.content)
-        yield Line(
-            speaker, excerpt(content, 200) if message.role == "tool" else _ends(content), turn
-        )
+        each = 130 if message.role == "tool" or message.from_harness else 260
+        yield Line(speaker, _ends(clean(message.content), each), turn)
     elif message.role == "assistant" and not (message.tool_calls or message.unseen):
         thought = excerpt(clean(message.reasoning), 300)
         yield Line(
             speaker, f"(no reply) It had reasoned: {thought}" if thought else "(no reply)", turn
         )
     for call in message.tool_calls[:MESSAGES_SHOWN]:
-        arguments = excerpt(text(clean(call.arguments)), 420)
+        arguments = _ends(text(clean(call.arguments)))
         yield Line(f"{speaker} calls", f"{call.name} {arguments}", turn)

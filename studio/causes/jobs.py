@@ -77,7 +77,7 @@ def grouping_job(
         names_first=regroup or not any(cause.row.source == Source.MODEL for cause in known),
     )
     title = f"Group {counted(len(runs), 'failure')} with {model_spec(model).model}"
-    parameters = {"model": model, "assignment": msgspec.to_builtins(assignment)}
+    parameters = {"model": model, **msgspec.to_builtins(assignment)}
     link = reverse("causes", args=[project.slug])
     return create_model_job(user, project, KIND, title, parameters, link, cap)
 
@@ -100,7 +100,7 @@ def group_failures(job: Job, progress: Progress) -> dict[str, Any]:
 class _Work:
     def __init__(self, job: Job, progress: Progress) -> None:
         self.job, self.progress = job, progress
-        self.given = msgspec.convert(job.parameters["assignment"], Assignment)
+        self.given = msgspec.convert(job.parameters, Assignment)
         self.client = job_client(job, job.parameters["model"], ModelUsage.Purpose.CAUSES)
         self.causes = list(self.given.known.values())
         self.choices: dict[int, int | None] = {}
@@ -123,7 +123,9 @@ class _Work:
         job, project, credit = self.job, self.job.project, self.client.spec.model
         editing.lock_causes(project)
         # People may have edited the causes while the model was at work.
-        loose = {failure.run for failure in unsorted(Grouping(job.user, project), regroup=True)}
+        now = Grouping(job.user, project)
+        editing.require_sight(now)
+        loose = {failure.run for failure in unsorted(now, regroup=True)}
         Placement.objects.filter(run__in=as_subquery(loose & self.choices.keys())).delete()
         kept = {row.key: row for row in project.causes.all()}
         named = {row.name.casefold(): row for row in kept.values()}
@@ -142,8 +144,8 @@ class _Work:
         editing.place(placements)
         editing.drop_empty_causes(project)
         editing.keep(Grouping(job.user, project, afresh=True))
-        # The assignment goes, since its names may quote a run that is deleted later.
-        del job.parameters["assignment"]
+        # Descriptions may quote a run that is deleted later.
+        del job.parameters["known"]
         job.parameters["saved"] = {
             "sorted": len(placements),
             "unsorted": sum(choice is None for choice in self.choices.values()),

@@ -146,7 +146,7 @@ def _overview(summary: Summary) -> Iterator[str]:
         if summary.confirmed:
             yield f"A person has confirmed {counted(summary.confirmed, 'failure')}."
         else:
-            yield "No person has confirmed any yet."
+            yield "No person has confirmed the cause of any failure yet."
         if drafted:
             yield f"For {drafted:,}, the diagnosis is a model's alone."
         if not any(c.row.name or m.failure.notes for c in causes for m in c.members):

@@ -197,6 +197,9 @@ def _of_grades(cause: Cause, runs: QuerySet[Run]) -> Iterator[Trait]:
         yield Trait("Grader", f"Wrong arguments: {text}.")
     if refused := sum(r.kind == "missing_call" and r.turn is not None for r in reasons):
         yield Trait("Grader", f"The agent tried, and the tool refused, in {refused:,} of {size:,}.")
+    if tests := [r for r in reasons if r.kind in ("failed_test", "broken_test")]:
+        seen = f"{sum(reason.turn is not None for reason in tests):,} of {len(tests):,}"
+        yield Trait("Log", f"The agent was shown the failing test's name in {seen} runs.")
     stored = StoredReason.objects.filter(run__in=runs).values_list("group", "run").distinct()
     groups = Counter(group_title(group) for group, _ in stored)
     if cause.row.source == Source.GRADE and len({reason.group for reason in reasons}) == 1:
@@ -210,4 +213,4 @@ def _of_grades(cause: Cause, runs: QuerySet[Run]) -> Iterator[Trait]:
 def _counts(counts: Mapping[str, int], size: int, least_share: float) -> str:
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:4]
     least = max(least_share * size, 2)
-    return "; ".join(f"{name} in {count:,} of {size:,}" for name, count in ranked if count >= least)
+    return "; ".join(f"{name} ({count:,} of {size:,})" for name, count in ranked if count >= least)

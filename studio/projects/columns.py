@@ -9,7 +9,7 @@ from django.db.models import Count
 
 from annotation.kinds import NoPivot, Pivot
 from annotation.labels.access import labels_for
-from annotation.models import Answer
+from annotation.models import Answer, Source
 from annotation.questions.standing import answers_on
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
@@ -49,7 +49,9 @@ def _causes(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     cells = {
         pk: [Cell(cause.name, f"{cause.name}\n{cause.named_by}")] for pk, cause in causes.items()
     }
-    yield Column("Cause", cells, "wide")
+    # Room is short, and a cause that is named for the reason only repeats the next column.
+    if "cause" in listing.chosen or any(c.row.source != Source.GRADE for c in causes.values()):
+        yield Column("Cause", cells, "wide")
 
 
 def _reasons(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:

@@ -38,6 +38,33 @@ def test_from_failures_to_drafts_that_are_accepted_edited_and_rejected(cuebook, 
     assert (moved[0]["turn"], rejected[0]["kind"]) == (2, "rejection")
     page.goto(f"{cuebook.url}/projects/p/agreement/")
     assert "50% of 4" in page.locator("#acceptance").inner_text()
+    edit_a_cause_and_download_the_report(page)
+
+
+def edit_a_cause_and_download_the_report(page):
+    from playwright.sync_api import expect
+
+    page.get_by_role("link", name="Causes", exact=True).click()
+    page.get_by_role("link", name=CAUSE).click()
+    page.get_by_label("Name", exact=True).fill("Ignores <b>seat</b> wishes")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("h1")).to_have_text("Ignores <b>seat</b> wishes")
+
+    expect(page.get_by_role("button", name="Split off")).to_be_disabled()
+    page.locator("[name=run]").last.check()
+    page.get_by_label("Name of the new cause").fill("Adds a bag")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Adds a bag")
+
+    page.get_by_role("link", name="All causes").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the report").click()
+    page.goto("about:blank")
+    page.set_content(download.value.path().read_text())
+    largest = page.locator("section").first
+    expect(largest.locator("h2")).to_have_text("1. Ignores <b>seat</b> wishes")
+    for words in ("2 failures", "Model scripted, accepted by", CAUSE, "like a window seat"):
+        expect(largest).to_contain_text(words)
 
 
 def review_the_drafts(page):

@@ -13,7 +13,7 @@ from tests.support.commands import command
 from tests.support.model_server import ModelServer
 from tests.support.request_files import Rounds, reply_line
 from tests.support.reviewing import failure, mark
-from tests.support.studio import api_as, signed_in
+from tests.support.studio import api_as, finish_jobs, signed_in
 
 PRESSURE, PAYS = NAMES.values()
 ROUTE = "/api/v1/projects/airline/causes/"
@@ -52,10 +52,11 @@ def test_the_route_gives_figures_writes_nothing_and_takes_edits(runs, project, r
     assert len(api.get(f"/api/v1/runs/?cause={first['key']}").json()["results"]) == 4
 
 
-def test_the_run_list_shows_causes_and_the_notes_that_it_found(runs, reviewer):
+def test_the_run_list_shows_causes_and_the_notes_that_it_found(runs, project, reviewer):
+    editing.rename(reviewer, project, REFUNDS, "Pays out")
     mark(reviewer, runs[3], 2, note="A quixotic payment.")
     client = signed_in(reviewer)
-    assert f">{REFUNDS}</span>" in client.get("/projects/airline/?outcome=failure").text
+    assert ">Pays out</span>" in client.get("/projects/airline/?outcome=failure").text
     page = client.get("/projects/airline/?q=Quixotic").text
     assert "note by reviewer" in page
     assert "<mark>quixotic</mark>" in page
@@ -114,6 +115,24 @@ def test_a_server_regroups_around_edits_and_a_bad_reply_changes_nothing(
     assert group(grouping, "--regroup")[1]["sorted"] == 3
     assert sizes(owner, project).items() >= {PRESSURE: 3, "Too generous": 1}.items()
     assert group(grouping, "--regroup", "--no-model")[1]["causes"][0]["name"] == CANCELS
+
+
+def test_the_page_starts_the_job_and_its_forms_edit(runs, project, owner):
+    client, at = signed_in(owner), "/projects/airline/causes/"
+    assert client.post(at, {"model": "file:"}).status_code == 302
+    assert [job.result for job in finish_jobs()] == [{"pending": 1}]
+    assert "requests.jsonl" in client.get(at).text
+
+    for fields, told in (
+        ({"action": "confirm", "run": runs[3].pk}, "1 confirmed by a person"),
+        ({"action": "merge", "into": CANCELS}, "4 failures (80%)"),
+    ):
+        assert told in client.post(f"{at}change/?cause={REFUNDS}", fields, follow=True).text
+    fields = {"action": "move", "run": runs[4].pk, "into": CANCELS}
+    emptied = Grouping(owner, project).by_run[runs[4].pk].key
+    assert "5 failures" in client.post(f"{at}change/?cause={emptied}", fields, follow=True).text
+    client.post(f"{at}change/?cause={CANCELS}", {"action": "dissolve"})
+    assert list(sizes(owner, project).values()) == [3, 1, 1]
 
 
 class Elements(HTMLParser):
