@@ -122,7 +122,7 @@ def number(value: Any) -> float | None:
 
 
 def count(value: Any) -> int | None:
-    found = number(value)
+    found = value if value is None or type(value) is int else number(value)
     return int(found) if found is not None and 0 <= found < LARGEST_COUNT else None
 
 
@@ -131,7 +131,7 @@ def moment(value: Any) -> datetime | None:
     if value is None:
         return None
     try:
-        if seconds := number(value):
+        if not (isinstance(value, str) and ":" in value) and (seconds := number(value)):
             while seconds > 1e11:
                 seconds /= 1000
             return datetime.fromtimestamp(seconds, UTC)
@@ -145,6 +145,8 @@ def moment(value: Any) -> datetime | None:
 
 def is_ambiguous_date(value: str) -> bool:
     """`03.05.2024` is in May or in March."""
+    if value[4:5] == "-" and value[:4].isdigit():
+        return False
     found = _DAY_AND_MONTH.search(value[:64])
     return bool(found and int(found[1]) != int(found[2]) and max(map(int, found.groups())) <= 12)
 
@@ -158,11 +160,11 @@ def _parse_time(value: str) -> datetime:
 
 def usage_of(value: Any) -> Usage | None:
     """Token counts under any provider's names."""
-    if not value:
+    if not value or not isinstance(value, dict):
         return None
     prompt = count(first(value, *PROMPT_COUNTS))
     if prompt is None:
-        prompt = sum(count(at(value, name)) or 0 for name in PARTS_OF_PROMPT)
+        prompt = sum(count(value[name]) or 0 for name in PARTS_OF_PROMPT if name in value)
     completion = count(first(value, *COMPLETION_COUNTS)) or 0
     return Usage(prompt, completion) if prompt or completion else None
 

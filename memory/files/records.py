@@ -1,7 +1,8 @@
 """Cuts a file into JSON records, one at a time: its lines, its array's elements, or itself.
 
 This is built on the standard decoder because logs hold what stricter streaming parsers refuse
-(NaN, lone surrogates, huge integers), and because a rejection needs its line number.
+(NaN, lone surrogates, huge integers), and because a rejection needs its line number. A line is
+first given to msgspec, which is faster.
 """
 
 import io
@@ -11,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from memory.errors import Refused
 from memory.files import limits
@@ -86,6 +89,13 @@ def _lines(cursor: Cursor) -> Iterator[Record | Broken]:
             content = cursor.take_line()
         except Refused as error:
             yield Broken(line, str(error))
+            continue
+        try:
+            value = msgspec.json.decode(content)
+        except (ValueError, RecursionError):
+            pass
+        else:
+            yield Record(line, value, len(content))
             continue
         try:
             yield from _records_in(content, line, cursor)

@@ -24,6 +24,7 @@ NEARBY = 20_000
 MOST_SEARCHES = 3000
 """Of a record's whole text, each of which costs as much as the record is long."""
 LETTER = re.compile(r"[^\W\d]")
+TAGGED = re.compile(r"<(\w{1,40})>")
 LABELS = "thought|think|action input|action|act|observation|final answer|calling tools"
 MARKUP = re.compile(
     rf"<[^<>\n]{{1,80}}>|^(?i:{LABELS})[ \d]{{0,5}}:|^```\w{{0,40}}"
@@ -118,6 +119,10 @@ class _Text:
 
     def holds(self, said: str, has_speaker: bool) -> bool:
         """Text without a speaker may also have been kept among the run's details."""
+        if (tagged := TAGGED.match(said)) and said.endswith(f"</{tagged[1]}>"):
+            body = said[tagged.end() : -len(tagged[1]) - 3]
+            if body.strip("\n") in self.strings:
+                return True
         if said not in self._answers:
             self._answers[said] = _is_in(said, self._find)
         return self._answers[said] or (not has_speaker and _is_in(said, self.details.__contains__))

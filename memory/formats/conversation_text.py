@@ -7,6 +7,7 @@ under any name. Or it has a name such as `content`, in a list that other text wa
 import re
 from collections.abc import Callable, Container
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from memory.files import limits
@@ -59,6 +60,8 @@ BOOKKEEPING = frozenset(
 )
 STEPS = ("trajectory", "traj", "steps", "turns", "history", "dialogue", "conversation")
 TIMES = frozenset(("timestamp", "created_at", "createdAt", "started_at", "start_time", "time"))
+_TELLING = SAID | TIMES | {"stringValue"}
+"""Names under which even one word counts."""
 MOST_PLACES = 1000
 _WORDS = re.compile(r"[^\W\d_]{2}")
 _PRINTED_OBJECT = re.compile(r"\[?[A-Z]\w{0,60}\(\w{1,60}=")
@@ -140,6 +143,8 @@ class Search:
         for position, item in enumerate(items):
             if self._is_plainly_read(item):
                 self._placed += 1
+            elif name == "attributes" and self._is_settled_pair(item):
+                continue
             elif isinstance(item, (str, dict, list)):
                 self._path.append(position)
                 self._visit(item, name, near)
@@ -161,6 +166,20 @@ class Search:
         except (KeyError, TypeError):
             return False
 
+    def _is_settled_pair(self, item: Any) -> bool:
+        """A short way past a span's attributes that were read, or that hold no text."""
+        try:
+            [(kind, said)] = item["value"].items()
+            key = item["key"]
+            if kind != "stringValue":
+                return not isinstance(said, (dict, list, str)) or kind == "intValue"
+            if said in self.known:
+                self._placed += bool(said) and (key in SAID or " " in said)
+                return True
+        except (AttributeError, KeyError, TypeError, ValueError):
+            pass
+        return False
+
     def _note_step(self, step: Json) -> None:
         """An entry that does not say what it is may keep its text under any name."""
         for key, said in (self.left_out.counted(step) if self.left_out.counted else step).items():
@@ -171,7 +190,8 @@ class Search:
     def _object(self, value: Json, name: str, near: Near) -> None:
         if self.left_out.counted:
             value = self.left_out.counted(value)
-        speaks = "tool_id" in value or isinstance(value.get("tool_calls"), list)
+        speaks = "tool_id" in value or ("toolCalls" in value and "content" in value)
+        speaks = speaks or isinstance(value.get("tool_calls"), list)
         for mark in MARKS.intersection(value):
             if isinstance(kind := value[mark], str):
                 if mark != "role" and kind in self.left_out.kinds:
@@ -200,9 +220,9 @@ class Search:
             if is_text and inner in self.known:
                 self._placed += key in SAID or " " in inner
                 continue
-            if not (is_text or isinstance(inner, (dict, list))):
+            if not (is_text or isinstance(inner, (dict, list))) or key in self.fields_left_out:
                 continue
-            if key in self.fields_left_out:
+            if is_text and key not in _TELLING and "." not in key and _is_an_id(inner):
                 continue
             own = name if key == "stringValue" else key
             if "." in key:
@@ -252,6 +272,11 @@ class Search:
             self.places.append(Place(path, has_speaker))
 
 
+def _is_an_id(said: str) -> bool:
+    return len(said) < 80 and said.isascii() and said[0] not in "{[" and not said.split()[1:]
+
+
+@lru_cache(maxsize=256)
 def _is_speech(kind: str) -> bool:
     is_class = kind.endswith(("Message", "ActionEvent", "ObservationEvent", "ExecutionEvent"))
     return is_class or kind.startswith("tool-") or kind.lower() in SPEAKERS_AND_BLOCKS

@@ -18,6 +18,7 @@ from memory.store.projects import MAX_NAME_LENGTH, ensure_project, free_name, sl
 from memory.text.storable import storable
 from studio.imports import downloads
 from studio.imports.enqueue import KIND, upload_job
+from studio.imports.live import why_no_runs
 from studio.imports.report import headline
 from studio.jobs.queue import start
 from studio.jobs.views import get_job, jobs_for
@@ -36,6 +37,7 @@ def import_page(request: Request, project_name: str) -> HttpResponse:
         "unknown": project.runs.filter(outcome="unknown", invalid="").count(),
         "has_runs": project.runs.exists(),
         "api_url": public_url(request, reverse("home")) + "api/v1/",
+        "why_no_runs": why_no_runs(project),
         "traces_url": public_url(request, reverse("api-traces", args=[project.slug])),
     }
     return render(request, "imports/import.html", context)

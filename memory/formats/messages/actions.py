@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from memory.files.json_values import joined
 from memory.formats.messages.conventions import conventions_of, is_marked_result
-from memory.formats.messages.message import tool_result
+from memory.formats.messages.failures import shows_failure
 from memory.formats.messages.protocols import (
     ACTION_LABEL,
     Protocol,
@@ -141,7 +141,7 @@ def _as_results(message: Message) -> Iterator[Message]:
         else [message.content]
     )
     for body in bodies:
-        failed = message.is_error or tool_result(body).is_error
+        failed = message.is_error or shows_failure(body)
         yield replace(message, role="tool", content=body, is_error=failed, speaker="")
     if tagged and (rest := RESPONSE.sub("", message.content).strip()):
         yield replace(message, role="user", content=rest, from_harness=True)

@@ -233,16 +233,19 @@ def _paired(messages: list[Message]) -> tuple[list[Message], list[int]]:
     for message in messages:
         turn += message.role == "assistant"
         if message.tool_calls:
-            calls = tuple(
-                call if call.id else replace(call, id=f"call_{number}")
-                for number, call in enumerate(message.tool_calls, calls_seen + 1)
-            )
-            calls_seen += len(calls)
-            had_ids = any(call.id for call in message.tool_calls)
+            calls = message.tool_calls
             latest = {call.id: call for call in calls}
+            had_ids = any(latest)
+            if "" in latest:
+                calls = tuple(
+                    call if call.id else replace(call, id=f"call_{number}")
+                    for number, call in enumerate(calls, calls_seen + 1)
+                )
+                latest = {call.id: call for call in calls}
+                message = replace(message, tool_calls=calls)
+            calls_seen += len(calls)
             for call in calls:
                 unanswered[call.id].append(call)
-            message = replace(message, tool_calls=calls)
         elif message.role == "tool":
             # A call written as text has no id, whatever the program gave its result.
             call_id = message.call_id if had_ids or message.call_id in unanswered else ""

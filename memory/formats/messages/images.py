@@ -20,7 +20,10 @@ _SIGNATURES = {
 }
 _OPENINGS = ("iVBORw0KGg", "/9j/", "R0lGOD", "UklGR")
 """Those signatures in base64."""
-ENCODED_IMAGE = re.compile(rf"(?<![\w+/])(?:{'|'.join(_OPENINGS)})[A-Za-z0-9+/]{{40,}}={{0,2}}")
+SHORTEST = 40
+ENCODED_IMAGE = re.compile(
+    rf"(?<![\w+/])(?:{'|'.join(_OPENINGS)})[A-Za-z0-9+/]{{{SHORTEST},}}={{0,2}}"
+)
 
 
 def image_of(data: bytes) -> Image | None:
@@ -32,6 +35,8 @@ def image_of(data: bytes) -> Image | None:
 
 def images_in(content: Any) -> tuple[Image, ...]:
     """Every provider has its own block for an image, and some tools print theirs as text."""
+    if isinstance(content, str) and not _may_hold_one(content):
+        return ()
     found: dict[str, Image] = {}
     for encoded in _encoded(content, MAX_DEPTH):
         try:
@@ -45,9 +50,13 @@ def images_in(content: Any) -> tuple[Image, ...]:
     return tuple(found.values())
 
 
+def _may_hold_one(said: str) -> bool:
+    return len(said) > SHORTEST and any(map(said.__contains__, _OPENINGS))
+
+
 def _encoded(value: Any, depth: int) -> Iterator[str]:
     if isinstance(value, str):
-        if any(opening in value for opening in _OPENINGS):
+        if _may_hold_one(value):
             yield from (match[0] for match in ENCODED_IMAGE.finditer(value))
     elif depth and isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:

@@ -46,6 +46,10 @@ CALL_FIELDS = {
 CALL_LISTS = ("tool_calls", "toolCalls", "function_call", "additional_kwargs", "invalid_tool_calls")
 NOT_CONTENT = {"type", "thoughtSignature", "thought_signature", "cachePoint"}
 PLAIN_FIELDS = {"role", "content", "name", "tool_calls", "function_call", "tool_call_id"}
+ANNOTATED_FIELDS = {
+    *(*PLAIN_FIELDS, "timestamp", "usage", "reasoning", "reasoning_content", "thinking_blocks"),
+    *("extra", "provider_specific_fields", "annotations", "images"),
+}
 
 
 class UnknownRole(Message, frozen=True):
@@ -195,9 +199,21 @@ def read_message(raw: Any, step: int | None = None) -> list[Message]:
 
 
 def read_plain(raw: Any, step: int | None) -> Message | None:
-    """What `_read_any` gives for OpenAI's bare shape, in a fifth of the time. Most logs use it."""
-    if not isinstance(raw, dict) or not raw.keys() <= PLAIN_FIELDS:
+    """What `_read_any` gives for OpenAI's own shape, in a fifth of the time. Most logs use it."""
+    if not isinstance(raw, dict):
         return None
+    if raw.keys() <= PLAIN_FIELDS:
+        return _read_bare(raw, step)
+    if not raw.keys() <= ANNOTATED_FIELDS or not (bare := _read_bare(raw, step)):
+        return None
+    time = moment(raw.get("timestamp"))
+    reasoning = reasoning_beside(raw)
+    if bare.role == "tool":
+        return None if reasoning else replace(bare, timestamp=time)
+    return replace(bare, reasoning=reasoning, timestamp=time, usage=usage_of(raw.get("usage")))
+
+
+def _read_bare(raw: Json, step: int | None) -> Message | None:
     role, content, name = raw.get("role"), raw.get("content"), text(raw.get("name"))
     if content is not None and not isinstance(content, str):
         return None

@@ -25,11 +25,13 @@ CONTENT_FIELDS = ("content", "file_text", "insert_text", "new_str", "new_content
 
 def recorded_events(turns: Sequence[Turn]) -> Iterator[AnyEvent]:
     for turn in turns:
-        results = {m.call_id: m for m in reversed(turn.messages) if m.role == "tool"}
+        results: dict[str, Message] = {}
         for call in turn.tool_calls:
             name = call.name.rpartition("__")[2]  # MCP tools are prefixed with their server.
-            result = results.get(call.id)
-            if name in MEMORY_TOOLS and (event := _memory_call(name, call, result, turn.number)):
+            if name not in MEMORY_TOOLS:
+                continue
+            results = results or {m.call_id: m for m in reversed(turn.messages) if m.role == "tool"}
+            if event := _memory_call(name, call, results.get(call.id), turn.number):
                 yield event
         if reminders := [found for message in turn.messages for found in _reminders(message)]:
             yield Intervention(turn=turn.number + 1, text="\n\n".join(reminders))

@@ -84,8 +84,8 @@ RAW_OUTPUT = ("output.value", "mlflow.spanOutputs")
 NO_MESSAGES = (
     "Most instrumentation leaves messages out of spans unless told. For OpenTelemetry's own, set "
     "OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental and "
-    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only: with `true`, it sends them as "
-    "log events, which are not read."
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only: with `true`, older "
+    "versions send them as log events, which are not read."
 )
 
 

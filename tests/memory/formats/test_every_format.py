@@ -93,6 +93,7 @@ def test_plain_messages_are_read_as_any_other_would_be():
         "role": ["system", "user", "assistant", "tool", "Tool", "critic"],
         "content": [None, "", "Error: no", ["a"]],
         "name": [None, "read", 0],
+        "reasoning": [None, "Hm."],
         "tool_call_id": [None, "c1", 0],
         "tool_calls": [None, [], [chat_call("c1", "a")]],
         "function_call": [None, {"name": "read", "arguments": "{}"}],
