@@ -94,7 +94,7 @@ def run_benchmark(count: int, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=10_000, help="half of them fail")
+    parser.add_argument("--runs", type=int, default=4_000, help="half of them fail")
     count = parser.parse_args().runs
     with tempfile.TemporaryDirectory() as home:
         os.environ |= {"CUEBOOK_HOME": home, "DJANGO_SETTINGS_MODULE": "studio.settings"}

@@ -125,8 +125,8 @@ def _title(reason: Reason) -> str:
 def _leading_reasons(runs: QuerySet[Run]) -> dict[int, Reason]:
     rows: dict[int, list[tuple[str, int]]] = defaultdict(list)
     stored = StoredReason.objects.filter(run__in=runs.values("pk")).order_by("pk")
-    for run, kind, row in stored.values_list("run", "kind", "pk"):
-        rows[run].append((kind, row))
+    for run_id, kind, row in stored.values_list("run", "kind", "pk"):
+        rows[run_id].append((kind, row))
     leading = as_subquery(its[_leader(kind for kind, _ in its)][1] for its in rows.values())
     found = dict(StoredReason.objects.filter(pk__in=leading).values_list("run", "reason"))
     behind = runs.exclude(reasons_version=reasons_version()).filter(reasons=None)
