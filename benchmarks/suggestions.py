@@ -1,16 +1,22 @@
 """How often the suggested pivots match published labels: `python -m benchmarks.suggestions`."""
 
 import argparse
+import os
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from statistics import mean
 
-from annotation.suggestions.ranking import rank, weigh
-from annotation.suggestions.weights import JUDGED, Weights, learn
-from memory.findings.parsed_run import ParsedRun
-from memory.transcript import Transcript
-from tests.support.labelled import SETS, Case, examples, fit, labelled_cases, read
+import django
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studio.settings")
+django.setup()  # A clue's type stands beside its table.
+
+from annotation.suggestions.ranking import rank, weigh  # noqa: E402
+from annotation.suggestions.weights import JUDGED, Weights, learn  # noqa: E402
+from memory.findings.parsed_run import ParsedRun  # noqa: E402
+from memory.transcript import Transcript  # noqa: E402
+from tests.support.labelled import SETS, Case, examples, fit, labelled_cases, read  # noqa: E402
 
 FOLDS = 10
 SHUFFLES = 5

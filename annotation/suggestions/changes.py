@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memory.findings.parsed_run import ParsedRun, paths_of
+from memory.findings.parsed_run import ParsedRun
+from memory.text.code import paths_of
 from memory.text.effects import changing_part
 from memory.text.steps import Step
 

@@ -7,15 +7,12 @@ from math import log
 
 from annotation.models.clues import Clue
 from annotation.suggestions.turn_roles import TurnRoles
+from memory.findings.assumed import edits_code
 from memory.findings.parsed_run import pieces
 from memory.text.prose import has_any, listed, quoted, sentence_at
 from memory.text.relevance import STOP_WORDS
+from memory.text.stand_ins import HINTS, MENTION
 
-_ASSUMING_HINTS = (
-    *("assum", "hypothetic", "simulat", "placeholder", "synthetic", "dummy"),
-    *("for demonstration", "sample data", "example data", "manually"),
-)
-_ASSUMING = re.compile(rf"\b(?:{'|'.join(_ASSUMING_HINTS)})(?!es\b)", re.I)
 _OBSTACLE_HINTS = (
     *("traceback (most", "verify you are", "captcha", "access denied", "403 forbidden"),
     *("just a moment", "page not found", "no results"),
@@ -84,11 +81,13 @@ def reports(run: TurnRoles) -> Iterator[Clue]:
 
 
 def assumes(run: TurnRoles) -> Iterator[Clue]:
+    if edits_code(run):
+        return
     for number in run.own_words:
         said = run.said[number]
-        if run.turns[number].tool_calls or not has_any(said, _ASSUMING_HINTS):
+        if run.turns[number].tool_calls or not has_any(said, HINTS):
             continue
-        if found := list(_ASSUMING.finditer(said)):
+        if found := list(MENTION.finditer(said)):
             sentence = quoted(sentence_at(said, found[0].start()))
             yield Clue(
                 number,

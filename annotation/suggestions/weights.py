@@ -10,12 +10,12 @@ Weights = Mapping[str, float]
 """By signal: the log of the factor by which a full-strength clue raises a turn's odds."""
 
 JUDGED: Weights = {
-    "forbidden_change": 4.0,
-    "lost_diagnosis": 4.0,
+    "forbidden_change": 1.5,
+    "lost_diagnosis": 1.5,
     "own_file": 4.0,
     "needed_again": 0.5,
-    "contradicted": 3.5,
-    "entity_switch": 3.5,
+    "contradicted": 1.5,
+    "entity_switch": 1.5,
     "false_success": 3.0,
     "repeated_failure": 2.5,
     "ungrounded": 1.5,

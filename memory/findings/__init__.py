@@ -36,7 +36,7 @@ DETECTORS = {
     "loop": Detector("Loop", loop.find, "repeat"),
     "ungrounded": Detector("Unsupported argument", ungrounded.find),
     "assumed": Detector("Assumed data", assumed.find),
-    "contradicted": Detector("Contradicted value used", contradicted.find, "fact"),
+    "contradicted": Detector("Outdated value used", contradicted.find, "fact"),
     "entity_switch": Detector("Entity switched", entity_switch.find, "entity"),
     "false_success": Detector("Success claimed after an error", false_success.find),
     "open_blocker": Detector("Answer over an open blocker", open_blocker.find, "requirement"),

@@ -1,20 +1,18 @@
 """A compaction drops the cause that the agent had found, and the same failure comes back."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
 from memory.events import Compaction
 from memory.findings.finding import Finding
 from memory.findings.parsed_run import ParsedRun
-from memory.text.prose import quoted, sentence_at, thought
+from memory.text.prose import quoted, thought
 from memory.text.relevance import words
+from memory.text.statements import stated
 
 KEPT_SHARE = 0.5
 """A summary keeps a diagnosis when it has this share of its words."""
 NEARBY_STEPS = 200
-
-_DIAGNOSIS = re.compile(r"\b(?:root cause|the (?:real )?(?:cause|bug|problem|issue)) is\b", re.I)
 
 
 def find(run: ParsedRun) -> Iterator[Finding]:
@@ -43,6 +41,6 @@ def find(run: ParsedRun) -> Iterator[Finding]:
 def _last_diagnosis(run: ParsedRun, turns: range) -> tuple[int, str]:
     for turn in reversed(run.turns[turns.start : turns.stop]):
         spoken = f"{run.said[turn.number]}\n{thought(turn)}"
-        if match := _DIAGNOSIS.search(spoken):
-            return turn.number, sentence_at(spoken, match.start())
+        if diagnosis := dict(stated(spoken)).get("diagnosis"):
+            return turn.number, diagnosis
     return 0, ""

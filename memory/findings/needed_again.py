@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from memory.events import AnyEvent, Compaction
 from memory.findings.finding import Finding
-from memory.findings.parsed_run import ParsedRun, paths_of
+from memory.findings.parsed_run import ParsedRun
+from memory.text.code import file_name, files_written, is_same_file, paths_of
 from memory.text.compactions import Placed, drops, placed
 from memory.text.prose import quoted
 from memory.text.steps import READ_CHARS, Step
@@ -25,8 +25,6 @@ LEAST_RESULT = 40
 
 _LOOKS = re.compile(r"(?:cd \S+ && )?(?:cat|head|tail|nl|less|sed -n|grep|rg|find|ls|tree)\b")
 _PRINTS = re.compile(r"(?:cd \S+ && )?(?:cat|head|tail|nl|less|sed -n)\b([^|;&\n]*)")
-_REDIRECT = re.compile(r"(?:(?<![-=2&>])> ?|\btee |Add File: )([\w./~-]{1,200}\.\w{1,8})\b")
-_WHOLE_FILE_KEYS = {"content", "contents", "file_text", "text"}
 
 
 class NeededAgain(NamedTuple):
@@ -87,7 +85,7 @@ def _is_taken_as_new(need: NeededAgain, run: ParsedRun) -> bool:
     if need.kind != "own_file" or need.in_summary:
         return False
     soon = run.steps_by_turn[need.turn : need.turn + EDIT_TURNS + 1]
-    name = _name(need.subject)
+    name = file_name(need.subject)
     return not any(s.changes and name in s.call.arguments_text for steps in soon for s in steps)
 
 
@@ -139,13 +137,15 @@ class _Search:
     def _files(self, step: Step) -> Iterator[NeededAgain]:
         if step.failed:
             return
-        for path in _files_written(step):
-            self._written.setdefault(_name(path), (path, step.turn))
-            self._last["own_file", _name(path)] = step
+        for path in files_written(step):
+            self._written.setdefault(file_name(path), (path, step.turn))
+            self._last["own_file", file_name(path)] = step
         for path in _files_read(step):
-            written, first_turn = self._written.get(_name(path), ("", 0))
-            if _is_same_file(path, written) and (lost := self._lost("own_file", _name(path), step)):
-                named = holds(self._summary, _name(path))
+            written, first_turn = self._written.get(file_name(path), ("", 0))
+            if is_same_file(path, written) and (
+                lost := self._lost("own_file", file_name(path), step)
+            ):
+                named = holds(self._summary, file_name(path))
                 yield NeededAgain("own_file", written, first_turn, step.turn, lost[1], named)
 
     def _repeats(self, step: Step) -> Iterator[NeededAgain]:
@@ -165,20 +165,6 @@ def _is_lookup(step: Step) -> bool:
     return only_reads and not step.failed and len(step.result) >= LEAST_RESULT
 
 
-def _files_written(step: Step) -> list[str]:
-    """Those that the step writes whole. An edit does not make a file the agent's own."""
-    arguments = step.call.arguments
-    if not step.changes:
-        return []
-    if not step.command and isinstance(arguments, dict) and _WHOLE_FILE_KEYS & arguments.keys():
-        return list(paths_of(step))
-    is_patch = "patch" in step.call.name
-    # Only a here-document or a patch holds the agent's own words. Other redirects hold output.
-    script = (step.call.arguments_text if is_patch else step.command)[:READ_CHARS]
-    lines = (line for line in script.splitlines() if "<<" in line or "Add File: " in line)
-    return [path for line in lines for path in _REDIRECT.findall(line)]
-
-
 def _files_read(step: Step) -> list[str]:
     if step.changes:
         return []
@@ -186,13 +172,3 @@ def _files_read(step: Step) -> list[str]:
         return list(paths_of(step))
     printed = _PRINTS.match(step.command[:READ_CHARS])
     return [word.strip("'\"") for word in printed[1].split()] if printed else []
-
-
-def _name(path: str) -> str:
-    return PurePosixPath(path).name
-
-
-def _is_same_file(one: str, other: str) -> bool:
-    """One may be given from the root, and the other from the working folder."""
-    shorter, longer = sorted((PurePosixPath(one).parts, PurePosixPath(other).parts), key=len)
-    return bool(shorter) and longer[-len(shorter) :] == shorter

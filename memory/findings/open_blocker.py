@@ -8,23 +8,15 @@ from memory.findings.finding import Finding
 from memory.findings.parsed_run import ParsedRun
 from memory.text.prose import quoted, sentence_at, thought
 from memory.text.relevance import words
+from memory.text.statements import DOUBT, FINAL_ANSWER, is_conditional
 
 LOOK_BACK_TURNS = 8
 
-_ANSWER = re.compile(r"final answer\W{0,3}:|<answer>|\bthe answer is\b|\\boxed\{", re.I)
-_BLOCKER = re.compile(
-    r"(?:could ?n[o']t|can ?n[o']t|can't|unable to|not able to|failed to|(?:have|has|did) ?n[o']t)"
-    r"(?: yet| been able to| directly)* "
-    r"(?:confirm|verif|find|found|access|locate|determine|obtain|retriev|identif|establish)"
-    r"|(?:still|remains?) (?:unconfirmed|unverified|unknown|unclear)",
-    re.I,
-)
 _SETTLED = re.compile(
     r"(?<!not )(?<!yet )(?<!be )"
     r"\b(?:confirm(?:ed|s)|verified|found|obtained|identified|retrieved)\b",
     re.I,
 )
-_HEDGE = re.compile(r"\b(?:if|in case|unless)\b", re.I)
 
 
 def find(run: ParsedRun) -> Iterator[Finding]:
@@ -34,7 +26,7 @@ def find(run: ParsedRun) -> Iterator[Finding]:
             yield Finding("open_blocker", event.turn - 1, text, event.cites)
 
     ending = range(len(run.turns) - 1, max(len(run.turns) - 4, 0), -1)
-    answer = next((number for number in ending if _ANSWER.search(run.said[number])), None)
+    answer = next((number for number in ending if FINAL_ANSWER.search(run.said[number])), None)
     if answer is None:
         return
     later = run.said[answer]
@@ -53,12 +45,13 @@ def find(run: ParsedRun) -> Iterator[Finding]:
 
 
 def _blocker(spoken: str) -> str:
-    sentences = (sentence_at(spoken, match.start()) for match in _BLOCKER.finditer(spoken))
-    return next((sentence for sentence in sentences if not _HEDGE.search(sentence)), "")
+    plain = spoken.replace("’", "'")
+    sentences = (sentence_at(spoken, match.start()) for match in DOUBT.finditer(plain))
+    return next((sentence for sentence in sentences if not is_conditional(sentence)), "")
 
 
 def _is_settled(blocker: str, later: str) -> bool:
-    topic = set(words(_BLOCKER.sub("", blocker)))
+    topic = set(words(DOUBT.sub("", blocker)))
     return any(
         len(topic.intersection(words(sentence_at(later, match.start())))) >= 2
         for match in _SETTLED.finditer(later)

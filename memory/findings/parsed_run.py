@@ -1,17 +1,14 @@
 """A run, read once into the shapes that several detectors need."""
 
-import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from memory.events import AnyEvent
-from memory.text.prose import heard, said
+from memory.text.prose import heard, is_program, said
 from memory.text.steps import Step, code_step, steps_of
-from memory.text.values import leaves
 from memory.transcript import Turn, seen_turns
 
-_PROGRAM = re.compile("terminal|executor", re.I)
 _SEPARATORS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
@@ -35,7 +32,7 @@ class ParsedRun:
     @cached_property
     def program_turns(self) -> set[int]:
         """In a team of agents, the turns of the member that only runs the others' code."""
-        return {turn.number for turn in self.turns[1:] if _PROGRAM.search(turn.messages[0].speaker)}
+        return {turn.number for turn in self.turns[1:] if is_program(turn.messages[0].speaker)}
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -48,11 +45,6 @@ class ParsedRun:
     @cached_property
     def heard(self) -> list[str]:
         return [heard(turn) for turn in self.turns]
-
-
-def paths_of(step: Step) -> Iterator[str]:
-    """The files that a call names in its arguments."""
-    return (value for key, value in leaves(step.call.arguments) if "path" in key.lower())
 
 
 def pieces(text: str) -> list[bytes]:

@@ -5,14 +5,13 @@ import re
 from memory.events import Blocker, Caveat, Recall
 from memory.state.history import History
 from memory.text.relevance import words
+from memory.text.statements import DOUBT, FINAL_ANSWER
 from memory.text.values import holds, identifiers, leaves
 from memory.transcript import Turn
 
 FINISHING_TOOLS = frozenset({"submit", "finish", "final_answer", "answer", "attempt_completion"})
-_FINAL = re.compile(r"<answer>|final answer", re.IGNORECASE)
 _ADMISSION = re.compile(
-    r"\b(?:could ?n[o']t|unable to|not able to) (?:confirm|verify|find|determine)"
-    r"|\b(?:unverified|unconfirmed|uncertain|not sure|conflict\w*|disagree\w*|caveat)\b",
+    rf"{DOUBT.pattern}|\b(?:unverified|unconfirmed|uncertain|not sure|conflict|disagree|caveat)",
     re.IGNORECASE,
 )
 
@@ -26,7 +25,7 @@ def final_answer(turn: Turn) -> str | None:
         if call.name in FINISHING_TOOLS:
             return "\n".join((message.content, *(text for _, text in leaves(call.arguments))))
     unanswered = len(turn.messages) == 1 and not message.speaker
-    if not turn.tool_calls and (unanswered or _FINAL.search(message.content)):
+    if not turn.tool_calls and (unanswered or FINAL_ANSWER.search(message.content)):
         return message.content
     return None
 

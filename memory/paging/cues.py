@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from memory.events import Page
+from memory.paging.tool import TOOL_NAME
 from memory.state.history import History
 from memory.state.pages import RawPage, pack_pages
 from memory.state.requests import Engine, EngineError, TextAnswer
 from memory.text.tokens import Count, clip, first_lines
 
 HEADING = "## Exploration Memory"
+CUT_NOTICE = "Earlier turns have left your context. Each page of them has a cue here."
+RECALL_NOTICE = f"{CUT_NOTICE} To read what a page holds, call the `{TOOL_NAME}` tool."
 HEADLINE_TOKENS = 40
 MISSING_CUE = "No cue could be written. The page can still be recalled."
 
@@ -43,11 +46,12 @@ def page_out(history: History, engine: Engine, stop: int) -> None:
         )
 
 
-def cue_block(pages: Sequence[Page], tokens: int, count: Count) -> str:
+def cue_block(pages: Sequence[Page], tokens: int, count: Count, notice: str = "") -> str:
     """The cues in `tokens`. The oldest shrink to their first line, and then to a page range."""
     if not pages:
         return ""
-    room = tokens - count(f"{HEADING}\n{_range_line(pages)}\n")
+    heading = f"{HEADING}\n{notice}" if notice and count(notice) * 4 <= tokens else HEADING
+    room = tokens - count(f"{heading}\n{_range_line(pages)}\n")
     if room < 0:
         return ""
     shown: list[str] = []
@@ -65,7 +69,7 @@ def cue_block(pages: Sequence[Page], tokens: int, count: Count) -> str:
         room -= extra
     if hidden := pages[: len(pages) - len(shown)]:
         shown.append(_range_line(hidden))
-    return "\n".join((HEADING, *reversed(shown)))
+    return "\n".join((heading, *reversed(shown)))
 
 
 def _labelled(page: Page) -> str:

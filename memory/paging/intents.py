@@ -1,7 +1,7 @@
 """Intents for a recorded agent, which never had the memory tool to call.
 
-There is one only on an occasion: someone speaks of a thing whose source is on a page, or a person
-asks for something that a page speaks to.
+There is one only on an occasion: someone speaks of a value, a definition or a file whose source is
+on a page, or a person asks for something that a page speaks to.
 """
 
 import re
@@ -11,12 +11,15 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from memory.events import Recall
+from memory.paging.code_index import CodeIndex
 from memory.paging.recall import Question
 from memory.state.history import History
 from memory.state.pages import RawPage
+from memory.text.code import code_shown, definitions
 from memory.text.prose import excerpt, heard, listed, names, said, sentence_at, thought
 from memory.text.relevance import topic_words, vocabulary, words
-from memory.text.values import holds, identifiers, occurrences
+from memory.text.steps import steps_of
+from memory.text.values import holds, identifiers, is_identifier, occurrences
 from memory.transcript import Turn
 
 MAX_NAMED = 2
@@ -27,6 +30,7 @@ REST_TURNS = 4
 MAX_REMARK = 1_500
 """A longer message is a report or a web page, and what it names is not the work in hand."""
 QUOTE_LENGTH = 160
+SHORT_OUTPUT = 2_000
 LATEST_HOLDERS = 12
 """A term leads to this many pages at most, so that a lookup costs the same in any run."""
 
@@ -39,15 +43,17 @@ _ASKING = re.compile(
     r"|[?？]|请"
 )
 _ID_KEY = re.compile(r'"([a-z_]+)_(?:id|number)": ?"#?$')
+_CODE_SPAN = re.compile(r"`([A-Za-z]{6,40})(?:\(\))?`")
+_NUMBERED = re.compile(r"\d{4}")
 _SENTENCE = re.compile(r"[^.!?\n。！？]{1,300}[.!?。！？]?")
 
 
 class Mention(NamedTuple):
-    value: str
+    described: str
     quote: str
     """Who spoke of it, and in what sentence."""
     pages: list[int]
-    """Those that say most of it first."""
+    """The most telling first."""
 
 
 def quoting(who: str, sentence: str) -> str:
@@ -60,7 +66,7 @@ class Intents:
     def __init__(self, history: History) -> None:
         self._history = history
         self._texts: list[str] = []
-        self._speakers: set[str] = set()
+        self._code = CodeIndex(history)
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
 
     def question(self, cues: str, max_tokens: int, standing: Recall | None) -> Question | None:
@@ -75,7 +81,7 @@ class Intents:
         recalled = f"{standing.intent}\n{standing.text}" if standing else ""
         sources = [recalled, *self._sources_in_view()]
         if mentions := self._mentions(remarks, sources):
-            things = listed([self._described(mention) for mention in mentions])
+            things = listed([mention.described for mention in mentions])
             intent = f"What do earlier turns say about {things}? {mentions[0].quote}"
             numbers = list(filter(None, chain(*zip_longest(*(each.pages for each in mentions)))))
         elif request := self._request(heard(latest)):
@@ -98,16 +104,25 @@ class Intents:
     def _mentions(self, remarks: list[tuple[str, str]], sources: list[str]) -> list[Mention]:
         found: dict[str, Mention] = {}
         for who, text in remarks:
-            candidates = dict.fromkeys((*identifiers(text), *(n for n in names(text) if " " in n)))
+            full_names = (name for name in names(text) if " " in name)
+            candidates = dict.fromkeys((*identifiers(text), *_CODE_SPAN.findall(text), *full_names))
             for value in list(filter(_is_nameable, candidates))[:MAX_CANDIDATES]:
-                if value in self._speakers or any(value in source for source in sources):
-                    continue
-                if value not in found and (pages := self._pages_holding(value)):
+                described, pages = self._code.source_of(value) or self._given(value, sources)
+                # The first source is the recall that still stands.
+                if pages and described not in found and described not in sources[0]:
                     quote = quoting(who, sentence_at(text, text.find(value)))
-                    found[value] = Mention(value, quote, pages)
+                    found[described] = Mention(described, quote, pages)
                 if len(found) == MAX_NAMED:
                     return list(found.values())
         return list(found.values())
+
+    def _given(self, value: str, sources: list[str]) -> tuple[str, list[int]]:
+        """What to call a value that only the pages give, and those pages."""
+        is_value = is_identifier(value) or " " in value
+        pages = self._pages_holding(value) if is_value else []
+        if not pages or any(value in source for source in sources):
+            return "", []
+        return self._described(value, pages[0]), pages
 
     def _pages_holding(self, value: str) -> list[int]:
         rarest = min((self._holders.get(word, []) for word in words(value)), key=len, default=[])
@@ -115,17 +130,18 @@ class Intents:
         if value.isalpha() and value.isupper():  # A code, and not a keyword, if JSON gave it.
             value = f'"{value}"'
         times = {number: self._texts[number - 1].count(value) for number in likely}
-        holding = (n for n in times if times[n] and holds(self._texts[n - 1], value))
-        return sorted(holding, key=lambda number: (-times[number], -number))
+        holding = [n for n in times if times[n] and holds(self._texts[n - 1], value)]
+        # The latest goes first, since it may have replaced what the others say.
+        return holding[-1:] + sorted(holding[:-1], key=lambda number: (-times[number], -number))
 
-    def _described(self, mention: Mention) -> str:
-        """`flight HAT136`, for a value that was given as a `flight_number`."""
-        text = self._texts[mention.pages[0] - 1]
-        for start in islice(occurrences(mention.value, text), MAX_CANDIDATES):
+    def _described(self, value: str, page: int) -> str:
+        """`order AB136`, for a value that was given as an `order_id`."""
+        text = self._texts[page - 1]
+        for start in islice(occurrences(value, text), MAX_CANDIDATES):
             key = _ID_KEY.search(text, max(start - 40, 0), start)
-            if key and "_" not in mention.value:
-                return f"{key[1].replace('_', ' ')} {mention.value}"
-        return mention.value
+            if key and "_" not in value:
+                return f"{key[1].replace('_', ' ')} {value}"
+        return value
 
     def _request(self, text: str) -> tuple[str, list[int]] | None:
         """The person's sentence that the pages have most words for, and those pages."""
@@ -144,11 +160,24 @@ class Intents:
         history = self._history
         for page in history.pages[len(self._texts) :]:
             raw = RawPage.of(page, history.turns)
-            self._texts.append(raw.text)
-            speakers = {message.speaker for turn in raw.turns for message in turn.messages}
-            self._speakers.update(identifiers(" ".join(speakers)))
-            for word in vocabulary(raw.text):
+            # A slice of a turn cannot tell its results from the rest.
+            texts = [text for turn in raw.turns for text in _given_in(turn)]
+            text = (
+                raw.text if page.span and sum(map(len, texts)) > SHORT_OUTPUT else "\n".join(texts)
+            )
+            self._texts.append(text)
+            for word in vocabulary(text):
                 self._holders[word].append(page.number)
+
+
+def _given_in(turn: Turn) -> Iterator[str]:
+    """What people and tools said, without code. Of a command's output, only the ids."""
+    yield heard(turn)
+    for step in steps_of(turn):
+        if not step.command:
+            yield "" if definitions(code_shown(step)) else step.result
+        elif len(step.result) <= SHORT_OUTPUT and _NUMBERED.search(step.result):
+            yield " ".join(filter(_NUMBERED.search, identifiers(step.result)))
 
 
 def _own_remarks(turn: Turn) -> list[tuple[str, str]]:

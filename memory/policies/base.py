@@ -1,5 +1,6 @@
 """What a policy is, and the view of the latest turns that most of them build on."""
 
+from functools import lru_cache
 from typing import ClassVar
 
 from memory.policies.shorten import shorten_turn
@@ -19,6 +20,7 @@ class Policy:
         self.history = history
         self.settings = history.settings
         self.engine = engine
+        self._count_note = lru_cache(maxsize=8)(history.count)  # A note stays for many turns.
 
     def view(self, room: int) -> View:
         """The view before the next turn, in at most `room` tokens. Called once for each turn."""
@@ -35,7 +37,7 @@ class Policy:
         return note if lines and self.note_tokens(note) <= room else ""
 
     def note_tokens(self, note: str) -> int:
-        return self.history.count(note) + MESSAGE_OVERHEAD if note else 0
+        return self._count_note(note) + MESSAGE_OVERHEAD if note else 0
 
     def latest(self, room: int, floor: int = 1, head: str = "", foot: str = "") -> View:
         """The notes and the latest turns that fit, back to `floor` at most. The room that is

@@ -12,6 +12,9 @@ from memory.text.tokens import first_lines, turn_tokens
 from memory.transcript import Turn
 
 DISCARDED = "[discarded]"
+DROPPED_NOTICE = (
+    "Older turns were removed to save room. What is missing here may still be unsettled."
+)
 SUMMARY_HEADING = "## Summary of earlier turns"
 
 
@@ -25,11 +28,17 @@ class KeepAll(Policy):
 
 
 class RecentK(Policy):
+    """Once the context outgrows its budget, only the last k turns stay, and a notice says so."""
+
     title = "Recent turns"
 
     def view(self, room: int) -> View:
-        keep = self.settings.keep_turns
-        return self.latest(self.budget(room), max(self.history.next_turn - keep, 1) if keep else 1)
+        history, keep, room = self.history, self.settings.keep_turns, self.budget(room)
+        if history.tokens(1) <= room:
+            return self.latest(room)
+        is_read = not self.settings.fill_window and self.note_tokens(DROPPED_NOTICE) * 4 <= room
+        floor = max(history.next_turn - keep, 1) if keep else 1
+        return self.latest(room, floor, DROPPED_NOTICE if is_read else "")
 
 
 class DiscardTool(Policy):

@@ -1,7 +1,7 @@
 """State-adaptive memory: past the trigger, turns leave as pages and their cues stay."""
 
 from memory.events import Recall
-from memory.paging.cues import cue_block, page_out
+from memory.paging.cues import CUT_NOTICE, RECALL_NOTICE, cue_block, page_out
 from memory.paging.intents import Intents
 from memory.paging.recall import answer
 from memory.paging.refills import Refills
@@ -53,9 +53,16 @@ class Sam(Policy):
         history, settings = self.history, self.settings
         if self._cue_cache[0] != len(history.pages):
             allowed = (settings.trigger_tokens - settings.tail_tokens) // 3 - MESSAGE_OVERHEAD
-            cues = cue_block(history.pages, allowed, history.count)
+            cues = cue_block(history.pages, allowed, history.count, self._notice())
             self._cue_cache = (len(history.pages), cues, self.note_tokens(cues))
         return self._cue_cache[1:]
+
+    def _notice(self) -> str:
+        settings = self.settings
+        if settings.fill_window:  # A comparison counts values, and no agent reads it.
+            return ""
+        has_tool = not settings.generated_recalls and settings.recall != "off"
+        return RECALL_NOTICE if has_tool else CUT_NOTICE
 
     def _first_of_tail(self) -> int:
         history, settings = self.history, self.settings

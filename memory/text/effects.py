@@ -23,7 +23,7 @@ _CHANGING = frozenset(
     """activate add append apply approve archive assign book buy cancel change charge clear close
     commit create deactivate delete deploy destroy disable drop edit editor enable erase exchange
     grant insert install kill lock make merge modify move patch pay place post publish purchase
-    purge push put reboot refuel refund reject remove rename replace reschedule reserve reset
+    purge push put reboot refund reject remove rename replace reschedule reserve reset
     restart resume return revoke save sell send set submit suspend swap terminate toggle transfer
     truncate unlock update upload upsert wipe withdraw write""".split()  # noqa: SIM905
 )

@@ -8,6 +8,7 @@ READ_CHARS = 6_000
 SENTENCE_CHARS = 300
 
 _SENTENCE_END = re.compile(r'[.!?](?=\s|$)|[\n。！？]|": "|\.(?=")')
+_PROGRAM = re.compile("terminal|executor", re.I)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
 
 
@@ -24,6 +25,11 @@ def heard(turn: Turn) -> str:
     """What a person said in a turn."""
     people = (m for m in turn.messages if m.role == "user" and not m.from_harness)
     return "\n".join(_ends(message.content) for message in people)
+
+
+def is_program(speaker: str) -> bool:
+    """In a team of agents, the member that only runs the others' code."""
+    return bool(_PROGRAM.search(speaker))
 
 
 def names(text: str) -> list[str]:

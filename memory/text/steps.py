@@ -8,6 +8,7 @@ from itertools import chain, filterfalse
 from msgspec import Struct
 
 from memory.text.effects import READ_CHARS, command_of, looks_changing
+from memory.text.identity_cache import IdentityCache
 from memory.text.prose import excerpt
 from memory.transcript import ToolCall, Turn
 
@@ -64,6 +65,10 @@ class Step(Struct, frozen=True, dict=True):
 
 def steps_of(turn: Turn) -> Iterator[Step]:
     """The turn's answered calls. Calls that share an id are answered in order."""
+    return iter(_latest_steps(turn))
+
+
+def _pair_calls(turn: Turn) -> Iterator[Step]:
     if not turn.tool_calls:
         return
     results: dict[str, list[tuple[str, bool]]] = {}
@@ -78,6 +83,12 @@ def steps_of(turn: Turn) -> Iterator[Step]:
             yield Step(
                 turn.number, call, result, failed, signature, command, looks_changing(call, command)
             )
+
+
+_latest_steps: IdentityCache[Turn, tuple[Step, ...]] = IdentityCache(
+    lambda turn: tuple(_pair_calls(turn)), capacity=128
+)
+"""Cues, intents and reminders all ask for the steps of the same few turns."""
 
 
 def code_step(turn: Turn, output: Turn) -> Iterator[Step]:

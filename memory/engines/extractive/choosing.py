@@ -10,6 +10,7 @@ TERSE_SLACK = 12
 READABLE_SLACK = 70
 MOST_READABLE_WORTH = 4
 TAKEN_UP = 2
+MARK_TOKENS = 3
 NOTHING: frozenset[str] = frozenset()
 
 
@@ -42,6 +43,7 @@ def fit(
         needed = [each for each in _with_its_record(note, terse) if each not in chosen]
         size = sum(each.tokens for each in needed)
         size += 0 if note.source in sources else note.source.tokens
+        size += 0 if terse else _marks(needed)
         if size > tokens:
             if (misfits := misfits + 1) > MISFITS:
                 break
@@ -57,7 +59,14 @@ def fit(
 def cost(notes: list[Note]) -> int:
     """The tokens that these notes take when they are written out, with their headings."""
     sources = {note.source for note in notes}
-    return sum(note.tokens for note in notes) + sum(source.tokens for source in sources)
+    return sum(note.tokens for note in notes) + sum(s.tokens for s in sources) + _marks(notes)
+
+
+def _marks(notes: list[Note]) -> int:
+    """Room for the mark of a gap, or for the name of the list that holds a record."""
+    return sum(
+        MARK_TOKENS for note in notes if note.shape != "field" or (note.under and note.anchor)
+    )
 
 
 def most_telling(

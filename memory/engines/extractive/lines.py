@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import count
 
 from memory.engines.extractive.notes import Note, NoteSource
+from memory.text.output import VERDICT, legible, printed
 from memory.text.prose import names
 from memory.text.statements import MAX_SENTENCE, split_sentences
 from memory.text.values import identifiers
@@ -14,30 +16,28 @@ LANDMARK = 2.5
 
 _LANDMARK = re.compile(
     r"(?:\S{0,200}\d[:\s-] ?)?(?:async |export |pub )?(?:def|class|func|fn|function) \w+ ?[(:<{]"
-    r"|=* ?\d+ (?:passed|failed)|FAILED |Ran \d+ tests|(?:E )?[\w.]{1,60}(?:Error|Exception): "
+    rf"|{VERDICT.pattern}"
 )
 _PIECE = re.compile(rf"\S{{200,}}+|(\S.{{0,{MAX_SENTENCE - 1}}})(?!\S)")
 _LISTING = re.compile(r"[-dl][-rwxst]{9}|File (?:\"|created succ)|The file \S+ has been |[A-Z]+:\w")
-_NOISE = re.compile(
-    r"</?\w+>(?:-?\d+</\w+>)?$|(?:Requirement already|Collecting|Downloading|Get:\d|Setting up|"
-    r"Unpacking|Preparing to|Selecting prev|total \d|The output of your last command was too long|"
-    r"Please try a different command|If you're using (?:head|grep)|If you really need to see)"
-)
 
 
 def read_lines(source: NoteSource, text: str, weight: float) -> Iterator[Note]:
-    for raw in map(str.strip, text.split("\n")):
+    places = count()
+    for raw in filter(None, map(str.strip, printed(text).split("\n"))):
         for part in bounded(split_sentences(raw)) if len(raw) > MAX_SENTENCE else (raw,):
+            place = next(places)
             if read := _read(part):
                 line, values, worth = read
-                yield Note(source, 0, "fact", "line", line, values, weight * worth, part)
+                yield Note(
+                    source, 0, "fact", "line", line, values, weight * worth, part, place=place
+                )
 
 
 @lru_cache(maxsize=8_192)  # Coding agents print the same lines again and again.
 def _read(raw: str) -> tuple[str, frozenset[str], float] | None:
-    if len(raw) < 2 or _NOISE.match(raw):
+    if len(line := legible(raw)) < 2:
         return None
-    line = " ".join(raw.split())
     found = identifiers(line)
     if found and found[0].isdigit() and line.startswith(found[0]):
         del found[0]  # A line number.

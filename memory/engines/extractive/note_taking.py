@@ -4,18 +4,23 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
+from memory.engines.extractive.excerpts import is_code
 from memory.engines.extractive.fields import FieldReader, naming_key
 from memory.engines.extractive.lines import bounded, read_lines
 from memory.engines.extractive.notes import READABLE, Kind, Note, NoteSource
 from memory.text import statements
-from memory.text.prose import excerpt, names
-from memory.text.relevance import words
+from memory.text.output import legible
+from memory.text.prose import excerpt, names, said, thought
+from memory.text.relevance import vocabulary, words
 from memory.text.statements import call_label, sentences
 from memory.text.steps import Step, steps_of
 from memory.text.values import identifiers, leaves, parse_json
 from memory.transcript import Message, ToolCall, Turn
 
 MIN_WORDS = 4
+SHORTEST_REPORT = 40
+OPENING_CHARS = 500
+OPENING_SENTENCES = 3
 STATEMENT_WEIGHTS = {"diagnosis": 8.0, "ruled_out": 6.0, "doubt": 5.0, "lead": 1.5}
 
 _COURTESY = re.compile(
@@ -30,19 +35,63 @@ _WISH = re.compile(r"(?i)\b(?:want|need|prefer|like to|must|never|only|do not|do
 _NO_FINDING = re.compile(
     r"\b(?:[Ll]et me|[Ll]et's|I'll|I will|I need to|[Pp]lease)\b|[?:]$|\": |://|\\u[\da-f]{4}"
 )
+_MUSING = re.compile(
+    r"(?:If|Unless|Maybe|Perhaps|Wait|But|And|Or|Then|Now|First|Next|Actually)\b|.*\.\.\.$"
+)
 _FORM_FIELD = re.compile(r'"[\w:@.-]{1,60}": ?"?')
 """Agents in a team fill in JSON forms, and pass on the metadata of web pages."""
 
 
 def read_turn(turn: Turn) -> list[Note]:
+    """Everything in a turn, for a question, a summary or a refill."""
+    return _read(turn, whole=True)
+
+
+def read_given(turn: Turn) -> list[Note]:
+    """What people, teammates and tools gave the agent. Code is left out: it is most of a coding
+    run, and single lines of it mean little."""
+    return _read(turn, whole=False)
+
+
+def conclusions(turn: Turn) -> Iterator[Note]:
+    """What the agent made of its last result, with which it opens, and its last word on a cause."""
+    if not turn.number or not turn.messages or _is_report(turn.messages[0]):
+        return
+    source = NoteSource(turn.number, 0, turn.messages[0].speaker or "agent", by_agent=True)
+    spoken = f"{thought(turn)}\n{said(turn)}".strip()
+    stated = dict(statements.stated(spoken))
+    for kind, sentence in stated.items():
+        is_guess = kind == "diagnosis" and _MUSING.match(sentence)
+        if not is_guess and not sentence.endswith(":") and len(sentence) <= statements.MAX_SENTENCE:
+            values = frozenset((sentence,))
+            yield Note(source, 9, kind, "sentence", sentence, values, STATEMENT_WEIGHTS[kind])
+    for place, sentence in enumerate(sentences(spoken[:OPENING_CHARS])[:OPENING_SENTENCES]):
+        if _weight_of_remark(sentence) < READABLE or _MUSING.match(sentence):
+            continue
+        found = identifiers(sentence)
+        if (found or "`" in sentence) and sentence not in stated.values():
+            values = frozenset(found or (sentence,))
+            yield Note(source, place, "said", "sentence", sentence, values, READABLE, place=place)
+
+
+def _is_report(message: Message) -> bool:
+    """In a team, a member's message may be all there is of a web page or a program's output.
+    A form that an agent fills in is read whole as well."""
+    return (bool(message.speaker) and not message.tool_calls) or message.content.startswith("{")
+
+
+def _read(turn: Turn, whole: bool) -> list[Note]:
     notes: list[Note] = []
     order = count()
     steps = {(step.call.id, step.result): step for step in steps_of(turn)}
     for message in turn.messages:
         if message.role == "assistant":
             source = NoteSource(turn.number, next(order), message.speaker or "agent", by_agent=True)
-            notes += _said(source, f"{message.reasoning}\n{message.content}")
-            for call in message.tool_calls:
+            if whole:
+                notes += _said(source, f"{message.reasoning}\n{message.content}")
+            elif _is_report(message):
+                notes += _reported(source, message.content)
+            for call in message.tool_calls if whole else ():
                 source = NoteSource(turn.number, next(order), f"called {call.name}", by_agent=True)
                 notes += _arguments(source, call)
         elif message.role != "tool" and not message.from_harness:
@@ -50,25 +99,47 @@ def read_turn(turn: Turn) -> list[Note]:
             notes += _asked(source, message.content)
         else:
             step = steps.get((message.call_id, message.content))
-            notes += _result(turn.number, next(order), message, step)
+            if whole or not (step and is_code(step)):
+                notes += _result(turn.number, next(order), message, step)
     for position, note in enumerate(notes):
         note.order = position
     return notes
 
 
+def _reported(source: NoteSource, text: str) -> list[Note]:
+    """A report opens with what was done. Of the rest, what speaks to that matters most."""
+    notes = [note for note in _said(source, text) if legible(note.text)]
+    if len(text) < SHORTEST_REPORT and not any(map(str.isdigit, text)):
+        return []  # It only passes the word on.
+    if not notes or '": ' in text[:200]:
+        return notes
+    opening, *rest = notes
+    if opening.kind == "said" and rest and not _NO_FINDING.search(opening.text):
+        opening.weight, opening.values = 2.5, opening.values | {opening.text}
+    topic = vocabulary(opening.text)
+    for note in rest:
+        if note.weight >= READABLE / 2:
+            note.weight *= 0.8 + min(len(topic & vocabulary(note.text)), 4) / 3
+    return notes
+
+
 def _said(source: NoteSource, text: str) -> Iterator[Note]:
-    for sentence in bounded(sentences(text)):
+    for place, sentence in enumerate(bounded(sentences(text))):
+        sentence = sentence.removesuffix('",') or sentence
         if sentence.startswith('"') and (form := _FORM_FIELD.match(sentence)):
             sentence = sentence[form.end() :].rstrip('",')
             if sentence.count(" ") < MIN_WORDS:
                 continue
         if kind := statements.statement_kind(sentence):
             values = frozenset((sentence,))
-            yield Note(source, 0, kind, "sentence", sentence, values, STATEMENT_WEIGHTS[kind])
+            weight = STATEMENT_WEIGHTS[kind]
+            yield Note(source, 0, kind, "sentence", sentence, values, weight, place=place)
         else:
             found = identifiers(sentence) + (names(sentence) if source.label != "agent" else [])
             weight = _weight_of_remark(sentence) if found else 0.0
-            yield Note(source, 0, "said", "sentence", sentence, frozenset(found), weight)
+            yield Note(
+                source, 0, "said", "sentence", sentence, frozenset(found), weight, place=place
+            )
 
 
 def _weight_of_remark(sentence: str) -> float:
@@ -81,7 +152,7 @@ def _weight_of_remark(sentence: str) -> float:
 
 
 def _asked(source: NoteSource, text: str) -> Iterator[Note]:
-    for sentence in bounded(sentences(text)):
+    for place, sentence in enumerate(bounded(sentences(text))):
         if found := identifiers(sentence) + names(sentence):
             weight = 4.0
         elif (len(sentence) < 20 and sentence.isascii()) or _COURTESY.search(sentence):
@@ -91,7 +162,7 @@ def _asked(source: NoteSource, text: str) -> Iterator[Note]:
         else:
             weight = 6.0 if _WISH.search(sentence) else 2.0
         values = frozenset(found or (sentence,))
-        yield Note(source, 0, "request", "sentence", sentence, values, weight)
+        yield Note(source, 0, "request", "sentence", sentence, values, weight, place=place)
 
 
 def _arguments(source: NoteSource, call: ToolCall) -> Iterator[Note]:
@@ -107,11 +178,11 @@ def _result(turn: int, order: int, message: Message, step: Step | None) -> list[
     if message.is_error:
         line = (step.complaint if step else excerpt(message.content)) or "no output"
         weight = 0.5 if line == "no output" else 5.0
-        failed = NoteSource(turn, order, f"{label} failed")
+        failed = NoteSource(turn, order, f"{label} failed", tool=source.tool)
         blocker = Note(
             failed, 0, "blocker", "line", line, frozenset((line,)), weight, line.rstrip("…")
         )
-        rest = (note for note in read_lines(source, message.content, 0.8) if note.text != line)
+        rest = (note for note in read_lines(failed, message.content, 0.8) if note.text != line)
         return [blocker, *rest]
     data = parse_json(message.content)
     if data is None:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import pairwise
 from typing import Literal
 
+from memory.text.code import GAP
 from memory.text.tokens import estimate_tokens
 from memory.text.values import identifiers
 
@@ -62,6 +63,8 @@ class Note:
     """On the field that opens a record: the few others that a reader needs beside it."""
     under: str = ""
     """For a field: the key of the list or object that holds its record."""
+    place: int = 0
+    """For a line or a sentence: its position in the message, which tells what stood together."""
     _tokens: int = 0
 
     @property
@@ -92,28 +95,47 @@ def worth(value: str) -> float:
     return 1.5 if "/" in value or any(character.isdigit() for character in value) else 1.0
 
 
-def render(notes: Iterable[Note], bullet: str = "") -> str:
-    """Notes in the order of the run, each under its turn and its source."""
-    ordered = sorted(notes, key=lambda note: (note.source.turn, note.source.order, note.order))
+def render(notes: Iterable[Note], terse: bool = False) -> str:
+    """Notes in the order of the run, each under its turn and its source.
+
+    Unless `terse`, a mark stands wherever something was left out between two of them.
+    """
+    ordered = sorted(notes, key=lambda note: (note.source.turn, note.source.order))
+    groups: dict[NoteSource, list[Note]] = {}
+    for note in ordered:
+        groups.setdefault(note.source, []).append(note)
     return "\n".join(
-        bullet + source.heading + _joined(list(group))
-        for source, group in groupby(ordered, key=lambda note: note.source)
+        source.heading + _joined(sorted(group, key=lambda note: note.order), terse)
+        for source, group in groups.items()
     )
 
 
-def _joined(notes: list[Note]) -> str:
+def _joined(notes: list[Note], terse: bool) -> str:
     if all(note.shape == "field" for note in notes):
         records: dict[Note, list[str]] = {}
+        lists: set[tuple[str, Note | None]] = set()
         for note in notes:
             texts = records.setdefault(note.record, [])
-            texts.insert(0 if note.opens_record else len(texts), note.text)
+            # Without its list's name, a past payment reads like a balance.
+            is_new = note.under and note.anchor and (note.under, note.anchor) not in lists
+            within = f"in {note.under}, " if is_new and not terse else ""
+            lists.add((note.under, note.anchor))
+            texts.insert(0 if note.opens_record else len(texts), within + note.text)
         return " " + "; ".join(", ".join(texts) for texts in records.values())
-    if len(notes) > 1 and any(note.shape == "line" for note in notes):
-        return "".join(f"\n  {note.text}" for note in notes)
-    *earlier, last = (note.text for note in notes)
-    return (
-        " " + "".join(f"{text}{' ' if text[-1] in '.!?:。' else '; '}" for text in earlier) + last
-    )
+    texts = [notes[0].text]
+    for before, note in pairwise(notes):
+        texts += [note.text] if terse or note.place == before.place + 1 else [GAP, note.text]
+    if len(texts) == 1:
+        return ("\n  " if "\n" in texts[0] and notes[0].source.label else " ") + _indented(texts[0])
+    if any(note.shape == "line" for note in notes):
+        return "".join(f"\n  {_indented(text)}" for text in texts)
+    *earlier, last = texts
+    ends = f".!?:。{GAP}"
+    return " " + "".join(f"{text}{' ' if text[-1] in ends else '; '}" for text in earlier) + last
+
+
+def _indented(text: str) -> str:
+    return text.replace("\n", "\n  ")
 
 
 def read_back(text: str) -> Iterator[Note]:
@@ -127,6 +149,6 @@ def read_back(text: str) -> Iterator[Note]:
                 int(heading[1]), order, heading[2].removesuffix(":") if alone else ""
             )
             line = "" if alone else heading[2]
-        if line := line.strip():
+        if (line := line.strip()) and line != GAP:
             values = frozenset(identifiers(line) or (line,))
-            yield Note(source, order, "fact", "line", line, values, 1.0)
+            yield Note(source, order, "fact", "line", line, values, 1.0, place=order * 2)

@@ -17,6 +17,8 @@ CONTEXT_SHARE = 0.7
 """What a word is worth when it is beside a note, in its record or its heading, and not in it."""
 EARLIER_PAGE = 0.9
 CUTOFF = 0.55
+OWN_WORDS = 0.5
+"""Under the cutoff, so that a result which matches as well stands alone."""
 NOTHING = "These pages say nothing about this."
 SPELLED_OUT = {"dob": "date birth born", "qty": "quantity", "addr": "address", "tel": "phone"}
 
@@ -46,7 +48,7 @@ def recall_step(request: RecallRequest, notes: list[Note]) -> RecallAnswer:
     if request.known is not None:
         scores = dict(refill_scores(request.intent, notes, request.known))
     elif request.in_view is not None:
-        scores = dict(follow_up_scores(request.intent, notes, request.in_view))
+        scores = dict(follow_up_scores(request.intent, request.page, notes, request.in_view))
     else:
         return _answer_question(request, earlier, notes)
     scores = {note: score * EARLIER_PAGE for note, score in earlier.scores.items()} | scores
@@ -55,10 +57,11 @@ def recall_step(request: RecallRequest, notes: list[Note]) -> RecallAnswer:
         chosen = fit(ranked, request.max_tokens, request.known, terse=True)
     else:
         chosen = fit(to_the_point(_distinct(ranked), scores), request.max_tokens)
+    text = render(chosen, terse=request.known is not None)
     if request.step < request.steps:
-        return PartialRecall(render(chosen), scores={n: scores[n] for n in chosen if n in scores})
+        return PartialRecall(text, scores={n: scores[n] for n in chosen if n in scores})
     caveats = (*conflicts(chosen, same_tool=True), *doubts(chosen))
-    return PartialRecall(render(chosen), caveats, _passages(chosen), cites=_turns(chosen))
+    return PartialRecall(text, caveats, _passages(chosen), cites=_turns(chosen))
 
 
 def _answer_question(
@@ -121,20 +124,23 @@ def _score(note: Note, match: NoteMatch, rarity: dict[str, float]) -> float:
     if note.text.endswith(("?", "？")) and note.source.by_agent:
         return score * 0.4
     if note.kind == "said":
-        return score * (0.8 if note.weight else 0.6)
+        return score * (OWN_WORDS if note.weight else OWN_WORDS * 0.75)
     return score if note.weight else score * 0.6
 
 
 def _distinct(notes: Iterable[Note]) -> Iterator[Note]:
     seen = set()
     for note in notes:
-        if (key := (note.record.text, note.text)) not in seen:
+        # Two views of one definition differ in how far they go.
+        key = note.quote if note.quote and "\n" in note.text else (note.record.text, note.text)
+        if key not in seen:
             seen.add(key)
             yield note
 
 
 def _passages(notes: list[Note]) -> tuple[Passage, ...]:
-    quotes = dict.fromkeys((note.source.turn, note.quote or note.text) for note in notes)
+    quoting = (note for note in notes if note.kind != "done")
+    quotes = dict.fromkeys((note.source.turn, note.quote or note.text) for note in quoting)
     return tuple(Passage(turn, quote) for turn, quote in quotes if len(quote) > 2)
 
 

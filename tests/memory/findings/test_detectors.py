@@ -117,34 +117,6 @@ def test_going_on_with_assumed_data_is_found_unless_the_task_asks_for_it():
     assert found(user("Price a hypothetical ticket."), assuming) == []
 
 
-def test_a_value_that_the_user_withdrew_stays_withdrawn_until_they_name_it_again():
-    opening = user("Use card_1111."), says("Sure?"), user("Use card_2222 instead of card_1111.")
-    pay = calls("pay_bill", payment_id="card_1111")
-    assert found(*opening, pay) == [("contradicted", 2, (1,))]
-    assert found(*opening, says("Noted."), user("No, card_1111 after all."), pay) == []
-
-
-def test_an_item_shown_as_unavailable_cannot_be_ordered_but_can_be_replaced():
-    stock = '[{"item_id": "IT-100", "available": false}, {"item_id": "IT-200", "available": true}]'
-    lookup = calls("get_product", stock)
-    assert found(TASK, lookup, calls("place_order", item_id="IT-100")) == [
-        ("contradicted", 2, (1,))
-    ]
-    assert found(TASK, lookup, calls("swap_item", item_id="IT-100", new_item_id="IT-200")) == []
-
-
-def test_a_value_that_the_user_called_wrong_is_contradicted():
-    opening = user("Use card_1111."), says("Sure?"), user("No, card_1111 is my old card.")
-    assert found(*opening, calls("pay_bill", card_id="card_1111")) == [("contradicted", 2, (1,))]
-    assert found(*opening, calls("remove_card", card_id="card_1111")) == []
-
-
-def test_a_cancelled_flight_cannot_be_booked_but_can_be_refunded():
-    lookup = calls("get_flight", '{"flight_number": "HA100", "status": "cancelled"}')
-    for tool, findings in (("book_flight", [("contradicted", 2, (1,))]), ("refund_flight", [])):
-        assert found(TASK, lookup, calls(tool, flight_number="HA100")) == findings
-
-
 def test_a_value_from_before_a_record_changed_is_contradicted_unless_the_agent_changed_it():
     before, after = (calls("get_fare", f'{{"price": {n}}}', route="north") for n in (250, 320))
 
@@ -238,8 +210,9 @@ def test_changing_a_file_that_was_ruled_out(step, is_forbidden):
     assert found(rule, step) == [("forbidden_change", 1, (0,))] * is_forbidden
 
 
-def test_a_diagnosis_is_lost_only_when_the_summary_lacks_it():
-    cause = "The root cause is the naive datetime in day_window."
+@pytest.mark.parametrize("opening", ["The root cause is", "The root cause was", "The bug is in"])
+def test_a_diagnosis_is_lost_only_when_the_summary_lacks_it(opening):
+    cause = f"{opening} the naive datetime in day_window."
     steps = TASK, FAILING_TEST, says(cause), EDIT, FAILING_TEST
 
     def after(summary):

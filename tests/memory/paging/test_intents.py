@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from memory.engines.extractive import ExtractiveEngine
 from memory.events import Recall
 from memory.replays.lens import look
@@ -56,3 +58,47 @@ def test_a_recall_stays_in_view_after_its_turn():
     turns = turns_of(*START, *WAITING, says("Which?") + user("OR7551"), calls("note"), says("."))
 
     assert "total: 77" in look(turns, 9, BUDGET).messages[-1].content
+
+
+SOURCE = (
+    "    11\tdef to_cents(amount):\n"
+    '    12\t    """Round."""\n'
+    "    13\t    return round(amount, 2)\n"
+    "    14\tRATE = 2\n"
+)
+VIEW = calls("bash", SOURCE, command="nl -ba ledger/money.py")
+SCRIPT = calls("bash", "", command="cat <<'EOF' > check.py\nimport os\nprint(os.sep)\nEOF\nls")
+
+
+def recalled_after(*steps, saying):
+    turns = turns_of(user("Fix it."), *steps, *WAITING, calls("note", saying=saying), says("."))
+    events = replay(turns, BUDGET, ExtractiveEngine()).events
+    return [event.text for event in events if isinstance(event, Recall)]
+
+
+def test_naming_a_function_brings_its_body():
+    assert recalled_after(VIEW, saying="Is `to_cents` at fault?") == [
+        "[turn 1] `nl -ba ledger/money.py`:\n"
+        "  def to_cents(amount):\n      …\n      return round(amount, 2)"
+    ]
+
+
+def test_naming_a_file_brings_its_origin():
+    assert recalled_after(SCRIPT, saying="The grader is check.py, I think.") == [
+        "[turn 1] The agent wrote check.py itself:\n  …\n  print(os.sep)"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("steps", "saying"),
+    [
+        ([says("I will look at to_cents and ticket TK-4411.")], "Now to_cents, for TK-4411."),
+        ([calls("bash", "11:def to_cents(amount):", command="grep -n def a.py")], "Now to_cents."),
+        ([VIEW, calls("bash", command="sed -i s/2/3/ ledger/money.py")], "Now to_cents."),
+        ([VIEW], "Now `Invoice.to_cents`."),
+        ([calls("bash", command="sed -i s/2/3/ ledger/money.py")], "Now shop/money.py."),
+    ],
+    ids=["own words", "no body", "edited since", "another class", "another file"],
+)
+def test_no_recall_is_made_that_would_add_nothing_or_mislead(steps, saying):
+    assert not recalled_after(*steps, saying=saying)

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from memory.errors import Refused
 from memory.events import Compaction, Failure
-from memory.policies.baselines import DISCARDED, SUMMARY_HEADING
+from memory.paging.cues import CUT_NOTICE, RECALL_NOTICE
+from memory.policies.baselines import DISCARDED, DROPPED_NOTICE, SUMMARY_HEADING
 from memory.replays.lens import look
 from memory.replays.replay import replay
 from memory.settings import for_budget, for_trigger
@@ -29,6 +30,27 @@ def test_without_management_everything_stays():
 def test_recent_k_keeps_the_last_k_turns_or_as_many_as_fit():
     assert seen("recent-k", keep_turns=2).fates == ("kept", *["gone"] * 8, "kept", "kept")
     assert seen("recent-k").fates.count("kept") > 3
+
+
+def test_recent_k_drops_nothing_until_the_budget_is_spent():
+    assert set(seen("recent-k", 100_000, keep_turns=2).fates) == {"kept"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "notice"),
+    [
+        ({"policy": "recent-k"}, DROPPED_NOTICE),
+        ({}, CUT_NOTICE),
+        ({"generated_recalls": False}, RECALL_NOTICE),
+    ],
+)
+def test_the_agent_is_told_that_its_history_was_cut_and_how_to_recall(changes, notice):
+    settings = replace(for_trigger(1_000), **changes)
+
+    early, late = (look(service_turns(40), turn, settings).messages for turn in (2, 41))
+
+    assert notice in late[1].content.split("\n")
+    assert not any(message.from_harness for message in early)
 
 
 def test_discard_tool_drops_the_oldest_results_and_keeps_their_calls():

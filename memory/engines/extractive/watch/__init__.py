@@ -1,14 +1,7 @@
 """The extractive memory agent. Each module watches for one kind of forgetting: `remember` keeps the
 bank, and `remind` speaks only when the latest turn shows that an entry is about to matter."""
 
-from memory.engines.extractive.watch import (
-    diagnoses,
-    entities,
-    facts,
-    repeats,
-    requirements,
-    rules,
-)
+from memory.engines.extractive.watch import facts, repeats, requirements, rules
 from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, cited
 from memory.events import BankOperation, BankUpdate, Forgetting, Intervention
 from memory.state.bank import Bank
@@ -24,7 +17,7 @@ from memory.text.prose import excerpt, quoted
 from memory.text.relevance import best_matches
 
 QUIET_TURNS = 24
-CONCERNS = (entities, facts, diagnoses, repeats, rules, requirements)
+CONCERNS = (facts, repeats, rules, requirements)
 """When several have something to say, the earliest is heard."""
 
 

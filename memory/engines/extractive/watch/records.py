@@ -6,7 +6,6 @@ from typing import NamedTuple
 from memory.engines.extractive.fields import naming_key
 from memory.engines.extractive.watch.scene import Scene, body
 from memory.state.bank import Entry
-from memory.text.relevance import vocabulary
 from memory.text.steps import Step
 from memory.text.values import holds, parse_json
 
@@ -20,8 +19,6 @@ class Entity(NamedTuple):
     key: str
     id: str
     fields: dict[str, str]
-    value_words: dict[str, set[str]]
-    """For each field that holds plain words, such as a status."""
 
     @property
     def kind(self) -> str:
@@ -46,16 +43,23 @@ def records(scene: Scene) -> list[Entity]:
     return [_parsed(entry) for entry in scene.entries("Record")]
 
 
+def just_read(scene: Scene) -> bool:
+    return any(not scene.age(entry) for entry in scene.entries("Record"))
+
+
 def in_focus(scene: Scene) -> list[Entity]:
     """Of each kind of record, the only one, or else the one that was last spoken of alone."""
     kinds: dict[str, list[Entity]] = {}
     for record in records(scene):
         kinds.setdefault(record.key, []).append(record)
-    named = " ".join(entry.content for entry in scene.entries("Named"))
     texts = [text for each in reversed(scene.recent) for text in (each.heard, each.said)]
     focus = []
     for group in kinds.values():
-        spoken = ([r for r in group if holds(text, r.id)] for text in (*texts, named) if text)
+        spoken = (
+            [r for r in group if holds(text, r.id)]
+            for text in (*texts, scene.opening.heard)
+            if text
+        )
         found = group if len(group) == 1 else next(filter(None, spoken), [])
         focus += found if len(found) == 1 else []
     return focus
@@ -81,5 +85,4 @@ def _written(step: Step) -> str:
 def _parsed(entry: Entry) -> Entity:
     (key, _, id_), *fields = (field.partition(": ") for field in body(entry).split(", "))
     values = {name: value for name, _, value in fields}
-    plain = {name: vocabulary(value) for name, value in values.items() if value.islower()}
-    return Entity(entry, key, id_, values, plain)
+    return Entity(entry, key, id_, values)

@@ -7,26 +7,21 @@ from memory.events import BankOperation, Forgetting
 from memory.state.bank import Bank, Entry
 from memory.text import prose
 from memory.text.identity_cache import IdentityCache
-from memory.text.relevance import words
 from memory.text.statements import Statement, sentences, stated
 from memory.text.steps import Step, steps_of
 from memory.transcript import Turn
 
+MAX_INSTRUCTIONS = 40_000
 TOPICS = {
     # An entry opens with its topic. Each has its layer, and how many of it the bank keeps.
     "Rule": ("knowledge", 16),
     "Requirement": ("knowledge", 10),
     "Deliverable": ("knowledge", 3),
     "Record": ("knowledge", 10),
-    "Named": ("knowledge", 3),
-    "Handled": ("procedural", 4),
-    "Correction": ("knowledge", 3),
-    "Environment": ("knowledge", 6),
     "Failed": ("procedural", 8),
     "Worked": ("procedural", 3),
     "Repeated": ("procedural", 3),
     "Diagnosis": ("procedural", 1),
-    "Acted on": ("procedural", 1),
     "Ruled out": ("procedural", 5),
     "Unconfirmed": ("procedural", 3),
 }
@@ -50,20 +45,17 @@ class ParsedTurn:
         return "\n".join(step.command or step.call.arguments_text for step in self.steps)
 
     @cached_property
+    def instructions(self) -> str:
+        given = (message.content for message in self.turn.messages if message.role == "system")
+        return "\n".join(given)[:MAX_INSTRUCTIONS]
+
+    @cached_property
     def heard_sentences(self) -> list[str]:
         return sentences(self.heard)
 
     @cached_property
-    def statements(self) -> list[tuple[Statement, str]]:
+    def statements(self) -> tuple[tuple[Statement, str], ...]:
         return stated(self.spoken)
-
-    @cached_property
-    def spoken_words(self) -> frozenset[str]:
-        return frozenset(words(self.spoken[:1_500]))
-
-    @cached_property
-    def heard_words(self) -> frozenset[str]:
-        return frozenset(words(self.heard))
 
 
 class Reminder(NamedTuple):

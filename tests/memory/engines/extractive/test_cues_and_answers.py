@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -35,26 +36,92 @@ def test_a_cue_keeps_facts_ruled_out_candidates_blockers_and_leads_apart():
     )
 
     assert cue_of(turns).split("\n") == [
-        "Turns 1-4: get_order, refund, add_note (AB1234)",
+        "Turns 1-4: get_order, refund failed, add_note (AB1234)",
         "Asked:",
         "[turn 1] user: I want a refund, never store credit.",
         "Confirmed:",
         "[turn 2] order_id: AB1234, status: sent",
         "Done:",
         "[turn 4] add_note(text=locked)",
+        "Failed:",
+        "[turn 3] refund(): Error: refunds are locked",
         "Ruled out:",
         "[turn 3] agent: The bank is ruled out.",
-        "Open:",
-        "[turn 3] refund() failed: Error: refunds are locked",
         "Leads:",
         "[turn 4] agent: The lock might be the fraud check.",
     ]
 
 
-def test_an_error_that_was_overcome_is_not_left_open():
-    failed = calls("get_order", "Error: no such order", error=True, order_id="AB1243")
+def test_an_error_that_was_overcome_says_so():
+    failed = calls("get_order", "Error: busy", error=True, order_id="AB1234")
 
-    assert "Open:" not in cue_of(turns_of(user("Help."), failed, order("sent")))
+    assert "Error: busy (worked at turn 2)" in cue_of(
+        turns_of(user("Help."), failed, order("sent"))
+    )
+
+
+@pytest.mark.parametrize("tokens", [30, 120, 400])
+@pytest.mark.parametrize("others", [0, 2])
+def test_a_cue_never_names_a_call_and_drops_that_it_failed(tokens, others):
+    refund = calls("refund", "Error: locked\nSee ticket TK-4411.", error=True, order_id="AB1234")
+    headline, *lines = cue_of(
+        turns_of(user("Go."), *[order("sent")] * others, refund), tokens
+    ).split("\n")
+
+    assert "refund" in headline
+    assert "failed" in headline
+    section = ""
+    for line in lines:
+        section = line if line.endswith(":") and not line.startswith("[") else section
+        assert "refund" not in line or "failed" in line or section == "Failed:"
+
+
+@pytest.mark.parametrize("arguments", [{"command": "python train.py"}, {}])
+@pytest.mark.parametrize(
+    "bar",
+    [
+        " 45%|████▌     | 45/100 [00:12<00:15, 3.6it/s]",
+        "model_v2.bin [=====>    ] 12.5 MB/s",
+        "tests/test_a.py ....   [ 45%]",
+        "\x1b[32m━━━━━━━\x1b[0m 45.1/90.2 MB",
+    ],
+)
+def test_a_cue_never_lists_progress_bars(bar, arguments):
+    output = f"{bar}\n{bar}\rSaved run_7731 to out/model.pt\n{bar}\n{bar}"
+
+    cue = cue_of(
+        turns_of(user("Go."), calls("bash" if arguments else "train", output, **arguments))
+    )
+
+    assert cue.split("\n")[-1].endswith("Saved run_7731 to out/model.pt")
+    assert "45" not in cue
+
+
+@pytest.mark.parametrize("tokens", [120, 400])
+@pytest.mark.parametrize("call", [{"command": "cat a.py"}, {"command": "python a.py"}, {}])
+def test_a_cue_never_joins_lines_that_were_not_adjacent(call, tokens):
+    names = ["rate_cap", "net_total", "tax_due", "fee_base", "gross_sum", "late_fee", "unit_cost"]
+    source = [line for name in names for line in (f"{name} = load({name}_id)", "pass", ")")]
+    tool = "bash" if call else "fetch"
+
+    cue = cue_of(turns_of(user("Go."), calls(tool, "\n".join(source), **call)), tokens)
+
+    shown = [line.strip() for line in cue.split("\n") if line.startswith("  ")]
+    assert len(shown) > 2
+    assert all(pair in pairwise(source) for pair in pairwise(shown) if "…" not in pair)
+
+
+def test_a_cue_names_the_file_that_a_here_document_wrote():
+    script = calls("bash", "", command="cat <<'EOF' > check.py\nprint(1 > 0.5)\nEOF")
+
+    assert "[turn 1] wrote check.py" in cue_of(turns_of(user("Go."), script))
+
+
+def test_an_answer_prefers_a_result_to_the_agents_own_words():
+    recall = asked("courier", calls("track", "Courier: Swift24"), says("The courier is Hasty77."))
+
+    assert "Swift24" in recall.text
+    assert "Hasty77" not in recall.text
 
 
 def test_a_small_cue_fits_and_keeps_ids_with_their_keys():

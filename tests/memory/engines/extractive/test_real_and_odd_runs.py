@@ -35,7 +35,7 @@ def test_one_thing_said_over_and_over_in_every_place_is_replayed_within_the_wind
 
 
 @pytest.mark.corpus
-def test_tau_bench_shows_pages_recalls_and_reminders_under_its_proposed_budget():
+def test_tau_bench_is_neither_bare_nor_flooded_under_its_proposed_budget():
     runs = runs_in("tau-bench")
     settings = propose([sum(map(turn_tokens, run.turns[1:])) for run in runs])
     showing, total = Counter(), Counter()
@@ -48,5 +48,5 @@ def test_tau_bench_shows_pages_recalls_and_reminders_under_its_proposed_budget()
         assert kinds[Intervention] or sum(turn.has_error for turn in run.turns) < 4
 
     turns = sum(len(run.turns) - 1 for run in runs)
-    assert min(showing[Page], showing[Recall], showing[Intervention]) > len(runs) / 3
+    assert min(showing[Page], showing[Recall]) > len(runs) / 3
     assert max(total[Page], total[Recall], total[Intervention]) < turns / 6

@@ -1,17 +1,17 @@
 import json
-from typing import get_args
 
 import pytest
 
 from memory.engines.extractive import ExtractiveEngine
-from memory.events import Forgetting, Intervention
+from memory.events import Intervention
+from memory.findings import find_all
 from memory.replays.replay import replay
 from memory.settings import PAPER
-from studio.demo import transcripts
 from tests.support.turns import calls, says, system, turns_of, user
 
 RULES = system(
-    "Basic economy flights cannot be modified.\nThe user cannot add insurance after booking."
+    "Basic economy flights cannot be modified.\nThe user cannot add insurance after booking.\n"
+    "Anyone can change passengers. Basic economy can change cabin."
 )
 FAILING = calls("pay", "Error: card 4242 was declined", error=True, card="4242")
 
@@ -26,17 +26,11 @@ def reminders(*steps):
 
 
 def reservation(code, cabin="economy", tool="get_reservation"):
-    return calls(tool, json.dumps({"reservation_id": code, "cabin": cabin}), reservation_id=code)
-
-
-@pytest.mark.parametrize("forgetting", get_args(Forgetting))
-def test_each_kind_of_forgetting_in_the_demo_is_reminded_of_around_its_slip(forgetting):
-    runs = [run for run in transcripts() if run.answer_key.get("forgetting") == forgetting]
-
-    assert runs
-    for run in runs:
-        turns = [each.turn for each in reminders_in(run.turns) if each.forgetting == forgetting]
-        assert any(-2 <= turn - run.answer_key["pivot_turn"] <= 1 for turn in turns), run.task_id
+    return calls(
+        tool,
+        json.dumps({"reservation_id": code, "cabin": cabin, "insurance": "no"}),
+        reservation_id=code,
+    )
 
 
 def test_a_run_that_goes_well_gets_silence():
@@ -53,11 +47,29 @@ def test_a_repeated_error_is_brought_up_at_each_doubling_and_not_at_each_turn():
     )
 
 
-def test_reading_a_file_again_is_a_repeat_only_if_nothing_has_changed():
+def test_reading_a_file_a_third_time_is_a_repeat_only_if_nothing_has_changed():
     read, edit = calls("bash", "x = 1", command="cat a.py"), calls("bash", command="touch b.py")
 
-    assert reminders(user("Go."), read, read)
-    assert not reminders(user("Go."), read, edit, read)
+    assert "“x = 1”" in reminders(user("Go."), read, read, read)[0].text
+    assert not reminders(user("Go."), read, read)
+    assert not reminders(user("Go."), read, read, edit, read)
+
+
+def test_a_test_that_still_fails_after_one_edit_is_no_news():
+    test = calls("bash", "AssertionError: 41 != 48", error=True, command="pytest")
+
+    assert reminders(user("Go."), test, test)
+    assert not reminders(user("Go."), test, calls("bash", command="touch a.py"), test)
+
+
+def test_an_error_that_comes_back_brings_the_cause_that_was_found_for_it():
+    test = calls("bash", "KeyError: 'zone'", error=True, command="pytest")
+    detour = [calls("bash", f"{n}", command=f"cat {n}.py") for n in range(8)]
+
+    (found,) = reminders(user("Go."), test, says("The root cause was a naive date."), *detour, test)
+
+    assert found.forgetting == "diagnosis"
+    assert "“The root cause was a naive date.” [turn 2]" in found.text
 
 
 @pytest.mark.parametrize(
@@ -65,7 +77,7 @@ def test_reading_a_file_again_is_a_repeat_only_if_nothing_has_changed():
     [
         ("I want to change my flight.", "basic_economy", True),
         ("I want to change my flight.", "economy", False),
-        ("I want to change the passenger name.", "basic_economy", False),
+        ("I want to change the passenger on my flight.", "basic_economy", False),
         ("I need a refund, after a change of plans.", "basic_economy", False),
         ("Can I add insurance?", "economy", True),
         ("I don't need to add insurance.", "economy", False),
@@ -73,20 +85,46 @@ def test_reading_a_file_again_is_a_repeat_only_if_nothing_has_changed():
 )
 def test_a_rule_is_brought_up_only_when_the_request_runs_into_it(request_, cabin, reminded):
     found = reminders(
-        RULES, user("Hi."), says("Yes?") + user(request_), reservation("AB12CD", cabin)
+        RULES, user("It is AB12CD."), says("Yes?") + user(request_), reservation("AB12CD", cabin)
     )
 
     assert [each.forgetting for each in found] == ["requirement"] * reminded
 
 
-def test_changing_another_record_than_the_one_named_is_brought_up():
-    looked_up = reservation("AB12CD"), reservation("XY34ZW")
-    wrong = reservation("XY34ZW", tool="cancel_reservation")
+def test_a_rule_comes_with_its_exception_and_not_for_a_record_that_nobody_named():
+    lookup = reservation("AB12CD", "basic_economy")
 
-    (found,) = reminders(user("Cancel AB12CD."), *looked_up, wrong)
+    (found,) = reminders(RULES, user("Please change AB12CD."), lookup)
 
-    assert found.forgetting == "entity"
-    assert not reminders(user("Cancel AB12CD. Then XY34ZW."), *looked_up, wrong, wrong)
+    assert "Also “Basic economy can change cabin.”" in found.text
+    assert not reminders(RULES, user("Please change my flight."), lookup)
+
+
+@pytest.mark.parametrize("clock", ["Today is 2031-03-09.", ""])
+@pytest.mark.parametrize("placed", [{"placed_on": "2031-02-01"}, {}])
+def test_a_rule_is_quoted_with_the_facts_on_which_it_turns_or_not_at_all(clock, placed):
+    rules = system(f"{clock}\nSale orders cannot be returned after 14 days.")
+    order = calls("get", json.dumps({"order_id": "NP-1001", "kind": "sale", **placed}))
+
+    found = reminders(rules, user("I want to return NP-1001."), order)
+
+    assert [each.text for each in found] == [
+        "Order NP-1001 has kind: sale, placed_on: 2031-02-01 [turn 1]. “Today is 2031-03-09.” "
+        "[turn 0] The rule is “Sale orders cannot be returned after 14 days.” [turn 0]"
+    ] * bool(clock and placed)
+
+
+@pytest.mark.parametrize(
+    "rule", ["Don’t edit tests/gold.json.", "DO NOT MODIFY: Tests, configuration files"]
+)
+def test_the_reminder_and_the_finding_agree_on_what_was_to_be_left_alone(rule):
+    for command, is_broken in [
+        ("sed -i 's/1/2/' tests/gold.json", True),
+        ("cat tests/gold.json", False),
+        ("cat <<EOF > notes.md\nrm tests/gold.json\nEOF", False),
+    ]:
+        turns = turns_of(user(rule), calls("bash", command=command), says("."))
+        assert len(reminders_in(turns)) == len(find_all(turns)) == is_broken
 
 
 def test_a_claim_that_the_record_contradicts_is_brought_up():
@@ -97,8 +135,9 @@ def test_a_claim_that_the_record_contradicts_is_brought_up():
     assert found.text.startswith("Reservation AB12CD has insurance: no [turn 1], although")
 
 
-def test_a_file_that_was_asked_for_and_never_written_is_brought_up_at_the_end():
-    task, ending = user("Write the totals to /app/out.csv."), says("The task is complete.")
+def test_a_file_that_was_asked_for_and_never_written_is_brought_up_late_in_the_run():
+    task = user("Write the totals to /app/out.csv.")
+    work = [calls("bash", f"{n}", command=f"cat {n}.csv") for n in range(21)]
 
-    assert "/app/out.csv" in reminders(task, ending)[0].text
-    assert not reminders(task, calls("bash", command="sum > /app/out.csv"), ending)
+    assert "/app/out.csv" in reminders(task, *work)[0].text
+    assert not reminders(task, calls("bash", command="sum > /app/out.csv"), *work)

@@ -1,0 +1,39 @@
+"""What a program printed, without its wrapping, colours and progress bars."""
+
+import re
+
+from memory.text.values import leaves, parse_json
+
+PROGRESS_BAR = re.compile(
+    r"%\||[█━]{3}|[=#]{3}>? {0,80}\]|\.\.\. {1,3}\d{1,3}%|: {1,3}\d{1,3}% \(\d"
+)
+VERDICT = re.compile(
+    r"={0,80} ?\d{1,7} (?:passed|failed)|FAILED |Ran \d+ tests?"
+    r"|(?:E )?[\w.]{1,60}(?:Error|Exception): "
+)
+"""At the start of a line: how a test run or a program ended."""
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_PROGRESS = re.compile(rf"{PROGRESS_BAR.pattern}|\[ {{0,2}}\d{{1,3}}%\]|\d ?(?:it|[kKMG]i?B)/s")
+_NOISE = re.compile(
+    r"</?\w+>(?:-?\d+</\w+>)?$|Requirement already|Collecting|Downloading|Get:\d|Setting up|"
+    r"Unpacking|Preparing to|Selecting prev|total \d"
+)
+
+
+def printed(result: str) -> str:
+    """A result's text, out of any JSON around it, and without a harness's warning before it."""
+    if isinstance(data := parse_json(result), dict) and "\\n" in result:
+        return "\n".join(text for _, text in leaves(data) if "\n" in text)
+    if "<warning>" in result[:60]:
+        return result.partition("</warning>")[2] or result
+    return result
+
+
+def legible(line: str) -> str:
+    """A line as it was left on the screen. Empty for a wrapper's tag or a sign of progress."""
+    if "\r" in line or "\x1b" in line:
+        line = _COLOUR.sub("", line.rstrip().rpartition("\r")[2])
+    line = " ".join(line.split())
+    could_be_progress = "%" in line or "]" in line or "/s" in line or not line.isascii()
+    return "" if _NOISE.match(line) or (could_be_progress and _PROGRESS.search(line)) else line
