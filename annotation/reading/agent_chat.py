@@ -77,7 +77,7 @@ def _outline(values: Sequence[Any], depth: int = DEEPEST_SCHEMA) -> Schema:
     """The type of the first value that is set. Servers refuse an array without `items`."""
     kind = next((type(value) for value in values if value is not None), str)
     schema: Schema = {"type": JSON_TYPES.get(kind, "string")}
-    alike = [value for value in values if depth and type(value) is kind]
+    alike: list[Any] = [value for value in values if depth and type(value) is kind]
     if kind is int and float in map(type, values):
         schema["type"] = "number"
     elif kind is list:

@@ -49,7 +49,7 @@ class Command(SpendingCommand):
         return jobs.sampling_job(self.user, self.project, left, self._choices())
 
     def report(self, result: dict[str, Any]) -> base.Report:
-        job = Job.objects.filter(pk=result.get("job")).first()
+        job = Job.objects.get(pk=result["job"]) if result else None
         name = model_spec(job.parameters["choices"]["model"] if job else self._choices().model)
         runs = filtered_runs(self.user, self.project, self.options["runs"])
         tests = [t for t in tests_of(tested_pivots(self.user, runs)) if t.model == name.model]

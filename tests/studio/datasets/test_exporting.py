@@ -188,7 +188,7 @@ def test_a_branch_that_a_reviewers_reminder_shaped_gives_no_prompt(add_run, expo
     status, printed, _ = export("--rows=successful-runs")
 
     assert status == 1
-    assert ["pivot test" in reason for reason in printed["dropped"]] == [True]
+    assert ["branch from a pivot" in reason for reason in printed["dropped"]] == [True]
 
 
 def test_an_earlier_export_is_replaced_but_a_users_own_file_never_is(run, export, tmp_path):
