@@ -94,6 +94,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "studio.templatetags.cuebook",
                 "studio.templatetags.grades",
+                "studio.templatetags.imports",
                 "studio.templatetags.llm",
                 "studio.templatetags.questions",
                 "studio.templatetags.transcript",

@@ -97,12 +97,15 @@ class BatchSorter:
 
     def add(self, found: Found, run: Run) -> None:
         names = [*map(_usable, found.transcript.batches), *filter(None, [self.name])]
-        for name in names:
-            self._named[name].append(run.pk)
+        self.add_to(run, names)
         # A download says which batches its runs are in, even if that is none.
         if not (names or found.transcript.task_key):
             task = "" if run.parent_source_id else run.task_key
             self._by_given[self._given_for(found)][run.pk] = task
+
+    def add_to(self, run: Run, names: Iterable[str]) -> None:
+        for name in names:
+            self._named[name].append(run.pk)
 
     def save(self) -> list[Batch]:
         saved = [add_to_batch(self.project, name, ids) for name, ids in self._named.items()]

@@ -6,6 +6,7 @@ import { toast } from "./toast.js";
 
 const zone = document.querySelector(".drop-zone");
 const status = zone.querySelector("[role=status]");
+const offer = zone.querySelector("[data-offer]");
 const CLUTTER = /(^|\/)(\.git|\.venv|node_modules|__pycache__)(\/|$)/;
 
 async function* filesUnder(entry) {
@@ -21,12 +22,13 @@ async function* filesUnder(entry) {
   }
 }
 
-function send(files) {
+function send(files, address = zone.action) {
   if (!status.hidden) return toast("Wait for this upload to finish.", "error");
   if (!files.length) return toast("There is no file in what you chose.", "error");
   if (files.length > zone.dataset.maxFiles) {
     return toast(`That is over ${zone.dataset.maxFiles} files. Upload them as one ZIP.`, "error");
   }
+  offer.hidden = true;
   const form = new FormData();
   for (const [path, file] of files) {
     form.append("paths", path);
@@ -42,16 +44,29 @@ function send(files) {
     status.hidden = true;
     const report = request.getResponseHeader("HX-Redirect");
     if (report) return location.assign(report);
+    const isPage = request.getResponseHeader("Content-Type")?.startsWith("text/html");
+    if (request.status === 409 && isPage) return showOffer(request.responseText, files);
     const isMessage = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
     toast(isMessage ? request.responseText : "The upload did not arrive. Try again.", "error");
   };
-  request.open("POST", zone.action);
+  request.open("POST", address);
   request.setRequestHeader("HX-Request", "true");
   request.setRequestHeader("X-CSRFToken", csrfToken());
   request.send(form);
+  zone.scrollIntoView({ block: "nearest" });
   status.querySelector("span").textContent =
     files.length === 1 ? `Uploading ${files[0][1].name}` : `Uploading ${files.length} files`;
   status.hidden = false;
+}
+
+// Another project has these runs.
+function showOffer(html, files) {
+  offer.innerHTML = html;
+  for (const button of all("[data-send-to]", offer)) {
+    button.addEventListener("click", () => send(files, button.dataset.sendTo));
+  }
+  offer.hidden = false;
+  offer.querySelector("button").focus();
 }
 
 for (const button of all("[data-opens]", zone)) {
@@ -68,14 +83,22 @@ zone.addEventListener("change", ({ target }) => {
 // Enter in the batch's name has nothing to send yet.
 zone.addEventListener("submit", (event) => event.preventDefault());
 
-zone.addEventListener("dragover", (event) => {
+// Anywhere on the page, where the browser would otherwise leave it to show the file.
+const isForZone = (event) =>
+  zone.isConnected &&
+  event.dataTransfer.types.includes("Files") &&
+  !event.target.matches?.("input[type=file]");
+
+addEventListener("dragover", (event) => {
+  if (!isForZone(event)) return;
   event.preventDefault();
   zone.classList.add("over");
 });
 
-zone.addEventListener("dragleave", () => zone.classList.remove("over"));
+addEventListener("dragleave", () => zone.classList.remove("over"));
 
-zone.addEventListener("drop", async (event) => {
+addEventListener("drop", async (event) => {
+  if (!isForZone(event)) return;
   event.preventDefault();
   zone.classList.remove("over");
   const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_GET
 
 from memory.errors import Forbidden
 from memory.store.access import projects_for
+from memory.store.projects import slug_of
 from studio.accounts.credentials import redeem_link, users_named
 
 RESET_UNTIL = "may_reset_password_until"
@@ -52,5 +53,6 @@ def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
             "Forgot your password? For the next hour you can set a new one without it, "
             "under Password and tokens, in the menu with your name.",
         )
-    projects = list(projects_for(user)[:2])
+    wanted = projects_for(user).filter(slug=slug_of(request.GET.get("project", "")))
+    projects = list(wanted or projects_for(user)[:2])
     return redirect("project", projects[0].slug) if len(projects) == 1 else redirect("home")

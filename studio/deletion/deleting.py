@@ -16,6 +16,7 @@ from studio.cleanup.finishing import finish_deletions
 from studio.cleanup.models import PendingDeletion
 from studio.deletion.consequences import originals_of
 from studio.experiments.saving import note_deletion
+from studio.imports.report import ABOUT_RUNS
 from studio.jobs import queue, stored_files
 from studio.jobs.models import Job
 from studio.llm.models import CachedReply
@@ -36,7 +37,9 @@ def delete_run(user: User, run: Run) -> str:
                 f"The job “{job.title}” is running, and may be using this run. "
                 "Wait for it, or cancel it on the Jobs page. Then delete the run."
             )
-        originals = list(originals_of(run))
+        # A file that waits for a mapping is tied to no run, and may hold any.
+        unread = project.source_files.filter(runs=None, also_holds=None)
+        originals = [*originals_of(run), *unread]
         uploads = _forget_in_jobs(run)
         images = list(run.images.values_list("sha256", flat=True))
         project.traces.filter(run=run).delete()
@@ -107,7 +110,7 @@ def _forget_in_jobs(run: Run) -> list[str]:
     for job in run.project.jobs.iterator(100):
         if run.pk in _run_ids(job.result):
             job.result["runs"].remove(run.pk)
-            for kind in job.result.keys() & {"repaired", "corrected", "overruled"}:
+            for kind in job.result.keys() & set(ABOUT_RUNS):
                 job.result[kind] = [note for note in job.result[kind] if note["run"] != run.pk]
             job.save(update_fields=["result"])
         elif job.error and run.pk in _run_ids(job.parameters):

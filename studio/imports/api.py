@@ -47,6 +47,8 @@ class ImportSerializer(serializers.Serializer):
     batches = serializers.ListField(child=serializers.CharField())
     corrected = NoteSerializer(many=True, help_text="Grades and labels that the file changed.")
     overruled = NoteSerializer(many=True, help_text="Those where a person's correction stands.")
+    reread = NoteSerializer(many=True, help_text="Stored runs that took a new reading.")
+    outdated = NoteSerializer(many=True, help_text="Those that were left with an earlier one.")
     rejected = NoteSerializer(many=True)
     repaired = NoteSerializer(many=True)
     skipped = NoteSerializer(many=True)

@@ -13,6 +13,7 @@ from django.urls import reverse
 
 from memory.store.batches import checked_name
 from memory.store.models import Project
+from memory.text.prose import counted
 from memory.text.storable import storable
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job
@@ -43,25 +44,44 @@ def upload_job(
     options = _options(replay, batch)
     folder = f"projects/{project.pk}/uploads/{uuid.uuid4().hex}"
     uploads = [
-        {"name": _relative(name), "stored_as": default_storage.save(f"{folder}/{number}", file)}
+        {"name": relative_name(name), "stored_as": default_storage.save(f"{folder}/{number}", file)}
         for number, (name, file) in enumerate(files)
     ]
     tops = dict.fromkeys(PurePosixPath(upload["name"]).parts[0] for upload in uploads)
     return _create(user, project, list(tops), {"uploads": uploads, **options})
 
 
+def changes_job(first: Job, path: Path, names: list[str], batch: str) -> Job:
+    """A job that imports what has changed under a path since its `first` import."""
+    parameters = first.parameters | {"batch": batch, "watched": True}
+    parameters |= {"changed": names} if path.is_dir() else {}
+    return _create(first.user, first.project, [f"changes in {path.name}"], parameters)
+
+
+def originals_job(
+    user: User, project: Project, ids: list[int], *, replay: bool = True, batch: str = ""
+) -> Job:
+    """A job that reads kept files again. Only an owner's may move labels."""
+    first = project.source_files.filter(pk__in=ids[:1]).values_list("name", flat=True).first()
+    names = first if first and len(ids) == 1 else counted(len(ids), "file")
+    parameters = {"originals": ids, **_options(replay, batch)}
+    return _create(user, project, [f"{names} again"], parameters, verb="Read")
+
+
 def _options(replay: bool, batch: str) -> dict[str, Any]:
     return {"replay": replay, "batch": checked_name(batch) if batch.strip() else ""}
 
 
-def _relative(name: str) -> str:
+def relative_name(name: str) -> str:
     parts = storable(name[-1000:]).replace("\\", "/").split("/")
     return "/".join(part for part in parts if part.strip(".")) or "upload"
 
 
-def _create(user: User, project: Project, names: list[str], parameters: dict[str, Any]) -> Job:
+def _create(
+    user: User, project: Project, names: list[str], parameters: dict[str, Any], verb: str = "Import"
+) -> Job:
     title = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more"
-    job = create_job(user, project, KIND, storable(f"Import {title}"), parameters)
+    job = create_job(user, project, KIND, storable(f"{verb} {title}"), parameters)
     job.link = reverse("import-report", args=[job.pk]).removeprefix(settings.PATH_PREFIX)
     job.save(update_fields=["link"])
     return job

@@ -1,67 +1,42 @@
 """Importing as a job, which ends by replaying what it brought."""
 
-import os
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import replace
-from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import unquote_to_bytes, urlsplit
-
-from django.core.files.storage import default_storage
 
 from annotation.labels.transfer import drop_outdated_replays, store_carried, untrusted
 from annotation.suggestions.refresh import refresh_for_filters
-from memory.files.results import Found, Result
-from memory.files.sources import Source
-from memory.formats import read_paths, read_sources
+from memory.files.results import Found, Rejected, Result, Skipped
 from memory.progress import Progress
+from memory.settings import MemorySettings, suited
 from memory.store.access import has_role
-from memory.store.batches import BatchSorter
+from memory.store.batches import name_after
 from memory.store.id_lists import as_subquery
 from memory.store.importing import Stored, store_runs
-from memory.store.models import Project, Replay, Role, Run
+from memory.store.models import Batch, Project, Replay, Role, Run
 from memory.store.replays import UNKNOWN_POLICY, keep_project_settings
-from studio.imports.enqueue import UNNAMED
+from memory.store.rewriting import retire_run
+from memory.store.saving import Saved
+from studio.imports import rereading
+from studio.imports.arriving import OPENED
+from studio.imports.given import batch_sorter, given_by_name, read_given
 from studio.imports.live import rebuild_trace
 from studio.imports.report import ImportCounts
+from studio.imports.unmapped import keep_unmapped, may_need_mapping
 from studio.jobs.models import Job
 from studio.jobs.running import Parts
 from studio.replays.jobs import replay_parts
 
 
 def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
-    tally, grown = ImportCounts(), set()
-    reading = _Held(progress)
-    results = _read(job, reading)
-    if not has_role(job.user, job.project, Role.OWNER):
-        results = map(_untrusted, results)
-    batches = _batch_sorter(job)
-    try:
-        for result in store_runs(job.project, results, reading.note_only):
-            if not isinstance(result, Stored):
-                tally.add_other(result)
-                continue
-            found, saved = result
-            batches.add(found, saved.run)
-            if saved.status == "extended" or saved.was_mended:
-                drop_outdated_replays(saved.run)
-                grown.add(saved.run.pk)
-            carries = found.transcript.replays or found.transcript.labels
-            # Labels name turns by number, which only the same reading is sure to share.
-            fits = carries and not saved.reads_differently
-            tally.add_run(
-                found, saved, store_carried(saved.run, found.transcript) if fits else None
-            )
-    finally:
-        # Also after a failure or a cancellation, since the runs stored until then are kept.
-        if tally.runs and Project.objects.filter(pk=job.project_id).exists():
-            tally.batches = [batch.name for batch in batches.save()]
+    reading, work = _Held(progress), _Import(job)
+    work.store(reading)
     reading.note_only(0)
-    waiting = []
-    if job.parameters["replay"]:
+    tally, waiting = work.tally, []
+    if job.parameters["replay"] and tally.runs:
         # Not only the new runs: an attempt that was cut off has left some without a replay.
-        up_to_date = _replayed(job.project) - grown
+        up_to_date = _replayed(list(tally.runs), keep_project_settings(job.project)) - work.changed
         waiting = [run_id for run_id in tally.runs if run_id not in up_to_date]
     # A replay refreshes its own runs.
     others = Run.objects.filter(pk__in=as_subquery(tally.runs.keys() - waiting))
@@ -70,6 +45,84 @@ def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
         return tally.result()
     progress(0, None, "Replaying")
     return replay_parts(waiting, keep_project_settings(job.project), tally.result())
+
+
+class _Import:
+    """The part of the job that reads and stores."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.tally, self.batches = job, ImportCounts(), batch_sorter(job)
+        self.is_owners = has_role(job.user, job.project, Role.OWNER)
+        self.is_of_originals = "originals" in job.parameters
+        self.is_rereading = self.is_of_originals and self.is_owners
+        self.changed: set[int] = set()
+        self.rejected: dict[str, Rejected] = {}
+        self.unmapped: dict[str, None] = {}
+        self.runs_in: dict[PurePosixPath, list[int]] = defaultdict(list)
+
+    def store(self, progress: "_Held") -> None:
+        job, tally = self.job, self.tally
+        results = read_given(job, progress)
+        # Nothing tells who sent a kept file.
+        if self.is_of_originals or not self.is_owners:
+            results = map(_untrusted, results)
+        try:
+            for result in store_runs(job.project, results, progress.note_only):
+                if isinstance(result, Stored):
+                    self._add_run(*result)
+                else:
+                    self._add_other(result)
+        finally:
+            # Also after a failure or a cancellation, since the runs stored until then are kept.
+            if tally.runs and Project.objects.filter(pk=job.project_id).exists():
+                tally.batches = [batch.name for batch in self.batches.save()]
+        if self.is_rereading:
+            read = job.parameters["originals"], list(tally.runs), list(self.rejected.values())
+            for run in rereading.left_behind(job.project, *read):
+                retire_run(run)
+                tally.add_rereading(run.source_name, None, run, rereading.NO_LONGER_A_RUN)
+        # A file that is being watched would be copied at each change.
+        if self.unmapped and not job.parameters.get("watched"):
+            given, note = given_by_name(job), progress.note_only
+            tally.unmapped = keep_unmapped(job.project, self.unmapped, given, self.runs_in, note)
+
+    def _add_run(self, found: Found, saved: Saved) -> None:
+        is_new = saved.status != "duplicate"
+        if saved.status == "extended" or saved.was_mended:
+            drop_outdated_replays(saved.run)
+            self.changed.add(saved.run.pk)
+        if rereading.differs(found, saved, closely=self.is_rereading):
+            run, was_taken, note = rereading.take_reading(
+                saved.run, found, may_move_work=self.is_rereading
+            )
+            self.tally.add_rereading(found.file, found.line, run, note, was_taken=was_taken)
+            saved = saved._replace(run=run, reads_differently=not was_taken, was_mended=was_taken)
+            is_new |= was_taken
+        if not self.is_of_originals:
+            self.batches.add(found, saved.run)
+        elif saved.status == "imported":
+            self._join_its_file(found, saved.run)
+        self.runs_in[found.source.original.path].append(saved.run.pk)
+        carries = found.transcript.replays or found.transcript.labels
+        # Labels name turns by number, which only the same reading is sure to share.
+        fits = carries and not saved.reads_differently and (is_new or not self.is_of_originals)
+        labels = store_carried(saved.run, found.transcript) if fits else None
+        self.tally.add_run(found, saved, labels)
+
+    def _join_its_file(self, found: Found, run: Run) -> None:
+        """A run that a kept file gives only now joins the batches of that file's other runs."""
+        theirs = Batch.objects.filter(runs__source_file=run.source_file_id or 0).distinct()
+        names = theirs.values_list("name", flat=True) or [self.job.parameters["batch"]]
+        self.batches.add_to(
+            run, [name or name_after(found.file.partition("/")[0]) for name in names]
+        )
+
+    def _add_other(self, result: Rejected | Skipped) -> None:
+        self.tally.add_other(result)
+        if isinstance(result, Rejected):
+            self.rejected[result.file] = result
+        if may_need_mapping(result):
+            self.unmapped[result.file] = None
 
 
 class _Held:
@@ -87,40 +140,18 @@ class _Held:
         self.progress(*self.reached, note)
 
 
-def _paths(job: Job) -> list[Path]:
-    uris = job.parameters.get("paths", ())
-    return [Path(os.fsdecode(unquote_to_bytes(urlsplit(uri).path))) for uri in uris]
-
-
-def _batch_sorter(job: Job) -> BatchSorter:
-    paths = [Path(os.path.normpath(path)) for path in _paths(job)]
-    uploads = (upload["name"].partition("/")[0] for upload in job.parameters.get("uploads", ()))
-    given = [path.name for path in paths] or list(dict.fromkeys(uploads))
-    given = ["API"] if given == [UNNAMED] else given
-    folder = Path(os.path.commonpath(paths)).name if paths else f"upload {job.pk}"
-    return BatchSorter(job.project, job.parameters.get("batch", ""), given, folder)
-
-
 def _untrusted(result: Result) -> Result:
     if isinstance(result, Found):
         return replace(result, transcript=untrusted(result.transcript))
     return result
 
 
-def _read(job: Job, progress: Progress) -> Iterator[Result]:
-    yield from read_paths(_paths(job), progress)
-    if uploads := job.parameters.get("uploads"):
-        yield from read_sources([_uploaded(**upload) for upload in uploads], progress)
-
-
-def _uploaded(name: str, stored_as: str) -> Source:
-    size = default_storage.size(stored_as)
-    return Source(PurePosixPath(name), size, partial(default_storage.open, stored_as))
-
-
-def _replayed(project: Project) -> set[int]:
-    replays = Replay.objects.filter(run__project=project, complete=True)
-    return set(replays.exclude(policy=UNKNOWN_POLICY).values_list("run", flat=True))
+def _replayed(run_ids: list[int], settings: MemorySettings) -> set[int]:
+    replays = Replay.objects.filter(run__in=as_subquery(run_ids), complete=True)
+    replays = replays.exclude(policy=UNKNOWN_POLICY)
+    early = replays.filter(key=OPENED).select_related("run")
+    unsuited = [one.pk for one in early if one.settings != suited(settings, one.run.tokens)]
+    return set(replays.exclude(pk__in=unsuited).values_list("run", flat=True))
 
 
 def finish_trace(job: Job, progress: Progress) -> dict[str, Any] | Parts:

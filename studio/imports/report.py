@@ -14,10 +14,8 @@ from memory.text.storable import storable
 LISTED = 1000
 """Entries kept in each list. The counts are always whole."""
 PRINTED = 20
-READ_DIFFERENTLY = (
-    "An earlier version imported this file, and read it differently. The stored run is unchanged. "
-    "For the new reading, import the file into another project, or delete the run first."
-)
+ABOUT_RUNS = ("repaired", "corrected", "overruled", "reread", "outdated")
+"""The lists whose entries name a `run`."""
 
 
 class ImportCounts:
@@ -27,12 +25,9 @@ class ImportCounts:
         self.outcomes: Counter[str] = Counter()
         self.runs: dict[int, None] = {}
         self.lists: dict[str, list[dict[str, Any]]] = {
-            "rejected": [],
-            "repaired": [],
-            "skipped": [],
-            "corrected": [],
-            "overruled": [],
+            kind: [] for kind in ("rejected", "skipped", *ABOUT_RUNS)
         }
+        self.unmapped: list[dict[str, Any]] = []
         self.batches: list[str] = []
         self.unsettled_scores: dict[str, None] = {}
 
@@ -49,9 +44,8 @@ class ImportCounts:
             self.unsettled_scores |= dict.fromkeys(names)
         transcript = found.transcript
         gap = [f"Marked incomplete. {transcript.incomplete}"] if transcript.incomplete else []
-        notes = problems if saved.status == "duplicate" else [*transcript.repairs, *gap, *problems]
-        if saved.reads_differently:
-            notes = [READ_DIFFERENTLY]
+        is_known = saved.status == "duplicate" and not saved.was_mended
+        notes = problems if is_known else [*transcript.repairs, *gap, *problems]
         corrected, overruled = list(labels.corrected), list(labels.overruled)
         if saved.regrading == "corrected":
             corrected.insert(0, f"The grade was corrected: {_grade_in_words(run)}.")
@@ -64,6 +58,11 @@ class ImportCounts:
         for kind, said in (("repaired", notes), ("corrected", corrected), ("overruled", overruled)):
             if said:
                 self._note(kind, found.file, " ".join(said), line=found.line, run=run.pk)
+
+    def add_rereading(
+        self, file: str, line: int | None, run: Run, note: str, *, was_taken: bool = True
+    ) -> None:
+        self._note("reread" if was_taken else "outdated", file, note, line=line, run=run.pk)
 
     def add_other(self, result: Rejected | Skipped) -> None:
         if isinstance(result, Rejected):
@@ -87,6 +86,7 @@ class ImportCounts:
             "formats": dict(self.formats.most_common()),
             "outcomes": dict(self.outcomes),
             "needs_pass_mark": list(self.unsettled_scores)[:PRINTED],
+            "unmapped": self.unmapped,
             **self.lists,
             **{f"{kind}_count": self.counts[kind] for kind in self.lists},
         }
@@ -109,6 +109,8 @@ def headline(result: dict[str, Any]) -> str:
                 ("extended", "continued"),
                 ("updated", "updated"),
                 ("unchanged", "unchanged"),
+                ("reread_count", "with a new reading"),
+                ("outdated_count", "left with an earlier reading"),
                 ("corrected_count", "with a corrected grade or label"),
                 ("overruled_count", "where a person's correction stands"),
                 ("repaired_count", "with repairs or gaps"),
@@ -128,6 +130,11 @@ def pass_mark_question(project: str, scores: list[str]) -> str:
         "decides, and at what pass mark?\n"
         f"  cuebook grading --project {project} --score NAME --at-least N"
     )
+
+
+def problem_lines(result: dict[str, Any]) -> list[str]:
+    kinds = ("rejected", *ABOUT_RUNS, *(() if result["runs"] else ("skipped",)))
+    return [line for kind in kinds for line in as_lines(result[kind], result[f"{kind}_count"])]
 
 
 def as_lines(entries: list[dict[str, Any]], total: int) -> list[str]:

@@ -11,7 +11,12 @@ pages = [
     path(PROJECT + "outcomes/", views.upload_outcomes, name="upload-outcomes"),
     path(PROJECT + "outcomes.csv", views.download_outcomes, name="download-outcomes"),
     path(PROJECT + "download/", views.download_runs, name="download-runs"),
+    path(PROJECT + "arrivals/", views.arrival_stamp, name="arrivals"),
+    path(PROJECT + "mappings/", views.change_mapping, name="change-mapping"),
+    path(PROJECT + "reread/", views.reread, name="reread"),
     path("imports/<int:job_id>/", views.report, name="import-report"),
+    path("imports/<int:job_id>/mapping/", views.mapping_page, name="import-mapping"),
+    path("imports/<int:job_id>/preview/", views.mapping_preview, name="import-preview"),
     path("runs/<int:run_id>/download/", views.download_run, name="download-run"),
     path("runs/<int:run_id>/original/", views.download_original, name="download-original"),
 ]

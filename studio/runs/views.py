@@ -24,6 +24,7 @@ from memory.store.replays import chosen_replay
 from memory.store.search import matching_turns
 from memory.store.turns import check_turn, load_turn, load_turns
 from memory.transcript import Outcome
+from studio.imports.arriving import replay_first
 from studio.labelling.review import Review
 from studio.lens.views import panel_choices
 from studio.queues.bar import queue_bar
@@ -42,6 +43,7 @@ TASK_WITHIN = 3
 @never_cache  # Back would otherwise show the labels as they were before this visit.
 def run_page(request: Request, run_id: int) -> HttpResponse:
     run = get_run(request.user, run_id)
+    replay_first(run)
     event = place_in(run, event_id=optional_number(request.GET, "event")).event
     replay = chosen_replay(run, optional_number(request.GET, "replay"))
     if event and event.replay.origin != "recorded":

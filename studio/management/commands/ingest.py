@@ -2,10 +2,13 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from memory.errors import Refused
+from memory.formats import parse_mapping
+from memory.store.mappings import keep_mapping
 from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner
 from studio.imports.enqueue import import_job
-from studio.imports.report import as_lines, headline, pass_mark_question
+from studio.imports.report import headline, pass_mark_question, problem_lines
 from studio.management import base
 
 
@@ -18,23 +21,49 @@ class Command(base.Command):
         parser.add_argument(
             "--batch", default="", metavar="NAME", help="by default, named after what is given"
         )
+        parser.add_argument(
+            "--mapping",
+            type=Path,
+            metavar="FILE",
+            help="for an unknown layout; the project keeps it",
+        )
         parser.add_argument("--no-replay", action="store_true", help="import only")
 
     def run(
-        self, paths: list[Path], project: str, batch: str, no_replay: bool, **options: Any
+        self,
+        paths: list[Path],
+        project: str,
+        batch: str,
+        mapping: Path | None,
+        no_replay: bool,
+        **options: Any,
     ) -> base.Report:
         owner = local_owner()
+        written = _read_mapping(mapping) if mapping else ""
         found, _ = ensure_project(project, owner)
+        if written:
+            keep_mapping(found, written)
         result = self.finish(import_job(owner, found, paths, replay=not no_replay, batch=batch))
-        lines = as_lines(result["rejected"], result["rejected_count"])
-        for kind in ("repaired", "corrected", "overruled"):
-            lines += as_lines(result[kind], result[f"{kind}_count"])
-        if not result["runs"]:
-            lines += as_lines(result["skipped"], result["skipped_count"])
-        for line in lines:
+        for line in problem_lines(result):
             self.stderr.write(line)
         ok = bool(result["runs"]) and not result["rejected"]
         text = headline(result)
         if scores := result["needs_pass_mark"]:
             text += f"\n{pass_mark_question(found.slug, scores)}"
+        if result["outdated"]:
+            text += "\nFor today's reading, with labels carried over:"
+            text += f"\n  cuebook reread --project {found.slug}"
+        if result["unmapped"]:
+            text += (
+                "\nGive a mapping with --mapping FILE, or write one on the project's Import page."
+            )
         return base.Report(result, text, ok)
+
+
+def _read_mapping(file: Path) -> str:
+    try:
+        written = file.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise Refused(f"The mapping {file} cannot be read as UTF-8 text: {error}.") from error
+    parse_mapping(written)
+    return written

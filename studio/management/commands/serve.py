@@ -1,8 +1,10 @@
 import threading
 import webbrowser
 from argparse import ArgumentParser
+from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
@@ -10,6 +12,7 @@ from memory.errors import Refused
 from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner, sign_in_url
 from studio.imports.enqueue import import_job
+from studio.imports.watching import Watcher, watch_all
 from studio.jobs.queue import start
 from studio.management import base
 from studio.serving import address
@@ -31,6 +34,7 @@ class Command(base.Command):
             metavar="PATH",
             help="a file or folder of runs, to import into a project named after it",
         )
+        add("--watch", action="store_true", help="go on importing files as they appear and grow")
         add("--host", default=address.DEFAULT_HOST, help="where to listen (default: %(default)s)")
         add("--port", type=int, help=f"default: {address.DEFAULT_PORT}, or any if that is taken")
         add("--no-browser", action="store_true", help="do not open a browser")
@@ -45,6 +49,8 @@ class Command(base.Command):
         log_activity()
         if missing := [str(path) for path in paths if not path.exists()]:
             raise Refused(f"{missing[0]} does not exist. Give a file or a folder of runs.")
+        if options["watch"] and not paths:
+            raise Refused("Say what to watch, as in `cuebook serve runs/ --watch`.")
         listener = address.listen(host, port)
         address.announce(listener)
         owner = local_owner()
@@ -60,9 +66,13 @@ class Command(base.Command):
                 children.start("worker", work, recover_jobs)
             for job in jobs:
                 start(job)
+            if options["watch"]:
+                watchers = [Watcher(p.resolve(), job) for p, job in zip(paths, jobs, strict=True)]
+                children.start("watcher", partial(watch_all, watchers))
             if not options["no_browser"]:
                 # It gets a link of its own, so that the printed one still works.
                 link = sign_in_url(owner, address.base_url())
+                link += f"?project={quote(jobs[0].project.slug)}" if len(jobs) == 1 else ""
                 threading.Thread(target=open_in_window, args=(link,), daemon=True).start()
             raise Refused(f"The {children.watch()} stopped. The lines above give the cause.")
         raise SystemExit

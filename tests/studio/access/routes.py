@@ -55,6 +55,7 @@ STANDINGS = {
         GET projects/<project_name>/gateway/
         GET projects/<project_name>/grading/
         GET projects/<project_name>/import/
+        GET projects/<project_name>/arrivals/
         GET projects/<project_name>/jobs/
         GET projects/<project_name>/outcomes.csv
         GET projects/<project_name>/pivot-tests/
@@ -150,6 +151,7 @@ STANDINGS = {
         POST projects/<project_name>/tasks/batches/change/?batch=first
         POST projects/<project_name>/replays/start/
         POST projects/<project_name>/upload/
+        POST projects/<project_name>/mappings/
         GET runs/<run_id>/action/?turn=5
         POST runs/<run_id>/ask/
         POST runs/<run_id>/labels/
@@ -228,6 +230,10 @@ STANDINGS = {
         GET runs/<run_id>/delete/
         POST runs/<run_id>/delete/
         GET runs/<run_id>/original/
+        POST projects/<project_name>/reread/
+        GET imports/<job_id>/mapping/
+        POST imports/<job_id>/mapping/
+        POST imports/<job_id>/preview/
         POST datasets/<dataset_id>/delete/
         POST experiments/<experiment_id>/resume/
         POST experiments/<experiment_id>/stop/
