@@ -21,11 +21,11 @@ from memory.store.originals import read_original
 from memory.store.outcome_import import set_outcomes
 from memory.store.projects import MAX_NAME_LENGTH, ensure_project, free_name, slug_of
 from memory.text.storable import storable
-from studio.imports.live import why_no_runs
 from studio.imports import downloads, unmapped
 from studio.imports.arriving import arrivals
 from studio.imports.enqueue import KIND, originals_job, upload_job
 from studio.imports.known import projects_holding
+from studio.imports.live import why_no_runs
 from studio.imports.report import headline
 from studio.imports.rereading import originals_of
 from studio.jobs.models import Job
