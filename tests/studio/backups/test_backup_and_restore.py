@@ -96,7 +96,8 @@ def sample_for(field):
     if field.is_relation:
         return key_of_a_row(field.related_model)
     if isinstance(field, StructField):
-        return {"z": AWKWARD, "a": 1}
+        sample = {"z": AWKWARD, "a": 1}
+        return [sample] if field.name == "items" else sample
     if field.name == "stored_as":
         return ""
     return 7 if isinstance(field, models.IntegerField) else SAMPLES[field.get_internal_type()]
