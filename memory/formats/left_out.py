@@ -62,7 +62,7 @@ def _of_otlp(span: Json) -> Json:
     if not (given := span.get("attributes")):
         return span
     fields = mapping(given) or {
-        pair.get("key"): at(pair, "value", "stringValue")
+        pair["key"]: at(pair, "value", "stringValue")
         for pair in objects(given)
         if isinstance(pair.get("key"), str)
     }
