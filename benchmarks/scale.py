@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.peers.cuebook import MANAGE, Cuebook
+from benchmarks.peers.cuebook import Cuebook
 from benchmarks.peers.measuring import seconds
 from tests.support.installation import scratch_database
 from tests.support.synthetic import (
@@ -32,7 +32,7 @@ Figures = Iterator[tuple[str, str]]
 
 
 def command(cuebook: Cuebook, turns: int, *arguments: object) -> str:
-    line = [*MANAGE, *map(str, arguments), "--project", PROJECT]
+    line = [*cuebook.executable, *map(str, arguments), "--project", PROJECT]
     started = time.perf_counter()
     process = subprocess.Popen(line, env=os.environ | cuebook.settings(), stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)

@@ -7,10 +7,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from annotation.models.clues import StoredClues
 from annotation.suggestions.stored import ClueStore, clues_version, compared_with
 from memory.progress import Progress, no_progress
-from memory.store.findings import are_findings_stored, has_stale_findings, store_findings
+from memory.store.findings import has_stale_findings, refresh_findings
 from memory.store.grades import reasons_version, store_reasons
 from memory.store.models import Run
-from memory.store.turns import load_turns
 
 RUNS_AT_ONCE = 25
 
@@ -28,9 +27,8 @@ def refresh(
     for start in range(0, len(run_ids), RUNS_AT_ONCE):
         progress(start, len(run_ids), "Looking for findings")
         runs = list(Run.objects.filter(pk__in=run_ids[start : start + RUNS_AT_ONCE]).order_by("pk"))
+        refresh_findings(runs)
         for run in runs:
-            if not are_findings_stored(run):
-                store_findings(run, load_turns(run))
             if run.reasons_version != reasons_version():
                 store_reasons(run)
         if clues:
@@ -40,8 +38,11 @@ def refresh(
 
 def refresh_for_filters(runs: QuerySet[Run], progress: Progress = no_progress) -> None:
     """Makes sure that `finding=` and `reason=` see all of these runs."""
-    behind = runs.filter(_lacks_what_filters_need()).order_by("pk")
-    refresh(list(behind.values_list("pk", flat=True)), progress, clues=False)
+    refresh(missed_by_filters(runs), progress, clues=False)
+
+
+def missed_by_filters(runs: QuerySet[Run]) -> list[int]:
+    return list(runs.filter(_lacks_what_filters_need()).order_by("pk").values_list("pk", flat=True))
 
 
 def _lacks_what_filters_need() -> Q:

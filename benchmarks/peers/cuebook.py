@@ -14,26 +14,33 @@ from benchmarks.peers.tool import Tool
 from tests.support.corpus import CHECKOUT
 from tests.support.synthetic import Record
 
-MANAGE = (sys.executable, CHECKOUT / "manage.py")
-
 
 class Cuebook(Tool):
     """Lists and searches are timed on whole pages, since that is where a hit names its turn."""
 
     name = "Cuebook"
     database = ""
+    checkout = CHECKOUT
+
+    @property
+    def executable(self) -> Sequence[str]:
+        return sys.executable, str(self.checkout / "manage.py")
 
     def install(self) -> None:
         pass
 
     def command(self) -> Sequence[object]:
-        return [*MANAGE, "serve", "--port", self.port, "--no-browser"]
+        return [*self.executable, "serve", "--port", self.port, "--no-browser"]
 
     def settings(self) -> dict[str, str]:
-        return {"CUEBOOK_HOME": str(self.data), "DATABASE_URL": self.database}
+        return {
+            "CUEBOOK_HOME": str(self.data),
+            "DATABASE_URL": self.database,
+            "PYTHONPATH": str(self.checkout),
+        }
 
     def manage(self, *arguments: Any) -> Any:
-        command = [*MANAGE, *map(str, arguments), "--json"]
+        command = [*self.executable, *map(str, arguments), "--json"]
         return json.loads(subprocess.check_output(command, env=os.environ | self.settings()))
 
     def join(self, project: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from memory.files.results import Rejected, Skipped
@@ -46,7 +47,7 @@ def beside(files: list[Path]) -> Iterator[Source]:
 
 
 def file_source(file: Path, path: PurePosixPath) -> Source:
-    return Source(path, file.stat().st_size, lambda: file.open("rb"))
+    return Source(path, file.stat().st_size, partial(file.open, "rb"))
 
 
 def printable(name: str) -> PurePosixPath:

@@ -29,7 +29,7 @@ class StructField(models.Field):
         return None if value is None else self.decoder.decode(value)
 
     def get_prep_value(self, value: Any) -> Any:
-        return None if value is None else msgspec.json.encode(value).decode()
+        return None if value is None else as_text(value)
 
 
 class PackedStructField(StructField):
@@ -43,6 +43,10 @@ class PackedStructField(StructField):
 
     def get_prep_value(self, value: Any) -> bytes:
         return packed(value)
+
+
+def as_text(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def packed(value: Any) -> bytes:

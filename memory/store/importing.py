@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from memory.errors import Refused
 from memory.files.results import Found, Rejected, Result, Skipped
 from memory.files.sources import Source
 from memory.progress import Progress, no_progress
-from memory.store.matching import Incoming, Neighbours
+from memory.store.matching import Neighbours
 from memory.store.models import Project, Run, SourceFile
 from memory.store.originals import (
     KeptSource,
@@ -20,6 +19,7 @@ from memory.store.originals import (
     keep_original,
     kept_copy,
 )
+from memory.store.preparing import Prepared, prepare
 from memory.store.saving import Saved, save_runs
 from memory.text.storable import storable
 
@@ -36,23 +36,20 @@ class Stored(NamedTuple):
 
 
 def store_runs(
-    project: Project, results: Iterable[Result], progress: Progress = no_progress
+    project: Project, results: Iterable[Result | Prepared], progress: Progress = no_progress
 ) -> Iterator[Stored | Rejected | Skipped]:
     """Save each run that was found, and pass everything else on. Doing it twice is harmless."""
     originals, files = _Originals(project, progress), _Files(project)
-    chunk: list[tuple[Found, Incoming]] = []
+    chunk: list[Prepared] = []
     tokens, most_runs = 0, FIRST_CHUNK_RUNS
     for result in results:
-        if not isinstance(result, Found):
-            yield result
+        ready = result if isinstance(result, Prepared) else prepare(result)
+        if not isinstance(ready, Prepared):
+            yield ready
             continue
-        try:
-            neighbours = files.neighbours_in(result.source)
-            incoming = Incoming(result.transcript, storable(result.file), result.line, neighbours)
-        except Refused as refusal:
-            yield Rejected(result.file, result.line, str(refusal))
-            continue
-        chunk.append((result, incoming))
+        found, incoming = ready
+        incoming.neighbours = files.neighbours_in(found.source)
+        chunk.append(ready)
         tokens += sum(turn.tokens for turn in incoming.turns)
         if tokens >= CHUNK_TOKENS or len(chunk) >= most_runs:
             yield from _save(project, chunk, originals)
@@ -61,9 +58,7 @@ def store_runs(
     originals.finish_file()
 
 
-def _save(
-    project: Project, chunk: list[tuple[Found, Incoming]], originals: "_Originals"
-) -> list[Stored]:
+def _save(project: Project, chunk: list[Prepared], originals: "_Originals") -> list[Stored]:
     if not chunk:
         return []
     saved = save_runs(project, [incoming for _, incoming in chunk])

@@ -14,6 +14,8 @@ from memory.progress import Progress, no_progress
 from memory.replays.replay import replay
 from memory.settings import PAPER, MemorySettings, propose
 from memory.state.requests import Engine
+from memory.store.bulk import insert_rows
+from memory.store.fields import as_text
 from memory.store.findings import store_findings
 from memory.store.models import Project, Replay, Run, StoredEvent
 from memory.store.turns import load_turns
@@ -64,8 +66,13 @@ def save_replay(
         replay, created = Replay.objects.create(run=run, **values), True
     else:
         replay, created = Replay.objects.get_or_create(run=run, key=key, defaults=values)
-    if created:
-        append_events(replay, events)
+    if created and events:
+        _count_in(replay, events)
+        own = replay.pk, origin, engine
+        rows = ((*own, e.turn, e.kind, _is_silent(e), as_text(e)) for e in events)
+        insert_rows(
+            "store_storedevent", "replay_id, origin, engine, turn, kind, silent, event", rows
+        )
     return replay
 
 
@@ -92,17 +99,14 @@ def append_events(
             kind=event.kind,
             origin=origin or replay.origin,
             engine=replay.engine if engine is None else engine,
-            silent=isinstance(event, Intervention) and event.text is None,
+            silent=_is_silent(event),
             asked_by=asked_by,
             event=event,
         )
         for event in events
     ]
     if rows and origin != "asked":
-        _add_to_totals(replay, rows)
-        if replay.origin == "replayed" and not is_complete(events):
-            replay.complete = False
-            replay.save(update_fields=["complete"])
+        _count_in(replay, events)
     return StoredEvent.objects.bulk_create(rows, batch_size=500)
 
 
@@ -111,7 +115,7 @@ def remove_events(replay: Replay, events: Sequence[AnyEvent]) -> None:
     if events:
         late = replay.events.filter(turn__gte=min(event.turn for event in events))
         rows = [row for row in late.exclude(origin="asked") if row.event in events]
-        _add_to_totals(replay, rows, sign=-1)
+        _add_to_totals(replay, [row.event for row in rows], sign=-1)
         replay.events.filter(pk__in=[row.pk for row in rows]).delete()
 
 
@@ -156,14 +160,25 @@ def events_of(replay: Replay) -> list[AnyEvent]:
     return list(own.values_list("event", flat=True))
 
 
-def _add_to_totals(replay: Replay, rows: Sequence[StoredEvent], sign: int = 1) -> None:
-    kinds = [row.kind for row in rows]
-    calls = [call for row in rows for call in row.event.calls if was_made(call)]
+def _is_silent(event: AnyEvent) -> bool:
+    return isinstance(event, Intervention) and event.text is None
+
+
+def _count_in(replay: Replay, events: Sequence[AnyEvent]) -> None:
+    _add_to_totals(replay, events)
+    if replay.origin == "replayed" and not is_complete(events):
+        replay.complete = False
+        replay.save(update_fields=["complete"])
+
+
+def _add_to_totals(replay: Replay, events: Sequence[AnyEvent], sign: int = 1) -> None:
+    kinds = [event.kind for event in events]
+    calls = [call for event in events for call in event.calls if was_made(call)]
     added = {
         "page_count": kinds.count("page"),
         "recall_count": kinds.count("recall"),
         "intervention_count": kinds.count("intervention"),
-        "reminder_count": kinds.count("intervention") - sum(row.silent for row in rows),
+        "reminder_count": kinds.count("intervention") - sum(map(_is_silent, events)),
         "failure_count": kinds.count("failure"),
         "call_count": len(calls),
         "call_tokens": sum(call.prompt_tokens + call.completion_tokens for call in calls),

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
 from memory.errors import Refused
 from memory.store import search_index
+from memory.store.bulk import insert_rows
 from memory.store.fields import packed
 from memory.store.images import keep_images, without_image_data
 from memory.store.models import Run, StoredTurn
@@ -73,16 +74,10 @@ def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:
 
 
 def insert_turns_of(turns: Sequence[tuple[Run, NewTurn]]) -> None:
-    """In plain SQL: making a model of each row took longer than all the rest of an import."""
     for run, new in turns:
         keep_images(run, new.turn)
     rows = [(run.turn_key(new.turn.number), run.pk, *new.row) for run, new in turns]
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            "INSERT INTO store_storedturn (id, run_id, number, tokens, has_error, tool, messages) "
-            "VALUES (%s, %s, %s, %s, %s, %s, %s)",
-            rows,
-        )
+    insert_rows("store_storedturn", "id, run_id, number, tokens, has_error, tool, messages", rows)
     search_index.add([(row[0], new.words) for row, (_, new) in zip(rows, turns, strict=True)])
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO, cast
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from django.core.files.storage import default_storage
@@ -68,4 +69,9 @@ def _uploads(job: Job) -> list[Source]:
 
 def _uploaded(name: str, stored_as: str) -> Source:
     size = default_storage.size(stored_as)
-    return Source(PurePosixPath(name), size, partial(default_storage.open, stored_as))
+    return Source(PurePosixPath(name), size, partial(_open, stored_as))
+
+
+def _open(stored_as: str) -> IO[bytes]:
+    """Sources are pickled, and a method would take its whole storage along."""
+    return cast("IO[bytes]", default_storage.open(stored_as))

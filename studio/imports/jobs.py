@@ -1,12 +1,13 @@
 """Importing as a job, which ends by replaying what it brought."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
 from annotation.labels.transfer import drop_outdated_replays, store_carried, untrusted
-from annotation.suggestions.refresh import refresh_for_filters
+from annotation.suggestions.refresh import missed_by_filters, refresh_for_filters
 from memory.files.results import Found, Rejected, Result, Skipped
 from memory.progress import Progress
 from memory.settings import MemorySettings, suited
@@ -15,15 +16,18 @@ from memory.store.batches import name_after
 from memory.store.id_lists import as_subquery
 from memory.store.importing import Stored, store_runs
 from memory.store.models import Batch, Project, Replay, Role, Run
+from memory.store.preparing import Parcel, Prepared, as_parcels, from_parcels
 from memory.store.replays import UNKNOWN_POLICY, keep_project_settings
 from memory.store.rewriting import retire_run
 from memory.store.saving import Saved
+from studio.grades.jobs import RUNS_PER_REFRESH, refresh_parts
 from studio.imports import rereading
 from studio.imports.arriving import OPENED
 from studio.imports.given import batch_sorter, given_by_name, read_given
 from studio.imports.live import rebuild_trace
 from studio.imports.report import ImportCounts
 from studio.imports.unmapped import keep_unmapped, may_need_mapping
+from studio.jobs.beside import can_run_beside, run_beside
 from studio.jobs.models import Job
 from studio.jobs.running import Parts
 from studio.replays.jobs import replay_parts
@@ -40,6 +44,9 @@ def import_runs(job: Job, progress: Progress) -> dict[str, Any] | Parts:
         waiting = [run_id for run_id in tally.runs if run_id not in up_to_date]
     # A replay refreshes its own runs.
     others = Run.objects.filter(pk__in=as_subquery(tally.runs.keys() - waiting))
+    if not job.parameters["replay"] and others.count() > RUNS_PER_REFRESH:
+        progress(0, None, "Looking for findings")
+        return refresh_parts(missed_by_filters(others), tally.result())
     refresh_for_filters(others, progress)
     if not waiting:
         return tally.result()
@@ -52,9 +59,8 @@ class _Import:
 
     def __init__(self, job: Job) -> None:
         self.job, self.tally, self.batches = job, ImportCounts(), batch_sorter(job)
-        self.is_owners = has_role(job.user, job.project, Role.OWNER)
         self.is_of_originals = "originals" in job.parameters
-        self.is_rereading = self.is_of_originals and self.is_owners
+        self.is_rereading = self.is_of_originals and has_role(job.user, job.project, Role.OWNER)
         self.changed: set[int] = set()
         self.rejected: dict[str, Rejected] = {}
         self.unmapped: dict[str, None] = {}
@@ -62,10 +68,12 @@ class _Import:
 
     def store(self, progress: "_Held") -> None:
         job, tally = self.job, self.tally
-        results = read_given(job, progress)
-        # Nothing tells who sent a kept file.
-        if self.is_of_originals or not self.is_owners:
-            results = map(_untrusted, results)
+        results: Iterator[Result | Prepared]
+        # Storing may delete the original that is to be read next.
+        if can_run_beside() and not self.is_of_originals:
+            results = from_parcels(run_beside(_read_as_parcels, job, progress))
+        else:
+            results = _read(job, progress)
         try:
             for result in store_runs(job.project, results, progress.note_only):
                 if isinstance(result, Stored):
@@ -138,6 +146,18 @@ class _Held:
 
     def note_only(self, done: int, total: int | None = None, note: str = "") -> None:
         self.progress(*self.reached, note)
+
+
+def _read(job: Job, progress: Progress) -> Iterator[Result]:
+    results = read_given(job, progress)
+    # Nothing tells who sent a kept file.
+    if "originals" in job.parameters or not has_role(job.user, job.project, Role.OWNER):
+        return map(_untrusted, results)
+    return results
+
+
+def _read_as_parcels(job: Job, progress: Progress) -> Iterator[Parcel]:
+    return as_parcels(_read(job, progress))
 
 
 def _untrusted(result: Result) -> Result:

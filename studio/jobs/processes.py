@@ -3,12 +3,14 @@
     worker (threads: Celery, heartbeat, one watching each job)
       fork server (one thread, no connections)
         job processes, started on demand and ended when idle
+        processes that a job asks for, to run a generator beside it
 
 A fork of the worker itself would inherit its other threads' locks and SQLite's open files.
 """
 
 import logging
 import os
+import select
 import shutil
 import signal
 import socket
@@ -22,6 +24,7 @@ from multiprocessing.connection import Connection
 
 from django import db
 
+from studio.jobs.beside import generate_for, use_fork_server
 from studio.jobs.models import Job
 from studio.jobs.running import perform
 
@@ -70,12 +73,16 @@ class JobProcess:
 class JobProcesses:
     """Make it before the worker starts its threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int = NICENESS) -> None:
         db.connections.close_all()
         self._requests, theirs = socket.socketpair()
-        self._server = _fork(partial(_serve_forks, theirs), unused=self._requests)
+        # Jobs ask by a socket of their own, so that the first still closes with the worker.
+        self.for_jobs, from_jobs = socket.socketpair()
+        serve = partial(_serve_forks, theirs, from_jobs, self.for_jobs, niceness)
+        self._server = _fork(serve, self._requests)
         os.setpgid(self._server, self._server)
         theirs.close()
+        from_jobs.close()
         self._idle: list[JobProcess] = []
         self._lock = threading.Lock()
 
@@ -95,11 +102,11 @@ class JobProcesses:
             with self._lock:
                 self._idle.append(process)
 
-    def end_idle(self) -> None:
+    def end_idle(self, after: float = IDLE_SECONDS) -> None:
         """Give back the memory that jobs have used."""
         with self._lock:
             for process in self._idle:
-                if process.has_died() or time.monotonic() - process.used_at > IDLE_SECONDS:
+                if process.has_died() or time.monotonic() - process.used_at >= after:
                     process.kill()
             self._idle = [process for process in self._idle if process.is_alive]
 
@@ -111,6 +118,12 @@ class JobProcesses:
         with suppress(ProcessLookupError):
             os.killpg(self._server, signal.SIGKILL)
 
+    def close(self) -> None:
+        """Once they have been killed, and nothing is borrowed."""
+        self.end_idle(after=0)
+        self._requests.close()
+        self.for_jobs.close()
+
     def _start(self) -> JobProcess:
         ours, theirs = socket.socketpair()
         with ours, theirs:
@@ -119,11 +132,12 @@ class JobProcesses:
         return JobProcess(connection)
 
 
-def _fork(target: Callable[[], None], unused: socket.socket) -> int:
+def _fork(target: Callable[[], None], *unused: socket.socket) -> int:
     if pid := os.fork():
         return pid
     try:
-        unused.close()
+        for one in unused:
+            one.close()
         target()
     except Exception:
         log.exception("A process of the worker failed")
@@ -131,25 +145,33 @@ def _fork(target: Callable[[], None], unused: socket.socket) -> int:
         os._exit(0)
 
 
-def _serve_forks(requests: socket.socket) -> None:
+def _serve_forks(
+    requests: socket.socket, from_jobs: socket.socket, for_jobs: socket.socket, niceness: int
+) -> None:
     os.setpgid(0, 0)
+    os.nice(niceness)
     # A service manager signals every process, and this one must outlive the worker.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then reaps the children.
+    use_fork_server(for_jobs)
     try:
-        while descriptors := socket.recv_fds(requests, 1, 1)[1]:
-            with Connection(descriptors[0]) as connection:
-                os.set_inheritable(connection.fileno(), False)
-                _fork(partial(_do_jobs, connection), unused=requests)
+        while True:
+            ready = select.select([requests, from_jobs], [], [])[0][0]
+            if not (descriptors := socket.recv_fds(ready, 1, 1)[1]):
+                break
+            with socket.socket(fileno=descriptors[0]) as asker:
+                asker.set_inheritable(False)
+                target = _do_jobs if ready is requests else generate_for
+                _fork(partial(target, asker), requests, from_jobs)
     finally:
         # The worker is gone. A job that is stuck could not notice that for itself.
         os.killpg(0, signal.SIGKILL)
 
 
-def _do_jobs(worker: Connection) -> None:
+def _do_jobs(asker: socket.socket) -> None:
+    worker = Connection(asker.detach())
     for number in (signal.SIGTERM, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
-    os.nice(NICENESS)
     # On a full disk it shares the worker's folder, so that the job can fail with that reason.
     scratch = ""
     with suppress(OSError):

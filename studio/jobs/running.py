@@ -17,6 +17,8 @@ from django.utils.module_loading import import_string
 
 from memory.errors import Refused
 from memory.progress import Cancelled, Progress, no_progress
+from memory.store.id_lists import as_subquery
+from memory.store.models import Run
 from memory.text.storable import storable
 from studio.jobs import queue, stored_files
 from studio.jobs.ending import claimed, end, held
@@ -24,6 +26,8 @@ from studio.jobs.models import HEARTBEAT, Job
 from studio.system.outages import outage_reason
 
 REPORT_SECONDS = 0.4
+WAIT_SECONDS = 0.1
+PART_TOKENS = 500_000
 log = logging.getLogger(__name__)
 
 
@@ -36,6 +40,20 @@ class Parts(NamedTuple):
     kind: str
     parameters: Sequence[dict[str, Any]]
     result: dict[str, Any] = {}
+
+
+def in_parts(run_ids: Sequence[int], most_runs: int) -> list[list[int]]:
+    """Long runs go fewer to a part, so that no core is left to finish alone."""
+    tokens = dict(Run.objects.filter(pk__in=as_subquery(run_ids)).values_list("pk", "tokens"))
+    parts: list[list[int]] = []
+    size = 0
+    for run_id in run_ids:
+        if not parts or len(parts[-1]) == most_runs or size >= PART_TOKENS:
+            parts.append([])
+            size = 0
+        parts[-1].append(run_id)
+        size += tokens.get(run_id, 0)
+    return parts
 
 
 JobFunction = Callable[[Job, Progress], dict[str, Any] | Parts]
@@ -60,7 +78,7 @@ def perform(job: Job, watcher: Progress = no_progress, *, enqueue_parts: bool = 
     name = f"Job {job.pk} ({job.kind}, {job.project.slug})"
     log.log(level, "%s started, attempt %s", name, job.attempt)
     try:
-        outcome = _function_of(job)(job, _reporter(job, watcher))
+        outcome = function_of(job)(job, _reporter(job, watcher))
         if isinstance(outcome, Parts):
             _hand_over(job, outcome, enqueue_parts)
         else:
@@ -101,8 +119,8 @@ def run_here(job: Job, watcher: Progress = no_progress) -> Job:
             if queued:
                 run_job(queued.pk, enqueue_parts=False)
             else:
-                # A worker has taken the rest. Should it die, the sweep gives them back.
-                time.sleep(REPORT_SECONDS)
+                # Other processes have the rest. Should one die, the sweep gives them back.
+                time.sleep(WAIT_SECONDS)
                 queue.sweep()
     except KeyboardInterrupt:
         queue.cancel(job)
@@ -122,7 +140,7 @@ def claim(job_id: int) -> Job | None:
         return Job.objects.select_related("project", "user").get(pk=job_id) if is_ours else None
 
 
-def _function_of(job: Job) -> JobFunction:
+def function_of(job: Job) -> JobFunction:
     package, _, name = job.kind.rpartition(".")
     return import_string(f"studio.{package}.jobs.{name}")
 

@@ -5,9 +5,11 @@ import time
 
 from django import db
 
+from studio.jobs import queue
 from studio.jobs.ending import end, held
 from studio.jobs.models import Job
-from studio.jobs.processes import JobProcess
+from studio.jobs.processes import JobProcess, JobProcesses
+from studio.jobs.running import lease_kept
 from studio.jobs.stored_files import tidy_after
 
 GRACE_SECONDS = 1.5
@@ -18,8 +20,16 @@ STUCK = "It stopped answering for two minutes, and was ended. Try again, or choo
 log = logging.getLogger(__name__)
 
 
+def run_in_process(job: Job, processes: JobProcesses) -> None:
+    """Have a process do a claimed job. Returns once no work on it is under way."""
+    try:
+        with lease_kept(job), processes.borrow() as process:
+            watch(job, process)
+    except (EOFError, OSError):
+        queue.expire_job(job)
+
+
 def watch(job: Job, process: JobProcess) -> None:
-    """Have the process do a claimed job. Returns once no work on it is under way."""
     process.give(job)
     silences, unwanted_since = 0, None
     while (is_busy := process.is_busy()) is not False:

@@ -12,6 +12,7 @@ from django.core.management.base import BaseCommand, CommandParser
 from memory.errors import Refused
 from memory.progress import Progress
 from studio.cleanup.finishing import finish_deletions
+from studio.jobs.cores import on_every_core
 from studio.jobs.models import Job
 from studio.jobs.running import run_here
 from studio.system.database import prepare_database
@@ -77,7 +78,7 @@ class Command(BaseCommand):
 
     def finish(self, job: Job) -> dict[str, Any]:
         """Do a job that no worker was told of, under a progress bar, and give its result."""
-        with progress_bar(job.title) as progress:
+        with on_every_core(job), progress_bar(job.title) as progress:
             job = run_here(job, progress)
         if job.state not in (Job.State.DONE, Job.State.PAUSED):
             raise Refused(job.error or f"{job.title} was cancelled.")

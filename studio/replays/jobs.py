@@ -12,7 +12,7 @@ from memory.settings import BEFORE_CHANGES, MemorySettings, suited
 from memory.store.grades import effects_of
 from memory.store.replays import replay_run
 from studio.jobs.models import Job, Worker
-from studio.jobs.running import Parts
+from studio.jobs.running import Parts, in_parts
 from studio.llm.specs import EXTRACTIVE, Committee
 from studio.llm.work import calls_models
 from studio.replays.model_replays import replay_with_model
@@ -53,8 +53,8 @@ def replay_parts(
     `exact` budget, a very long run gets one that suits it."""
     frozen = msgspec.to_builtins(settings)
     parts = [
-        {"runs": run_ids[start : start + RUNS_PER_PART], "settings": frozen, "suit": not exact}
-        for start in range(0, len(run_ids), RUNS_PER_PART)
+        {"runs": ids, "settings": frozen, "suit": not exact}
+        for ids in in_parts(run_ids, RUNS_PER_PART)
     ]
     return Parts("replays.replay_runs", parts, result)
 

@@ -3,11 +3,21 @@
 import socket
 from typing import Any
 
+from django.db import connection
 from gunicorn.app.base import BaseApplication
 
 from studio.serving.wsgi import application
 
 THREADS = 80
+POOL = {
+    "min_size": 2,
+    # A request may take a second connection, so a smaller pool could wait for itself.
+    "max_size": 2 * THREADS,
+    "max_idle": 10,
+    "timeout": 5,
+    # The pool's pauses double while the database is away, and would outlast its return.
+    "reconnect_timeout": 2,
+}
 
 
 class WebServer(BaseApplication):
@@ -24,6 +34,7 @@ class WebServer(BaseApplication):
             "keepalive": 75,
             "loglevel": "warning",
             "limit_request_line": 8190,
+            "post_fork": _pool_connections,
         }
         super().__init__()
 
@@ -36,3 +47,10 @@ class WebServer(BaseApplication):
 
     def load(self) -> Any:
         return application
+
+
+def _pool_connections(arbiter: object, worker: object) -> None:
+    """Only here, after the last fork: a child would share a pool's sockets and lack its threads."""
+    if connection.vendor == "postgresql":
+        connection.settings_dict["OPTIONS"].setdefault("pool", POOL)
+        connection.settings_dict["CONN_HEALTH_CHECKS"] = True

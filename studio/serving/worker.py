@@ -8,23 +8,26 @@ import threading
 import time
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from django import db
 from django.utils import timezone
 
+from memory.cores import usable_cores
 from memory.llm.slots import share_slots
 from studio.jobs import broker, queue
-from studio.jobs.models import HEARTBEAT, LEASE, Job, Worker
+from studio.jobs.models import HEARTBEAT, LEASE, Worker
 from studio.jobs.processes import JobProcesses
 from studio.jobs.refreshing import start_refreshes
-from studio.jobs.running import claim, lease_kept, worker_name
-from studio.jobs.watching import watch
+from studio.jobs.running import claim, worker_name
+from studio.jobs.watching import run_in_process
 from studio.serving.scratch import use_scratch_folder
 from studio.serving.supervisor import STOP_SIGNALS
+from studio.system.startup import importing
 
-DEFAULT_CONCURRENCY = 4
+DEFAULT_CONCURRENCY = max(4, usable_cores())
 BEATS_PER_REFRESH = 5
 log = logging.getLogger(__name__)
 _running: list[int] = []
@@ -37,6 +40,8 @@ def work(concurrency: int = DEFAULT_CONCURRENCY) -> None:
     scratch = use_scratch_folder()
     share_slots(scratch)
     app = broker.celery_app()
+    with importing():
+        import_module("studio.imports.jobs")  # Once, and not in each process that imports.
     processes = JobProcesses()
     stop = partial(_stop, processes, scratch)
 
@@ -81,20 +86,12 @@ def _deliver(job_id: int, processes: JobProcesses) -> None:
         with _stopping:
             job = claim(job_id)
         if job:
-            _run_in_process(job, processes)
+            run_in_process(job, processes)
     except db.Error as error:
         log.warning("Job %s waits until the database is back: %s", job_id, error)
     finally:
         _running.remove(job_id)
         db.connection.close()
-
-
-def _run_in_process(job: Job, processes: JobProcesses) -> None:
-    try:
-        with lease_kept(job), processes.borrow() as process:
-            watch(job, process)
-    except (EOFError, OSError):
-        queue.expire_job(job)
 
 
 def _beat(processes: JobProcesses) -> NoReturn:

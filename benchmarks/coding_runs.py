@@ -1,0 +1,111 @@
+"""Importing and replaying 500 real coding runs, beside another checkout such as the last release.
+
+    python -m benchmarks.coding_runs SCRATCH [--beside CHECKOUT] [--postgres URL]
+
+The 48 SWE-bench runs of `graded/` and their reports are copied under new ids. The checkouts take
+turns, each time with an empty database. A command's time includes its start-up.
+"""
+
+import argparse
+import os
+import resource
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+
+from benchmarks.peers.cuebook import Cuebook
+from tests.support.corpus import CHECKOUT, CORPUS
+from tests.support.installation import scratch_database
+
+PROJECT = "coding"
+
+
+def copy_runs(graded: Path, folder: Path, count: int) -> None:
+    tasks = sorted(path.name for path in (graded / "trajs").iterdir())
+    for number, task in zip(range(count), cycle(tasks)):
+        new = f"{task}{number:04}"
+        for path in graded.glob(f"*/{task}/*"):
+            copy = folder / str(path.relative_to(graded)).replace(task, new)
+            copy.parent.mkdir(parents=True)
+            copy.write_bytes(path.read_bytes().replace(task.encode(), new.encode()))
+
+
+def by_command(cuebook: Cuebook, folder: Path, *options: str) -> None:
+    cuebook.manage("ingest", folder, "--project", PROJECT, *options)
+
+
+def by_worker(cuebook: Cuebook, archive: bytes) -> None:
+    job = cuebook.call("POST", f"/api/v1/runs/?project={PROJECT}", content=archive)
+    while job.get("state") in ("queued", "running", "waiting"):
+        time.sleep(0.25)
+        job = cuebook.call("GET", f"/api/v1/jobs/{job['id']}/")
+    if job["state"] != "done":
+        raise SystemExit(f"The import failed: {job}")
+
+
+def timed(work: Callable[[], None]) -> tuple[float, float]:
+    """Seconds, and the CPU seconds of the processes that ended meanwhile."""
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    work()
+    seconds, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def measure(cuebook: Cuebook, folder: Path, row: str) -> tuple[float, float]:
+    if row != "worker":
+        cuebook.manage("login")
+        options = ["--no-replay"] if row == "import" else []
+        return timed(partial(by_command, cuebook, folder, *options))
+    archive = subprocess.check_output(["tar", "-c", "-C", folder, "."])
+    cuebook.start()
+    cuebook.join(PROJECT)
+    return timed(partial(by_worker, cuebook, archive))
+
+
+ROWS = {
+    "import": "`ingest --no-replay`",
+    "replay": "`ingest`, with replay",
+    "worker": "The same, uploaded to `serve` as one archive",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--postgres", metavar="URL", help="a server on which to make databases")
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    options = parser.parse_args()
+    scratch = options.scratch.resolve()
+    if not (folder := scratch / f"{options.runs}-runs").exists():
+        copy_runs(CORPUS.parent / "graded" / "swe-bench", folder, options.runs)
+
+    for row in options.rows:
+        times = defaultdict(list)
+        for checkout in [CHECKOUT, *filter(None, [options.beside])] * options.repeats:
+            cuebook = Cuebook(scratch)
+            cuebook.checkout = checkout.resolve()
+            with scratch_database(options.postgres) if options.postgres else nullcontext("") as url:
+                cuebook.database = url
+                cuebook.empty()
+                try:
+                    times[checkout].append(measure(cuebook, folder, row))
+                finally:
+                    cuebook.empty()
+        for checkout, taken in times.items():
+            seconds, cpu = map(median, zip(*taken, strict=True))
+            spent = "" if row == "worker" else f" ({cpu:.1f} CPU s)"
+            load = os.getloadavg()[0]
+            print(f"{ROWS[row]}, {checkout}: {seconds:.1f} s{spent}, load {load:.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
