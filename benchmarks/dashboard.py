@@ -1,4 +1,4 @@
-"""The dashboard and suggestions in a project of 1,000,000 turns: `python -m benchmarks.dashboard`.
+"""Pages of a project of 1,000,000 turns: `python -m benchmarks.dashboard`.
 
 The project is synthetic: short runs, which are the costly case, with rows written directly.
 It goes in a scratch folder, or with --database in a PostgreSQL database that you made for it.
@@ -9,7 +9,6 @@ import os
 import random
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from statistics import median
 from typing import Any
@@ -17,10 +16,12 @@ from typing import Any
 import django
 
 TURNS_PER_RUN = 20
-LONG_RUN_TURNS = 5_000
+LONG_RUN_TURNS = 2_000
 ATTEMPTS = 4
-REPEATS = 5
-FILTERS = ("", "outcome=failure", "model=model+1", "category=fact", "review=todo")
+FILTERS = (
+    *("", "outcome=failure", "model=model+1", "batch=batch-1", "reason=wrong_call", "finding=loop"),
+    *("category=fact", "review=todo", "tool=never_called", "min_attempts=4"),
+)
 
 
 def booking(task: str, turns: int) -> Any:
@@ -43,6 +44,7 @@ def add_runs(project: Any, count: int) -> list[Any]:
     """Copies of one stored run, with other tasks, models, outcomes and sizes."""
     from django.db import connection
 
+    from memory.store.findings import findings_version
     from memory.store.models import Run
     from memory.store.saving import save_run
 
@@ -59,6 +61,8 @@ def add_runs(project: Any, count: int) -> list[Any]:
             turn_count=first.turn_count,
             message_count=first.message_count,
             findings_cover=first.message_count,
+            findings_version=findings_version(),
+            reasons_version=first.reasons_version,
         )
         for number in range(count)
     )
@@ -111,50 +115,101 @@ def add_review(project: Any, runs: list[Any], user: Any) -> None:
     Item.objects.bulk_create(items)
 
 
-def measure(title: str, work: Callable[[], object]) -> None:
-    from django.db import connection
-    from django.test.utils import CaptureQueriesContext
+def add_grades(project: Any, runs: list[Any]) -> None:
+    """Five batches, two reasons for each failure, and a model's draft on a tenth of them."""
+    from annotation.models import Label
+    from memory.grades.grade import Reason
+    from memory.store.batches import add_to_batch
+    from memory.store.models import StoredReason
 
-    times = []
-    for _ in range(REPEATS + 1):
-        with CaptureQueriesContext(connection) as queries:
-            started = time.perf_counter()
-            work()
-            times.append(1000 * (time.perf_counter() - started))
-    print(f"| {title} | {times[0]:,.0f} | {median(times[1:]):,.0f} | {len(queries)} |", flush=True)
+    chance = random.Random(0)
+    for number in range(5):
+        add_to_batch(project, f"batch-{number}", [run.pk for run in runs[number::5]])
+    failures = [run for run in runs if run.outcome == "failure"]
+    StoredReason.objects.bulk_create(
+        StoredReason(run=run, kind=one.kind, subject=one.subject, group=one.group, reason=one)
+        for run in failures
+        for kind in ("wrong_call", "missing_call")
+        for one in [Reason(kind, f"tool_{chance.randrange(12)}", "The call differs.", turn=4)]
+    )
+    draft = partial(Label, project=project, origin="model", credit="judge", kind="pivot", slot="d")
+    Label.objects.bulk_create(
+        draft(run=run, turn=4, body={"category": "fact", "note": "It forgot the cabin."})
+        for run in chance.sample(failures, len(failures) // 10)
+    )
 
 
-def run_benchmark(turns: int) -> None:
+def build(turns: int) -> None:
     from django.db import connection, transaction
-    from django.test import Client
 
-    from annotation.suggestions.project import suggestions_for
+    from annotation.suggestions.refresh import refresh
+    from memory.engines.extractive import ExtractiveEngine
+    from memory.settings import for_trigger
     from memory.store.projects import ensure_project, set_role
+    from memory.store.replays import replay_run
     from memory.store.saving import save_run
     from studio.accounts.credentials import ensure_user
-    from studio.system.database import prepare_database
 
-    prepare_database()
-    (project, _), reader, other = ensure_project("large"), ensure_user("ana"), ensure_user("bo")
-    set_role(project, reader, "reviewer")
+    project, _ = ensure_project("large")
+    set_role(project, ensure_user("ana"), "reviewer")
     with transaction.atomic():
         runs = add_runs(project, turns // TURNS_PER_RUN)
-        add_review(project, runs, other)
+        add_review(project, runs, ensure_user("bo"))
+        add_grades(project, runs)
+    long_run = save_run(project, booking("long", LONG_RUN_TURNS)).run
+    replay_run(long_run, for_trigger(16_000), ExtractiveEngine())
+    refresh([long_run.pk, runs[0].pk])
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")  # As autovacuum would, within a minute.
-    long_run = save_run(project, booking("long", LONG_RUN_TURNS)).run
+
+
+def pages() -> list[str]:
+    from memory.store.models import Run
+
+    short, long = (Run.objects.order_by("pk")[1].pk, Run.objects.latest("pk").pk)
+    project = "/projects/large/"
+    return [
+        *(f"{project}{page}?{query}" for page in ("", "dashboard/") for query in FILTERS),
+        *(project + page for page in ("memory/", "suggestions/", "causes/", "dashboard/matches/")),
+        *(f"/runs/{run}/" for run in (short, long)),
+    ]
+
+
+def reader() -> Any:
+    from django.test import Client
+
+    from studio.accounts.credentials import ensure_user
+
     client = Client(headers={"Host": "127.0.0.1"})
-    client.force_login(reader, "django.contrib.auth.backends.ModelBackend")
+    client.force_login(ensure_user("ana"), "django.contrib.auth.backends.ModelBackend")
+    return client
 
-    def get(path: str) -> None:
-        assert client.get(f"/projects/large/dashboard/{path}").status_code == 200
 
-    print(f"| {connection.vendor} | First, ms | Then, ms | Queries |\n|---|--:|--:|--:|")
-    for query in FILTERS:
-        measure(f"Dashboard, `{query or 'no filter'}`", partial(get, f"?{query}"))
-    for title, run in (("20", runs[0]), ("5,000", long_run)):
-        measure(f"Suggestions, {title} turns", partial(suggestions_for, reader, run))
-    measure("Matches with reviewers", partial(get, "matches/"))
+def measure(client: Any, path: str, repeats: int) -> str:
+    times, cpu = [], []
+    for _ in range(repeats + 1):
+        started, cpu_started = time.perf_counter(), time.process_time()
+        assert client.get(path).status_code == 200
+        times.append(1000 * (time.perf_counter() - started))
+        cpu.append(1000 * (time.process_time() - cpu_started))
+    return f"| `{path}` | {times[0]:,.0f} | {median(times[1:]):,.0f} | {median(cpu[1:]):,.0f} |"
+
+
+def run_benchmark(turns: int, repeats: int) -> None:
+    from django.db import connection
+
+    from memory.store.models import Run
+    from studio.system.database import prepare_database
+    from studio.system.startup import import_application
+
+    prepare_database()
+    import_application()
+    if not Run.objects.exists():
+        build(turns)
+    print(f"| {connection.vendor} | First, ms | Then, ms | CPU here, ms |\n|---|--:|--:|--:|")
+    client = reader()
+    for path in pages():
+        print(measure(client, path, repeats), flush=True)
     print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 
@@ -162,15 +217,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=1_000_000)
     parser.add_argument("--database", default="", metavar="URL", help="an empty database")
+    parser.add_argument("--home", help="keep the project here, to measure it again")
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {
-            "CUEBOOK_HOME": scratch,
+            "CUEBOOK_HOME": arguments.home or scratch,
             "DATABASE_URL": arguments.database,
             "DJANGO_SETTINGS_MODULE": "studio.settings",
         }
         django.setup()
-        run_benchmark(arguments.turns)
+        run_benchmark(arguments.turns, arguments.repeats)
 
 
 if __name__ == "__main__":

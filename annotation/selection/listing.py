@@ -1,6 +1,7 @@
 """The runs that a query string picks, in its order. The run page walks the same list."""
 
 from collections.abc import Container, Mapping
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -22,6 +23,8 @@ SORTS: dict[str, Combinable] = {
 """Each puts the largest first, and the unknown last. Ties, and an unsorted list, go by id."""
 ON_THE_BAR = ("q", "outcome", "invalid", "batch", "cause", "reason", "review", "finding")
 """Filters with a control of their own. The others show as chips."""
+MOST_GROUPED = 2_000
+"""Grouping more failures would slow every list down, so it is left to the page of causes."""
 
 
 def chosen_filters(parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,13 +50,16 @@ class Listing:
         """For the address of a listed run. It is never empty, since that means no list at all."""
         return self.query_string or "outcome="
 
-    @property
+    @cached_property
     def causes(self) -> Grouping | None:
         """Where they are worth the time and room: among failures, or once some are kept."""
         project, chosen = self.filter.project, self.chosen
-        is_of_failures = chosen.get("outcome") == "failure" or "cause" in chosen
-        if is_of_failures or (project and "outcome" not in chosen and project.causes.exists()):
+        if "cause" in chosen:
             return self.filter.groupings[0]
+        is_of_failures = chosen.get("outcome") == "failure"
+        if is_of_failures or (project and "outcome" not in chosen and project.causes.exists()):
+            failures = self.filter.queryset.filter(outcome="failure")
+            return None if failures[MOST_GROUPED:].exists() else self.filter.groupings[0]
         return None
 
     def chips(self, besides: Container[str] = ON_THE_BAR) -> list[tuple[str, str, str]]:

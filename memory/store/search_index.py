@@ -14,10 +14,11 @@ from django.db import connection
 from django.db.models.expressions import RawSQL
 
 from memory.progress import Progress, no_progress
+from memory.store.bulk import insert_rows
 from memory.store.escapes import readings
 from memory.store.id_lists import as_subquery
 from memory.store.models.run import MAX_TURN, TURN_BITS, Run, StoredTurn
-from memory.store.words import spaced_words
+from memory.store.words import spaced_words, stretches
 from memory.transcript import Turn
 
 TURNS_AT_ONCE = 200
@@ -42,14 +43,10 @@ def words_of_turn(turn: Turn) -> str:
 
 def add(entries: Sequence[Entry]) -> None:
     """The entries must be in order."""
-    with connection.cursor() as cursor:
-        if connection.vendor == "sqlite":
-            cursor.executemany("INSERT INTO store_search (rowid, words) VALUES (%s, %s)", entries)
-        else:
-            cursor.executemany(
-                "INSERT INTO store_search (id, words, hashes, new_hashes) VALUES (%s, %s, %s, %s)",
-                list(_postgres_rows(entries)),
-            )
+    if connection.vendor == "sqlite":
+        insert_rows("store_search", "rowid, words", entries)
+    else:
+        insert_rows("store_search", "id, words, hashes, new_hashes", _postgres_rows(entries))
 
 
 def remove(entries: Sequence[Entry]) -> None:
@@ -120,9 +117,12 @@ def _postgres_rows(entries: Sequence[Entry]) -> Iterator[tuple[int, str, str, st
     for _, of_one_run in groupby(entries, key=lambda entry: entry[0] >> TURN_BITS):
         seen: set[str] = set()
         for key, text in of_one_run:
-            words = text.split()
-            distinct = set(words)
-            yield key, f" {' '.join(words)} ", _hashes(distinct), _hashes(distinct - seen)
+            distinct: set[str] = set()
+            joined = [""]
+            for words in filter(None, map(str.split, stretches(text))):
+                distinct.update(words)
+                joined.append(" ".join(words))
+            yield key, " ".join(joined) + " ", _hashes(distinct), _hashes(distinct - seen)
             seen |= distinct
 
 

@@ -5,8 +5,10 @@ The index is built from this function's output: changing it needs a migration th
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 MAX_WORD_LENGTH = 64
+STRETCH_LENGTH = 2**16
 
 # Scripts that are written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul. Each
 # character is a word, so a word of any length is found as a phrase.
@@ -16,7 +18,7 @@ _UNSPACED = (
 )
 WORD_CHARACTER = rf"[^\W_{_UNSPACED}]"
 _WORD = re.compile(rf"[{_UNSPACED}]|{WORD_CHARACTER}{{1,{MAX_WORD_LENGTH}}}")
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]{1,4096}")
 _PIECE = re.compile(rf"(?P<alone>[{_UNSPACED}])|\W")
 _ASCII_TO_WORDS = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256)).lower()
 _LETTER_OR_SPACE = bytes(32 if c == 32 else 120 for c in range(256))
@@ -35,5 +37,14 @@ def spaced_words(text: str) -> str:
     # Many times as fast as the pattern, and nearly all text is ASCII.
     spaced = text.encode().translate(_ASCII_TO_WORDS)
     if _TOO_LONG in spaced.translate(_LETTER_OR_SPACE):
-        return " ".join(_WORD.findall(spaced.decode()))
+        return " ".join(" ".join(_WORD.findall(part)) for part in stretches(spaced.decode()))
     return spaced.decode()
+
+
+def stretches(spaced: str) -> Iterator[str]:
+    """Cut between words. As a list, all the words of a text take many times its memory."""
+    start = 0
+    while (end := spaced.find(" ", start + STRETCH_LENGTH)) >= 0:
+        yield spaced[start:end]
+        start = end
+    yield spaced[start:]

@@ -1,30 +1,40 @@
 """What one page holds. A page may be a slice of an oversized turn."""
 
+import json
 from bisect import bisect_left
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from memory.engines.extractive.notes import Note
-from memory.state.pages import RawPage, turn_text
+from memory.state.pages import RawPage, Span, turn_text
 from memory.text.identity_cache import IdentityCache
 from memory.transcript import Turn
 
 NEAR = 2_000
 FAR_LOOKS = 200
 """A note is looked for near the one before it, and only so often in all the rest of the turn."""
+HUGE_CHARS = 1_000_000
+"""Notes take fifty times the room of their text, so a longer turn is read a page at a time."""
+RECORD_CHARS = 20_000
+FALSE_STARTS = 50
+
+_decoder = json.JSONDecoder()
 
 
 class PageNotes:
     """Each turn's notes are taken once, however many pages and requests hold it."""
 
     def __init__(self, read: Callable[[Turn], list[Note]]) -> None:
+        self._read = read
         self.of_turn = IdentityCache(read)
         self._offsets = IdentityCache(self._locate)
 
     def on(self, page: RawPage) -> list[Note]:
         if page.span is None:
             return [note for turn in page.turns for note in self.of_turn(turn)]
+        if _is_huge(page.turns[0]):
+            return self._read(_with_whole_records(page, page.span))
         offsets = self._offsets(page.turns[0])
         start, end = (bisect_left(offsets, offset) for offset in page.span)
         return self.of_turn(page.turns[0])[start:end]
@@ -58,6 +68,40 @@ def turns_on(page: RawPage) -> tuple[Turn, ...]:
     return (Turn(turn.number, tuple(messages)),)
 
 
+def _has_huge_text(turn: Turn) -> bool:
+    """Each slice has all of the turn's calls, so those must be short."""
+    is_huge = sum(len(message.content) for message in turn.messages) > HUGE_CHARS
+    calls = (call for message in turn.messages for call in message.tool_calls)
+    return is_huge and sum(len(call.arguments_text) for call in calls) < RECORD_CHARS
+
+
+def _with_whole_records(page: RawPage, span: Span) -> Turn:
+    """A slice of JSON is no JSON, so it is given the records that start in it."""
+    whole, [cut] = page.turns[0], turns_on(page)
+    messages = []
+    for message, part, (_, at) in zip(whole.messages, cut.messages, _starts(whole), strict=True):
+        records = ""
+        if part.content and message.content[:100].lstrip().startswith(("{", "[")):
+            start, length = max(span[0] - at, 0), len(part.content)
+            records = _records_in(message.content[start : start + length + RECORD_CHARS], length)
+        if part.content or part.reasoning or part.role == "assistant":
+            messages.append(replace(part, content=records or part.content))
+    return Turn(whole.number, tuple(messages))
+
+
+def _records_in(text: str, stop: int) -> str:
+    """The objects that start before `stop`, as an array. Nothing, if they leave out much."""
+    records, start, false_starts = [], 0, 0
+    while false_starts < FALSE_STARTS and (start := text.find("{", start, stop)) >= 0:
+        try:
+            end = _decoder.raw_decode(text, start)[1]
+            records.append(text[start:end])
+        except (ValueError, RecursionError):
+            end, false_starts = start + 1, false_starts + 1
+        start = end
+    return f"[{','.join(records)}]" if sum(map(len, records)) > 0.8 * stop else ""
+
+
 def _find_starts(turn: Turn) -> list[tuple[int, int]]:
     """Where each message's reasoning and content stand in the turn's page text."""
     text, offset, starts = turn_text(turn), 0, []
@@ -70,3 +114,4 @@ def _find_starts(turn: Turn) -> list[tuple[int, int]]:
 
 
 _starts = IdentityCache(_find_starts, capacity=4)
+_is_huge = IdentityCache(_has_huge_text, capacity=4)
