@@ -1,16 +1,12 @@
-"""The extractive replay's speed, and reminders to read: `python -m benchmarks.replay`."""
+"""The extractive replay's speed: `python -m benchmarks.replay`."""
 
-import argparse
 import gc
 import os
-import random
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.retention import CODING
 from memory.engines.extractive import ExtractiveEngine
-from memory.events import Intervention
 from memory.formats import Found, read_path
 from memory.replays.replay import replay
 from memory.settings import MemorySettings, for_trigger, propose
@@ -18,8 +14,6 @@ from memory.text.tokens import turn_tokens
 from memory.transcript import Transcript
 from tests.support.corpus import runs_in
 from tests.support.synthetic import synthetic_run, write_lines
-
-SAMPLED = ("tau-bench", "tau2", *CODING, "labelled")
 
 
 def synthetic(runs: int, turns: int) -> list[Transcript]:
@@ -48,35 +42,12 @@ def print_row(name: str, runs: list[Transcript], settings: MemorySettings | None
     )
 
 
-def print_sample(seed: int) -> None:
-    """Each reminder comes with the turn that it followed, to judge it by."""
-    reminders = [
-        (folder, run, event)
-        for folder in SAMPLED
-        for runs in [runs_in(folder)]
-        for settings in [proposed(runs)]
-        for run in runs
-        for event in replay(run.turns, settings, ExtractiveEngine()).events
-        if isinstance(event, Intervention) and event.text
-    ]
-    print(f"50 of {len(reminders)} reminders")
-    for number, (folder, run, event) in enumerate(random.Random(seed).sample(reminders, 50), 1):
-        print(f"\n{number}. {folder}, task {run.task_id[:30]}, turn {event.turn}: {event.text}")
-        for turn in run.turns[max(event.turn - 2, 0) : event.turn + 1]:
-            ends = (" ".join(m.text.split())[-140:] for m in turn.messages if m.role != "system")
-            print(f"   [{turn.number}] {' | '.join(ends)}")
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, metavar="SEED", help="print 50 reminders to read")
-    if (seed := parser.parse_args().sample) is not None:
-        print_sample(seed)
-        return
     print("| Runs | Turns | Characters a turn | Trigger | Turns per CPU second |")
     print(f"{'|---' * 5}|")
     print_row("tau-bench", runs_in("tau-bench"))
     print_row("mini-swe-agent", runs_in("mini-swe-agent"))
+    print_row("SWE-bench", runs_in("../graded/swe-bench"))
     print_row("ATIF", runs_in("atif"))
     print_row("Synthetic, 100 turns each", synthetic(10, 100))
     for turns in (1_000, 10_000):

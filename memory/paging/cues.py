@@ -46,12 +46,11 @@ def page_out(history: History, engine: Engine, stop: int) -> None:
         )
 
 
-def cue_block(pages: Sequence[Page], tokens: int, count: Count, notice: str = "") -> str:
+def cue_block(pages: Sequence[Page], tokens: int, count: Count) -> str:
     """The cues in `tokens`. The oldest shrink to their first line, and then to a page range."""
     if not pages:
         return ""
-    heading = f"{HEADING}\n{notice}" if notice and count(notice) * 4 <= tokens else HEADING
-    room = tokens - count(f"{heading}\n{_range_line(pages)}\n")
+    room = tokens - count(f"{HEADING}\n{_range_line(pages)}\n")
     if room < 0:
         return ""
     shown: list[str] = []
@@ -69,7 +68,11 @@ def cue_block(pages: Sequence[Page], tokens: int, count: Count, notice: str = ""
         room -= extra
     if hidden := pages[: len(pages) - len(shown)]:
         shown.append(_range_line(hidden))
-    return "\n".join((heading, *reversed(shown)))
+    return "\n".join((HEADING, *reversed(shown)))
+
+
+def with_notice(cues: str, notice: str) -> str:
+    return cues.replace(HEADING, f"{HEADING}\n{notice}", 1)
 
 
 def _labelled(page: Page) -> str:

@@ -39,6 +39,10 @@ class Policy:
     def note_tokens(self, note: str) -> int:
         return self._count_note(note) + MESSAGE_OVERHEAD if note else 0
 
+    def has_room_for(self, notice: str, room: int) -> bool:
+        """A comparison counts values, and no agent reads its notices."""
+        return not self.settings.fill_window and self.note_tokens(notice) * 10 <= room
+
     def latest(self, room: int, floor: int = 1, head: str = "", foot: str = "") -> View:
         """The notes and the latest turns that fit, back to `floor` at most. The room that is
         left goes to a shortened copy of the turn before them."""

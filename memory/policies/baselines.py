@@ -36,9 +36,10 @@ class RecentK(Policy):
         history, keep, room = self.history, self.settings.keep_turns, self.budget(room)
         if history.tokens(1) <= room:
             return self.latest(room)
-        is_read = not self.settings.fill_window and self.note_tokens(DROPPED_NOTICE) * 4 <= room
         floor = max(history.next_turn - keep, 1) if keep else 1
-        return self.latest(room, floor, DROPPED_NOTICE if is_read else "")
+        return self.latest(
+            room, floor, DROPPED_NOTICE if self.has_room_for(DROPPED_NOTICE, room) else ""
+        )
 
 
 class DiscardTool(Policy):

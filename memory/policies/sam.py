@@ -1,7 +1,7 @@
 """State-adaptive memory: past the trigger, turns leave as pages and their cues stay."""
 
 from memory.events import Recall
-from memory.paging.cues import CUT_NOTICE, RECALL_NOTICE, cue_block, page_out
+from memory.paging.cues import CUT_NOTICE, RECALL_NOTICE, cue_block, page_out, with_notice
 from memory.paging.intents import Intents
 from memory.paging.recall import answer
 from memory.paging.refills import Refills
@@ -28,7 +28,8 @@ class Sam(Policy):
     def view(self, room: int) -> View:
         history, settings = self.history, self.settings
         self._page_if_due()
-        head, head_tokens = self._cues()
+        head = self._with_notice(self._cues()[0], room)
+        head_tokens = self.note_tokens(head)
         floor = self.floor(history.first_unpaged)
         if head_tokens > room:
             return self.latest(room, floor)
@@ -53,16 +54,16 @@ class Sam(Policy):
         history, settings = self.history, self.settings
         if self._cue_cache[0] != len(history.pages):
             allowed = (settings.trigger_tokens - settings.tail_tokens) // 3 - MESSAGE_OVERHEAD
-            cues = cue_block(history.pages, allowed, history.count, self._notice())
+            cues = cue_block(history.pages, allowed, history.count)
             self._cue_cache = (len(history.pages), cues, self.note_tokens(cues))
         return self._cue_cache[1:]
 
-    def _notice(self) -> str:
+    def _with_notice(self, cues: str, room: int) -> str:
+        """It does not count toward the trigger, so a replay pages just as the live run did."""
         settings = self.settings
-        if settings.fill_window:  # A comparison counts values, and no agent reads it.
-            return ""
         has_tool = not settings.generated_recalls and settings.recall != "off"
-        return RECALL_NOTICE if has_tool else CUT_NOTICE
+        notice = RECALL_NOTICE if has_tool else CUT_NOTICE
+        return with_notice(cues, notice) if self.has_room_for(notice, room) else cues
 
     def _first_of_tail(self) -> int:
         history, settings = self.history, self.settings

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
-from pathlib import PurePosixPath
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -31,6 +30,7 @@ _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ && ")
 _SEARCH = re.compile(r"\b(?:grep|rg)\b|^(?:cd \S+ && )?(?:find|ls|tree)\b")
 _WITH_CONTEXT = re.compile(r" -\w?[AC] ?\d")
 _WHOLE_FILE_KEYS = {"content", "contents", "file_text", "text"}
+_KEYWORDS = ("def ", "class ", "func ", "fn ", "function ")
 _DEFINITION = re.compile(r"(def|class|func|fn|function) (\w{1,100}) ?[(:<{]")
 _LEAD_IN = re.compile(r" {0,8}(?:\d{1,7}[\t:→-])?\s{0,60}(?:(?:async|export|pub|static) ){0,2}")
 _LINE_NUMBER = re.compile(r" {0,8}(\d{1,7})(?:[\t:→-]|$)")
@@ -46,8 +46,8 @@ def file_name(path: str) -> str:
 
 def is_same_file(one: str, other: str) -> bool:
     """One may be given from the root, and the other from the working folder."""
-    shorter, longer = sorted((PurePosixPath(one).parts, PurePosixPath(other).parts), key=len)
-    return bool(shorter) and longer[-len(shorter) :] == shorter
+    shorter, longer = sorted((one.removeprefix("./"), other.removeprefix("./")), key=len)
+    return bool(shorter) and (longer == shorter or longer.endswith(f"/{shorter}"))
 
 
 def paths_of(step: Step) -> Iterator[str]:
@@ -150,7 +150,7 @@ def code_shown(step: Step) -> str:
 @lru_cache(maxsize=256)
 def definitions(text: str) -> tuple[Definition, ...]:
     found = []
-    for match in _DEFINITION.finditer(text):
+    for match in _DEFINITION.finditer(text) if any(map(text.__contains__, _KEYWORDS)) else ():
         start = text.rfind("\n", max(match.start() - 100, 0), match.start()) + 1
         if match.start() - start < 100 and _LEAD_IN.fullmatch(text, start, match.start()):
             found.append(Definition(match[1], match[2], start))

@@ -105,9 +105,11 @@ def stated(text: str) -> tuple[tuple[Statement, str], ...]:
     hints = tuple(filter(_plain(text).__contains__, _HINTS))
 
     def is_hinted(part: str) -> bool:
-        return any(map(_plain(part).__contains__, hints))
+        return len(part) > 1 and any(map(_plain(part).__contains__, hints))
 
-    lines = _WRAPPED.sub(" ", _CODE.sub("\n", text)).split("\n") if hints else ()
+    if not hints:
+        return ()
+    lines = _WRAPPED.sub(" ", _CODE.sub("\n", text)).split("\n")
     hinted = filter(is_hinted, sentences("\n\n".join(filter(is_hinted, lines))))
     return tuple((kind, each) for each in hinted if (kind := _kind(each)))
 

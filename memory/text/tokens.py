@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from math import ceil
 from pathlib import Path
+from zlib import adler32
 
 from memory.errors import Refused
 from memory.transcript import Message, Turn
@@ -55,7 +56,15 @@ def estimate_tokens(text: str) -> int:
     classes = text.encode(errors="replace").translate(_NUMBERS)
     bits = int.from_bytes(classes)
     pairs = (bits | bits >> 5).to_bytes(len(classes))
-    return ceil(max(sum(pairs.translate(_HUNDREDTHS)) / 100, len(text) / LONGEST_TOKEN))
+    return ceil(max(_byte_sum(pairs.translate(_HUNDREDTHS)) / 100, len(text) / LONGEST_TOKEN))
+
+
+def _byte_sum(data: bytes) -> int:
+    """Faster than `sum`. Adler-32's low half is the sum, and 256 bytes cannot overflow it."""
+    total = 0
+    for start in range(0, len(data), 256):
+        total += adler32(data[start : start + 256], 0) & 0xFFFF
+    return total
 
 
 def message_tokens(message: Message, count: Count = estimate_tokens) -> int:

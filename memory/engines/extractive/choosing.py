@@ -11,6 +11,7 @@ READABLE_SLACK = 70
 MOST_READABLE_WORTH = 4
 TAKEN_UP = 2
 MARK_TOKENS = 3
+SMALLEST_NOTE = 10
 NOTHING: frozenset[str] = frozenset()
 
 
@@ -38,6 +39,8 @@ def fit(
     covered: set[str] = set()
     misfits = 0
     for note in ranked:
+        if tokens < SMALLEST_NOTE and not terse:
+            break
         if note in chosen or (known is not None and note.values - covered <= known):
             continue
         needed = [each for each in _with_its_record(note, terse) if each not in chosen]

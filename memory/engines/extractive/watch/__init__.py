@@ -1,6 +1,8 @@
 """The extractive memory agent. Each module watches for one kind of forgetting: `remember` keeps the
 bank, and `remind` speaks only when the latest turn shows that an entry is about to matter."""
 
+from operator import is_
+
 from memory.engines.extractive.watch import facts, repeats, requirements, rules
 from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, cited
 from memory.events import BankOperation, BankUpdate, Forgetting, Intervention
@@ -15,6 +17,7 @@ from memory.state.requests import (
 from memory.text.identity_cache import IdentityCache
 from memory.text.prose import excerpt, quoted
 from memory.text.relevance import best_matches
+from memory.transcript import Turn
 
 QUIET_TURNS = 24
 CONCERNS = (facts, repeats, rules, requirements)
@@ -24,6 +27,7 @@ CONCERNS = (facts, repeats, rules, requirements)
 class Watcher:
     def __init__(self) -> None:
         self._read = IdentityCache(ParsedTurn, capacity=64)
+        self._last: tuple[tuple[Turn, ...], list[ParsedTurn]] = ((), [])
 
     def update_bank(self, request: BankRequest) -> BankAnswer:
         return BankAnswer(_remember(self._scene(request)))
@@ -46,7 +50,11 @@ class Watcher:
         )
 
     def _scene(self, watch: Watch) -> Scene:
-        return Scene(self._read(watch.opening), list(map(self._read, watch.recent)), watch.bank)
+        turns, parsed = self._last  # Both phases before a turn see the same turns.
+        if len(turns) != len(watch.recent) or not all(map(is_, turns, watch.recent)):
+            parsed = list(map(self._read, watch.recent))
+            self._last = (watch.recent, parsed)
+        return Scene(self._read(watch.opening), parsed, watch.bank)
 
 
 def _remember(scene: Scene) -> tuple[BankOperation, ...]:
