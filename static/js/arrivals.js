@@ -6,11 +6,11 @@ const [WHILE_EMPTY, WHILE_BUSY, AT_REST] = [200, 1_200, 4_000];
 let isPressing = false;
 
 function isInUse() {
-  const search = main.querySelector("[type=search]");
+  const fields = [...main.querySelectorAll("input, textarea")];
   return (
     isPressing ||
     (main.contains(document.activeElement) && !document.activeElement.matches("a")) ||
-    (search && search.value !== search.defaultValue) ||
+    fields.some((field) => field.value !== field.defaultValue) ||
     main.querySelector("details[open], .drop-zone progress[value]") ||
     !getSelection().isCollapsed
   );

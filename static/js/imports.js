@@ -44,8 +44,8 @@ function send(files, address = zone.action) {
     status.hidden = true;
     const report = request.getResponseHeader("HX-Redirect");
     if (report) return location.assign(report);
-    const isPage = request.getResponseHeader("Content-Type")?.startsWith("text/html");
-    if (request.status === 409 && isPage) return showOffer(request.responseText, files);
+    const isOffer = request.status === 200 && request.responseText.includes("data-send-to");
+    if (isOffer) return showOffer(request.responseText, files);
     const isMessage = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
     toast(isMessage ? request.responseText : "The upload did not arrive. Try again.", "error");
   };

@@ -9,6 +9,7 @@ from typing import Any
 from annotation.labels.transfer import drop_outdated_replays, store_carried, untrusted
 from annotation.suggestions.refresh import missed_by_filters, refresh_for_filters
 from memory.files.results import Found, Rejected, Result, Skipped
+from memory.formats.unknown import NOTHING_FOUND
 from memory.progress import Progress
 from memory.settings import MemorySettings, suited
 from memory.store.access import has_role
@@ -64,6 +65,7 @@ class _Import:
         self.changed: set[int] = set()
         self.rejected: dict[str, Rejected] = {}
         self.unmapped: dict[str, None] = {}
+        self.without_talk: dict[str, None] = {}
         self.runs_in: dict[PurePosixPath, list[int]] = defaultdict(list)
 
     def store(self, progress: "_Held") -> None:
@@ -89,6 +91,8 @@ class _Import:
             for run in rereading.left_behind(job.project, *read):
                 retire_run(run)
                 tally.add_rereading(run.source_name, None, run, rereading.NO_LONGER_A_RUN)
+        if not tally.runs:  # Then even a file in which nothing looked like talk may be a log.
+            self.unmapped |= self.without_talk
         # A file that is being watched would be copied at each change.
         if self.unmapped and not job.parameters.get("watched"):
             given, note = given_by_name(job), progress.note_only
@@ -131,6 +135,8 @@ class _Import:
             self.rejected[result.file] = result
         if may_need_mapping(result):
             self.unmapped[result.file] = None
+        elif result.reason == NOTHING_FOUND:
+            self.without_talk[result.file] = None
 
 
 class _Held:

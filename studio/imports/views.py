@@ -68,7 +68,7 @@ def upload(request: Request, project_name: str = "") -> HttpResponse:
     if not (project or "another" in request.GET) and (
         known := projects_holding(request.user, named)
     ):
-        return render(request, "imports/known.html", {"projects": known}, status=409)
+        return render(request, "imports/known.html", {"projects": known})
     project = project or _project_for(request, names[0])
     job = start(upload_job(request.user, project, named, batch=request.POST.get("batch", "")))
     return go_to(request, reverse("import-report", args=[job.pk]))

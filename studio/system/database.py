@@ -14,6 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from memory.errors import Refused
 from studio.system.home import keep_private
 from studio.system.outages import outage_reason
+from studio.system.schema import create_schema
 
 MIGRATION_LOCK = 0x637565626F6F6B
 """`cuebook` in ASCII: the key of a PostgreSQL advisory lock."""
@@ -30,6 +31,9 @@ def prepare_database() -> None:
             unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys()
             if any(app in OWN_APPS for app, _ in unknown):
                 raise Refused("A newer Cuebook has upgraded this database. Upgrade this one too.")
+            if connection.vendor == "sqlite" and not connection.introspection.table_names():
+                create_schema(connection, loader)
+                return
             # Django's own go first: each change to the user renders every model that names it.
             targets = sorted(loader.graph.leaf_nodes(), key=lambda leaf: leaf[0] in OWN_APPS)
             # Not the `migrate` command, which also fills permission tables that nothing reads.

@@ -1,0 +1,26 @@
+"""The tables of a new database, made from the models: replaying every migration takes seconds."""
+
+from importlib import import_module
+
+from django.apps import apps
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+
+SEARCH_INDEX = "memory.store.migrations.0002_search_index"
+"""The one table that no model describes. A test compares the rest with what migrations make."""
+
+
+def create_schema(database: BaseDatabaseWrapper, loader: MigrationLoader) -> None:
+    """All or nothing, in an empty database."""
+    record = MigrationRecorder.Migration
+    with database.schema_editor() as editor:
+        for model in (record, *apps.get_models()):
+            editor.create_model(model)
+        import_module(SEARCH_INDEX).create_index(apps, editor)
+        with database.cursor() as cursor:
+            cursor.executemany(
+                "INSERT INTO django_migrations (app, name, applied) "
+                "VALUES (%s, %s, CURRENT_TIMESTAMP)",
+                sorted(loader.disk_migrations),
+            )
