@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memory.errors import Refused
 from memory.files.archives import is_archive, members
 from memory.files.parquet import PARQUET_MAGIC, parquet_records
-from memory.files.records import Record, read_records
+from memory.files.records import Broken, Record, read_records
 from memory.files.results import Found, Rejected, Skipped
 from memory.files.sources import DAMAGE, Source, describe
 from memory.files.tables import is_table, table_records
@@ -75,6 +75,7 @@ def preview(original: SourceFile, member: str, text: str) -> Preview:
 def first_records(original: SourceFile, member: str) -> list[Any]:
     with _opened(original, member) as source, source.open() as stream:
         head = stream.peek(512)
+        records: Iterator[Record | Broken]
         if head.startswith(PARQUET_MAGIC):
             records = parquet_records(source, lambda _: None)
         else:

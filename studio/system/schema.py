@@ -1,11 +1,13 @@
 """The tables of a new database, made from the models: replaying every migration takes seconds."""
 
 from importlib import import_module
+from typing import cast
 
 from django.apps import apps
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import Model
 
 SEARCH_INDEX = "memory.store.migrations.0002_search_index"
 """The one table that no model describes. A test compares the rest with what migrations make."""
@@ -13,7 +15,7 @@ SEARCH_INDEX = "memory.store.migrations.0002_search_index"
 
 def create_schema(database: BaseDatabaseWrapper, loader: MigrationLoader) -> None:
     """All or nothing, in an empty database."""
-    record = MigrationRecorder.Migration
+    record = cast("type[Model]", MigrationRecorder.Migration)
     with database.schema_editor() as editor:
         for model in (record, *apps.get_models()):
             editor.create_model(model)
