@@ -8,22 +8,25 @@ turns, each time with an empty database. A command's time includes its start-up.
 
 import argparse
 import os
-import resource
 import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median
 
-from benchmarks.peers.cuebook import Cuebook
+import psutil
+
+from benchmarks.peers.cuebook import Cuebook, OtherCuebook
 from tests.support.corpus import CHECKOUT, CORPUS
 from tests.support.installation import scratch_database
 
 PROJECT = "coding"
+SAMPLE_SECONDS = 0.25
 
 
 def copy_runs(graded: Path, folder: Path, count: int) -> None:
@@ -49,12 +52,22 @@ def by_worker(cuebook: Cuebook, archive: bytes) -> None:
         raise SystemExit(f"The import failed: {job}")
 
 
+def cpu_by_process() -> dict[int, float]:
+    spent = {}
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            spent[process.pid] = sum(process.cpu_times()[:2])
+    return spent
+
+
 def timed(work: Callable[[], None]) -> tuple[float, float]:
-    """Seconds, and the CPU seconds of the processes that ended meanwhile."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    work()
-    seconds, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    """Seconds and CPU seconds. Those are sampled, as no parent hears what a job's process spent."""
+    before, after, started = cpu_by_process(), {}, time.perf_counter()
+    with ThreadPoolExecutor(1) as pool:
+        ended = pool.submit(lambda: work() or time.perf_counter())
+        while wait([ended], SAMPLE_SECONDS).not_done:
+            after |= cpu_by_process()
+    return ended.result() - started, sum(cpu - before.get(pid, 0) for pid, cpu in after.items())
 
 
 def measure(cuebook: Cuebook, folder: Path, row: str) -> tuple[float, float]:
@@ -91,8 +104,7 @@ def main() -> None:
     for row in options.rows:
         times = defaultdict(list)
         for checkout in [CHECKOUT, *filter(None, [options.beside])] * options.repeats:
-            cuebook = Cuebook(scratch)
-            cuebook.checkout = checkout.resolve()
+            cuebook = OtherCuebook(scratch, checkout)
             with scratch_database(options.postgres) if options.postgres else nullcontext("") as url:
                 cuebook.database = url
                 cuebook.empty()
@@ -102,7 +114,7 @@ def main() -> None:
                     cuebook.empty()
         for checkout, taken in times.items():
             seconds, cpu = map(median, zip(*taken, strict=True))
-            spent = "" if row == "worker" else f" ({cpu:.1f} CPU s)"
+            spent = f" ({cpu:.1f} CPU s)"
             load = os.getloadavg()[0]
             print(f"{ROWS[row]}, {checkout}: {seconds:.1f} s{spent}, load {load:.1f}", flush=True)
 

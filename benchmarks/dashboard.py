@@ -45,7 +45,7 @@ def add_runs(project: Any, count: int) -> list[Any]:
     from django.db import connection
 
     from memory.store.findings import findings_version
-    from memory.store.models import Run
+    from memory.store.models import Run, RunDetails
     from memory.store.saving import save_run
 
     first, chance = save_run(project, booking("first", TURNS_PER_RUN)).run, random.Random(0)
@@ -66,6 +66,7 @@ def add_runs(project: Any, count: int) -> list[Any]:
         )
         for number in range(count)
     )
+    RunDetails.objects.bulk_create(RunDetails(run=run, values=RunDetails.Values()) for run in runs)
     with connection.cursor() as cursor:
         cursor.execute(
             "INSERT INTO store_storedturn (id, run_id, number, tokens, has_error, tool, messages) "
@@ -142,6 +143,7 @@ def add_grades(project: Any, runs: list[Any]) -> None:
 def build(turns: int) -> None:
     from django.db import connection, transaction
 
+    from annotation.models import Label
     from annotation.suggestions.refresh import refresh
     from memory.engines.extractive import ExtractiveEngine
     from memory.settings import for_trigger
@@ -158,7 +160,9 @@ def build(turns: int) -> None:
         add_grades(project, runs)
     long_run = save_run(project, booking("long", LONG_RUN_TURNS)).run
     replay_run(long_run, for_trigger(16_000), ExtractiveEngine())
-    refresh([long_run.pk, runs[0].pk])
+    # The ranker learns from the newest pivots' runs, whose clues a worker would have stored.
+    marked = Label.objects.filter(kind="pivot", origin="person").order_by("-pk")
+    refresh([long_run.pk, runs[0].pk, *marked.values_list("run", flat=True)[:500]])
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")  # As autovacuum would, within a minute.
 

@@ -270,7 +270,7 @@ class RunFilter(filters.FilterSet):
         """Attempts are one agent's and model's, and are counted before the other filters."""
         graded = self.queryset.exclude(outcome="unknown")
         counted = graded.annotate(attempts=Window(Count("pk"), partition_by=ATTEMPTS_SHARE))
-        return runs.filter(pk__in=counted.filter(attempts__gte=least).values("pk"))
+        return _looked_up(runs, counted.filter(attempts__gte=least))
 
     def by_finding(self, runs: QuerySet[Run], name: str, kind: str) -> QuerySet[Run]:
         return runs.filter(Exists(StoredFinding.objects.filter(run=OuterRef("pk"), kind=kind)))
@@ -279,7 +279,8 @@ class RunFilter(filters.FilterSet):
         return runs.filter(has_reason(wanted))
 
     def by_tool(self, runs: QuerySet[Run], name: str, tool: str) -> QuerySet[Run]:
-        return runs.filter(Exists(StoredTurn.objects.filter(run=OuterRef("pk"), tool=tool)))
+        turns = StoredTurn.objects.filter(run=OuterRef("pk"), tool=tool)
+        return _looked_up(runs, runs.filter(Exists(turns)))
 
     def by_queue(self, runs: QuerySet[Run], name: str, queue_id: int) -> QuerySet[Run]:
         return runs.filter(pk__in=Item.objects.filter(queue=queue_id).values("run"))
@@ -368,6 +369,11 @@ def filtered_runs(user: User, project: Project, query_string: str) -> QuerySet[R
 def _having(labels: QuerySet[Label]) -> Q:
     """Looked up at once, since SQLite's parser overflows if the access check nests deeper."""
     return Q(pk__in=as_subquery(labels.values_list("run", flat=True).distinct()))
+
+
+def _looked_up(runs: QuerySet[Run], wanted: QuerySet[Run]) -> QuerySet[Run]:
+    """For a slow condition, which a page would otherwise work out in each of its queries."""
+    return runs.filter(pk__in=as_subquery(wanted.values_list("pk", flat=True)))
 
 
 def _name(asked: str) -> str:

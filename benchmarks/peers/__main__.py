@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.peers.cuebook import Cuebook
+from benchmarks.peers.cuebook import Cuebook, OtherCuebook
 from benchmarks.peers.inspect_viewer import Inspect
 from benchmarks.peers.label_studio import LabelStudio
 from benchmarks.peers.measuring import ROWS, Bench
@@ -25,8 +25,11 @@ def main() -> None:
     parser.add_argument("scratch", type=Path, help="for the peers' environments and data: 5 GB")
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--tau", type=Path, default=CORPUS / "tau-bench" / "gpt-4o-airline.json")
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT", help="another Cuebook")
     options = parser.parse_args()
     tools = [TOOLS[name](options.scratch.resolve()) for name in options.tools]
+    if options.beside:
+        tools.append(OtherCuebook(options.scratch.resolve(), options.beside))
     for tool in tools:
         tool.install()
 

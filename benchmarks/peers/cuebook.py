@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -91,3 +92,13 @@ class Cuebook(Tool):
 
     def _link(self) -> str:
         return urlsplit(self.manage("login", "bench")["url"]).path
+
+
+class OtherCuebook(Cuebook):
+    """From another checkout, such as the last release's, with this one's packages."""
+
+    name = "Other Cuebook"
+
+    def __init__(self, scratch: Path, checkout: Path) -> None:
+        super().__init__(scratch)
+        self.checkout = checkout.resolve()

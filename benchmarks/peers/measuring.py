@@ -7,7 +7,6 @@ from functools import partial
 from statistics import median
 from typing import Any
 
-from benchmarks.peers.cuebook import Cuebook
 from benchmarks.peers.tool import HOST, PATIENCE, Tool, Unable
 from tests.support.synthetic import RARE_PHRASE, Record, synthetic_run, synthetic_runs
 
@@ -28,7 +27,6 @@ ROWS = {
     "start_many": "– with 100,000 turns, s",
     "memory": "Idle memory at 100,000 turns (PSS), MB",
     "disk": "Disk for 100,000 turns, MB",
-    "disk_replayed": "– with a replay of each run, MB",
 }
 SHOWN = "([it, text]) => document.querySelector(it) && document.body.innerText.includes(text)"
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
@@ -118,9 +116,6 @@ class Bench:
         yield "memory", tool.memory()
         tool.stop()
         yield "disk", tool.disk()
-        if isinstance(tool, Cuebook):
-            tool.replay()
-            yield "disk_replayed", tool.disk()
 
     def _new_page(self, tool: Tool) -> Any:
         """With an empty cache, and no way off this machine."""

@@ -16,6 +16,7 @@ from memory.paging.recall import Question
 from memory.state.history import History
 from memory.state.pages import RawPage
 from memory.text.code import code_shown, definitions
+from memory.text.identity_cache import IdentityCache
 from memory.text.prose import excerpt, heard, listed, names, said, sentence_at, thought
 from memory.text.relevance import topic_words, vocabulary, words
 from memory.text.steps import steps_of
@@ -24,6 +25,8 @@ from memory.transcript import Turn
 
 MAX_NAMED = 2
 MAX_CANDIDATES = 12
+MOST_WORDS = 50_000
+"""Past this, an oversized turn's pages are scanned, as their index would dwarf their text."""
 PAGES_READ = 3
 REST_TURNS = 4
 """How long a recall stands before the agent's words can bring another. A person's always can."""
@@ -68,6 +71,8 @@ class Intents:
         self._texts: list[str] = []
         self._code = CodeIndex(history)
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        self._unindexed: list[int] = []
+        self._given_in = IdentityCache(lambda turn: list(_given_in(turn)), capacity=4)
 
     def question(self, cues: str, max_tokens: int, standing: Recall | None) -> Question | None:
         """What to recall now, or None if the latest turn gives no occasion."""
@@ -126,6 +131,7 @@ class Intents:
 
     def _pages_holding(self, value: str) -> list[int]:
         rarest = min((self._holders.get(word, []) for word in words(value)), key=len, default=[])
+        rarest = sorted((*rarest, *(n for n in self._unindexed if value in self._texts[n - 1])))
         likely = dict.fromkeys((*rarest[:1], *rarest[-LATEST_HOLDERS:]))
         if value.isalpha() and value.isupper():  # A code, and not a keyword, if JSON gave it.
             value = f'"{value}"'
@@ -161,11 +167,14 @@ class Intents:
         for page in history.pages[len(self._texts) :]:
             raw = RawPage.of(page, history.turns)
             # A slice of a turn cannot tell its results from the rest.
-            texts = [text for turn in raw.turns for text in _given_in(turn)]
+            texts = [text for turn in raw.turns for text in self._given_in(turn)]
             text = (
                 raw.text if page.span and sum(map(len, texts)) > SHORT_OUTPUT else "\n".join(texts)
             )
             self._texts.append(text)
+            if page.span and len(self._holders) > MOST_WORDS:
+                self._unindexed.append(page.number)
+                continue
             for word in vocabulary(text):
                 self._holders[word].append(page.number)
 

@@ -93,7 +93,7 @@ def runs_with(phrases: Sequence[Phrase]) -> RawSQL:
     ids = _column(
         f"SELECT DISTINCT id >> {TURN_BITS} FROM store_search "
         f"WHERE {'hashes' if words[1:] else 'new_hashes'} @> %s AND words LIKE ALL(%s::text[])",
-        _hashes(words),
+        _array(_hashes(words)),
         _patterns(phrases),
     )
     return as_subquery(ids)
@@ -122,12 +122,15 @@ def _postgres_rows(entries: Sequence[Entry]) -> Iterator[tuple[int, str, str, st
             for words in filter(None, map(str.split, stretches(text))):
                 distinct.update(words)
                 joined.append(" ".join(words))
-            yield key, " ".join(joined) + " ", _hashes(distinct), _hashes(distinct - seen)
-            seen |= distinct
+            new = distinct - seen
+            new_hashes = _hashes(new)
+            hashes = new_hashes + _hashes(distinct - new)
+            yield key, " ".join(joined) + " ", _array(hashes), _array(new_hashes)
+            seen |= new
 
 
-def _hashes(words: Iterable[str]) -> str:
-    return _array(sorted([number >> 1 for number in map(crc32, map(str.encode, words))]))
+def _hashes(words: Iterable[str]) -> list[int]:
+    return [number >> 1 for number in map(crc32, map(str.encode, words))]
 
 
 def _array(numbers: list[int]) -> str:

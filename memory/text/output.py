@@ -23,7 +23,7 @@ _NOISE = re.compile(
 
 def printed(result: str) -> str:
     """A result's text, out of any JSON around it, and without a harness's warning before it."""
-    if isinstance(data := parse_json(result), dict) and "\\n" in result:
+    if "\\n" in result and isinstance(data := parse_json(result), dict):
         return "\n".join(text for _, text in leaves(data) if "\n" in text)
     if "<warning>" in result[:60]:
         return result.partition("</warning>")[2] or result

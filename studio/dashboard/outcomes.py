@@ -53,8 +53,9 @@ class Outcomes:
         self.counts = Counter[str]()
         for cell in self.cells:
             self.counts[cell.outcome] += cell.runs
-        self.counts["invalid"] = scope.runs.exclude(invalid="").count()
+        self.counts["invalid"] = scope.runs.filter(outcome="unknown").exclude(invalid="").count()
         self.counts["unknown"] -= self.counts["invalid"]
+        self.tasks = self._tasks()
 
     @property
     def run_count(self) -> int:
@@ -98,7 +99,7 @@ class Outcomes:
         return bars
 
     def _over_attempts(self) -> Panel:
-        tasks = self._tasks()
+        tasks = self.tasks
         most = max((attempts for attempts, _, _ in tasks), default=0)
         bars = [bar for k in range(1, min(most, MAX_K) + 1) for bar in _at_k(tasks, k)]
         return Panel(
@@ -116,7 +117,7 @@ class Outcomes:
     def _tasks(self) -> Counter[tuple[int, int, int]]:
         """How many tasks have so many attempts, successes, and runs among the chosen ones."""
         scope = self.scope
-        chosen = Q(pk__in=scope.ids) if scope.listing.chosen else None
+        chosen = scope.holds("pk") if scope.listing.chosen else None
         tasks = scope.filter.queryset.exclude(outcome="unknown").values(*ATTEMPTS_SHARE)
         totals = tasks.annotate(
             attempts=Count("pk"),

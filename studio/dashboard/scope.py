@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.urls import reverse
 
@@ -16,6 +16,7 @@ from memory.store.models import Project
 
 Row = TypeVar("Row", bound=Model)
 Filters = Mapping[str, str | int]
+QUICK_FILTERS = {"finding", "invalid", "reason"}
 
 
 class DashboardScope:
@@ -26,15 +27,26 @@ class DashboardScope:
         self.listing = Listing(user, project, parameters)
         self.filter = self.listing.filter
         self.runs = self.filter.qs
-        self.ids: RawSQL | QuerySet[Any] = self.runs.values("pk")
-        if any(self.filter.filters[name].method for name in self.listing.chosen):
+        self._ids: RawSQL | QuerySet[Any] = self.runs.values("pk")
+        self._are_left_out = False
+        worked_out = {name for name in self.listing.chosen if self.filter.filters[name].method}
+        if worked_out - QUICK_FILTERS:
             # A search or a label filter would otherwise be worked out again for every chart.
-            self.ids = as_subquery(sorted(self.runs.values_list("pk", flat=True)))
-            self.runs = self.filter.queryset.filter(pk__in=self.ids)
+            chosen = set(self.runs.values_list("pk", flat=True))
+            others = set(self.filter.queryset.values_list("pk", flat=True)) - chosen
+            # Each chart's query pays for every id, so it is given the shorter list.
+            self._are_left_out = len(others) < len(chosen)
+            self._ids = as_subquery(sorted(others if self._are_left_out else chosen))
+            self.runs = self.filter.queryset.filter(self.holds("pk"))
+
+    def holds(self, field: str) -> Q:
+        """The condition that a field, which names a run of the project, names one of these."""
+        listed = Q(**{f"{field}__in": self._ids})
+        return ~listed if self._are_left_out else listed
 
     def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
         """Of the project's labels or items, those on these runs."""
-        return rows.filter(run__in=self.ids) if self.listing.chosen else rows
+        return rows.filter(self.holds("run")) if self.listing.chosen else rows
 
     def link(self, filters: Filters) -> str | None:
         """The list of those of these runs that also meet `filters`, if one address can say that."""

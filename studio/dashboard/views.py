@@ -1,5 +1,7 @@
 """The dashboard page."""
 
+from functools import partial
+
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -13,6 +15,8 @@ from studio.dashboard.bars import OUTCOMES
 from studio.dashboard.cards import card_of
 from studio.dashboard.outcomes import Outcomes
 from studio.dashboard.scope import DashboardScope
+from studio.grades.summary import failure_summary
+from studio.jobs.threads import query_at_once
 from studio.web.requests import Request
 
 MAX_CHOICES = 100
@@ -23,24 +27,31 @@ Choices = list[tuple[str, str]]
 def dashboard(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
     scope = DashboardScope(request.user, project, request.GET)
-    outcomes, reviewed = Outcomes(scope), progress.reviewed_runs(scope)
+    memory_panels, failure_panels, outcomes, summary, reviewed, selects, hidden = query_at_once(
+        partial(memory.panels, scope),
+        partial(failures.panels, scope),
+        partial(Outcomes, scope),
+        partial(failure_summary, project, scope.runs, scope.listing.chosen, most=8),
+        partial(progress.reviewed_runs, scope),
+        partial(_selects, scope),
+        scope.filter.hidden_count,
+    )
     sections = {
-        "Where it goes wrong": failures.panels(scope),
+        "Where it goes wrong": failure_panels,
         "Outcomes": outcomes.panels(),
-        "Memory": memory.panels(scope),
+        "Memory": memory_panels,
         "Review": progress.panels(scope, outcomes.counts, reviewed),
     }
-    selects = _selects(scope)
     context = {
         "project": project,
         "listing": scope.listing,
         "selects": selects,
         "others": {name: v for name, v in scope.listing.chosen.items() if name not in selects},
         "chips": scope.listing.chips(besides=selects),
-        "runs": scope.runs,
+        **summary,
         "outcomes": outcomes,
         "reviewed_failures": reviewed["failure"],
-        "hidden_items": scope.filter.hidden_count(),
+        "hidden_items": hidden,
         "sections": {
             title: [card for panel in panels if (card := card_of(panel, scope)).rows]
             for title, panels in sections.items()

@@ -1,18 +1,33 @@
-"""Keeps several model calls going within one job, which still reports and cancels as one."""
+"""Threads for work that mostly waits: on a model's calls, or on the database's queries."""
 
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db import connection
 
+from memory.cores import usable_cores
 from memory.progress import Cancelled, Progress
 
 Item = TypeVar("Item")
 POLL_SECONDS = 0.2
+MOST_QUERIES = 4
+
+
+def query_at_once(*readers: Callable[[], Any]) -> list[Any]:
+    """What each gives. Other threads cannot see into a transaction, so there they take turns."""
+    if connection.in_atomic_block:
+        return [read() for read in readers]
+    results = {}
+
+    def keep(read: Callable[[], Any], _: Progress) -> None:
+        results[read] = read()
+
+    work_through(readers, keep, min(usable_cores(), MOST_QUERIES), lambda: None)
+    return [results[read] for read in readers]
 
 
 def work_through(

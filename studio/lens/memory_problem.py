@@ -8,11 +8,13 @@ from statistics import median_low
 from typing import Any, Literal, NamedTuple, get_args
 
 from django.db.models import F, QuerySet
+from django.db.models.expressions import RawSQL
 from django.db.models.fields.json import KT
 
 from annotation.labels.categories import category_titles
 from annotation.models import Label
 from memory.events import Compaction, Forgetting
+from memory.store.id_lists import as_subquery
 from memory.store.models import Project, Run, StoredEvent, StoredFinding
 from memory.text.prose import counted
 from studio.pivot_tests.results import TotalsTable
@@ -71,8 +73,10 @@ class MarkedPivots:
 
 
 def losses(runs: QuerySet[Run]) -> Losses:
-    cuts = _cuts(runs.values("pk"))
-    lost = runs.filter(pk__in=cuts.values("replay__run"))
+    lost_ids = as_subquery(
+        _cuts(runs.values("pk")).values_list("replay__run", flat=True).distinct()
+    )
+    cuts, lost = _cuts(lost_ids), Run.objects.filter(pk__in=lost_ids)
     compactions = cuts.filter(kind="compaction").values_list("replay__run", "event")
     findings = StoredFinding.objects.filter(run__in=lost.values("pk"), kind__in=NEEDED_AGAIN)
     examples: dict[int, StoredFinding] = {}
@@ -160,7 +164,7 @@ def with_tests(found: Answer, totals: Sequence[TotalsTable]) -> Answer:
     return found._replace(reason=reason)
 
 
-def _cuts(run_ids: QuerySet[Any, Any]) -> QuerySet[StoredEvent]:
+def _cuts(run_ids: QuerySet[Any, Any] | RawSQL) -> QuerySet[StoredEvent]:
     """What really took turns out of a context: compactions, and a live memory's pages."""
     return StoredEvent.objects.filter(
         replay__run__in=run_ids,

@@ -1,27 +1,18 @@
 """The parts about grades that other features' pages hold."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django import template
-from django.db.models import QuerySet
 
 from memory.store.grading import score_ranges, unsettled_runs
 from memory.store.id_lists import as_subquery
-from memory.store.models import Project, Run
+from memory.store.models import Project
 from studio.grades.forms import PassMarkForm
 from studio.grades.panel import grade_panel
 from studio.grades.summary import failure_summary, reason_rows
 
 register = template.Library()
 register.inclusion_tag("grades/panel.html", name="why_it_failed")(grade_panel)
-
-
-@register.inclusion_tag("grades/summary.html")
-def how_runs_fail(
-    project: Project, runs: QuerySet[Run], chosen: Mapping[str, Any]
-) -> dict[str, Any]:
-    return failure_summary(project, runs, chosen, most=8)
 
 
 @register.inclusion_tag("grades/summary.html")
