@@ -3,6 +3,7 @@
 Nothing here writes. Until somebody edits a cause or asks a model, none is kept.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ from memory.text.prose import excerpt
 NAME_LENGTH = 120
 LEAST_SHARE = 0.03
 """Of the texts compared. Smaller groups would give a list of causes too long to read."""
+_CITATION = re.compile(r" ?\[turns? [\d, and]{1,40}\]")
+"""One run's turn numbers mean nothing in the name of a group."""
 
 
 class Member(NamedTuple):
@@ -67,7 +70,8 @@ class Cause:
         if self.row.name:
             return self.row.name
         if self.typical:
-            return excerpt(self.typical.note_text or self.typical.message, NAME_LENGTH)
+            text = self.typical.note_text or self.typical.message
+            return excerpt(_CITATION.sub("", text) or text, NAME_LENGTH)
         titles = Counter(member.failure.title for member in self.members)
         return max(titles, key=lambda t: (key_of(t) == self.key, titles[t]), default=UNEXPLAINED)
 

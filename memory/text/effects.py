@@ -17,7 +17,7 @@ _READING = frozenset(
     """analyse analyze answer ask browse calc calculate calculator can cat check compare compute
     count describe diff done estimate explain fetch find finish get glob grep has inspect is list
     locate look lookup ls ping preview query read recall respond retrieve search show summarise
-    summarize think todo validate verify view""".split()  # noqa: SIM905
+    summarize think todo track validate verify view""".split()  # noqa: SIM905
 )
 _CHANGING = frozenset(
     """activate add append apply approve archive assign book buy cancel change charge clear close

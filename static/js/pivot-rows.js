@@ -1,4 +1,5 @@
-// Under each pivot's form: the training rows that it will give, kept up as the reviewer writes.
+// Under each pivot's form and open draft: the training rows that it will give. A form's are kept up
+// as the reviewer writes.
 
 import { post } from "./run/server.js";
 import { on } from "./run/state.js";
@@ -42,8 +43,16 @@ function refreshSoon() {
   timer = setTimeout(() => places().forEach(refresh), PAUSE);
 }
 
+export function showRowsOfDrafts() {
+  all("[data-draft-rows]").forEach(async (place) => {
+    const answer = await post("pivot-rows/", { draft: place.dataset.draftRows }).catch(() => null);
+    place.innerHTML = answer?.html ?? "";
+  });
+}
+
 document.addEventListener("input", ({ target }) => {
   if (target.form?.querySelector("[data-pivot-rows]")) refreshSoon();
 });
 on("marks", refreshSoon);
 places().forEach(refresh);
+showRowsOfDrafts();

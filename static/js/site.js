@@ -30,7 +30,7 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("change", (event) => {
-  if (!isTyping(event) || event.target.matches("select")) {
+  if (event.target.name && (!isTyping(event) || event.target.matches("select"))) {
     event.target.closest("form[data-submit-on-change]")?.requestSubmit();
   }
 });

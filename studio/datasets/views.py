@@ -3,13 +3,15 @@
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase, JsonResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from annotation.datasets.changes import changed_inputs, changes
 from annotation.datasets.kinds import what_it_needs
+from annotation.diagnoses.decisions import standing_drafts
+from annotation.diagnoses.drafts import drafts_among
 from annotation.kinds import Pivot
 from annotation.labels.access import labels_for
 from annotation.labels.checks import Place, check_label, parse_body
@@ -43,6 +45,11 @@ def export_page(request: Request, project_name: str) -> HttpResponse:
         query.pop("csrfmiddlewaretoken", None)
         return redirect(reverse("datasets", args=[project.slug], query=query))
 
+    labels = labels_for(request.user).filter(project=project)
+    has_drafts = standing_drafts(labels).exists()
+    # Drafts are the only labels that the demo comes with.
+    if not request.GET and project.synthetic and has_drafts:
+        return redirect(f"{request.path}?include_drafts=on")
     form = RecipeForm(request.user, project, request.GET)
     jobs = jobs_for(request.user).filter(project=project, kind=BUILD).order_by("-pk")
     versions = datasets_for(request.user, project).order_by("-version")
@@ -56,7 +63,8 @@ def export_page(request: Request, project_name: str) -> HttpResponse:
         "page": paginate(request, versions, VERSIONS_PER_PAGE),
         "blinded": is_blinded(request.user, project),
         "has_runs": project.runs.exists(),
-        "has_labels": labels_for(request.user).filter(project=project).exists(),
+        "has_labels": labels.exists(),
+        "has_drafts": has_drafts,
         "successes": project.runs.filter(outcome="success").count(),
     }
     return render(request, "datasets/export.html", context | _previewed(request, project, form))
@@ -83,11 +91,16 @@ def _previewed(request: Request, project: Project, form: RecipeForm) -> dict[str
 
 @require_POST
 def pivot_rows(request: Request, run_id: int) -> JsonResponse:
-    """For a pivot as its form stands, saved or not. Nothing is stored."""
+    """For a `draft`, or for a pivot as its form stands, saved or not. Nothing is stored."""
     run, form = get_run(request.user, run_id, Role.REVIEWER), request.POST
-    fields = {name: form[name] for name in PIVOT_FIELDS if form.get(name)}
-    pivot, turn = parse_body(Pivot.kind, fields), number(form, "turn")
-    check_label(pivot, Place(run, turn))
+    if "draft" in form:
+        drafts = drafts_among(labels_for(request.user)).filter(run=run, kind=Pivot.kind)
+        draft = get_object_or_404(drafts, pk=number(form, "draft"))
+        pivot, turn = draft.says, draft.turn or 0
+    else:
+        fields = {name: form[name] for name in PIVOT_FIELDS if form.get(name)}
+        pivot, turn = parse_body(Pivot.kind, fields), number(form, "turn")
+        check_label(pivot, Place(run, turn))
     assert isinstance(pivot, Pivot)
     context = {"outlook": pivot_outlook(request.user, run, turn, pivot)}
     return JsonResponse({"html": render_to_string("datasets/pivot_rows.html", context)})

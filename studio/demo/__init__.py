@@ -2,4 +2,7 @@
 
 from studio.demo.scripts import transcripts
 
-__all__ = ["transcripts"]
+MODELS = ("demo-small", "demo-large")
+"""Each one's runs make a batch. A comparison takes the first as its baseline."""
+
+__all__ = ["MODELS", "transcripts"]

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from memory.events import Compaction, Forgetting
-from memory.transcript import Message, Outcome, ToolCall, Transcript, split_turns
+from memory.transcript import GraderReport, Message, Outcome, ToolCall, Transcript, split_turns
 
 RUNS = Path(__file__).parent / "runs"
 AGENT_FILE = "agent.toml"
@@ -26,9 +26,8 @@ class DemoAgent(Struct, forbid_unknown_fields=True):
 
 
 class Slip(Struct, forbid_unknown_fields=True):
-    """The mistake that the script was written around. It becomes the run's answer key."""
+    """The mistake that the script was written around. It joins the run's answer key."""
 
-    explanation: str
     forgetting: Forgetting | None = None
 
 
@@ -50,6 +49,9 @@ class DemoAttempt(Struct, forbid_unknown_fields=True):
     model: str
     outcome: Outcome
     turns: list[ScriptedTurn]
+    submission: str = ""
+    report: GraderReport = GraderReport()
+    answer_key: dict[str, Any] = {}
 
 
 class DemoTask(Struct, forbid_unknown_fields=True):
@@ -86,9 +88,13 @@ def _attempts(path: Path, agent: DemoAgent) -> Iterator[Transcript]:
             agent=f"{path.parent.name}-agent",
             model=attempt.model,
             outcome=attempt.outcome,
+            reward=(reward := float(attempt.outcome == "success")),
+            scores={"reward": reward},
+            report=attempt.report,
+            submission=attempt.submission,
             tools=tuple(_schema(name, tool) for name, tool in agent.tools.items()),
             metadata={"synthetic": True},
-            answer_key=_answer_key(script),
+            answer_key=attempt.answer_key | _slip(script),
             events=tuple(
                 Compaction(turn=at, first_turn=1, last_turn=at - 1, summary=turn.compaction.strip())
                 for at, turn in script.items()
@@ -109,7 +115,7 @@ def _messages(number: int, turn: ScriptedTurn) -> Iterator[Message]:
         yield Message("user", turn.reply.strip())
 
 
-def _answer_key(script: dict[int, ScriptedTurn]) -> dict[str, Any]:
+def _slip(script: dict[int, ScriptedTurn]) -> dict[str, Any]:
     for number, turn in script.items():
         if turn.slip:
             return {"pivot_turn": number, **msgspec.structs.asdict(turn.slip)}

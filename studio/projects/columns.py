@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from django.db.models import Count
 
+from annotation.diagnoses.drafts import is_draft
 from annotation.kinds import NoPivot, Pivot
 from annotation.labels.access import labels_for
 from annotation.models import Answer, Source
@@ -19,8 +20,11 @@ from memory.transcript import Score
 
 SCORES_SHOWN = 3
 QUESTIONS_SHOWN = 3
-WIDTHS = {"number": 68, "number roomy": 82, "narrow": 104, "wide": 190}
+WIDTHS = {"number": 68, "number roomy": 82, "narrow": 116, "wide": 230}
 """In pixels. A wide column also takes a share of any room that is left."""
+ROOM = 1230 - 112 - 190
+"""What a window 1,280 pixels wide leaves for the run's name and these columns."""
+SPARED_FIRST = ("Findings", "Tokens", "Errors", "Duration", "Batch", "Cost", "Model", "Turns")
 Width = Literal["number", "number roomy", "narrow", "wide"]
 
 
@@ -37,6 +41,8 @@ class Column(NamedTuple):
     """By run id. A column without any is not shown."""
     width: Width = "number"
     sort: str = ""
+    is_spare: bool = False
+    """There is no room for it, so it shows only when asked for."""
 
     @property
     def pixels(self) -> int:
@@ -135,13 +141,19 @@ def _amounts(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
 
 def _findings(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     counts = StoredFinding.objects.filter(run__in=runs).values_list("run").annotate(Count("pk"))
-    yield Column("Findings", {run_id: [Cell(str(count))] for run_id, count in counts})
+    yield Column(
+        "Findings", {run_id: [Cell(str(count))] for run_id, count in counts}, "number roomy"
+    )
 
 
 def _pivots(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     labels = labels_for(listing.filter.user).filter(run__in=runs)
     cells = defaultdict(list)
-    for label in labels.filter(kind__in=(Pivot.kind, NoPivot.kind)).order_by("-final", "pk"):
+    verdicts = labels.filter(kind__in=(Pivot.kind, NoPivot.kind)).order_by("-final", "pk")
+    accepted = {(label.run_id, label.drafted_by) for label in verdicts}
+    for label in sorted(verdicts, key=lambda label: label.origin != "person"):
+        if is_draft(label) and (label.run_id, label.credit) in accepted:
+            continue
         place = "none" if label.turn is None else f"turn {label.turn}"
         by_person = label.origin == "person"
         text = "✓ " * label.final + place + ("" if by_person else f" · {label.origin}")
@@ -170,6 +182,28 @@ def _answers(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
 COLUMNS = (_answers, _causes, _reasons, _origins, _scores, _amounts, _findings, _pivots)
 
 
+def name_width(runs: Sequence[Run]) -> int:
+    longest = max((len(str(run)) for run in runs), default=0)
+    return min(max(8 * longest + 16, 170), 280)
+
+
 def columns_for(listing: Listing, runs: Sequence[Run]) -> list[Column]:
     found = (column for columns in COLUMNS if runs for column in columns(listing, runs))
-    return [c for c in found if c.cells or (c.sort and c.sort == listing.sort)]
+    shown = [c for c in found if c.cells or (c.sort and c.sort == listing.sort)]
+    return _fitted(shown, ROOM - name_width(runs), listing.sort)
+
+
+def _fitted(columns: list[Column], room: int, sort: str) -> list[Column]:
+    """The least telling give way, then the others from the right, but never the sorted one."""
+
+    def rank(at: int) -> tuple[int, bool, int]:
+        title = columns[at].title
+        place = SPARED_FIRST.index(title) if title in SPARED_FIRST else len(SPARED_FIRST)
+        return place, title == "Pivots", -at
+
+    excess = sum(column.pixels for column in columns) - room
+    for at in sorted(range(len(columns)), key=rank):
+        if excess > 0 and not (sort and columns[at].sort == sort):
+            columns[at] = columns[at]._replace(is_spare=True)
+            excess -= columns[at].pixels
+    return columns

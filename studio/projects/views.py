@@ -19,11 +19,14 @@ from memory.store.access import get_project, projects_for, runs_for
 from memory.store.models import MetadataValue, Project, Run
 from memory.store.projects import ensure_project, free_name
 from memory.store.search import Hit, first_hits
+from studio.demo.review import AUTHOR as DEMO_AUTHOR
+from studio.jobs import refreshing
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job, start
 from studio.jobs.views import jobs_for
-from studio.projects.columns import Cell, Column, columns_for
+from studio.projects.columns import Cell, Column, columns_for, name_width
 from studio.projects.controls import STANDING, filter_selects, metadata_facets, outcome_tabs
+from studio.suggestions.steps import offer_to_diagnose, waiting_drafts
 from studio.web.requests import Request, paginate
 
 DEMO_NAME = "Demo"
@@ -72,7 +75,7 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
     totals = everything.values_list(STANDING).annotate(Count("pk"), Sum("tool_call_count"))
     outcomes = {standing: count for standing, count, _ in totals}
     jobs = jobs_for(request.user).filter(project=project).defer("result", "parameters")
-    newest = jobs.order_by("pk").last()
+    newest = jobs.exclude(kind=refreshing.KIND, state=Job.State.DONE).order_by("pk").last()
     columns = columns_for(listing, runs)
     context = {
         "project": project,
@@ -80,7 +83,8 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "page": page,
         "columns": columns,
         "columns_width": sum(column.pixels for column in columns),
-        "has_long_names": any(len(str(run)) > 20 for run in runs),
+        "spare_width": sum(column.pixels for column in columns if column.is_spare),
+        "name_width": name_width(runs),
         "rows": _rows(runs, listing, columns),
         "outcomes": outcomes,
         "run_count": sum(outcomes.values()),
@@ -90,6 +94,10 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "has_control": ["q", *(select.name for select in selects)],
         "has_metadata": MetadataValue.objects.filter(run__in=runs).exists(),
         "review_url": _review_url(request.user, project, listing, outcomes),
+        "is_demo": project.synthetic and project.causes.filter(credit=DEMO_AUTHOR).exists(),
+        "waiting": waiting_drafts(listing),
+        "offer": offer_to_diagnose(request.user, project, listing),
+        "shows_commonest": listing.chosen in ({}, {"outcome": "failure"}) and page.number == 1,
         "jobs": list(jobs.filter(state__in=Job.ACTIVE).order_by("pk")[:3]),
         "last_job": newest if newest and not newest.is_active else None,
     }

@@ -19,12 +19,12 @@ from memory.store.access import get_project
 from memory.store.models import Project, Role
 from studio.jobs.queue import start
 from studio.llm.forms import ModelChoiceForm
-from studio.llm.specs import file_model, model_names, model_spec
+from studio.llm.specs import UNNAMED, file_model, model_names, model_spec
 from studio.suggestions import jobs
+from studio.suggestions.steps import waiting_drafts
 from studio.web.requests import Request
 
 SHOWN_SIGNALS = 30
-TO_REVIEW = {"pivot_origin": "model", "review": "todo"}
 
 
 @require_http_methods(["GET", "POST"])
@@ -40,16 +40,16 @@ def overview(request: Request, project_name: str) -> HttpResponse:
         address = reverse("suggestions", args=[project.slug])
         return redirect(f"{address}?{listing.query_string}".removesuffix("?"))
 
-    to_review = Listing(user, project, listing.chosen | TO_REVIEW)
     labels = labels_for(user, withdrawn_too=True).filter(project=project)
     context = {
         "project": project,
         "form": form,
         "chips": listing.chips(besides=()),
-        "costs": _costs(project, listing),
+        "costs": (costs := _costs(project, listing)),
+        "has_unread": any(count for _, count, _ in costs),
+        "unnamed": UNNAMED,
         "job": project.jobs.filter(kind=jobs.KIND).order_by("pk").last(),
-        "to_review": to_review,
-        "to_review_count": to_review.runs.count(),
+        "waiting": waiting_drafts(listing),
         "acceptance": acceptance_in(labels, opinions_in(project, labels)),
         **_about_the_rules(user, project),
     }

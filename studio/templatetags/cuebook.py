@@ -56,9 +56,17 @@ def jobs_wait_for() -> str:
 
 
 @register.simple_tag(takes_context=True)
-def nav_link(context: Any, title: str, name: str, *args: Any) -> SafeString:
-    """A link that is marked as current on its own page, and on the pages below its address."""
-    href, here = reverse(name, args=args), context["request"].path
-    is_current = here == href if name == "project" else here.startswith(href)
+def nav_link(context: Any, title: str, name: str, *args: Any, outcome: str = "") -> SafeString:
+    """A link that is marked as current on its own page, and on the pages below its address.
+
+    The run list has two links: one for its failures, and one for the rest.
+    """
+    href, request = reverse(name, args=args), context["request"]
+    is_current = request.path.startswith(href)
+    if name == "project":
+        is_of_failures = request.GET.get("outcome") == "failure"
+        is_current = request.path == href and is_of_failures == bool(outcome)
+    if outcome:
+        href += f"?outcome={outcome}"
     current = SafeString(' aria-current="page"' if is_current else "")
     return format_html('<a href="{}"{}>{}</a>', href, current, title)

@@ -19,8 +19,7 @@ def test_from_failures_to_drafts_that_are_accepted_edited_and_rejected(cuebook, 
         cuebook.env |= {"CUEBOOK_MODEL_URL": server.url, "CUEBOOK_MODEL": "scripted"}
         page = open_page(cuebook.serve().link)
         page.goto(f"{cuebook.url}/projects/p/?outcome=failure")
-        page.get_by_role("link", name="Diagnose with a model").click()
-        page.get_by_role("button", name="Draft the diagnoses").click()
+        page.get_by_role("button", name="Diagnose 4 with scripted about").click()
         page.get_by_role("link", name="Review 4 drafts").click()
         review_the_drafts(page)
         page.goto(f"{cuebook.url}/projects/p/?outcome=failure")
@@ -79,6 +78,7 @@ def review_the_drafts(page):
     page.wait_for_url("**/runs/1/**")
     expect(draft).to_contain_text(CAUSE)
     expect(draft).to_contain_text(REMINDER)
+    expect(draft).to_contain_text("training row")
     page.keyboard.type("aa")
     expect(page.get_by_text("Drafted by scripted, accepted by you.")).to_be_visible()
 

@@ -1,5 +1,6 @@
 // A model's draft: accepting it, editing it, moving it to another turn and rejecting it.
 
+import { showRowsOfDrafts } from "../pivot-rows.js";
 import { all } from "../site.js";
 import { showPanel } from "./panels.js";
 import * as pivots from "./pivots.js";
@@ -75,6 +76,7 @@ on("answer", ({ drafts }) => {
   const hadFocus = holder.contains(document.activeElement);
   shown = drafts;
   holder.innerHTML = drafts;
+  showRowsOfDrafts();
   state.suggested = suggestedTurns();
   offerMove();
   if (hadFocus) document.getElementById("transcript").focus({ preventScroll: true });

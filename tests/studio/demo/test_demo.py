@@ -2,10 +2,15 @@ from typing import get_args
 
 import pytest
 
+from annotation.models import Answer, Label
 from annotation.suggestions.ranking import rank
 from memory.events import Compaction, Forgetting
 from memory.findings import DETECTORS, find_all
+from memory.store.grades import reasons_of
 from studio.demo import transcripts
+from studio.jobs.models import Job
+from studio.jobs.running import run_here
+from tests.support.studio import signed_in
 
 RUNS = transcripts()
 FAILURES = [run for run in RUNS if run.outcome == "failure"]
@@ -45,3 +50,27 @@ def test_one_of_the_first_three_suggestions_leads_to_the_scripted_mistake(run):
     suggestions = rank(run.turns, find_all(run.turns, run.events))
     leads = {turn for each in suggestions[:3] for turn in (each.turn, *each.evidence)}
     assert run.answer_key["pivot_turn"] in leads
+
+
+def test_the_demo_shows_every_step_without_a_model(owner):
+    client = signed_in(owner)
+    client.post("/demo/")
+    job = run_here(Job.objects.get(kind="projects.load_demo"))
+    failures = job.project.runs.filter(outcome="failure")
+
+    def page(name):
+        return client.get(f"/projects/demo/{name}", follow=True)
+
+    assert (job.state, job.error) == ("done", "")
+    assert [len(reasons_of(run)) for run in failures] == [1] * len(FAILURES)
+    assert job.project.batches.count() == 2
+    for written in (Label.objects, Answer.objects):
+        assert set(written.values_list("origin", "credit")) == {("model", "scripted demo author")}
+    assert Answer.objects.count() == len(RUNS)
+    assert "Everything here is synthetic" in page("").text
+    assert page("").context["waiting"].runs == len(FAILURES)
+    assert "8 failures in 3 causes, 0 confirmed" in page("causes/").text
+    assert page("datasets/").context["manifest"].rows
+    for draft in Label.objects.exclude(body__reminder=""):
+        rows = client.post(f"/runs/{draft.run_id}/pivot-rows/", {"draft": draft.pk}).json()["html"]
+        assert "reminder.</p>" in rows.partition("\n  <p class")[0], rows

@@ -3,6 +3,9 @@ import re
 
 import pytest
 
+from annotation.diagnoses.drafts import Diagnosis, save_draft
+from annotation.reading.shown_run import ShownRun
+from tests.support.diagnoses import booking
 from tests.support.studio import signed_in
 from tests.support.turns import says, transcript_of, user
 
@@ -71,3 +74,33 @@ def test_correcting_an_outcome_keeps_the_list_and_the_turn(client, add_run, quer
     assert (after.context["run"].outcome, after.context["data"]["turn"]) == ("success", 1)
     assert link(after, r"/runs/\d+/next/") == link(page, r"/runs/\d+/next/")
     assert client.get(link(after, r"/runs/\d+/next/"), follow=True).context["run"] == following
+
+
+def test_the_list_leads_through_the_drafts_and_on_to_the_causes(client, add_run):
+    _, drafted = add_run(booking("1")), add_run(booking("2"))
+    draft = save_draft(ShownRun(drafted), "scripted", Diagnosis(turn=3, cause="The aisle."))
+
+    waiting = client.get("/projects/airline/").context["waiting"]
+    client.post(f"/labels/{draft.pk}/accept/", {"version": draft.version})
+    end = client.get(link(client.get(waiting.address), r"/runs/\d+/next/"), follow=True)
+
+    assert waiting.runs == 1
+    assert waiting.address.startswith(f"/runs/{drafted.pk}/")
+    assert "Next: causes and report" in end.text
+    column, cells = client.get("/projects/airline/").context["rows"][1].cells[-1]
+    assert (column.title, [cell.text for cell in cells]) == ("Pivots", ["turn 3"])
+
+
+def test_columns_give_way_when_there_is_no_room_but_never_the_sorted_one(client, add_run):
+    scores = {"accuracy": 0.1, "grounding": 0.2, "politeness": 0.3}
+    for task in ("a long name of a task", "another"):
+        metadata = {"cost": 1.5, "duration": 94}
+        run = add_run(booking(task, model=task, scores=scores, metadata=metadata))
+        save_draft(ShownRun(run), "scripted", Diagnosis(turn=3, cause="The aisle."))
+
+    def spare(query):
+        columns = client.get(f"/projects/airline/{query}").context["columns"]
+        return {column.title for column in columns if column.is_spare}
+
+    assert "Tokens" in spare("") - spare("?sort=tokens")
+    assert "Pivots" not in spare("")
