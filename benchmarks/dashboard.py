@@ -140,10 +140,18 @@ def add_grades(project: Any, runs: list[Any]) -> None:
     )
 
 
+def store_clues() -> None:
+    """The ranker learns from the newest pivots' runs, whose clues a worker would have stored."""
+    from annotation.models import Label
+    from annotation.suggestions.stored import ClueStore
+
+    marked = Label.objects.filter(kind="pivot", origin="person").select_related("run")
+    ClueStore([label.run for label in marked.order_by("-pk")[:500]]).store()
+
+
 def build(turns: int) -> None:
     from django.db import connection, transaction
 
-    from annotation.models import Label
     from annotation.suggestions.refresh import refresh
     from memory.engines.extractive import ExtractiveEngine
     from memory.settings import for_trigger
@@ -160,9 +168,8 @@ def build(turns: int) -> None:
         add_grades(project, runs)
     long_run = save_run(project, booking("long", LONG_RUN_TURNS)).run
     replay_run(long_run, for_trigger(16_000), ExtractiveEngine())
-    # The ranker learns from the newest pivots' runs, whose clues a worker would have stored.
-    marked = Label.objects.filter(kind="pivot", origin="person").order_by("-pk")
-    refresh([long_run.pk, runs[0].pk, *marked.values_list("run", flat=True)[:500]])
+    refresh([long_run.pk, runs[0].pk])
+    store_clues()
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")  # As autovacuum would, within a minute.
 

@@ -16,7 +16,6 @@ from memory.store.models import Project
 
 Row = TypeVar("Row", bound=Model)
 Filters = Mapping[str, str | int]
-QUICK_FILTERS = {"finding", "invalid", "reason"}
 
 
 class DashboardScope:
@@ -29,8 +28,7 @@ class DashboardScope:
         self.runs = self.filter.qs
         self._ids: RawSQL | QuerySet[Any] = self.runs.values("pk")
         self._are_left_out = False
-        worked_out = {name for name in self.listing.chosen if self.filter.filters[name].method}
-        if worked_out - QUICK_FILTERS:
+        if any(self.filter.filters[name].method for name in self.listing.chosen):
             # A search or a label filter would otherwise be worked out again for every chart.
             chosen = set(self.runs.values_list("pk", flat=True))
             others = set(self.filter.queryset.values_list("pk", flat=True)) - chosen
