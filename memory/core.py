@@ -7,7 +7,7 @@ import msgspec
 
 from memory.events import AnyEvent, Blocker, Failure, Intervention, Recall
 from memory.paging import blockers
-from memory.paging.recall import Question, answer, find_pages, search_pages
+from memory.paging.recall import RecallQuery, answer, find_pages, search_pages
 from memory.paging.tool import MAX_PAGES
 from memory.policies import find_policy
 from memory.proactive.agent import framed, has_decided, intervene, remind
@@ -140,7 +140,7 @@ class Memory:
             tokens = min(settings.recall_tokens, settings.window_tokens // 2)
             if settings.recall in ("raw", "recent"):  # Whole pages need all the room there is.
                 tokens = max(tokens, settings.window_tokens - settings.trigger_tokens)
-            outcome = answer(history, self.engine, Question(intent, chosen, tokens))
+            outcome = answer(history, self.engine, RecallQuery(intent, chosen, tokens))
         history.record(outcome)
         return outcome
 

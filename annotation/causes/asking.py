@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from annotation.causes.editing import DESCRIPTION_LENGTH, one_line
-from annotation.causes.failures import Failure
+from annotation.causes.failures import FailedRun
 from annotation.causes.grouping import NAME_LENGTH
 from annotation.reading.prompts import prompt_from
 from memory.llm.client import ChatClient, ModelSpec
@@ -88,7 +88,7 @@ def sorted_at_once(spec: ModelSpec) -> int:
     return max(spec.room_for(2 * SORTING_TOKENS) // 2 // BRIEF_TOKENS, 1)
 
 
-def varied(failures: Iterable[Failure]) -> list[int]:
+def varied(failures: Iterable[FailedRun]) -> list[int]:
     """Run ids, in an order of which any start covers as many reasons and tasks as it can."""
     groups: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for failure in failures:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from annotation.causes.grouping import NAME_LENGTH, Cause, Grouping
-from annotation.models import Placement, Source, StoredCause
+from annotation.models import CauseSource, Placement, StoredCause
 from memory.errors import Conflict, Forbidden, Refused
 from memory.store.access import require_role
 from memory.store.id_lists import as_subquery
@@ -27,7 +27,7 @@ def rename(
     found = grouping.get(cause)
     row = found.row
     if (name := _name(grouping, name, besides=found)) != found.name or not row.name:
-        row.name, row.source, row.credit = name, Source.PERSON, user.username
+        row.name, row.source, row.credit = name, CauseSource.PERSON, user.username
     if description is not None and (description := one_line(description)) != row.description:
         if len(description) > DESCRIPTION_LENGTH:
             raise Refused(f"A description can be at most {DESCRIPTION_LENGTH:,} characters.")
@@ -61,7 +61,7 @@ def move(user: User, project: Project, runs: Sequence[int], into: str) -> str:
 def split(user: User, project: Project, runs: Sequence[int], name: str) -> str:
     """Makes a new cause of these runs."""
     grouping = _kept_for(user, project)
-    row = new_cause(project, _name(grouping, name), Source.PERSON, user.username, edited=True)
+    row = new_cause(project, _name(grouping, name), CauseSource.PERSON, user.username, edited=True)
     return _put(user, grouping, runs, row)
 
 
@@ -126,7 +126,7 @@ def place(placements: Iterable[Placement]) -> None:
 
 def unedited_placements(project: Project) -> QuerySet[Placement]:
     placements = Placement.objects.filter(cause__project=project, cause__edited=False)
-    return placements.exclude(source=Source.PERSON)
+    return placements.exclude(source=CauseSource.PERSON)
 
 
 def drop_empty_causes(project: Project) -> None:
@@ -134,7 +134,7 @@ def drop_empty_causes(project: Project) -> None:
 
 
 def new_cause(
-    project: Project, name: str, source: Source, credit: str, **fields: object
+    project: Project, name: str, source: CauseSource, credit: str, **fields: object
 ) -> StoredCause:
     return project.causes.create(
         key=token_hex(6), name=name, source=source, credit=credit, **fields
@@ -160,7 +160,7 @@ def _put(user: User, grouping: Grouping, runs: Sequence[int], cause: StoredCause
     if others := set(runs) - grouping.by_run.keys():
         raise Conflict(f"Run {min(others)} is not one of this project's failures.")
     chosen = Placement.objects.filter(run__in=as_subquery(runs))
-    chosen.update(cause=cause, source=Source.PERSON, credit=user.username)
+    chosen.update(cause=cause, source=CauseSource.PERSON, credit=user.username)
     drop_empty_causes(grouping.project)
     return cause.key
 

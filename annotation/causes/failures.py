@@ -29,7 +29,7 @@ _CALL_TITLES = {
 _TRUST = {"person": 0, "import": 1, "model": 2}
 
 
-class Note(NamedTuple):
+class FailureNote(NamedTuple):
     """A standing pivot, or a verdict that there is none."""
 
     run: int
@@ -57,18 +57,18 @@ class Note(NamedTuple):
         return f"Reviewer {self.credit}"
 
 
-class Failure(NamedTuple):
+class FailedRun(NamedTuple):
     run: int
     task: str
     """The task key."""
     reason: Reason | None
-    notes: Sequence[Note]
+    notes: Sequence[FailureNote]
     """The most trusted first."""
     title: str
     """Of the cause that its reason alone, or else its pivot's category, would give it."""
 
     @property
-    def note(self) -> Note | None:
+    def note(self) -> FailureNote | None:
         return next((note for note in self.notes if note.text), None)
 
     @property
@@ -95,7 +95,7 @@ def failed_runs(user: User, project: Project) -> QuerySet[Run]:
     return runs_for(user).filter(project=project, outcome="failure", invalid="")
 
 
-def failures_of(user: User, project: Project) -> list[Failure]:
+def failures_of(user: User, project: Project) -> list[FailedRun]:
     """Oldest first, with the notes that `user` may read. Writes nothing."""
     runs = failed_runs(user, project)
     reasons, notes = _leading_reasons(runs), _notes(user, project)
@@ -108,7 +108,7 @@ def failures_of(user: User, project: Project) -> list[Failure]:
         else:
             keys = filter(None, (note.body.get("category") for note in its_notes))
             title = next((f"Category: {categories.get(key, key)}" for key in keys), UNEXPLAINED)
-        failures.append(Failure(run, task, reason, its_notes, title))
+        failures.append(FailedRun(run, task, reason, its_notes, title))
     return failures
 
 
@@ -143,11 +143,11 @@ def _leader(kinds: Iterable[str]) -> int:
     return listed.index("broken_test") if broke else 0
 
 
-def _notes(user: User, project: Project) -> dict[int, list[Note]]:
+def _notes(user: User, project: Project) -> dict[int, list[FailureNote]]:
     labels = labels_for(user).filter(project=project)
-    columns = ["pk" if name == "label" else name for name in Note._fields]
+    columns = ["pk" if name == "label" else name for name in FailureNote._fields]
     notes = [
-        Note._make(row)
+        FailureNote._make(row)
         for some in (standing_pivots(labels), labels.filter(~is_rejected(), kind=NoPivot.kind))
         for row in some.values_list(*columns)
     ]

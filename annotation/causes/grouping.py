@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
-from annotation.causes.failures import UNEXPLAINED, Failure, failures_of, key_of
+from annotation.causes.failures import UNEXPLAINED, FailedRun, failures_of, key_of
 from annotation.causes.likeness import Groups, alike_groups, centrality, vectors_of
 from annotation.labels.access import owed_items
-from annotation.models import Placement, Source, StoredCause
+from annotation.models import CauseSource, Placement, StoredCause
 from memory.errors import NotFound
 from memory.store.models import Project
 from memory.text.prose import excerpt
@@ -29,8 +29,8 @@ _CITATION = re.compile(r" ?\[turns? [\d, and]{1,40}\]")
 """One run's turn numbers mean nothing in the name of a group."""
 
 
-class Member(NamedTuple):
-    failure: Failure
+class CauseMember(NamedTuple):
+    failure: FailedRun
     source: str
     """The `Source` that put it here."""
     credit: str = ""
@@ -38,14 +38,14 @@ class Member(NamedTuple):
 
     @property
     def is_confirmed(self) -> bool:
-        return self.source == Source.PERSON or self.failure.is_reviewed
+        return self.source == CauseSource.PERSON or self.failure.is_reviewed
 
 
 @dataclass(eq=False)
 class Cause:
     row: StoredCause
     """Not yet saved, unless the cause is kept."""
-    members: list[Member] = field(default_factory=list)
+    members: list[CauseMember] = field(default_factory=list)
 
     @property
     def key(self) -> str:
@@ -56,9 +56,9 @@ class Cause:
         return [member.failure.run for member in self.members]
 
     @cached_property
-    def typical(self) -> Failure | None:
+    def typical(self) -> FailedRun | None:
         """The failure whose words name the cause, if it is named for alike texts."""
-        if self.row.source != Source.LIKENESS:
+        if self.row.source != CauseSource.LIKENESS:
             return None
         failures = [member.failure for member in self.members]
         worded = [f for f in failures if f.note_text] or [f for f in failures if f.message]
@@ -77,9 +77,9 @@ class Cause:
 
     @property
     def named_by(self) -> str:
-        if self.row.source == Source.PERSON:
+        if self.row.source == CauseSource.PERSON:
             return f"Named by reviewer {self.row.credit}"
-        if self.row.source == Source.MODEL:
+        if self.row.source == CauseSource.MODEL:
             return f"Named by model {self.row.credit}"
         if self.typical:
             speaker = note.speaker if (note := self.typical.note) else "Grader"
@@ -107,8 +107,8 @@ class Grouping:
         left = self._group_alike(left, attrgetter("note_text"))
         left = self._group_alike(left, lambda failure: "" if failure.note else failure.message)
         for failure in left:
-            self._cause(key_of(failure.title), Source.GRADE).members.append(
-                Member(failure, Source.GRADE)
+            self._cause(key_of(failure.title), CauseSource.GRADE).members.append(
+                CauseMember(failure, CauseSource.GRADE)
             )
         for cause in self._causes.values():
             cause.members.sort(key=lambda member: member.failure.run)
@@ -130,21 +130,21 @@ class Grouping:
             f"There is no cause {excerpt(wanted)!r}. It may have been merged or regrouped since."
         )
 
-    def _cause(self, key: str, source: Source) -> Cause:
+    def _cause(self, key: str, source: CauseSource) -> Cause:
         if key not in self._causes:
             self._causes[key] = Cause(StoredCause(project=self.project, key=key, source=source))
         return self._causes[key]
 
-    def _take_placed(self, failures: Sequence[Failure]) -> list[Failure]:
+    def _take_placed(self, failures: Sequence[FailedRun]) -> list[FailedRun]:
         left = {failure.run: failure for failure in failures}
         by_id = {cause.row.pk: cause for cause in self._causes.values()}
         placed = Placement.objects.filter(cause__in=list(by_id))
         for run, cause, source, credit in placed.values_list("run", "cause", "source", "credit"):
             if run in left:
-                by_id[cause].members.append(Member(left.pop(run), source, credit, True))
+                by_id[cause].members.append(CauseMember(left.pop(run), source, credit, True))
         return list(left.values())
 
-    def _sort_into_kept(self, failures: Sequence[Failure]) -> list[Failure]:
+    def _sort_into_kept(self, failures: Sequence[FailedRun]) -> list[FailedRun]:
         """By its note, else as attempts at its task that failed alike, else as any that did."""
         kept = list(self._causes.values())
         if not (kept and failures):
@@ -161,23 +161,25 @@ class Grouping:
             if found := by_note.get(failure.run) or (alike and alike.most_common(1)[0][0]):
                 is_by_reason = found.key == key_of(failure.title)
                 found.members.append(
-                    Member(failure, Source.GRADE if is_by_reason else Source.LIKENESS)
+                    CauseMember(
+                        failure, CauseSource.GRADE if is_by_reason else CauseSource.LIKENESS
+                    )
                 )
             else:
                 left.append(failure)
         return left
 
     def _group_alike(
-        self, failures: Sequence[Failure], text_of: Callable[[Failure], str]
-    ) -> list[Failure]:
+        self, failures: Sequence[FailedRun], text_of: Callable[[FailedRun], str]
+    ) -> list[FailedRun]:
         worded, taken = [failure for failure in failures if text_of(failure)], set()
         for positions in alike_groups([text_of(failure) for failure in worded]):
             group = [worded[position] for position in positions]
             # A grader or a model says the same of one task's attempts, whatever the cause.
             is_general = len({f.task for f in group}) > 1 or all(f.is_reviewed for f in group)
             if is_general and len(group) >= ceil(LEAST_SHARE * len(worded)):
-                cause = self._cause(f"like-{group[0].run}", Source.LIKENESS)
-                cause.members += [Member(failure, Source.LIKENESS) for failure in group]
+                cause = self._cause(f"like-{group[0].run}", CauseSource.LIKENESS)
+                cause.members += [CauseMember(failure, CauseSource.LIKENESS) for failure in group]
                 taken |= {failure.run for failure in group}
         return [failure for failure in failures if failure.run not in taken]
 
@@ -195,7 +197,7 @@ def causes_by_run(user: User, project: Project) -> dict[int, Cause]:
     return Grouping(user, project).by_run
 
 
-def _by_note(causes: Sequence[Cause], failures: Sequence[Failure]) -> dict[int, Cause]:
+def _by_note(causes: Sequence[Cause], failures: Sequence[FailedRun]) -> dict[int, Cause]:
     noted = [failure for failure in failures if failure.note]
     if not noted:
         return {}

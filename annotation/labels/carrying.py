@@ -22,7 +22,7 @@ _CITED_TURN = re.compile(r"\bturns? (\d{1,7})\b", re.IGNORECASE)
 Body = dict[str, Any] | None
 
 
-class Move(NamedTuple):
+class LabelMove(NamedTuple):
     label: Label
     turn: int | None
     versions: list[LabelVersion]
@@ -59,7 +59,7 @@ class Readings:
         )
         return new < old
 
-    def move_of(self, label: Label) -> Move | None:
+    def move_of(self, label: Label) -> LabelMove | None:
         """None for a label on a page, recall or reminder: those were made from the old text."""
         versions = list(label.versions.order_by("number"))
         try:
@@ -68,7 +68,7 @@ class Readings:
                 version.body = self._body(version.body)
         except _Unsure:
             return None
-        return None if label.event_id else Move(label, turn, versions)
+        return None if label.event_id else LabelMove(label, turn, versions)
 
     def _number(self, turn: int) -> int:
         if turn not in self.numbers:
@@ -105,7 +105,7 @@ class Readings:
         return places[0]
 
 
-def move_labels(moves: Sequence[Move], run: Run) -> None:
+def move_labels(moves: Sequence[LabelMove], run: Run) -> None:
     """Call it in a transaction, with the labels locked."""
     # One label may be about to take the slot that another is leaving.
     for label, _, _ in moves:

@@ -1,4 +1,4 @@
-from annotation.models.cause import Placement, Source, StoredCause
+from annotation.models.cause import CauseSource, Placement, StoredCause
 from annotation.models.clues import StoredClues
 from annotation.models.guidelines import Category, Guidelines
 from annotation.models.label import Label, LabelVersion
@@ -9,6 +9,7 @@ from annotation.models.queue import Claim, Item, Queue
 __all__ = [
     "Answer",
     "Category",
+    "CauseSource",
     "Claim",
     "Guidelines",
     "Item",
@@ -19,7 +20,6 @@ __all__ = [
     "Question",
     "QuestionVersion",
     "Queue",
-    "Source",
     "StoredCause",
     "StoredClues",
 ]

@@ -5,7 +5,7 @@ from django.db import models
 from memory.store.models import Project, Run
 
 
-class Source(models.TextChoices):
+class CauseSource(models.TextChoices):
     """What named a cause, or put a failure in it."""
 
     GRADE = "grade"
@@ -23,7 +23,7 @@ class StoredCause(models.Model):
     described_by = models.TextField(default="")
     """Such as `Model qwen` or `Reviewer ana`."""
     source = models.CharField(max_length=10)
-    """The `Source` of its name."""
+    """The `CauseSource` of its name."""
     credit = models.TextField(default="")
     edited = models.BooleanField(default=False)
     """A person has named or merged it, so regrouping leaves it and its runs alone."""
@@ -36,5 +36,5 @@ class Placement(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
     cause = models.ForeignKey(StoredCause, models.CASCADE, related_name="placements")
     source = models.CharField(max_length=10)
-    """A `Source`."""
+    """A `CauseSource`."""
     credit = models.TextField(default="")

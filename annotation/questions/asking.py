@@ -27,7 +27,7 @@ USUAL_PROMPT, USUAL_REPLY = 900, 150
 """Tokens of instructions and grade, and of an answer, for estimates."""
 
 
-class _PartNotes(Struct):
+class _PartAnswer(Struct):
     notes: str
     turns: list[int]
 
@@ -86,11 +86,11 @@ def _read_in_parts(
     """Notes on every part, and the turns that they point at."""
     values = shared | {"opening": shown.text([0], room.aside), "most_turns": MOST_TURNS_OF_A_PART}
 
-    def read(part: RunPart) -> _PartNotes:
+    def read(part: RunPart) -> _PartAnswer:
         prompt = prompt_from(TEMPLATES / "part.txt", **values, part=part)
-        return client.structured(prompt, _PartNotes, max_tokens=room.reply, check=check)
+        return client.structured(prompt, _PartAnswer, max_tokens=room.reply, check=check)
 
-    def check(taken: _PartNotes) -> None:
+    def check(taken: _PartAnswer) -> None:
         if false := shown.false_citations(taken.notes, taken.turns):
             raise ModelError("malformed", f"The notes name turn {false[0]}, which the run lacks.")
 

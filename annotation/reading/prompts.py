@@ -17,7 +17,7 @@ _LOOSE_CLOSING_TAG = re.compile(r"</\s{0,9}(\w{1,40})\s{0,9}>")
 def prompt_from(template: Path, **values: object) -> list[ChatMessage]:
     """The file holds the system message, a line `--- user ---`, and the user's message.
 
-    It may include other files of its folder.
+    It may include other files of its folder, and `layout.txt`, which explains the turns.
     """
     system, user = _load(template)
     return [
@@ -35,7 +35,7 @@ def _load(template: Path) -> tuple[Template, Template]:
         return "<\\" + tag[0][1:] if tag[1].lower() in fences else tag[0]
 
     jinja = Environment(
-        loader=FileSystemLoader(template.parent),
+        loader=FileSystemLoader([template.parent, Path(__file__).parent]),
         finalize=lambda value: _LOOSE_CLOSING_TAG.sub(defused, as_data(value)),
         trim_blocks=True,
         keep_trailing_newline=True,

@@ -47,7 +47,7 @@ def beside(files: list[Path]) -> Iterator[Source]:
 
 
 def file_source(file: Path, path: PurePosixPath) -> Source:
-    return Source(path, file.stat().st_size, partial(file.open, "rb"))
+    return Source(path, file.stat().st_size, partial(file.open, "rb"))  # type: ignore[arg-type]
 
 
 def printable(name: str) -> PurePosixPath:

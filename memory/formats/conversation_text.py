@@ -77,7 +77,7 @@ class Near(IntEnum):
     SAID_BY = 3
 
 
-class Place(NamedTuple):
+class TextLocation(NamedTuple):
     path: Path
     has_speaker: bool
 
@@ -108,7 +108,7 @@ class Search:
         self.known, self.is_placed = known, is_placed
         self.left_out = left_out
         self.fields_left_out = BOOKKEEPING.union(left_out.fields)
-        self.places: list[Place] = []
+        self.places: list[TextLocation] = []
         self.ambiguous_dates: list[str] = []
         self.in_lists: list[tuple[Path, str]] = []
         """Strings that count only if other text was taken from a list around them."""
@@ -269,7 +269,7 @@ class Search:
         if self.is_placed(said, has_speaker):
             self._placed += 1
         else:
-            self.places.append(Place(path, has_speaker))
+            self.places.append(TextLocation(path, has_speaker))
 
 
 def _is_an_id(said: str) -> bool:
@@ -291,7 +291,7 @@ def _is_prose(said: str) -> bool:
     return not opening.isascii() and bool(_UNSPACED.search(opening))
 
 
-def conversation_in(value: Any) -> Place | None:
+def conversation_in(value: Any) -> TextLocation | None:
     """Where a record that no reader knows seems to hold a conversation."""
     search = Search()
     search.rows({0: value})
@@ -299,6 +299,6 @@ def conversation_in(value: Any) -> Place | None:
     # Reports and programs' logs are full of messages that nobody spoke.
     for place in places:
         if place.has_speaker or place.path[-1] not in ("message", "result", "output", "value"):
-            return Place(place.path[1:], place.has_speaker)
+            return TextLocation(place.path[1:], place.has_speaker)
     listed = (name for name in STEPS if objects(at(value, name))[1:])
-    return next((Place((name,), has_speaker=False) for name in listed), None)
+    return next((TextLocation((name,), has_speaker=False) for name in listed), None)

@@ -14,7 +14,7 @@ from memory.files.results import Found, Rejected, Result, Skipped
 from memory.files.side_files import load_json
 from memory.formats import unknown
 from memory.formats.accounting import accounted, with_gap, with_size_checked
-from memory.formats.conversation_text import MOST_PLACES, Place, conversation_in
+from memory.formats.conversation_text import MOST_PLACES, TextLocation, conversation_in
 from memory.formats.messages.dialects.envelopes import is_pair
 from memory.formats.readers.labels import with_grade
 from memory.formats.readers.log_file import LogFile
@@ -78,7 +78,7 @@ class _File:
         self.stray_talk: dict[int, Any] = {}
         """Those that seem to hold conversation, by their position."""
         self.stray_size = 0
-        self.unread: tuple[int | None, Place] | None = None
+        self.unread: tuple[int | None, TextLocation] | None = None
         """The line and the place of the first such text."""
         self.first_fields: list[str] = []
         self.rows: dict[RowReader, dict[int, Json]] = defaultdict(dict)

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.formats.conversation_text import Place
+from memory.formats.conversation_text import TextLocation
 from memory.formats.mappings import as_expression
 
 NOTHING_FOUND = "no conversation was found in it"
@@ -19,7 +19,7 @@ SPEAKER_LINE = re.compile(
 )
 
 
-def seems_there(place: Place) -> str:
+def seems_there(place: TextLocation) -> str:
     where = f" (first at `{as_expression(place.path)}`)" if place.path else ""
     return f"a conversation seems to be there{where}, in a layout that is not known. {WAY_IN}"
 

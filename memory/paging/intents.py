@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memory.events import Recall
 from memory.paging.code_index import CodeIndex
-from memory.paging.recall import Question
+from memory.paging.recall import RecallQuery
 from memory.state.history import History
 from memory.state.pages import RawPage
 from memory.text.code import code_shown, definitions
@@ -74,7 +74,7 @@ class Intents:
         self._unindexed: list[int] = []
         self._given_in = IdentityCache(lambda turn: list(_given_in(turn)), capacity=4)
 
-    def question(self, cues: str, max_tokens: int, standing: Recall | None) -> Question | None:
+    def question(self, cues: str, max_tokens: int, standing: Recall | None) -> RecallQuery | None:
         """What to recall now, or None if the latest turn gives no occasion."""
         history = self._history
         latest, last_recall = history.turns[-1], history.recall
@@ -97,7 +97,7 @@ class Intents:
         chosen = sorted(list(dict.fromkeys(numbers))[:PAGES_READ])
         pages = [RawPage.of(history.pages[number - 1], history.turns) for number in chosen]
         in_view = "\n".join((cues, *sources, *(text for _, text in remarks)))
-        return Question(intent, pages, max_tokens, in_view=in_view)
+        return RecallQuery(intent, pages, max_tokens, in_view=in_view)
 
     def _sources_in_view(self) -> Iterator[str]:
         """The results that are still in the context, latest first, and the opening."""

@@ -16,7 +16,7 @@ from memory.text.tokens import clip, fair_shares, first_lines
 OPENING_LENGTH = 40_000
 
 
-class Question(NamedTuple):
+class RecallQuery(NamedTuple):
     intent: str
     pages: Sequence[RawPage]
     max_tokens: int
@@ -29,7 +29,7 @@ class Question(NamedTuple):
         return self.in_view is not None or self.known is not None
 
 
-def answer(history: History, engine: Engine, question: Question) -> Recall | Failure:
+def answer(history: History, engine: Engine, question: RecallQuery) -> Recall | Failure:
     """Answer by the fold, or by the ablation that the settings name."""
     mode = history.settings.recall
     if mode == "recent":
@@ -45,7 +45,7 @@ def answer(history: History, engine: Engine, question: Question) -> Recall | Fai
     return fold(history, engine, question)
 
 
-def fold(history: History, engine: Engine, question: Question) -> Recall | Failure:
+def fold(history: History, engine: Engine, question: RecallQuery) -> Recall | Failure:
     """Read the pages in order. Each step sees the intent, the draft so far and one raw page."""
     intent, pages, max_tokens, in_view, known = question
     recall = Recall(
@@ -87,7 +87,7 @@ def fold(history: History, engine: Engine, question: Question) -> Recall | Failu
     )
 
 
-def _copied(history: History, question: Question, texts: list[str]) -> Recall:
+def _copied(history: History, question: RecallQuery, texts: list[str]) -> Recall:
     count = history.count
     shares = fair_shares([count(text) for text in texts], question.max_tokens - 2 * len(texts))
     return Recall(

@@ -7,7 +7,7 @@ from itertools import chain
 from math import log
 
 from memory.paging.intents import LATEST_HOLDERS, UNNAMEABLE, quoting
-from memory.paging.recall import Question
+from memory.paging.recall import RecallQuery
 from memory.paging.tool import MAX_PAGES
 from memory.state.history import History
 from memory.state.pages import RawPage
@@ -36,7 +36,7 @@ class Refills:
         self._page_values: list[frozenset[str]] = []
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
 
-    def question(self, cues: str, max_tokens: int) -> Question | None:
+    def question(self, cues: str, max_tokens: int) -> RecallQuery | None:
         """What to recall now, or None if no page has anything that is out of view."""
         self._index()
         history = self._history
@@ -58,7 +58,7 @@ class Refills:
         intent = f"What has left the context that may be needed{about}? {request}".strip()
         chosen = (history.pages[number - 1] for number in sorted(useful[:MAX_PAGES]))
         pages = [RawPage.of(page, history.turns) for page in chosen]
-        return Question(intent, pages, max_tokens, known=known)
+        return RecallQuery(intent, pages, max_tokens, known=known)
 
     def _values_of(self, turn: Turn) -> Iterator[str]:
         return chain.from_iterable(map(self._values, turn.messages))

@@ -46,7 +46,7 @@ class RunToMeasure:
     """Where a reviewer put the plan."""
 
 
-class LeftOut(Struct, frozen=True):
+class UnmeasuredRun(Struct, frozen=True):
     run: int
     cause: Literal["no_plan", "too_long", "unusable"]
     reason: str
@@ -57,7 +57,7 @@ class Summary(Struct, frozen=True):
     runs: int
     has_reasoning: bool
     curves: Curves
-    left_out: tuple[LeftOut, ...]
+    left_out: tuple[UnmeasuredRun, ...]
     scores: ProbeScores | None = None
     no_probe: str = ""
     """Why no probe could be fitted."""
@@ -96,7 +96,7 @@ def measure(
                 turns, chosen = seen_turns(subject.turns), subject.plan_turn
                 plan = find_plan(turns) if chosen is None else plan_at(turns, chosen)
                 if not plan or plan.turn == len(turns) - 1:
-                    left_out.append(LeftOut(subject.run, "no_plan", NO_PLAN))
+                    left_out.append(UnmeasuredRun(subject.run, "no_plan", NO_PLAN))
                     continue
                 pairings[subject.run], states = pair(
                     model,
@@ -107,9 +107,9 @@ def measure(
                     on_chunk=report,
                 )
             except TooLong as refusal:
-                left_out.append(LeftOut(subject.run, "too_long", str(refusal)))
+                left_out.append(UnmeasuredRun(subject.run, "too_long", str(refusal)))
             except Refused as refusal:
-                left_out.append(LeftOut(subject.run, "unusable", str(refusal)))
+                left_out.append(UnmeasuredRun(subject.run, "unusable", str(refusal)))
             else:
                 tasks[subject.run] = subject.task
                 np.save(Path(folder, f"{subject.run}.npy"), states)
@@ -165,7 +165,7 @@ def _rows(
     return Rows(*map(np.array, zip(*rows, strict=True)))
 
 
-def _why_nothing(left_out: Sequence[LeftOut]) -> str:
+def _why_nothing(left_out: Sequence[UnmeasuredRun]) -> str:
     if not left_out:
         return "There are no runs to measure. Import some first."
     refused = [entry for entry in left_out if entry.cause != "no_plan"]

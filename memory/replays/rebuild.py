@@ -9,8 +9,8 @@ from memory.settings import BEFORE_CHANGES, MemorySettings
 from memory.state.history import History
 from memory.state.pages import RawPage
 from memory.state.requests import (
-    Answer,
     BankAnswer,
+    EngineAnswer,
     InterventionAnswer,
     RecallAnswer,
     RecallRequest,
@@ -24,7 +24,7 @@ JUDGED_REMINDERS = ("selective", BEFORE_CHANGES, "always", "no-bank")
 
 class Exchange(NamedTuple):
     request: Request
-    answer: Answer
+    answer: EngineAnswer
 
 
 def walk(
@@ -75,7 +75,7 @@ def failed_requests(
 def _exchanges(history: History, event: AnyEvent) -> tuple[Exchange, ...]:
     cites, calls = event.cites, event.calls
     request: Request
-    answer: Answer
+    answer: EngineAnswer
     match event:
         case Recall() if event.max_tokens:
             return tuple(_fold(history, event))

@@ -8,7 +8,7 @@ from memory.errors import Refused
 from memory.events import AnyEvent, Failure, Recall
 from memory.llm.faults import Pending
 from memory.paging.blockers import final_answer
-from memory.paging.recall import Question, fold, pages_before, search_pages
+from memory.paging.recall import RecallQuery, fold, pages_before, search_pages
 from memory.progress import Progress, no_progress
 from memory.replays.looking_ahead import LookingAhead
 from memory.settings import MemorySettings
@@ -86,4 +86,4 @@ def ask(
         raise Refused(f"The intent is too long. Keep it to {MAX_INTENT_LENGTH:,} characters.")
     history = History.before(turn, turns, settings, events)
     pages = search_pages(intent, pages_before(history, turn))
-    return fold(history, engine, Question(intent, pages, ASKED_TOKENS))
+    return fold(history, engine, RecallQuery(intent, pages, ASKED_TOKENS))

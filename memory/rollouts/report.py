@@ -8,7 +8,13 @@ from msgspec import Struct
 
 from memory.rollouts.design import Arm
 from memory.rollouts.results import Ending, Result
-from memory.rollouts.statistics import Difference, MeanEstimate, Scores, average, paired_difference
+from memory.rollouts.statistics import (
+    MeanEstimate,
+    PairedDifference,
+    Scores,
+    average,
+    paired_difference,
+)
 
 LENGTHS = {"1–20": 20, "21–40": 40, "41–80": 80, "over 80": float("inf")}
 
@@ -50,7 +56,7 @@ class ArmReport(Struct, frozen=True, kw_only=True):
     """The mean of `groups`, with every group weighted alike."""
     groups: dict[str, float]
     against: str
-    difference: Difference | None
+    difference: PairedDifference | None
     by_length: dict[str, GroupMean]
     at_trigger: AtTrigger | None
     cost: Cost

@@ -22,7 +22,7 @@ class MeanEstimate(Struct, frozen=True):
     tasks: int
 
 
-class Difference(Struct, frozen=True):
+class PairedDifference(Struct, frozen=True):
     mean: float
     interval: tuple[float, float] | None
     """Missing where every pair differs by the same amount, which says nothing about spread."""
@@ -52,7 +52,7 @@ def rate(rewards: Sequence[float]) -> MeanEstimate:
     return MeanEstimate(mean, error, *_exact_interval(mean, count), tasks=1)
 
 
-def paired_difference(scores: Scores, baseline: Scores) -> Difference | None:
+def paired_difference(scores: Scores, baseline: Scores) -> PairedDifference | None:
     """Over the tasks that both have: a t interval, and a two-sided sign-flip test."""
     import numpy as np
     from scipy.stats import permutation_test, t
@@ -71,7 +71,7 @@ def paired_difference(scores: Scores, baseline: Scores) -> Difference | None:
             batch=1_000, random_state=0,
         )  # fmt: skip
         p = float(test.pvalue)
-    return Difference(mean, interval, p, len(gaps))
+    return PairedDifference(mean, interval, p, len(gaps))
 
 
 def fisher_p(successes: int, attempts: int, other_successes: int, other_attempts: int) -> float:

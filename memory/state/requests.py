@@ -108,7 +108,7 @@ class SummaryRequest:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class EngineAnswer:
     cites: tuple[int, ...] = ()
     """The turns that the answer came from. Memory drops any that the request could not know."""
     calls: tuple[ModelCall, ...] = ()
@@ -116,14 +116,14 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class TextAnswer(Answer):
+class TextAnswer(EngineAnswer):
     """A cue or a summary."""
 
     text: str
 
 
 @dataclass(frozen=True)
-class RecallAnswer(Answer):
+class RecallAnswer(EngineAnswer):
     """The last step's text, caveats and passages become the recall's."""
 
     text: str
@@ -132,13 +132,13 @@ class RecallAnswer(Answer):
 
 
 @dataclass(frozen=True)
-class BankAnswer(Answer):
+class BankAnswer(EngineAnswer):
     operations: tuple[BankOperation, ...] = ()
     """Memory gives new entries their ids."""
 
 
 @dataclass(frozen=True)
-class InterventionAnswer(Answer):
+class InterventionAnswer(EngineAnswer):
     text: str | None = None
     """The reminder, or None for silence."""
     forgetting: Forgetting | None = None

@@ -11,7 +11,7 @@ def insert_rows(table: str, columns: str, rows: Iterable[Sequence[Any]]) -> None
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             marks = ", ".join("%s" for _ in columns.split(","))
-            cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows)
+            cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", list(rows))
             return
         statement = f"COPY {table} ({columns}) FROM STDIN"
         with connection.wrap_database_errors, cursor.copy(statement) as copy:

@@ -5,11 +5,11 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from annotation.causes import editing
-from annotation.models import Source
+from annotation.models import CauseSource
 from annotation.selection.filters import MAX_NUMBER, RunFilter
 from memory.store.access import get_project
 from memory.store.models import Project, Role
-from studio.causes.summary import Summary
+from studio.causes.summary import CauseSummary
 from studio.web.api_base import ApiRequest, ApiView, validated
 
 
@@ -23,7 +23,7 @@ class CauseSerializer(serializers.Serializer):
     key = serializers.CharField(help_text="A value for the `cause` filter, as its name is.")
     name = serializers.CharField()
     description = serializers.CharField(allow_blank=True)
-    named_by = serializers.CharField(source="source", help_text=", ".join(Source.values))
+    named_by = serializers.CharField(source="source", help_text=", ".join(CauseSource.values))
     runs = serializers.ListField(child=serializers.IntegerField())
     share = serializers.FloatField(help_text="Of the failures.")
     tasks = serializers.IntegerField()
@@ -73,5 +73,7 @@ class CauseList(ApiView):
         return self._causes(request, project)
 
     def _causes(self, request: ApiRequest, project: Project) -> Response:
-        summary = Summary(request.user, project, RunFilter(request.user, request.GET, project).qs)
+        summary = CauseSummary(
+            request.user, project, RunFilter(request.user, request.GET, project).qs
+        )
         return self.all_of([summary.figures(cause, summary.batches) for cause in summary.causes])

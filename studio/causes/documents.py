@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.template.loader import render_to_string
 from jinja2 import StrictUndefined, Template
 
-from studio.causes.report import Report
+from studio.causes.report import CauseReport
 
 KEY = {
     "Grader": "Read from the grader's own report, with no model involved.",
@@ -28,14 +28,14 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 class Format(NamedTuple):
     media_type: str
-    write: Callable[[Report], str]
+    write: Callable[[CauseReport], str]
 
 
-def as_html(report: Report) -> str:
+def as_html(report: CauseReport) -> str:
     return render_to_string("causes/report.html", {"report": report, "key": KEY})
 
 
-def as_markdown(report: Report) -> str:
+def as_markdown(report: CauseReport) -> str:
     source = Path(__file__).with_name("report.md.jinja").read_text(encoding="utf-8")
     template = Template(
         source,

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from annotation.causes.asking import CLOSING_TURNS, closing_turns
-from annotation.causes.failures import Failure
-from annotation.causes.grouping import Cause, Member
+from annotation.causes.failures import FailedRun
+from annotation.causes.grouping import Cause, CauseMember
 from annotation.causes.likeness import centrality
 from annotation.selection.requests import distinct_requests
 from memory.files.json_values import at, text
@@ -30,7 +30,7 @@ class Line(Struct):
     turn: int | None = None
 
 
-class Example(Struct):
+class CauseExample(Struct):
     run: int
     title: str
     request: str
@@ -40,12 +40,12 @@ class Example(Struct):
     messages: list[Line]
 
 
-def best_members(cause: Cause, count: int) -> list[Member]:
+def best_members(cause: Cause, count: int) -> list[CauseMember]:
     """Confirmed before diagnosed, typical before odd, and each from another task if possible."""
     texts = (m.failure.note_text or _summary(m.failure) for m in cause.members)
     typicality = dict(zip(cause.runs, centrality(list(texts)), strict=True))
 
-    def merit(member: Member) -> tuple[bool, bool, float]:
+    def merit(member: CauseMember) -> tuple[bool, bool, float]:
         return member.is_confirmed, bool(member.failure.note), typicality[member.failure.run]
 
     ranked = sorted(cause.members, key=merit, reverse=True)
@@ -53,12 +53,14 @@ def best_members(cause: Cause, count: int) -> list[Member]:
     return sorted(ranked, key=lambda m: firsts[m.failure.task] != m.failure.run)[:count]
 
 
-def turn_of(failure: Failure) -> int | None:
+def turn_of(failure: FailedRun) -> int | None:
     turns = [note.turn for note in failure.notes] + [failure.reason and failure.reason.turn]
     return next((turn for turn in turns if isinstance(turn, int)), None)
 
 
-def examples_of(members: Sequence[Member], clean: Clean = lambda value: value) -> list[Example]:
+def examples_of(
+    members: Sequence[CauseMember], clean: Clean = lambda value: value
+) -> list[CauseExample]:
     """`clean` gets each text before it is cut short."""
     runs = Run.objects.select_related("project").in_bulk([m.failure.run for m in members])
     requests = distinct_requests(list(runs.values()))
@@ -78,15 +80,15 @@ def examples_of(members: Sequence[Member], clean: Clean = lambda value: value) -
         ]
         request = excerpt(clean(requests[run.pk]), 200)
         statements = list(_statements(run, failure, clean))
-        examples.append(Example(run.pk, str(run), request, turn, statements, messages))
+        examples.append(CauseExample(run.pk, str(run), request, turn, statements, messages))
     return examples
 
 
-def _summary(failure: Failure) -> str:
+def _summary(failure: FailedRun) -> str:
     return failure.reason.summary if failure.reason else ""
 
 
-def _statements(run: Run, failure: Failure, clean: Clean) -> Iterator[Line]:
+def _statements(run: Run, failure: FailedRun, clean: Clean) -> Iterator[Line]:
     if goal := text(at(run.details.values.answer_key, "task", "instruction")):
         yield Line("Answer key", _ends(clean(goal)))
     reasons = sorted(reasons_of(run), key=lambda reason: reason != failure.reason)

@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from annotation.causes import asking, editing
 from annotation.causes.asking import NamedCause
-from annotation.causes.failures import Failure
+from annotation.causes.failures import FailedRun
 from annotation.causes.grouping import Cause, Grouping
-from annotation.models import LabelVersion, Placement, Source
+from annotation.models import CauseSource, LabelVersion, Placement
 from memory.errors import Refused
 from memory.llm.faults import ModelError, Pending
 from memory.progress import Progress
@@ -42,9 +42,9 @@ class Assignment(Struct):
     names_first: bool
 
 
-def unsorted(grouping: Grouping, regroup: bool) -> list[Failure]:
+def unsorted(grouping: Grouping, regroup: bool) -> list[FailedRun]:
     """Those that no edit holds in place and, unless regrouping, that no model has sorted."""
-    settled = (Source.PERSON,) if regroup else (Source.PERSON, Source.MODEL)
+    settled = (CauseSource.PERSON,) if regroup else (CauseSource.PERSON, CauseSource.MODEL)
     return [
         member.failure
         for cause in grouping.causes
@@ -74,7 +74,7 @@ def grouping_job(
         runs,
         [(note.label, note.version) for its in notes for note in its],
         {cause.key: NamedCause(cause.name, cause.row.description) for cause in known},
-        names_first=regroup or not any(cause.row.source == Source.MODEL for cause in known),
+        names_first=regroup or not any(cause.row.source == CauseSource.MODEL for cause in known),
     )
     title = f"Group {counted(len(runs), 'failure')} with {model_spec(model).model}"
     parameters = {"model": model, **msgspec.to_builtins(assignment)}
@@ -83,8 +83,8 @@ def grouping_job(
 
 
 def _stays(cause: Cause, regroup: bool) -> bool:
-    is_edited = cause.row.edited or any(m.source == Source.PERSON for m in cause.members)
-    return is_edited or (cause.row.source == Source.MODEL and not regroup)
+    is_edited = cause.row.edited or any(m.source == CauseSource.PERSON for m in cause.members)
+    return is_edited or (cause.row.source == CauseSource.MODEL and not regroup)
 
 
 @calls_models
@@ -134,10 +134,10 @@ class _Work:
             described = {"description": cause.description, "described_by": f"Model {credit}"}
             rows.append(
                 named.get(cause.name.casefold())
-                or editing.new_cause(project, cause.name, Source.MODEL, credit, **described)
+                or editing.new_cause(project, cause.name, CauseSource.MODEL, credit, **described)
             )
         placements = [
-            Placement(run_id=run, cause=row, source=Source.MODEL, credit=credit)
+            Placement(run_id=run, cause=row, source=CauseSource.MODEL, credit=credit)
             for run, choice in self.choices.items()
             if run in loose and choice is not None and (row := rows[choice])
         ]

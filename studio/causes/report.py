@@ -11,8 +11,8 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 from msgspec import Struct
 
-from annotation.causes.failures import Failure
-from annotation.causes.grouping import Cause, Member
+from annotation.causes.failures import FailedRun
+from annotation.causes.grouping import Cause, CauseMember
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
 from memory.scrubbing.scrubber import Scrubber
@@ -21,8 +21,8 @@ from memory.store.id_lists import as_subquery
 from memory.store.models import Project, Run
 from memory.store.turns import load_turns
 from memory.text.prose import counted, excerpt, listed
-from studio.causes.examples import Example, Line, best_members, examples_of
-from studio.causes.summary import BatchTotal, CauseFigures, Summary
+from studio.causes.examples import CauseExample, Line, best_members, examples_of
+from studio.causes.summary import BatchTotal, CauseFigures, CauseSummary
 
 WRITTEN_UP = 25
 """Smaller causes than these have only their line in the table."""
@@ -33,7 +33,7 @@ class Section(Struct):
     cause: CauseFigures
     traits: list[Line]
     tasks: str
-    examples: list[Example]
+    examples: list[CauseExample]
 
 
 class InvalidRuns(Struct):
@@ -42,7 +42,7 @@ class InvalidRuns(Struct):
     tasks: str
 
 
-class Report(Struct):
+class CauseReport(Struct):
     project: str
     day: date
     scope: list[str]
@@ -57,9 +57,9 @@ class Report(Struct):
         return max((cause.share for cause in self.causes), default=1)
 
 
-def build_report(user: User, project: Project, listing: Listing) -> Report:
+def build_report(user: User, project: Project, listing: Listing) -> CauseReport:
     """Scrubbed of credentials and e-mail addresses, as an export is."""
-    summary = Summary(user, project, listing.filter.qs)
+    summary = CauseSummary(user, project, listing.filter.qs)
     figures = [summary.figures(cause, summary.compared_batches) for cause in summary.causes]
     chosen = {cause: _examples(cause) for cause in summary.causes[:WRITTEN_UP]}
     quoted = [member.failure for members in chosen.values() for member in members]
@@ -75,7 +75,7 @@ def build_report(user: User, project: Project, listing: Listing) -> Report:
         )
         for (cause, members), its_figures in zip(chosen.items(), figures, strict=False)
     ]
-    report = Report(
+    report = CauseReport(
         project.name,
         timezone.now().date(),
         list(_scope(summary, listing)),
@@ -87,15 +87,15 @@ def build_report(user: User, project: Project, listing: Listing) -> Report:
     )
     plain = msgspec.to_builtins(report)
     scrubber.search(_strings(plain))
-    return msgspec.convert(scrubber.clean(plain), Report)
+    return msgspec.convert(scrubber.clean(plain), CauseReport)
 
 
-def _examples(cause: Cause) -> list[Member]:
+def _examples(cause: Cause) -> list[CauseMember]:
     size = len(cause.members)
     return best_members(cause, 3 if size >= 10 else 2 if size >= 4 else 1)
 
 
-def _texts(failures: list[Failure]) -> Iterator[str]:
+def _texts(failures: list[FailedRun]) -> Iterator[str]:
     """All of each run: a password is known by words that the report may not quote."""
     for run in Run.objects.filter(pk__in=as_subquery(failure.run for failure in failures)):
         yield from (turn.text for turn in load_turns(run))
@@ -111,7 +111,7 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(item)
 
 
-def _scope(summary: Summary, listing: Listing) -> Iterator[str]:
+def _scope(summary: CauseSummary, listing: Listing) -> Iterator[str]:
     pairs = summary.runs.values_list("agent", "model").distinct().order_by("agent", "model")
     if agents := [name for pair in pairs[:6] if (name := " with ".join(filter(None, pair)))]:
         yield f"Agent: {', '.join(agents[:5])}{' and others' if agents[5:] else ''}"
@@ -122,7 +122,7 @@ def _scope(summary: Summary, listing: Listing) -> Iterator[str]:
         yield "Synthetic runs"
 
 
-def _overview(summary: Summary) -> Iterator[str]:
+def _overview(summary: CauseSummary) -> Iterator[str]:
     totals, failures, causes = summary.totals, summary.failures, summary.causes
     graded = failures + totals["passed"]
     if graded:
@@ -158,7 +158,7 @@ def _overview(summary: Summary) -> Iterator[str]:
         yield "This was written during a blind review, without the labels and edits that it hides."
 
 
-def _invalid(summary: Summary) -> list[InvalidRuns]:
+def _invalid(summary: CauseSummary) -> list[InvalidRuns]:
     groups = defaultdict(list)
     for run in summary.runs.exclude(invalid="").order_by("pk"):
         groups[run.invalid.partition(": ")[0]].append(run)

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from annotation.causes.grouping import Cause, Grouping, by_size
 from annotation.labels.categories import category_titles
-from annotation.models import Source
+from annotation.models import CauseSource
 from memory.findings import DETECTORS
 from memory.grades.grade import group_title
 from memory.store.id_lists import as_subquery
@@ -24,10 +24,10 @@ BATCHES_SHOWN = 6
 COMMON = 1 / 3
 """The least share of a cause's runs in which a trait is worth telling."""
 _SORTERS = {
-    Source.GRADE: "the grader's reason",
-    Source.LIKENESS: "likeness",
-    Source.MODEL: "model",
-    Source.PERSON: "reviewer",
+    CauseSource.GRADE: "the grader's reason",
+    CauseSource.LIKENESS: "likeness",
+    CauseSource.MODEL: "model",
+    CauseSource.PERSON: "reviewer",
 }
 
 
@@ -64,7 +64,7 @@ class Trait(NamedTuple):
     text: str
 
 
-class Summary:
+class CauseSummary:
     """The project's causes, narrowed to `runs`, which have passed the access check."""
 
     def __init__(self, user: User, project: Project, runs: QuerySet[Run]) -> None:
@@ -99,7 +99,7 @@ class Summary:
     def figures(self, cause: Cause, batches: Iterable[BatchTotal]) -> CauseFigures:
         runs, members = cause.runs, cause.members
         counts = Counter(name for run in runs for name in self._batches_of.get(run, ()))
-        sorters = Counter(f"{_SORTERS[Source(m.source)]} {m.credit}".strip() for m in members)
+        sorters = Counter(f"{_SORTERS[CauseSource(m.source)]} {m.credit}".strip() for m in members)
         return CauseFigures(
             cause.key,
             cause.name,
@@ -202,7 +202,7 @@ def _of_grades(cause: Cause, runs: QuerySet[Run]) -> Iterator[Trait]:
         yield Trait("Log", f"The agent was shown the failing test's name in {seen} runs.")
     stored = StoredReason.objects.filter(run__in=runs).values_list("group", "run").distinct()
     groups = Counter(group_title(group) for group, _ in stored)
-    if cause.row.source == Source.GRADE and len({reason.group for reason in reasons}) == 1:
+    if cause.row.source == CauseSource.GRADE and len({reason.group for reason in reasons}) == 1:
         del groups[group_title(reasons[0].group)]
         if text := _counts(groups, size, COMMON):
             yield Trait("Grader", f"Also: {text}.")

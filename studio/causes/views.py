@@ -22,7 +22,7 @@ from studio.causes import jobs
 from studio.causes.documents import FORMATS
 from studio.causes.examples import best_members, examples_of, turn_of
 from studio.causes.report import build_report
-from studio.causes.summary import Summary
+from studio.causes.summary import CauseSummary
 from studio.jobs.queue import start
 from studio.llm.forms import ModelChoiceForm
 from studio.llm.specs import file_model, model_spec
@@ -47,7 +47,7 @@ def cause_list(request: Request, project_name: str) -> HttpResponse:
         start(job)
         return redirect("causes", project.slug)
     listing = Listing(user, project, request.GET)
-    summary = Summary(user, project, listing.filter.qs)
+    summary = CauseSummary(user, project, listing.filter.qs)
     figures = [summary.figures(cause, summary.compared_batches) for cause in summary.causes]
     spec = model_spec(file_model(project))
     new, loose = (len(jobs.unsorted(summary.grouping, regroup)) for regroup in (False, True))
@@ -73,7 +73,7 @@ def cause_list(request: Request, project_name: str) -> HttpResponse:
 
 def cause_page(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
-    summary = Summary(request.user, project, project.runs.all())
+    summary = CauseSummary(request.user, project, project.runs.all())
     cause = summary.grouping.get(request.GET.get("cause", ""))
     page = paginate(request, cause.members)
     runs = project.runs.in_bulk([member.failure.run for member in page])

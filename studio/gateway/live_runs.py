@@ -11,7 +11,7 @@ from annotation.models import Label
 from memory.errors import NotFound
 from memory.store.models import Project
 from studio.gateway.models import LiveRun
-from studio.gateway.protocol.conversations import Conversation, Fit, Match, matches
+from studio.gateway.protocol.conversations import Conversation, ConversationMatch, Fit, matches
 from studio.gateway.protocol.request import AgentRequest, meaning_of
 
 MAX_COMPARED = 100
@@ -20,7 +20,7 @@ RECENT = timedelta(hours=1)
 
 class Lookup(NamedTuple):
     live: LiveRun | None
-    match: Match
+    match: ConversationMatch
     others: list[LiveRun]
     """The runs that the request was compared with, the most recently active first."""
 
@@ -46,7 +46,7 @@ def _best(lives: list[LiveRun], request: AgentRequest) -> Lookup:
     for live, match in sorted(fitting, key=lambda pair: -pair[1].fit):
         if match.fit and not (_replaces_ending(live, match, request) and _is_reviewed(live)):
             return Lookup(live, match, lives)
-    return Lookup(None, Match(Fit.NONE), lives)
+    return Lookup(None, ConversationMatch(Fit.NONE), lives)
 
 
 def _conversation(live: LiveRun) -> Conversation:
@@ -58,7 +58,7 @@ def _is_graded(live: LiveRun) -> bool:
     return live.finished or live.run.outcome != "unknown"
 
 
-def _replaces_ending(live: LiveRun, match: Match, request: AgentRequest) -> bool:
+def _replaces_ending(live: LiveRun, match: ConversationMatch, request: AgentRequest) -> bool:
     latest = live.latest
     if match.takes_back or not latest.samples:
         return match.takes_back

@@ -38,13 +38,13 @@ TRACES_LOOKED_AT = 5
 logger = logging.getLogger(__name__)
 
 
-class Receipt(NamedTuple):
+class SpanReceipt(NamedTuple):
     invalid: int
     """How many spans had no valid ids."""
     warning: str
 
 
-def receive_spans(user: User, project: Project, spans: Iterable[Span]) -> Receipt:
+def receive_spans(user: User, project: Project, spans: Iterable[Span]) -> SpanReceipt:
     """Commit the spans, and bring their runs up to date."""
     by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
     invalid, warning = 0, ""
@@ -68,7 +68,7 @@ def receive_spans(user: User, project: Project, spans: Iterable[Span]) -> Receip
                 warning = _why_no_run(trace)
     if warning:
         logger.warning("A trace sent to %s gave no run. %s", project.slug, warning)
-    return Receipt(invalid, warning)
+    return SpanReceipt(invalid, warning)
 
 
 def _add_spans(project: Project, trace_id: str, spans: dict[str, Span]) -> Trace | None:

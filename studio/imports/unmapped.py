@@ -59,17 +59,17 @@ def keep_unmapped(
     return list(kept.values())
 
 
-class Preview(NamedTuple):
+class MappingPreview(NamedTuple):
     found: list[Found]
     problems: list[Rejected | Skipped]
 
 
-def preview(original: SourceFile, member: str, text: str) -> Preview:
+def preview(original: SourceFile, member: str, text: str) -> MappingPreview:
     mapping = parse_mapping(storable(text))
     with _opened(original, member) as source:
         first = list(islice(read_sources([source], mappings=[mapping]), PREVIEWED_RUNS))
     found = [result for result in first if isinstance(result, Found)]
-    return Preview(found, [result for result in first if not isinstance(result, Found)])
+    return MappingPreview(found, [result for result in first if not isinstance(result, Found)])
 
 
 def first_records(original: SourceFile, member: str) -> list[Any]:

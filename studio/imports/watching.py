@@ -31,7 +31,7 @@ NEVER_LOGS = (
 log = logging.getLogger(__name__)
 
 
-class Watcher:
+class FolderWatcher:
     """Makes one job at a time, so that changes pile up, and not jobs, when imports lag."""
 
     def __init__(self, path: Path, first: Job) -> None:
@@ -128,7 +128,7 @@ class Watcher:
                         yield path
 
 
-def watch_all(watchers: list[Watcher]) -> None:
+def watch_all(watchers: list[FolderWatcher]) -> None:
     """Returns only if one of them fails, so that `serve` never just seems to be watching."""
     with ThreadPoolExecutor(len(watchers)) as pool:
         stop = threading.Event()

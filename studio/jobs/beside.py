@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from memory.cores import usable_cores
 from memory.errors import Refused
 from memory.progress import Progress
 from studio.jobs.models import Job
+from studio.system.cores import usable_cores
 
 Item = TypeVar("Item")
 
@@ -68,7 +68,7 @@ def generate_for(asker: socket.socket) -> None:
     generate, job, tempfile.tempdir = pickle.load(asker.makefile("rb"))
     watcher = threading.Thread(target=_end_with, args=(asker,), daemon=True)
     watcher.start()
-    outbox, reported_at = _Outbox(asker), 0.0
+    outbox, reported_at = _ResultQueue(asker), 0.0
 
     def report(done: int, total: int | None = None, note: str = "") -> None:
         nonlocal reported_at
@@ -92,7 +92,7 @@ def _end_with(asker: socket.socket) -> None:
     os._exit(0)
 
 
-class _Outbox:
+class _ResultQueue:
     """A socket holds too little for the generator to get ahead, so a thread does the sending."""
 
     def __init__(self, receiver: socket.socket) -> None:

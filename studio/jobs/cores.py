@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 
 from django import db
 
-from memory.cores import usable_cores
 from studio.jobs.beside import use_fork_server
 from studio.jobs.models import Job
 from studio.jobs.processes import JobProcesses
 from studio.jobs.running import claim, function_of
 from studio.jobs.watching import run_in_process
+from studio.system.cores import usable_cores
 
 COMPUTING = ("replays.replay_runs", "grades.refresh_runs")
 """The parts that only compute. Those that call a model share its limits within one process."""

@@ -41,7 +41,7 @@ class Share(NamedTuple):
         return self.part / self.total if self.total else 0.0
 
 
-class Answer(NamedTuple):
+class MemoryVerdict(NamedTuple):
     verdict: Literal["yes", "partly", "no", "unknown"]
     headline: str
     reason: str
@@ -121,9 +121,9 @@ def marked_pivots(project: Project, labels: QuerySet[Label]) -> MarkedPivots:
     )
 
 
-def answer(losses: Losses, pivots: MarkedPivots) -> Answer:
+def answer(losses: Losses, pivots: MarkedPivots) -> MemoryVerdict:
     if not losses.runs:
-        return Answer("no", "No", "There is no failed or ungraded run here to explain.")
+        return MemoryVerdict("no", "No", "There is no failed or ungraded run here to explain.")
     runs = counted(losses.runs, "failed or ungraded run")
     needed = losses.needed / losses.runs
     enough = pivots.by_memory.total >= LEAST_PIVOTS
@@ -138,20 +138,20 @@ def answer(losses: Losses, pivots: MarkedPivots) -> Answer:
         marked = f"{pivots.by_memory.part:,} of {pivots.by_memory.total:,} pivots"
         reason += f" Reviewers put {marked} down to forgetting."
     if enough and forgot < FEW and needed >= FEW:
-        return Answer("partly", "It forgets, but that is seldom why it fails", reason)
+        return MemoryVerdict("partly", "It forgets, but that is seldom why it fails", reason)
     if needed >= MOST or (forgot >= MOST and pivots.evidence_dropped.fraction >= MOST):
-        return Answer("yes", "Yes, probably", reason)
+        return MemoryVerdict("yes", "Yes, probably", reason)
     if forgot >= MOST:
         advice = " A reminder may help where a longer context would not."
-        return Answer("partly", "Partly: it overlooks what it was told", reason + advice)
+        return MemoryVerdict("partly", "Partly: it overlooks what it was told", reason + advice)
     if needed >= FEW or forgot >= 2 * FEW:
-        return Answer("partly", "In some runs", reason)
+        return MemoryVerdict("partly", "In some runs", reason)
     if max(losses.unknown, losses.unchecked) / losses.runs >= FEW:
-        return Answer("unknown", "Not known", reason)
-    return Answer("no", "Seldom" if losses.needed else "No", reason)
+        return MemoryVerdict("unknown", "Not known", reason)
+    return MemoryVerdict("no", "Seldom" if losses.needed else "No", reason)
 
 
-def with_tests(found: Answer, totals: Sequence[TotalsTable]) -> Answer:
+def with_tests(found: MemoryVerdict, totals: Sequence[TotalsTable]) -> MemoryVerdict:
     """Adds what the pivot tests of the most tested model show. Drafts do not count."""
     wholes = (table.whole for table in totals if table.whole and not table.are_drafts)
     total = max(wholes, key=lambda whole: whole.pivots, default=None)
@@ -160,7 +160,7 @@ def with_tests(found: Answer, totals: Sequence[TotalsTable]) -> Answer:
     reason = f"{found.reason} A reminder helped at {total.helped:,} of {total.pivots:,} pivots."
     gain = total.with_reminder.mean - total.without_reminder.mean
     if found.verdict in ("no", "unknown") and gain >= 2 * FEW:
-        return Answer("partly", "Partly: it does better when reminded", reason)
+        return MemoryVerdict("partly", "Partly: it does better when reminded", reason)
     return found._replace(reason=reason)
 
 

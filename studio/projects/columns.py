@@ -10,7 +10,7 @@ from django.db.models import Count
 from annotation.diagnoses.drafts import is_draft
 from annotation.kinds import NoPivot, Pivot
 from annotation.labels.access import labels_for
-from annotation.models import Answer, Source
+from annotation.models import Answer, CauseSource
 from annotation.questions.standing import answers_on
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
@@ -56,7 +56,7 @@ def _causes(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
         pk: [Cell(cause.name, f"{cause.name}\n{cause.named_by}")] for pk, cause in causes.items()
     }
     # Room is short, and a cause that is named for the reason only repeats the next column.
-    if "cause" in listing.chosen or any(c.row.source != Source.GRADE for c in causes.values()):
+    if "cause" in listing.chosen or any(c.row.source != CauseSource.GRADE for c in causes.values()):
         yield Column("Cause", cells, "wide")
 
 

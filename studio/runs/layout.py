@@ -10,7 +10,7 @@ from memory.transcript import Message, ToolCall, Turn
 from studio.runs.arguments import EDIT_PAIRS, command_of, file_of
 from studio.runs.rendering.blocks import ASIDE, PROSE, Renderer, Shown
 from studio.runs.rendering.code import language_of
-from studio.runs.rendering.spans import Pattern, Span
+from studio.runs.rendering.spans import Pattern, StyledText
 
 INLINE_ARGUMENT = 100
 STACKED_FROM = 120
@@ -137,7 +137,7 @@ def _take_edits(
 ) -> Iterator[tuple[str, Shown]]:
     """Diffs for the arguments that replace one text with another. Those leave `values`."""
     if pair := _edit_pair(values):
-        old, new = (Span(values.pop(name), starts[name] + 1) for name in pair)
+        old, new = (StyledText(values.pop(name), starts[name] + 1) for name in pair)
         yield " → ".join(pair), renderer.edit(old, new)
     edits = values.get("edits")
     if not isinstance(edits, list) or not 0 < len(edits) <= CALLS_SHOWN:

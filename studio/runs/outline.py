@@ -20,7 +20,7 @@ _CHANGE_OF_FOLDER = re.compile(r"\s*cd \S{1,300} *(?:&&|;)")
 _FOLDERS = re.compile(r"(?<![^\s'\"=])[.~]?/?(?:[\w.-]{1,60}/){1,12}(?=[\w.-])")
 
 
-class Step(NamedTuple):
+class OutlineStep(NamedTuple):
     """Adjacent turns with equal steps are one line."""
 
     tool: str
@@ -33,7 +33,7 @@ class Step(NamedTuple):
 class OutlineLine:
     first: int
     last: int
-    step: Step
+    step: OutlineStep
     detail: str
     after_compaction: bool
     children: list[Run]
@@ -50,7 +50,7 @@ def outline(run: Run, first: int, last: int) -> Iterator[OutlineLine]:
     for child in run.children.exclude(parent_call_id="").order_by("pk"):
         children[child.parent_call_id].append(child)
 
-    def sections() -> Iterator[tuple[tuple[Step, int], Turn]]:
+    def sections() -> Iterator[tuple[tuple[OutlineStep, int], Turn]]:
         section = 0
         for turn in load_turns(run, first, last):
             section += turn.number in compactions
@@ -69,17 +69,17 @@ def outline(run: Run, first: int, last: int) -> Iterator[OutlineLine]:
         )
 
 
-def _step(turn: Turn) -> Step:
+def _step(turn: Turn) -> OutlineStep:
     if not turn.number:
-        return Step("", "The task")
+        return OutlineStep("", "The task")
     if not turn.tool_calls:
         reply = turn.messages[0]
         said = _short(reply.content or reply.reasoning).strip("#* ") or "(empty)"
-        return Step(reply.speaker, said, turn.has_error, turn.is_rewound)
+        return OutlineStep(reply.speaker, said, turn.has_error, turn.is_rewound)
     tools = dict.fromkeys(map(_verb, turn.tool_calls))
     subjects = dict.fromkeys(filter(None, map(_subject, turn.tool_calls)))
     tool = "$" if all(map(_is_shell, turn.tool_calls)) else _short(", ".join(tools))
-    return Step(tool, _short(", ".join(subjects)), turn.has_error, turn.is_rewound)
+    return OutlineStep(tool, _short(", ".join(subjects)), turn.has_error, turn.is_rewound)
 
 
 def _is_shell(call: ToolCall) -> bool:

@@ -15,7 +15,6 @@ from typing import NoReturn
 from django import db
 from django.utils import timezone
 
-from memory.cores import usable_cores
 from memory.llm.slots import share_slots
 from studio.jobs import broker, queue
 from studio.jobs.models import HEARTBEAT, LEASE, Worker
@@ -25,6 +24,7 @@ from studio.jobs.running import claim, worker_name
 from studio.jobs.watching import run_in_process
 from studio.serving.scratch import use_scratch_folder
 from studio.serving.supervisor import STOP_SIGNALS
+from studio.system.cores import usable_cores
 from studio.system.startup import importing
 
 DEFAULT_CONCURRENCY = max(4, usable_cores())

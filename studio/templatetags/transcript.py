@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString
 from memory.findings import DETECTORS
 from memory.store.saving import REQUEST_LENGTH
 from studio.runs import layout
-from studio.runs.rendering.spans import Span, to_html
+from studio.runs.rendering.spans import StyledText, to_html
 
 MAX_MARKS = 60
 _CITATION_OR_CODE = re.compile(r"\b[Tt]urn (?P<turn>\d{1,7})\b|`(?P<code>[^`\n]{1,200})`")
@@ -28,7 +28,7 @@ register.simple_tag(layout.readable)
 @register.filter
 def marked(text: str, pattern: re.Pattern[str] | None = None) -> SafeString:
     """Plain text with the pattern's matches highlighted."""
-    return SafeString(to_html([Span(text, 0)], pattern))
+    return SafeString(to_html([StyledText(text, 0)], pattern))
 
 
 @register.filter

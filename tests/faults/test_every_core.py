@@ -8,7 +8,7 @@ import zipfile
 import psutil
 import pytest
 
-from memory.cores import usable_cores
+from studio.system.cores import usable_cores
 from tests.support.bookings import booking_steps, chat_record
 from tests.support.faults import assert_all_stop, sql, value
 from tests.support.installation import installed, wait_for

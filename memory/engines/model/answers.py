@@ -10,7 +10,13 @@ from typing import Any, get_args
 
 from memory.events import BankOperation, Caveat, Forgetting
 from memory.llm.faults import ModelError
-from memory.state.requests import Answer, BankAnswer, InterventionAnswer, RecallAnswer, TextAnswer
+from memory.state.requests import (
+    BankAnswer,
+    EngineAnswer,
+    InterventionAnswer,
+    RecallAnswer,
+    TextAnswer,
+)
 from memory.transcript import ToolCall
 
 SILENCE = "<no_intervention/>"
@@ -29,7 +35,7 @@ _ATTRIBUTE = re.compile(r"""(\w{1,20})\s*=\s*(?:"([^"]*)"|'([^']*)'|(\w+))""")
 _WRAPPER = re.compile(r"<(page|draft|summary|cue|answer)>(.*?)(?:</\1>)?", re.DOTALL | re.I)
 
 
-def write_reply(answer: Answer) -> str:
+def write_reply(answer: EngineAnswer) -> str:
     match answer:
         case RecallAnswer():
             return write_recall(answer.text, answer.caveats)

@@ -11,10 +11,10 @@ from memory.engines.model.prompts import prompt_for, prompt_hash, template_for
 from memory.events import BankOperation, ModelCall
 from memory.llm.client import ChatClient, ModelError, Reply
 from memory.state.requests import (
-    Answer,
     BankAnswer,
     BankRequest,
     CueRequest,
+    EngineAnswer,
     EngineError,
     InterventionAnswer,
     InterventionRequest,
@@ -26,7 +26,7 @@ from memory.state.requests import (
 )
 from memory.transcript import Message
 
-A = TypeVar("A", bound=Answer)
+A = TypeVar("A", bound=EngineAnswer)
 
 BANK_TOKENS = 800
 BANK_STEP_TOKENS = 2_000

@@ -42,13 +42,15 @@ class Conversation(NamedTuple):
     is_recent: bool
 
 
-class Match(NamedTuple):
+class ConversationMatch(NamedTuple):
     fit: Fit
     takes_back: bool = False
     """The run must return to its checkpoint first."""
 
 
-def matches(conversations: Sequence[Conversation], request: AgentRequest) -> list[Match]:
+def matches(
+    conversations: Sequence[Conversation], request: AgentRequest
+) -> list[ConversationMatch]:
     """How the request fits each conversation. They come with the most recently active first."""
     found = []
     summaries: list[str] = []
@@ -61,7 +63,9 @@ def matches(conversations: Sequence[Conversation], request: AgentRequest) -> lis
     return found
 
 
-def _match(conversation: Conversation, request: AgentRequest, summaries: list[str]) -> Match:
+def _match(
+    conversation: Conversation, request: AgentRequest, summaries: list[str]
+) -> ConversationMatch:
     ledger, latest = conversation.ledger, conversation.latest
     if (sample := latest.taken_by(request)) and sample is not latest.samples[0]:
         ledger = ledger.until(latest.position).then(sample.ledger)
@@ -71,31 +75,31 @@ def _match(conversation: Conversation, request: AgentRequest, summaries: list[st
     later_replies = request.roles[shared:].count("assistant")
 
     if shared == len(old) > asked:
-        return Match(Fit.EXTENSION)
+        return ConversationMatch(Fit.EXTENSION)
     if conversation.is_finished or _is_side_call(ledger, request):
-        return Match(Fit.NONE)
+        return ConversationMatch(Fit.NONE)
     # A side call may open as the agent did, but it comes without the agent's tools.
     is_like_agent = bool(request.tools) or not ledger.has_tools or later_replies > 0
     if shared >= asked and later_replies <= 1:
         # An opening request that comes again much later is a new attempt, not another sample.
         is_timely = conversation.is_recent or "assistant" in request.roles[:asked]
-        return Match(Fit.SAME_REQUEST if is_timely and is_like_agent else Fit.NONE)
+        return ConversationMatch(Fit.SAME_REQUEST if is_timely and is_like_agent else Fit.NONE)
     if _keeps_latest(old, new, shared, request):
-        return Match(Fit.REWRITE)
+        return ConversationMatch(Fit.REWRITE)
     if latest.checkpoint and _returns_to(latest.checkpoint.ledger, new, request):
-        return Match(Fit.RETURN, takes_back=True)
+        return ConversationMatch(Fit.RETURN, takes_back=True)
     if not (conversation.is_recent and is_like_agent):
-        return Match(Fit.NONE)
+        return ConversationMatch(Fit.NONE)
 
     if ledger.instructions == instructions_of(request) and (ledger.instructions or request.tools):
         # Claude Code and Codex ask for their summary at the end of the conversation itself.
         if latest.checkpoint and sample and _quotes(request, shared, [sample.reply.content]):
-            return Match(Fit.SUMMARY, takes_back=not sample.reply.tool_calls)
+            return ConversationMatch(Fit.SUMMARY, takes_back=not sample.reply.tool_calls)
         if _quotes(request, shared, summaries):
-            return Match(Fit.SUMMARY)
+            return ConversationMatch(Fit.SUMMARY)
     keeps_opening = 0 < shared < len(old) and ledger.held[shared].role == "assistant"
     is_summary = keeps_opening and shared < len(new) and "assistant" not in request.roles
-    return Match(Fit.SUMMARY if is_summary else Fit.NONE)
+    return ConversationMatch(Fit.SUMMARY if is_summary else Fit.NONE)
 
 
 def _is_side_call(ledger: Ledger, request: AgentRequest) -> bool:

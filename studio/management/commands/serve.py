@@ -12,7 +12,7 @@ from memory.errors import Refused
 from memory.store.projects import ensure_project
 from studio.accounts.credentials import local_owner, sign_in_url
 from studio.imports.enqueue import import_job
-from studio.imports.watching import Watcher, watch_all
+from studio.imports.watching import FolderWatcher, watch_all
 from studio.jobs.queue import start
 from studio.management import base
 from studio.serving import address
@@ -67,7 +67,9 @@ class Command(base.Command):
             for job in jobs:
                 start(job)
             if options["watch"]:
-                watchers = [Watcher(p.resolve(), job) for p, job in zip(paths, jobs, strict=True)]
+                watchers = [
+                    FolderWatcher(p.resolve(), job) for p, job in zip(paths, jobs, strict=True)
+                ]
                 children.start("watcher", partial(watch_all, watchers))
             if not options["no_browser"]:
                 # It gets a link of its own, so that the printed one still works.

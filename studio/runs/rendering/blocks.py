@@ -10,13 +10,26 @@ from django.utils.safestring import SafeString
 from studio.runs.rendering import code, diffs, terminal
 from studio.runs.rendering.folding import fold_json
 from studio.runs.rendering.markdown import markdown_html
-from studio.runs.rendering.spans import Pattern, Room, Span, clip, clip_middle, clip_spans, to_html
+from studio.runs.rendering.spans import (
+    Pattern,
+    RenderLimit,
+    StyledText,
+    clip,
+    clip_middle,
+    clip_spans,
+    to_html,
+)
 from studio.runs.rendering.wrappers import Field, unwrapped
 
 MAX_SHOWN = 200_000
 """Even an opened message stops here, since a browser lays out megabytes of text slowly."""
-PROSE, ASIDE, OUTPUT, CODE = Room(24, 2_400), Room(5, 500), Room(8, 900), Room(14, 1_200)
-OPENED = Room(MAX_SHOWN, MAX_SHOWN)
+PROSE, ASIDE, OUTPUT, CODE = (
+    RenderLimit(24, 2_400),
+    RenderLimit(5, 500),
+    RenderLimit(8, 900),
+    RenderLimit(14, 1_200),
+)
+OPENED = RenderLimit(MAX_SHOWN, MAX_SHOWN)
 
 _NUMBERED_LINE = re.compile(r"^ {0,8}\d{1,7}[\t→:]", re.MULTILINE)
 
@@ -41,7 +54,7 @@ class Renderer:
     pattern: Pattern = None
     is_failure: bool = False
 
-    def prose(self, text: str, room: Room = PROSE) -> Shown:
+    def prose(self, text: str, room: RenderLimit = PROSE) -> Shown:
         if self.raw:
             return self._literal(text, 0, room)
         start = text[:MAX_SHOWN]
@@ -50,10 +63,12 @@ class Renderer:
         kept = clip(text, OPENED if self.opened else room)
         html = markdown_html(kept, self.pattern)
         if html is None:
-            return Shown([self._block("prose", [Span(kept, 0)])], len(text) - len(kept))
+            return Shown([self._block("prose", [StyledText(kept, 0)])], len(text) - len(kept))
         return Shown([Block("markdown", SafeString(html))], len(text) - len(kept))
 
-    def output(self, text: str, at: int = 0, language: str = "", room: Room = OUTPUT) -> Shown:
+    def output(
+        self, text: str, at: int = 0, language: str = "", room: RenderLimit = OUTPUT
+    ) -> Shown:
         """`language` is that of the file whose numbered lines the text may hold."""
         if self.raw:
             return self._literal(text, at, room)
@@ -76,14 +91,16 @@ class Renderer:
         spans = diffs.patch(kept, at) if is_patch else code.highlighted(kept, at, language)
         return Shown([self._block("code", spans)], len(text) - len(kept))
 
-    def edit(self, old: Span, new: Span) -> Shown:
+    def edit(self, old: StyledText, new: StyledText) -> Shown:
         sides = [side._replace(text=side.text[:MAX_SHOWN]) for side in (old, new)]
         lines = list(diffs.edit(*sides, whole=self.opened))
         spans, cut = clip_spans(lines, OPENED if self.opened else PROSE)
         beyond = sum(max(0, len(side.text) - MAX_SHOWN) for side in (old, new))
         return Shown([self._block("code", spans)], cut + beyond)
 
-    def _output(self, text: str, at: int, language: str, room: Room) -> tuple[list[Span], int]:
+    def _output(
+        self, text: str, at: int, language: str, room: RenderLimit
+    ) -> tuple[list[StyledText], int]:
         room = OPENED if self.opened else room
         is_patch = diffs.is_patch(text) and "\x1b" not in text
         cut = clip_middle if self.is_failure and not self.opened else clip_spans
@@ -91,7 +108,7 @@ class Renderer:
             return cut(list(terminal.screen(text, at)), room)
         folded = fold_json(text)
         if self.is_failure and folded is text and not is_patch:
-            return cut([Span(text, at)], room)
+            return cut([StyledText(text, at)], room)
         kept = clip(folded, room)
         if folded is not text:
             spans = code.highlighted(kept, at, "json")
@@ -99,14 +116,17 @@ class Renderer:
             spans = diffs.patch(kept, at)
         elif language and (numbered := _NUMBERED_LINE.search(kept)):
             start = numbered.start()
-            spans = [Span(kept[:start], at), *code.highlighted(kept[start:], at + start, language)]
+            spans = [
+                StyledText(kept[:start], at),
+                *code.highlighted(kept[start:], at + start, language),
+            ]
         else:
-            spans = [Span(kept, at)]
+            spans = [StyledText(kept, at)]
         return spans, len(folded) - len(kept)
 
-    def _literal(self, text: str, at: int, room: Room) -> Shown:
+    def _literal(self, text: str, at: int, room: RenderLimit) -> Shown:
         kept = clip(text, OPENED if self.opened else room)
-        return Shown([self._block("code", [Span(kept, at)])], len(text) - len(kept))
+        return Shown([self._block("code", [StyledText(kept, at)])], len(text) - len(kept))
 
-    def _block(self, style: str, spans: Sequence[Span], label: str = "") -> Block:
+    def _block(self, style: str, spans: Sequence[StyledText], label: str = "") -> Block:
         return Block(style, SafeString(to_html(spans, self.pattern)), label)

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
 
-from studio.runs.rendering.spans import Span
+from studio.runs.rendering.spans import StyledText
 
 MAX_HIGHLIGHTED = 12_000
 LONGEST_LINE = 400
@@ -45,11 +45,11 @@ def language_of(path: str) -> str:
     return PurePosixPath(path).suffix[1:]
 
 
-def highlighted(text: str, at: int, language: str) -> list[Span]:
+def highlighted(text: str, at: int, language: str) -> list[StyledText]:
     name = _BY_NAME.get(language.lower())
     start = text[:MAX_HIGHLIGHTED]
     if not name or max(map(len, start.split("\n"))) > LONGEST_LINE:
-        return [Span(text, at)]
+        return [StyledText(text, at)]
     spans, done, current = [], 0, ""
     # Only the positions are used, so no lexer can change the text.
     for position, kind, _ in _lexer(name).get_tokens_unprocessed(start + "\n"):
@@ -57,10 +57,10 @@ def highlighted(text: str, at: int, language: str) -> list[Span]:
         if name == "json" and style != "key":
             style = ""  # Data is mostly values, and reads best with only its keys set apart.
         if style != current and done <= position <= len(start):
-            spans.append(Span(text[done:position], at + done, current))
+            spans.append(StyledText(text[done:position], at + done, current))
             done, current = position, style
-    spans.append(Span(start[done:], at + done, current))
-    spans.append(Span(text[len(start) :], at + len(start)))
+    spans.append(StyledText(start[done:], at + done, current))
+    spans.append(StyledText(text[len(start) :], at + len(start)))
     return [span for span in spans if span.text]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, islice
 
-from studio.runs.rendering.spans import MAX_SPANS, Span, note
+from studio.runs.rendering.spans import MAX_SPANS, StyledText, note
 
 MAX_COMPARED = 300
 """Lines. Comparing takes up to cubic time, so longer texts are shown as removed and added whole."""
@@ -24,16 +24,16 @@ def is_patch(text: str) -> bool:
     return bool(_HUNK.search(text))
 
 
-def patch(text: str, at: int) -> list[Span]:
+def patch(text: str, at: int) -> list[StyledText]:
     spans, done = [], 0
     for line in islice(_PATCH_LINES.finditer(text), MAX_SPANS):
-        spans.append(Span(text[done : line.start()], at + done))
-        spans.append(Span(line[0], at + line.start(), line.lastgroup or ""))
+        spans.append(StyledText(text[done : line.start()], at + done))
+        spans.append(StyledText(line[0], at + line.start(), line.lastgroup or ""))
         done = line.end()
-    return [span for span in (*spans, Span(text[done:], at + done)) if span.text]
+    return [span for span in (*spans, StyledText(text[done:], at + done)) if span.text]
 
 
-def edit(old: Span, new: Span, *, whole: bool) -> Iterator[Span]:
+def edit(old: StyledText, new: StyledText, *, whole: bool) -> Iterator[StyledText]:
     """Unless `whole`, unchanged lines far from any change are left out."""
     before, after = _lines(old), _lines(new)
     if max(len(before), len(after)) > MAX_COMPARED:
@@ -56,11 +56,12 @@ def edit(old: Span, new: Span, *, whole: bool) -> Iterator[Span]:
         yield from same
 
 
-def _lines(side: Span) -> list[Span]:
+def _lines(side: StyledText) -> list[StyledText]:
     lines = _LINE.findall(side.text)
     # The call holds the text as a JSON string, in which each of these takes two characters.
     lengths = (len(line) + sum(map(line.count, '\n\t"\\')) for line in lines)
     starts = accumulate(lengths, initial=side.at or 0)
     return [
-        Span(line.removesuffix("\n") + "\n", at) for line, at in zip(lines, starts, strict=False)
+        StyledText(line.removesuffix("\n") + "\n", at)
+        for line, at in zip(lines, starts, strict=False)
     ]

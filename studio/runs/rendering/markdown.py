@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from studio.runs.rendering import code, diffs
-from studio.runs.rendering.spans import Pattern, Span, to_html
+from studio.runs.rendering.spans import Pattern, StyledText, to_html
 
 MAX_PARSED = 30_000
 MAX_MARKUP = 2_000
@@ -141,10 +141,10 @@ class _Writer:
     def _text(self, text: str, style: str = "") -> str:
         return to_html([self._take(text, style)], self.pattern) if text else ""
 
-    def _take(self, text: str, style: str = "") -> Span:
+    def _take(self, text: str, style: str = "") -> StyledText:
         self._skip_to(self.source.find(text, self.done))
         self.done += len(text)
-        return Span(text, self.done - len(text), style)
+        return StyledText(text, self.done - len(text), style)
 
     def _skip_to(self, position: int) -> None:
         if position < 0 or _MORE_THAN_SYNTAX.search(self.source, self.done, position):

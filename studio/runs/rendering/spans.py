@@ -13,7 +13,7 @@ MAX_SPANS = 6_000
 Pattern = re.Pattern[str] | None
 
 
-class Span(NamedTuple):
+class StyledText(NamedTuple):
     text: str
     at: int | None
     """Where it starts in its part of the message. None for a note of our own."""
@@ -21,33 +21,33 @@ class Span(NamedTuple):
     """CSS classes, which never come from the text."""
 
 
-class Room(NamedTuple):
+class RenderLimit(NamedTuple):
     lines: int
     characters: int
 
 
-FIRST_LINES = Room(2, 200)
+FIRST_LINES = RenderLimit(2, 200)
 
 
-def note(text: str) -> Span:
-    return Span(text, None, "note")
+def note(text: str) -> StyledText:
+    return StyledText(text, None, "note")
 
 
-def clip(text: str, room: Room) -> str:
+def clip(text: str, room: RenderLimit) -> str:
     start = text[: room.characters]
     kept = "\n".join(start.split("\n", room.lines)[: room.lines])
     # Hiding a few words costs a reader more than it saves.
     return text if len(text) - len(kept) < 100 and text.count("\n") < room.lines + 4 else kept
 
 
-def clip_spans(spans: Sequence[Span], room: Room) -> tuple[list[Span], int]:
+def clip_spans(spans: Sequence[StyledText], room: RenderLimit) -> tuple[list[StyledText], int]:
     """Those that fit, and how many characters do not."""
     whole = "".join(span.text for span in spans)
     kept = list(islice(_between(spans, 0, len(clip(whole, room))), MAX_SPANS))
     return kept, len(whole) - sum(len(span.text) for span in kept)
 
 
-def clip_middle(spans: Sequence[Span], room: Room) -> tuple[list[Span], int]:
+def clip_middle(spans: Sequence[StyledText], room: RenderLimit) -> tuple[list[StyledText], int]:
     """The same for a failure, whose cause is usually in its last lines."""
     whole = "".join(span.text for span in spans)
     head = len(clip(whole, FIRST_LINES))
@@ -58,14 +58,14 @@ def clip_middle(spans: Sequence[Span], room: Room) -> tuple[list[Span], int]:
     return [*_between(spans, 0, head), gap, *_between(spans, tail, len(whole))], tail - head
 
 
-def _between(spans: Iterable[Span], start: int, end: int) -> Iterator[Span]:
+def _between(spans: Iterable[StyledText], start: int, end: int) -> Iterator[StyledText]:
     position = 0
     for text, at, style in spans:
         if position >= end:
             return
         skipped = max(0, start - position)
         if kept := text[skipped : end - position]:
-            yield Span(kept, None if at is None else at + skipped, style)
+            yield StyledText(kept, None if at is None else at + skipped, style)
         position += len(text)
 
 
@@ -74,7 +74,7 @@ def escaped(text: str) -> str:
     return html.escape(text).replace("\r", "&#13;").replace("\x1b", "\N{SYMBOL FOR ESCAPE}")
 
 
-def to_html(spans: Sequence[Span], pattern: Pattern = None) -> str:
+def to_html(spans: Sequence[StyledText], pattern: Pattern = None) -> str:
     """Spans that were adjacent in the source share an element, whose `data-at` is their offset."""
     parts, end = [], None
     for span in _with_marks(spans, pattern) if pattern else spans:
@@ -92,7 +92,7 @@ def to_html(spans: Sequence[Span], pattern: Pattern = None) -> str:
     return "".join(parts) + ("" if end is None else "</span>")
 
 
-def _with_marks(spans: Iterable[Span], pattern: re.Pattern[str]) -> Iterator[Span]:
+def _with_marks(spans: Iterable[StyledText], pattern: re.Pattern[str]) -> Iterator[StyledText]:
     """A match may run over several spans, as a phrase does whose first word is coloured."""
     spans = list(spans)
     found = islice(pattern.finditer("".join(span.text for span in spans)), MAX_MARKS)
@@ -103,7 +103,7 @@ def _with_marks(spans: Iterable[Span], pattern: re.Pattern[str]) -> Iterator[Spa
             while edges and edges[-1] <= position:
                 edges.pop()
             length = min(len(text), edges[-1] - position) if edges else len(text)
-            yield Span(text[:length], at, "mark" if len(edges) % 2 else style)
+            yield StyledText(text[:length], at, "mark" if len(edges) % 2 else style)
             text, at, position = (
                 text[length:],
                 None if at is None else at + length,

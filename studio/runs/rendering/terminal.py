@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from memory.formats.messages.images import ENCODED_IMAGE
-from studio.runs.rendering.spans import Span, note
+from studio.runs.rendering.spans import StyledText, note
 
 MAX_CODES = 4_000
 """Colour codes that are followed in one text. Later ones are only hidden."""
@@ -30,7 +30,7 @@ def needs_terminal(text: str) -> bool:
     return bool(has_bar or ENCODED_IMAGE.search(text))
 
 
-def screen(text: str, at: int) -> Iterator[Span]:
+def screen(text: str, at: int) -> Iterator[StyledText]:
     pen = _Pen()
     for title, group in groupby(_last_states(text), key=lambda line: _bar_title(line[0])):
         lines = list(group)
@@ -69,18 +69,18 @@ class _Pen:
         self.decoder: Any = None
         self.style, self.codes = "", 0
 
-    def write(self, line: str, at: int) -> Iterator[Span]:
+    def write(self, line: str, at: int) -> Iterator[StyledText]:
         done = 0
         for hidden in _HIDDEN.finditer(line):
             if hidden.start() > done:
-                yield Span(line[done : hidden.start()], at + done, self.style)
+                yield StyledText(line[done : hidden.start()], at + done, self.style)
             done = hidden.end()
             if hidden["image"]:
                 yield note("image data")
             elif hidden["action"] == "m" and self.codes < MAX_CODES:
                 self._change(hidden[0])
         if done < len(line):
-            yield Span(line[done:], at + done, self.style)
+            yield StyledText(line[done:], at + done, self.style)
 
     def _change(self, code: str) -> None:
         from rich.ansi import AnsiDecoder

@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from memory.store.models import Project, Run, SourceFile
 from studio.imports import watching
 from studio.imports.enqueue import import_job
-from studio.imports.watching import Watcher
+from studio.imports.watching import FolderWatcher
 from studio.jobs.running import run_job
 from tests.support.logs import LOGS, atif, json_lines, message, write_files
 from tests.support.studio import finish_jobs, signed_in
@@ -25,7 +25,7 @@ def row(number):
 def change(project, owner, tmp_path, monkeypatch):
     """Write files into a watched folder. Gives the report of the import that follows."""
     monkeypatch.setattr(watching, "QUIET_SECONDS", 0)
-    watcher = Watcher(tmp_path, import_job(owner, project, [tmp_path], replay=False))
+    watcher = FolderWatcher(tmp_path, import_job(owner, project, [tmp_path], replay=False))
     finish_jobs()
 
     def write(files):
@@ -72,7 +72,7 @@ def test_a_growing_file_leaves_one_original_one_batch_and_no_old_complaint(chang
 def test_files_and_folders_that_are_moved_in_are_noticed(project, owner, tmp_path, monkeypatch):
     folder = tmp_path / "watched"
     folder.mkdir()
-    watcher, stop = Watcher(folder, import_job(owner, project, [folder])), threading.Event()
+    watcher, stop = FolderWatcher(folder, import_job(owner, project, [folder])), threading.Event()
     time.sleep(0.02)  # A file's times come from a coarser clock.
     write_files(folder, {"before.json": row(1)})
     elsewhere = write_files(tmp_path / "trial", {"a.json": row(2)})
