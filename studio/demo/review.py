@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from annotation.causes.editing import new_cause, place
 from annotation.diagnoses.drafts import Diagnosis, save_draft
-from annotation.models import Placement, Source
+from annotation.models import CauseSource, Placement
 from annotation.questions.answers import checked_answer, save_model_answer
 from annotation.questions.editing import question_of, save_question
 from annotation.reading.shown_run import ShownRun
@@ -71,7 +71,7 @@ def _add_question(
 
 def _add_cause(project: Project, script: ScriptedCause, shown: Mapping[str, ShownRun]) -> None:
     described = {"description": script.description, "described_by": AUTHOR.capitalize()}
-    cause = new_cause(project, script.name, Source.MODEL, AUTHOR, **described)
+    cause = new_cause(project, script.name, CauseSource.MODEL, AUTHOR, **described)
     for name, draft in script.drafts.items():
         run = shown[name].run
         slip = run.details.values.answer_key
@@ -81,4 +81,4 @@ def _add_cause(project: Project, script: ScriptedCause, shown: Mapping[str, Show
             **msgspec.structs.asdict(draft),
         )
         save_draft(shown[name], AUTHOR, diagnosis)
-        place([Placement(run=run, cause=cause, source=Source.MODEL, credit=AUTHOR)])
+        place([Placement(run=run, cause=cause, source=CauseSource.MODEL, credit=AUTHOR)])

@@ -8,8 +8,8 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from django.db import connection
-
 from memory.cores import usable_cores
+
 from memory.progress import Cancelled, Progress
 
 Item = TypeVar("Item")
