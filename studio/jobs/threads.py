@@ -8,9 +8,9 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from django.db import connection
-from memory.cores import usable_cores
 
 from memory.progress import Cancelled, Progress
+from studio.system.cores import usable_cores
 
 Item = TypeVar("Item")
 POLL_SECONDS = 0.2
