@@ -77,6 +77,7 @@ def main() -> int:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 800}, bypass_csp=True)
+        page.set_default_timeout(120_000)
         page.goto(options.link)
         while waiting:
             kind = kind_of(address := waiting.popleft())
