@@ -53,4 +53,4 @@ def _pool_connections(arbiter: object, worker: object) -> None:
     """Only here, after the last fork: a child would share a pool's sockets and lack its threads."""
     if connection.vendor == "postgresql":
         connection.settings_dict["OPTIONS"].setdefault("pool", POOL)
-        connection.settings_dict["CONN_HEALTH_CHECKS"] = True
+        connection.settings_dict["ENGINE"] = "studio.serving.pooled"
