@@ -8,7 +8,7 @@ from tests.support.model_server import ModelServer, error
 from tests.support.request_files import read_lines, reply_line, write_lines
 from tests.support.turns import turns_of
 
-pytestmark = [pytest.mark.browser, pytest.mark.once]
+pytestmark = [pytest.mark.browser, pytest.mark.journey]
 
 
 def test_an_owner_tests_a_server_and_falls_back_on_request_files(cuebook, open_page, tmp_path):

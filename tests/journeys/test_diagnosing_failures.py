@@ -7,7 +7,7 @@ from tests.support.diagnoses import CAUSE, REMINDER, booking, diagnosing
 from tests.support.model_server import Answer, ModelServer
 from tests.support.questions import QUESTION, answering
 
-pytestmark = [pytest.mark.browser, pytest.mark.once]
+pytestmark = [pytest.mark.browser, pytest.mark.journey]
 
 
 def test_from_failures_to_drafts_that_are_accepted_edited_and_rejected(cuebook, open_page):

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.support.bookings import booking_steps, chat_record, write_chat_log
 
-pytestmark = [pytest.mark.browser, pytest.mark.once]
+pytestmark = [pytest.mark.browser, pytest.mark.journey]
 
 NOTE = "The card was read at turn 1."
 

@@ -7,7 +7,7 @@ from tests.support.bookings import FORGETFUL_TURN, booking_steps, chat_record, w
 from tests.support.installation import installed, wait_for
 from tests.support.turns import calls, says, user
 
-pytestmark = [pytest.mark.browser, pytest.mark.once]
+pytestmark = [pytest.mark.browser, pytest.mark.journey]
 
 GUESTS = ("Ada", "Bo", "Cy", "Di", "Ed", "Flo")
 LONG_RUN = len(GUESTS) + 1

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.bookings import booking_steps, chat_record, write_chat_log
 from tests.support.installation import installed
 
-pytestmark = [pytest.mark.browser, pytest.mark.once]
+pytestmark = [pytest.mark.browser, pytest.mark.journey]
 
 GUIDELINES = "What reviewers read beside each run"
 PASSWORD = "a quiet afternoon"

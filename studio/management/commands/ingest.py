@@ -4,12 +4,17 @@ from typing import Any
 
 from memory.errors import Refused
 from memory.formats import parse_mapping
+from memory.store.grades import count_reasons
 from memory.store.mappings import keep_mapping
+from memory.store.models import Project
 from memory.store.projects import ensure_project
+from memory.text.prose import counted
 from studio.accounts.credentials import local_owner
 from studio.imports.enqueue import import_job
 from studio.imports.report import headline, pass_mark_question, problem_lines
 from studio.management import base
+
+REASONS_SHOWN = 5
 
 
 class Command(base.Command):
@@ -48,6 +53,7 @@ class Command(base.Command):
             self.stderr.write(line)
         ok = bool(result["runs"]) and not result["rejected"]
         text = headline(result)
+        text += _how_runs_fail(found)
         if scores := result["needs_pass_mark"]:
             text += f"\n{pass_mark_question(found.slug, scores)}"
         if result["outdated"]:
@@ -58,6 +64,17 @@ class Command(base.Command):
                 "\nGive a mapping with --mapping FILE, or write one on the project's Import page."
             )
         return base.Report(result, text, ok)
+
+
+def _how_runs_fail(project: Project) -> str:
+    ways = count_reasons(project.runs.filter(outcome="failure"))[:REASONS_SHOWN]
+    lines = [f"\n  {_printable(way.title)}: {counted(way.runs, 'run')}" for way in ways]
+    return f"\nHow the runs of {project.slug} fail:{''.join(lines)}" if lines else ""
+
+
+def _printable(text: str) -> str:
+    """A log's text must not steer the terminal."""
+    return "".join(filter(str.isprintable, text))
 
 
 def _read_mapping(file: Path) -> str:

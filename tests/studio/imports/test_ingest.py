@@ -140,3 +140,12 @@ def test_the_corpus_is_stored_whole_and_a_second_import_adds_nothing(db):
     assert status == 0, second
     assert (second["imported"], second["extended"], second["runs"]) == (0, 0, first["runs"])
     assert [model.objects.count() for model in (Run, Label, SourceFile, Replay)] == stored
+
+
+@pytest.mark.corpus
+@pytest.mark.once
+def test_the_command_says_how_the_runs_fail(cuebook, tmp_path):
+    runs = json.loads((CORPUS / "tau-bench" / "gpt-4o-airline.json").read_text())
+    write_files(tmp_path, {"first.json": json.dumps(runs[:1])})
+    printed = cuebook.run("ingest", tmp_path / "first.json", "--project", "p", "--no-replay").stdout
+    assert "How the runs of p fail:\n  book_reservation" in printed
