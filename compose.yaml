@@ -1,5 +1,6 @@
-# NOT RUN: no Docker engine was at hand. tests/faults/test_outages.py runs this layout as processes.
+# A team's Cuebook on one machine; see docs/deployment.md. It has not been run in Docker.
 #
+#   touch settings.toml
 #   POSTGRES_PASSWORD=letters-and-digits CUEBOOK_URL=https://example.org/cuebook docker compose up -d
 #   docker compose exec web cuebook login
 
@@ -11,9 +12,13 @@ x-cuebook: &cuebook
     DATABASE_URL: postgresql://cuebook:${POSTGRES_PASSWORD:?choose a password}@database/cuebook
     CELERY_BROKER_URL: redis://broker:6379/0
     CUEBOOK_URL: ${CUEBOOK_URL:-http://127.0.0.1:8000}
+    CUEBOOK_SETTINGS: /etc/cuebook/settings.toml
     CUEBOOK_MODEL_URL: ${CUEBOOK_MODEL_URL:-}
     CUEBOOK_MODEL: ${CUEBOOK_MODEL:-}
     CUEBOOK_MODEL_KEY: ${CUEBOOK_MODEL_KEY:-}
+  # For the keys of other models, and of a bucket.
+  env_file: [{ path: cuebook.env, required: false }]
+  configs: [{ source: settings, target: /etc/cuebook/settings.toml }]
   depends_on:
     database: { condition: service_healthy }
     broker: { condition: service_started }
@@ -24,7 +29,7 @@ services:
     command: serve --host 0.0.0.0 --port 8000 --processes 2 --no-worker --no-browser
     ports: ["127.0.0.1:8000:8000"]
     # The home holds the key that signs sessions.
-    volumes: ["home:/data", "files:/data/files"]
+    volumes: ["home:/data", "files:/data/files", "tokenizers:/data/tokenizers"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/healthz')"]
       interval: 15s
@@ -33,7 +38,7 @@ services:
   worker:
     <<: *cuebook
     command: worker
-    volumes: ["files:/data/files"]
+    volumes: ["files:/data/files", "tokenizers:/data/tokenizers"]
     deploy: { replicas: 2 }
 
   database:
@@ -54,7 +59,12 @@ services:
     # It only carries job ids, and a lost one is sent again, so it keeps nothing on disk.
     command: [redis-server, --save, ""]
 
+configs:
+  settings:
+    file: settings.toml
+
 volumes:
   home:
   files:
+  tokenizers:
   database:

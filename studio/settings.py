@@ -1,8 +1,9 @@
-"""Django's settings, all derived from the few variables in docs/reference.md."""
+"""Django's settings, all derived from the few variables in docs/deployment.md."""
 
 import os
 import zlib
 from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -159,6 +160,10 @@ STORAGES = {
     | {key.upper(): value for key, value in OPERATOR.get("storage", {}).items()},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if str(STORAGES["default"]["BACKEND"]).startswith("storages.") and not find_spec("storages"):
+    raise ImproperlyConfigured("this storage needs the s3 extra: pip install '.[s3]' in the clone.")
+# By default, django-storages holds the whole of an open file in memory.
+AWS_S3_MAX_MEMORY_SIZE = 8 * 1024 * 1024
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FILES = 5_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000

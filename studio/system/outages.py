@@ -1,4 +1,4 @@
-"""Telling a full disk or a lost database from a bug, for pages, jobs and commands."""
+"""Telling a full disk, or a lost database or bucket, from a bug, for pages, jobs and commands."""
 
 import errno
 
@@ -24,4 +24,15 @@ def outage_reason(error: BaseException | None) -> str | None:
         return "The database stayed locked for a minute. Try again."
     if isinstance(error, InterfaceError | OperationalError) and not sqlite_code:
         return "The database is not answering. Try again in a moment."
+    # By name, since boto is optional and slow to import.
+    if type(error).__module__ in (
+        "boto3.exceptions",
+        "botocore.exceptions",
+        "botocore.errorfactory",
+    ):
+        code = (getattr(error, "response", None) or {}).get("Error", {}).get("Code")
+        return (
+            f"The storage cannot be used ({code or type(error).__name__}). "
+            "Check that it is up, and [storage] in the settings file."
+        )
     return None

@@ -1,26 +1,49 @@
-"""Record a release for test_promises.py: `python -m tests.releases.freeze NAME`.
+"""Record the installed version for test_promises.py: `python -m tests.releases.freeze`.
 
 It fills a synthetic home through the offered commands and routes alone. Never edit what it wrote.
+A later release lists what it breaks on purpose in `breaks.md`, beside these files.
 """
 
+import hashlib
 import json
 import os
-import sys
 import tempfile
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import django
 import httpx
 
 from tests.support.bookings import FORGETFUL_TURN, booking_steps, chat_record
+from tests.support.causes import grouping
+from tests.support.diagnoses import diagnosing, is_for_reminder
+from tests.support.faults import value
+from tests.support.images import image_block, png
 from tests.support.installation import installed
-from tests.support.memory_model import memory_model
-from tests.support.model_server import ModelServer
+from tests.support.memory_model import memory_model, stage_of
+from tests.support.model_server import ModelServer, call
+from tests.support.questions import QUESTION, answering
+from tests.support.turns import calls, says, user
 
 PROJECT = "hotel"
+GRADED = "seats"
 SCORES = {"relevance": 9, "coverage": 4, "consistency": 10}
 RUN_PARTS = ("", "turns/", "memory/", "labels/", "findings/")
+
+
+def scripted(request):
+    """An answer to any call that a frozen home makes."""
+    first = request["messages"][0]["content"]
+    if stage_of(request) and not is_for_reminder(request):
+        return memory_model()(request)
+    if request.get("tools"):
+        return call("change_seat", seat="A12")
+    if '"explanation"' in first:
+        return answering()(request)
+    if '"causes"' in first or '"choices"' in first:
+        return grouping(request)
+    return diagnosing(quote="book me a")(request) if request["messages"][1:] else "好的"
 
 
 def send(api, path, body=None, method="POST"):
@@ -80,33 +103,114 @@ def add_labels(api):
         send(api, f"items/{item['id']}/submit/")
 
 
-def answers_of(api: httpx.Client):
+def graded_record(task, seat):
+    """As tau-bench writes it."""
+    steps = [user(f"Task {task}. Please book me a window seat.")]
+    steps += [calls("get_seats", "A12 window, C12 aisle"), calls("change_seat", "MOVED", seat=seat)]
+    steps += [calls("cancel_booking", "done")] if seat != "A12" else []
+    messages = chat_record([*steps, says("It is done.")])["messages"]
+    messages[0]["content"] = [{"type": "text", "text": messages[0]["content"]}, image_block()]
+    info = {"task": {"actions": [{"name": "change_seat", "kwargs": {"seat": "A12"}}]}}
+    return {"task_id": task, "reward": float(seat == "A12"), "info": info, "traj": messages}
+
+
+def add_graded_runs(cuebook):
+    """Two batches, and a run that only a mapping can read. Returns the ids of all."""
+    said = [{"by": "client", "words": "A seat, please."}, {"by": "solver", "words": "B7."}]
+    mapping = {"messages": "log", "role": "by", "content": "words", "scores": "marks"}
+    files = {
+        "before": [graded_record(1, "C12"), graded_record(2, "C12")],
+        "after": [graded_record(1, "A12"), graded_record(2, "D12")],
+        "mapped": [{"log": said, "marks": {"stars": 4}}],
+        "mapping": mapping | {"roles": {"client": "user", "solver": "assistant"}},
+    }
+    for name, content in files.items():
+        (cuebook.folder / f"{name}.json").write_text(json.dumps(content))
+    runs = []
+    for batch in ("before", "after", "mapped"):
+        flags = ("--project", GRADED, "--batch", batch, "--mapping", "mapping.json")
+        runs += cuebook.json("ingest", f"{batch}.json", *flags)["runs"]
+    cuebook.json("grading", "--project", GRADED, "--score", "stars", "--at-least", 3)
+    return runs
+
+
+def add_diagnoses(cuebook, api, runs):
+    """Returns the routes that show them, and the pages that give files."""
+    project = f"projects/{GRADED}"
+    cuebook.json("judge", "--project", GRADED)
+    [draft] = send(api, f"runs/{runs[0]}/pivots/", method="GET")["results"]
+    send(api, f"labels/{draft['id']}/accept/", {})
+    rejection = {"kind": "rejection", "turn": 3, "body": {"model": "scripted", "note": "Later."}}
+    send(api, f"runs/{runs[1]}/labels/", rejection)
+    cuebook.json("test-pivots", "--project", GRADED, "--samples", 2)
+    question = cuebook.json("ask", QUESTION, "--project", GRADED)["question"]
+    send(api, f"questions/{question}/answers/{runs[2]}/", {"value": "no"}, "PUT")
+    cuebook.json("causes", "--project", GRADED)
+    send(api, f"{project}/causes/", {"action": "split", "runs": runs[:1], "name": "Takes an aisle"})
+    asked = cuebook.json("ask", "Was it polite?", "--project", GRADED, "--requests", "asked.jsonl")
+    assert asked["pending"]
+    paused = value(cuebook, "SELECT id FROM studio_job WHERE state = 'paused'")
+
+    routes = [f"runs/{run}/{part}" for run in runs for part in ("", "turns/", "labels/", "grade/")]
+    routes += [f"{project}/{part}/" for part in ("batches", "grading", "causes", "questions")]
+    routes += [f"questions/{question}/answers/", f"runs/{runs[0]}/pivot-tests/", f"jobs/{paused}/"]
+    return routes, [f"/images/{sha256(png())}/", f"/jobs/{paused}/requests.jsonl"]
+
+
+def queue_jobs(api, browser):
+    log = json.dumps(chat_record(booking_steps("Bo", rooms=3)))
+    assert (
+        browser.post(f"/projects/{PROJECT}/upload/", files={"files": ("bo.json", log)}).status_code
+        < 400
+    )
+    assert browser.post(f"/projects/{PROJECT}/suggestions/", data={"model": "default"}).is_redirect
+    send(api, f"projects/{PROJECT}/replays/", {"engine": "default", "limit": 1})
+    send(api, f"projects/{PROJECT}/datasets/", {"kind": "sft", "format": "trl"})
+    send(api, f"projects/{GRADED}/pivot-tests/", {"samples": 3})
+    question = send(api, f"projects/{GRADED}/questions/", {"text": "Did it ask first?"})
+    send(api, f"questions/{question['id']}/ask/", {"model": "default"})
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def answers_of(api: httpx.Client, more):
     paths = [f"runs/{run}/{part}" for run in (1, 2, 3) for part in RUN_PARTS]
-    paths += ["runs/", "runs/?q=缓存", "queues/1/", "datasets/1/", "experiments/1/"]
+    paths += ["runs/", "runs/?q=缓存", "queues/1/", "datasets/1/", "experiments/1/", *more]
     by_model, *_ = send(api, "runs/1/memory/", method="GET")["replays"]
     paths.append(f"runs/1/memory/?replay={by_model['id']}")
     return {path: send(api, path, method="GET") for path in paths}
 
 
 def freeze(release: Path, scratch: Path):
-    answer = memory_model()
-    model = ModelServer(then=lambda asked: answer(asked) if asked["messages"][1:] else "好的")
+    model = ModelServer(then=scripted)
     with model, installed(scratch, database_server="", broker="") as cuebook:
         cuebook.env |= {"CUEBOOK_MODEL_URL": model.url, "CUEBOOK_MODEL": "scripted"}
         api = cuebook.serve().api("ana", PROJECT, "owner")
         add_runs(cuebook, api)
         add_labels(api)
         cuebook.json("export", "--project", PROJECT, "--kind", "sft", "--out", "sft")
-        stored = {"authorization": api.headers["Authorization"]}
-        stored["answers"] = answers_of(api)
+        runs = add_graded_runs(cuebook)
+        cuebook.json("token", "ana", "--project", GRADED, "--role", "owner")
+        routes, pages = add_diagnoses(cuebook, api, runs)
+        browser = cuebook.browser()
+        stored = {
+            "authorization": api.headers["Authorization"],
+            "answers": answers_of(api, routes),
+            "files": {page: sha256(browser.get(page).raise_for_status().content) for page in pages},
+        }
         cuebook.server.terminate()
         cuebook.server.wait()
         cuebook.json("download", "--project", PROJECT, "--out", release / "runs.jsonl")
         cuebook.json("backup", release / "backup.zip")
+        with zipfile.ZipFile(release / "home.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in [*cuebook.home.glob("*.sqlite3*"), *cuebook.home.glob("files/**/*")]:
+                archive.write(path, path.relative_to(cuebook.home))
 
-    with zipfile.ZipFile(release / "home.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in [*cuebook.home.glob("*.sqlite3*"), *cuebook.home.glob("files/**/*")]:
-            archive.write(path, path.relative_to(cuebook.home))
+        cuebook.serve("--no-worker")
+        queue_jobs(cuebook.api("ana", PROJECT, "owner"), cuebook.browser())
+        cuebook.json("backup", release / "queued.zip")
     (release / "stored.json").write_text(json.dumps(stored, ensure_ascii=False) + "\n")
 
 
@@ -115,7 +219,7 @@ def main():
     django.setup()
     from tests.releases.interface import offered
 
-    release = Path(__file__).parent.resolve() / sys.argv[1]
+    release = Path(__file__).parent.resolve() / version("cuebook")
     release.mkdir()
     (release / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(offered())))
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,6 +1,5 @@
 """What each release offered is still offered, and what it stored still opens whole."""
 
-import hashlib
 import json
 import zipfile
 from pathlib import Path
@@ -8,10 +7,12 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.releases.freeze import PROJECT
+from tests.releases.freeze import PROJECT, scripted, sha256
 from tests.releases.interface import REQUIRED, offered
 from tests.support.commands import command
+from tests.support.faults import Owner, sql
 from tests.support.installation import installed
+from tests.support.model_server import ModelServer
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.txt"))
 LABEL_KINDS = {
@@ -53,14 +54,15 @@ def check_whole(cuebook, release):
         assert without_additions(client.get(f"/api/v1/{path}").json(), then) == then, path
     for file in stored["answers"]["datasets/1/"]["manifest"]["files"]:
         content = client.get("/api/v1/datasets/1/download/", params={"file": file["name"]}).content
-        assert hashlib.sha256(content).hexdigest() == file["sha256"]
+        assert sha256(content) == file["sha256"]
 
     client.get(cuebook.link)
     for page in ("/runs/1/", "/runs/1/original/", "/runs/1/calls/", "/experiments/1/"):
         assert client.get(page).status_code == 200, page
+    for page, digest in stored.get("files", {}).items():
+        assert sha256(client.get(page).content) == digest, page
     # A row is dropped if its stored prompt can no longer be rebuilt to the letter.
-    # Since 0.1.0, ungrounded rows are opt-in, each criterion of a rating must pass, pivots add
-    # rows, and fewer silences are trusted.
+    # 0.1.0/breaks.md gives the reasons for these flags, and for leaving out the silences.
     flags = ("--project", PROJECT, "--kind", "sft", "--out", "sft")
     flags += ("--keep-ungrounded", "--min-rating", "6")
     manifest = next(f for f in cuebook.json("export", *flags)["files"] if "manifest" in f)
@@ -79,6 +81,22 @@ def test_its_home_opens_whole(release, tmp_path):
 def test_its_backup_restores_whole(release, cuebook):
     cuebook.json("restore", release / "backup.zip")
     check_whole(cuebook, release)
+
+
+def test_its_queued_jobs_run(release, cuebook):
+    cuebook.json("restore", release / "queued.zip")
+    stopped = "SELECT id, kind FROM studio_job WHERE state = 'failed' AND parent_id IS NULL"
+    jobs = sql(cuebook, stopped)
+    assert len({kind for _, kind in jobs}) >= 6
+
+    with ModelServer(then=scripted) as model:
+        cuebook.env |= {"CUEBOOK_MODEL_URL": model.url, "CUEBOOK_MODEL": "scripted"}
+        owner = Owner(cuebook.serve())
+        for job, _ in jobs:
+            owner.post(f"/api/v1/jobs/{job}/retry/").raise_for_status()
+        ended = [(kind, owner.ended(job)) for job, kind in jobs]
+
+    assert [(kind, job) for kind, job in ended if job["state"] != "done"] == []
 
 
 def test_its_download_imports_with_every_kind_of_label(release, db):

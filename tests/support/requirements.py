@@ -22,6 +22,7 @@ NGINX, OPENSSL, REDIS, INITDB, PG_CTL = (
     shutil.which(name, path=_SERVER_PATH)
     for name in ("nginx", "openssl", "redis-server", "initdb", "pg_ctl")
 )
+WEED = shutil.which("weed") if find_spec("storages") else None
 OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
 
@@ -37,6 +38,7 @@ REQUIREMENTS = {
     "postgres": (bool(POSTGRES_URL), "no PostgreSQL server: set CUEBOOK_TEST_POSTGRES"),
     "nginx": (NGINX and OPENSSL, "nginx or openssl is not installed"),
     "own_servers": (REDIS and INITDB and PG_CTL, "redis-server or initdb is not installed"),
+    "s3": (WEED, "SeaweedFS's `weed` is not on PATH, or the `s3` extra is not installed"),
     "small_disk": (_can_mount(), "`unshare` cannot mount a scratch filesystem here"),
 }
 

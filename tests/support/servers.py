@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.installation import free_port, wait_for
-from tests.support.requirements import INITDB, NGINX, OPENSSL, PG_CTL, REDIS
+from tests.support.requirements import INITDB, NGINX, OPENSSL, PG_CTL, REDIS, WEED
 
 
 def is_listening(port):
@@ -57,6 +57,60 @@ class Postgres:
     def _run(self, *command):
         options = {"cwd": self.folder, "user": self.user, "stdout": subprocess.DEVNULL}
         subprocess.run([*command, "--pgdata=data"], check=True, **options)
+
+
+class Bucket:
+    """On SeaweedFS, which checks each request's signature."""
+
+    NAME = "cuebook"
+    ENV = {
+        "AWS_ACCESS_KEY_ID": "tests",
+        "AWS_SECRET_ACCESS_KEY": "not-a-secret",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def settings(self, location, bucket=NAME):
+        return (
+            '[storage]\nbackend = "storages.backends.s3.S3Storage"\n[storage.options]\n'
+            f'bucket_name = "{bucket}"\nendpoint_url = "{self.url}"\nlocation = "{location}"\n'
+        )
+
+    def start(self):
+        import boto3
+
+        options = ["-dir=.", "-ip=127.0.0.1", "-master.telemetry=false", "-master.peers=none"]
+        options += ["-master.volumeSizeLimitMB=8", "-volume.max=30", "-volume.minFreeSpace=10MiB"]
+        options += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
+        options += ["-s3", f"-s3.port={self.port}", "-s3.port.iceberg=0"]
+        ports = ["s3.port.grpc"]
+        ports += [f"{p}.port{end}" for p in ("master", "volume", "filer") for end in ("", ".grpc")]
+        options += [f"-{name}={free_port()}" for name in ports]
+        with (self.folder / "weed.log").open("w") as log:
+            self.process = subprocess.Popen(
+                [WEED, "server", *options], cwd=self.folder, env=self.ENV, stdout=log, stderr=log
+            )
+        try:
+            wait_for(lambda: self.process.poll() is not None or is_listening(self.port))
+            assert self.process.poll() is None, (self.folder / "weed.log").read_text()
+            key, secret, _ = self.ENV.values()
+            s3 = boto3.Session(key, secret).resource("s3", "us-east-1", endpoint_url=self.url)
+            self._bucket = s3.create_bucket(Bucket=self.NAME)
+        except BaseException:
+            self.crash()
+            raise
+
+    def files(self, location):
+        """The size of each, by its name within the location."""
+        stored = self._bucket.objects.filter(Prefix=f"{location}/")
+        return {each.key.removeprefix(f"{location}/"): each.size for each in stored}
+
+    def crash(self):
+        self.process.kill()
+        self.process.wait()
 
 
 @contextmanager
