@@ -1,7 +1,8 @@
 """Which turns showed each definition and changed each file, for an intent that names one."""
 
+import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from memory.state.history import History
 from memory.state.pages import RawPage
@@ -14,12 +15,21 @@ from memory.text.code import (
     files_written,
     is_file,
     is_same_file,
+    is_search,
 )
+from memory.text.output import printed
 from memory.text.steps import Step, steps_of
 from memory.text.values import identifiers
 
 LATEST = 20
 MAX_SLICES = 20
+
+_UNDOING = re.compile(r"\bgit (?:checkout|restore) ")
+
+
+def first_fresh(history: History) -> int:
+    """The first turn that needs no recall: it is in view, or the latest turn answered it."""
+    return max(min(history.first_unpaged, history.next_turn - 2), 0)
 
 
 class CodeIndex:
@@ -28,6 +38,8 @@ class CodeIndex:
         self._turns_read = 0
         self._shown: defaultdict[str, list[Step]] = defaultdict(list)
         self._changed: defaultdict[str, list[tuple[Step, str]]] = defaultdict(list)
+        self._overridden: set[str] = set()
+        """Names that one result, such as a search's, shows to have several definitions."""
         self._touched: dict[str, int] = {}
         """The last turn whose change names a file at all, as a script that patches it does."""
 
@@ -47,9 +59,14 @@ class CodeIndex:
         changes = [each for each in self._changed[name][-LATEST:] if is_same_file(value, each[1])]
         if not changes or not all(is_same_file(path, changes[0][1]) for _, path in changes):
             return []
+        latest = (step for turn in self._history.turns[-2:] for step in steps_of(turn))
+        if any(name in _files_named(step) and not is_search(step) for step in latest):
+            return []  # The agent is reading or running it.
+        if _UNDOING.search(changes[-1][0].command[:400]):
+            return []  # What the file holds now came from no call that names it.
         last = changes[-1][0].turn
         origins = [step.turn for step, path in changes if path in files_written(step)][-1:]
-        if last >= self._history.first_unpaged or (
+        if last >= first_fresh(self._history) or (
             not origins and self._touched.get(name, 0) > last
         ):
             return []
@@ -57,7 +74,7 @@ class CodeIndex:
 
     def _pages_of_definition(self, name: str, owner: str) -> list[int]:
         views = self._shown[name][-LATEST:]
-        if views[-1].turn >= self._history.first_unpaged:
+        if name in self._overridden or views[-1].turn >= first_fresh(self._history):
             return []
         if len({file for view in views for file in _files_named(view)}) > 1:
             return []  # Several things have this name.
@@ -88,6 +105,9 @@ class CodeIndex:
         for step in (step for turn in turns[self._turns_read :] for step in steps_of(turn)):
             for name in {each.name for each in definitions(code_shown(step))}:
                 self._shown[name].append(step)
+            if not step.changes and "\n@@ " not in step.result:
+                times = Counter(each.name for each in definitions(printed(step.result)))
+                self._overridden.update(name for name in times if times[name] > 1)
             if step.changes:
                 self._touched |= dict.fromkeys(_files_named(step), step.turn)
                 for path in () if step.failed else files_changed(step):

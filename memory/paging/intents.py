@@ -11,11 +11,11 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from memory.events import Recall
-from memory.paging.code_index import CodeIndex
+from memory.paging.code_index import CodeIndex, first_fresh
 from memory.paging.recall import RecallQuery
 from memory.state.history import History
 from memory.state.pages import RawPage
-from memory.text.code import code_shown, definitions
+from memory.text.code import code_shown, definitions, is_file
 from memory.text.identity_cache import IdentityCache
 from memory.text.prose import excerpt, heard, listed, names, said, sentence_at, thought
 from memory.text.relevance import topic_words, vocabulary, words
@@ -23,7 +23,7 @@ from memory.text.steps import steps_of
 from memory.text.values import holds, identifiers, is_identifier, occurrences
 from memory.transcript import Turn
 
-MAX_NAMED = 2
+MAX_NAMED = 3
 MAX_CANDIDATES = 12
 MOST_WORDS = 50_000
 """Past this, an oversized turn's pages are scanned, as their index would dwarf their text."""
@@ -48,6 +48,9 @@ _ASKING = re.compile(
 _ID_KEY = re.compile(r'"([a-z_]+)_(?:id|number)": ?"#?$')
 _CODE_SPAN = re.compile(r"`([A-Za-z]{6,40})(?:\(\))?`")
 _NUMBERED = re.compile(r"\d{4}")
+_LIST_ITEM = re.compile(r"(?m)^(?:\d\d?\.|[-#* ])")
+_OWNING = re.compile(r"(?i)\b(?:my|wrote|added|created|changed|updated|modif(?:ied|ying))\b")
+"""An agent that speaks so of a file knows where it came from."""
 _SENTENCE = re.compile(r"[^.!?\n。！？]{1,300}[.!?。！？]?")
 
 
@@ -85,7 +88,7 @@ class Intents:
         self._index()
         recalled = f"{standing.intent}\n{standing.text}" if standing else ""
         sources = [recalled, *self._sources_in_view()]
-        if mentions := self._mentions(remarks, sources):
+        if mentions := self._mentions(_meant(remarks) if heard(latest) else remarks, sources):
             things = listed([mention.described for mention in mentions])
             intent = f"What do earlier turns say about {things}? {mentions[0].quote}"
             numbers = list(filter(None, chain(*zip_longest(*(each.pages for each in mentions)))))
@@ -96,13 +99,14 @@ class Intents:
             return None
         chosen = sorted(list(dict.fromkeys(numbers))[:PAGES_READ])
         pages = [RawPage.of(history.pages[number - 1], history.turns) for number in chosen]
-        in_view = "\n".join((cues, *sources, *(text for _, text in remarks)))
+        spoken = (said(turn)[: 4 * MAX_REMARK] for turn in history.turns[-2:])
+        in_view = "\n".join((cues, *sources, *spoken, *(text for _, text in remarks)))
         return RecallQuery(intent, pages, max_tokens, in_view=in_view)
 
     def _sources_in_view(self) -> Iterator[str]:
-        """The results that are still in the context, latest first, and the opening."""
+        """The results that the agent still has or has just read, latest first, and the opening."""
         history = self._history
-        for turn in reversed(history.turns[history.first_unpaged :]):
+        for turn in reversed(history.turns[first_fresh(history) :]):
             yield from (message.content for message in turn.messages if message.role == "tool")
         yield from (message.content for message in history.turns[0].messages)
 
@@ -115,8 +119,9 @@ class Intents:
                 described, pages = self._code.source_of(value) or self._given(value, sources)
                 # The first source is the recall that still stands.
                 if pages and described not in found and described not in sources[0]:
-                    quote = quoting(who, sentence_at(text, text.find(value)))
-                    found[described] = Mention(described, quote, pages)
+                    sentence = sentence_at(text, text.find(value))
+                    if not (who != "The user" and is_file(value) and _OWNING.search(sentence)):
+                        found[described] = Mention(described, quoting(who, sentence), pages)
                 if len(found) == MAX_NAMED:
                     return list(found.values())
         return list(found.values())
@@ -194,6 +199,25 @@ def _own_remarks(turn: Turn) -> list[tuple[str, str]]:
     who = turn.messages[0].speaker.partition(" (")[0] or "The agent"
     prose = (text.partition("```")[0] for text in (said(turn), thought(turn)))
     return [(who, text) for text in prose if '": ' not in text]
+
+
+def _meant(remarks: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The words that say which things a person means: their own, if they name any, or else those
+    that they answer. Of a list, only the agent's closing words single anything out."""
+    if any(who == "The user" and _ids(text) for who, text in remarks):
+        return remarks[:1]
+    meant = []
+    for who, text in remarks:
+        closing = next(filter(_ids, reversed(text.split("\n\n"))), "")
+        if closing and len(_ids(closing)) <= MAX_NAMED and not _LIST_ITEM.search(closing):
+            meant.append((who, closing))
+        elif len(_ids(text)) <= MAX_NAMED:
+            meant.append((who, text))
+    return meant
+
+
+def _ids(text: str) -> set[str]:
+    return {value for value in identifiers(text) if _is_nameable(value)}
 
 
 def _is_nameable(value: str) -> bool:

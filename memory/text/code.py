@@ -15,8 +15,8 @@ from memory.text.steps import Step
 from memory.text.values import leaves
 
 GAP = "…"
-BODY_LINES = 16
-BODY_CHARS = 750
+BODY_LINES = 24
+BODY_CHARS = 900
 
 _FILE = re.compile(r"[\w./~-]{0,200}\w\.[a-z]\w{0,6}")
 _REDIRECT = re.compile(r"(?:(?<![-=2&>])>>? ?|\btee (?:-a )?)([\w./~-]{1,200})")
@@ -187,6 +187,23 @@ def body_of(name: str, text: str) -> str:
         lines += [] if lines[-1].strip() == GAP else [" " * (depth + 4) + GAP]
     has_body = any(line.strip() != GAP and line[-1] != ":" for line in lines[1:])
     return dedent("\n".join(lines)) if has_body else ""
+
+
+def owner_of(name: str, text: str) -> str | None:
+    """The class in which a text defines `name`. Empty if it is nested in something that the text
+    does not show, and None if it is not nested."""
+    found = definitions(text)
+    at = next(n for n, each in enumerate(found) if each.name == name)
+    if not (depth := _depth(text, found[at])):
+        return None
+    outer = next((each for each in reversed(found[:at]) if _depth(text, each) < depth), None)
+    return outer.name if outer and outer.keyword == "class" else ""
+
+
+def _depth(text: str, definition: Definition) -> int:
+    line = text[definition.start : definition.start + 100]
+    line = line[number.end() :] if (number := _LINE_NUMBER.match(line)) else line
+    return len(line) - len(line.lstrip())
 
 
 def _adjacent(lines: list[str]) -> Iterator[str]:

@@ -13,6 +13,9 @@ VERDICT = re.compile(
 )
 """At the start of a line: how a test run or a program ended."""
 
+_RAISED = re.compile(
+    r"(?m)^(?:Traceback \(most|FAILED\b|(?:E {1,8})?[\w.]{1,60}(?:Error|Exception): ).{0,200}"
+)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _PROGRESS = re.compile(rf"{PROGRESS_BAR.pattern}|\[ {{0,2}}\d{{1,3}}%\]|\d ?(?:it|[kKMG]i?B)/s")
 _NOISE = re.compile(
@@ -28,6 +31,11 @@ def printed(result: str) -> str:
     if "<warning>" in result[:60]:
         return result.partition("</warning>")[2] or result
     return result
+
+
+def error_shown(result: str) -> str:
+    """The last error in an output. A script may catch one, print it, and still exit with 0."""
+    return "".join(_RAISED.findall(printed(result)[-8_000:])[-1:])
 
 
 def legible(line: str) -> str:

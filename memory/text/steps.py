@@ -18,6 +18,12 @@ _COMPLAINT = re.compile(
 _SAYS_LITTLE = re.compile(
     r"^\W{0,80}(?:(?:error)?\W{0,80}$|\d+ (?:failed|error|passed))|^</?(?:output|returncode)>", re.I
 )
+_CLOSING = re.compile(
+    r"(?i)\berror \d{1,3}$|\berrors? (?:occurred|generated|found)|\bexit (?:code|status)"
+    r"|^FAILED \(|\b(?:build|compilation|command|tests?) failed\W{0,3}$|previous errors?\b"
+)
+"""A last line that says that something failed, whatever that was."""
+_ERROR = re.compile(r"\b(?:error|ERROR)\b|(?:Error|Exception)\b")
 _VOLATILE = re.compile(r"0x[0-9a-f]{4,16}|\d{1,6}\.\d{1,6} ?m?s\b")
 
 
@@ -61,6 +67,24 @@ class Step(Struct, frozen=True, dict=True):
             likeliest = chain(self.result[:READ_CHARS].splitlines())
         line = next(filterfalse(_SAYS_LITTLE.search, likeliest), "")
         return excerpt(_VOLATILE.sub("…", line), 160)
+
+    @cached_property
+    def cause(self) -> str:
+        """The complaint or, if that only closes the output, the error before it. It may be none."""
+        if not self.command or not _CLOSING.search(self.complaint):
+            return self.complaint
+        result = self.result
+        if len(result) > 2 * READ_CHARS:
+            result = f"{result[:READ_CHARS]}\n{result[-READ_CHARS:]}"
+        lines = list(filter(None, map(str.strip, result.splitlines())))
+        for pattern in (_ERROR, _COMPLAINT):
+            for at, line in reversed(list(enumerate(lines))):
+                if pattern.search(line) and not (
+                    _CLOSING.search(line) or _SAYS_LITTLE.search(line)
+                ):
+                    text = " ".join(lines[at : at + 1 + line.endswith(":")])
+                    return excerpt(_VOLATILE.sub("…", text), 160)
+        return ""
 
 
 def steps_of(turn: Turn) -> Iterator[Step]:

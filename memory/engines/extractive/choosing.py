@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Set
 
-from memory.engines.extractive.notes import Note, NoteSource, worth
+from memory.engines.extractive.notes import Listing, Note, NoteSource, worth
 
 MISFITS = 12
 """How many notes may fail to fit before the room counts as full."""
@@ -36,6 +36,7 @@ def fit(
     """Take notes in this order while they fit. Given `known`, skip those that add no value."""
     chosen: dict[Note, None] = {}
     sources: set[NoteSource] = set()
+    listings: set[Listing] = set()
     covered: set[str] = set()
     misfits = 0
     for note in ranked:
@@ -46,7 +47,7 @@ def fit(
         needed = [each for each in _with_its_record(note, terse) if each not in chosen]
         size = sum(each.tokens for each in needed)
         size += 0 if note.source in sources else note.source.tokens
-        size += 0 if terse else _marks(needed)
+        size += 0 if terse else _marks(needed, listings)
         if size > tokens:
             if (misfits := misfits + 1) > MISFITS:
                 break
@@ -56,6 +57,8 @@ def fit(
         for each in needed:
             chosen[each] = None
             covered |= each.values
+            if each.listing:
+                listings.add(each.listing)
     return list(chosen)
 
 
@@ -65,11 +68,11 @@ def cost(notes: list[Note]) -> int:
     return sum(note.tokens for note in notes) + sum(s.tokens for s in sources) + _marks(notes)
 
 
-def _marks(notes: list[Note]) -> int:
-    """Room for the mark of a gap, or for the name of the list that holds a record."""
-    return sum(
-        MARK_TOKENS for note in notes if note.shape != "field" or (note.under and note.anchor)
-    )
+def _marks(notes: list[Note], marked: Set[Listing] = frozenset()) -> int:
+    """Room for the mark of a gap, and for what is said of the list that holds a record."""
+    listings = {note.listing for note in notes if note.listing and note.listing not in marked}
+    gaps = sum(note.shape != "field" for note in notes)
+    return gaps * MARK_TOKENS + sum(listing.tokens for listing in listings)
 
 
 def most_telling(

@@ -19,15 +19,17 @@ from memory.text.code import (
     files_written,
     is_file,
     is_search,
+    paths_of,
     text_written,
 )
-from memory.text.effects import command_of
+from memory.text.output import error_shown
 from memory.text.prose import excerpt, listed, said, thought
+from memory.text.relevance import vocabulary
 from memory.text.statements import MAX_SENTENCE, sentences
 from memory.text.steps import Step, steps_of
 from memory.text.tokens import estimate_tokens
 from memory.text.values import identifiers, leaves
-from memory.transcript import ToolCall, Turn
+from memory.transcript import Turn
 
 SECTIONS: dict[Kind, str] = {
     "request": "Asked",
@@ -47,8 +49,13 @@ FIRST_LINES = 3
 """Each output gets this many before any gets more."""
 FEWEST_NOTES = 4
 MAX_SPOKEN_OF = 30
+NAMED_SUBJECTS = 2
+SAME_POINT = 0.6
+POINTS_COMPARED = 8
 
-_SUBJECT = re.compile(r"^(?=.*[A-Za-z])(?=\D*\d\D*\d)[\w-]{5,40}$|^[A-Z]{6}$|\w\.[a-z]{1,4}$")
+_SUBJECT = re.compile(
+    r"^(?=.*[A-Za-z])(?=\D*\d\D*\d)[\w-]{5,40}$|^(?=.*[A-Z])[A-Z\d]{6}$|\w\.[a-z]{1,4}$"
+)
 _CODE_SPAN = re.compile(r"`([\w./]{5,80})(?:\(\))?`")
 
 
@@ -62,10 +69,13 @@ def write_cue(request: CueRequest, given: list[Note]) -> TextAnswer:
     notes = _candidates([*given, *(note for turn in turns for note in conclusions(turn))])
     outputs = _outputs(turns, labelled=len(steps) > 1)
     # Results always have the most values, so what happened and what was said go first.
-    chosen = fit(_failures(actions), room // 3)
+    chosen = fit(_failures(actions), room // 3) or fit(_failures(actions, terse=True), room // 2)
     chosen += fit(_changes(actions), max(room // 4, room // 2 - cost(chosen)))
     stated = [note for note in notes if note.kind not in ("fact", "said")]
     chosen += most_telling(stated, min(room * 2 // 5, room - cost(chosen)))
+    if outputs:  # What the agent made of an output says more than a few lines of it.
+        findings = (note for note in notes if note.kind == "said")
+        chosen += most_telling(findings, (room - cost(chosen)) // 3)
     first_lines = (note for lines in outputs for note in lines[:FIRST_LINES])
     chosen += fit(first_lines, (room - cost(chosen)) * 3 // 4)
     taken = set(chosen)
@@ -73,11 +83,15 @@ def write_cue(request: CueRequest, given: list[Note]) -> TextAnswer:
     chosen += most_telling(rest, room - cost(chosen), taken_up=_taken_up(page, notes))
     more_lines = (note for lines in outputs for note in lines if note not in taken)
     chosen += fit(more_lines, room - cost(chosen))
-    if len(chosen) < FEWEST_NOTES:
+    if len(chosen) < (FEWEST_NOTES if steps else 1):
         chosen += fit(_own_words(turns, chosen), room - cost(chosen))
     chosen = chosen or fit(_changes(steps), room)
     sections = {title: [n for n in chosen if n.kind == kind] for kind, title in SECTIONS.items()}
-    lines = [f"{title}:\n{render(group)}" for title, group in sections.items() if group]
+    lines = [
+        f"{title}:\n{render(group, names_others=True)}"
+        for title, group in sections.items()
+        if group
+    ]
     cites = tuple(note.source.turn for note in chosen)
     return TextAnswer("\n".join((headline, *lines)), cites=cites)
 
@@ -90,22 +104,28 @@ def _found_nothing(step: Step) -> bool:
     return step.failed and is_search(step) and not step.complaint
 
 
-def _failures(steps: list[Step]) -> Iterator[Note]:
-    """The latest first, and each error once."""
-    worked: dict[str, int] = {}
+def _failures(steps: list[Step], terse: bool = False) -> Iterator[Note]:
+    """The latest first, and each error once. A `terse` one leaves out the call's arguments."""
+    retries: dict[str, Step] = {}
     errors: set[str] = set()
     for step in reversed(steps):
         if not step.failed:
-            worked[step.signature] = step.turn
+            retries[step.signature] = step
         elif _found_nothing(step):
             yield _action(step, "ruled_out", f"{brief(step, 70)} found nothing")
-        elif (step.complaint or step.signature) not in errors:
-            errors.add(step.complaint or step.signature)
-            text = f"{brief(step, 60)}: {excerpt(step.complaint, 130) or 'no output'}"
-            later = (
-                f" (worked at turn {worked[step.signature]})" if step.signature in worked else ""
-            )
-            yield _action(step, "blocker", text + later)
+        elif (error := step.cause or step.complaint or step.signature) not in errors:
+            errors.add(error)
+            call = step.call.name if terse else brief(step, 60)
+            text = f"{call}: {excerpt(step.cause or step.complaint, 130) or 'no output'}"
+            yield _action(step, "blocker", text + _outcome(retries.get(step.signature)))
+
+
+def _outcome(retry: Step | None) -> str:
+    if retry is None:
+        return ""
+    if error := error_shown(retry.result):
+        return f" (at turn {retry.turn} it printed {excerpt(error, 90)})"
+    return f" (worked at turn {retry.turn})"
 
 
 def _changes(steps: list[Step]) -> Iterator[Note]:
@@ -149,6 +169,7 @@ def _own_words(turns: Sequence[Turn], chosen: list[Note]) -> Iterator[Note]:
         ending = list(enumerate(sentences(f"{thought(turn)}\n{said(turn)}")))[-FEWEST_NOTES:]
         for place, sentence in reversed(ending):
             is_whole = sentence.count(" ") > 4 and sentence[0].isupper() and sentence[-1] in ".:!"
+            is_whole = is_whole and not sentence.count("`") % 2
             if is_whole and sentence not in told and len(sentence) <= MAX_SENTENCE:
                 yield Note(source, place, "said", "sentence", sentence, frozenset(), 1, place=place)
 
@@ -164,7 +185,32 @@ def _candidates(notes: list[Note]) -> list[Note]:
     # Failures are told from the steps, so that they are told once.
     notes = [note for note in notes if note.kind != "blocker" or not note.source.tool]
     readable = [note for note in notes if note.shape == "field" or note.weight >= READABLE]
-    return list(_varied(readable or notes))
+    # A field that only repeats the call is in the heading already.
+    readable = [
+        note
+        for note in readable
+        if not note.anchor
+        or note.opens_record
+        or f"{note.text.replace(': ', '=')}," not in note.source.label.replace(")", ",")
+    ]
+    return _said_once(list(_varied(readable or notes)))
+
+
+def _said_once(notes: list[Note]) -> list[Note]:
+    """Of the turns in which a speaker makes one point in other words, the latest."""
+    kept: list[Note] = []
+    points: dict[str, list[tuple[int, set[str]]]] = {}
+    for note in reversed(notes):
+        if note.shape == "sentence" and note.kind != "request" and note.source.label != "agent":
+            terms, later = vocabulary(note.text), points.setdefault(note.source.label, [])
+            if any(
+                turn != note.source.turn and len(terms & other) > SAME_POINT * len(terms)
+                for turn, other in later[-POINTS_COMPARED:]
+            ):
+                continue
+            later.append((note.source.turn, terms))
+        kept.append(note)
+    return kept[::-1]
 
 
 def _varied(notes: list[Note]) -> Iterator[Note]:
@@ -195,20 +241,39 @@ def _headline(page: RawPage, steps: list[Step]) -> str:
     if len(calls) == len(steps) == 1:
         return f"{where}: {brief(steps[0], 70)}{' failed' * bool(failed)}"
     tools = Counter(call.name for call in calls).most_common(NAMED_TOOLS)
-    done = ", ".join(_counted(name, times, failed[name]) for name, times in tools)
-    subjects = Counter(file_name(value) for call in calls for value in islice(_subjects(call), 3))
-    about = ", ".join(value for value, _ in subjects.most_common(2) if value)
-    return f"{where}: {done}" + (f" ({about})" if about else "")
+    used = {name: [step for step in steps if step.call.name == name] for name, _ in tools}
+    # One tool has its subjects beside it, so that they are not taken for another's.
+    ranked = sorted(used, key=lambda name: (not failed[name], -_effect(used[name])))
+    subjects = ((name, _about(used[name])) for name in ranked)
+    about = dict(islice((each for each in subjects if each[1]), 1))
+    done = (_counted(name, times, failed[name], about.get(name, "")) for name, times in tools)
+    return f"{where}: {', '.join(done)}"
 
 
-def _counted(tool: str, times: int, failed: int) -> str:
+def _effect(steps: list[Step]) -> int:
+    return any(step.changes for step in steps) + any(map(files_changed, steps))
+
+
+def _counted(tool: str, times: int, failed: int, about: str) -> str:
     if times == 1:
-        return tool + " failed" * failed
-    return f"{tool} ×{times}" + (f" with {failed} failed" if failed else "")
+        return tool + " failed" * failed + about
+    return f"{tool} ×{times}{about}" + (f" with {failed} failed" if failed else "")
 
 
-def _subjects(call: ToolCall) -> Iterator[str]:
-    """The ids and file names that a call starts with."""
-    for _, text in leaves(call.arguments):
+def _about(steps: list[Step]) -> str:
+    """What one tool's calls were about. For one that failed, what its error names, if anything."""
+    subjects = Counter(file_name(value) for step in steps for value in islice(_subjects(step), 3))
+    values = [value for value, _ in subjects.most_common() if value]
+    if len(steps) == 1 and steps[0].failed:
+        blamed = (value for value in _subjects(steps[0]) if value in steps[0].complaint)
+        values = list(dict.fromkeys(map(file_name, blamed))) or values[:1]
+    more = ", …" * (len(values) > NAMED_SUBJECTS)
+    return f" ({', '.join(values[:NAMED_SUBJECTS])}{more})" if values else ""
+
+
+def _subjects(step: Step) -> Iterator[str]:
+    """The files that a call is given, or else the ids and file names that it starts with."""
+    paths = [] if step.command else list(paths_of(step))
+    for text in paths or (text for _, text in leaves(step.call.arguments)):
         found = identifiers(text[:200].partition("\n")[0])
-        yield from filter(is_file if command_of(call) else _SUBJECT.search, found)
+        yield from filter(is_file if step.command else _SUBJECT.search, found)

@@ -17,8 +17,13 @@ LINE_CHARS = 150
 VERDICT_LINES = 3
 ENDING_LINES = 25
 OUTLINE_NAMES = 12
+LINES_READ = 80
 
 _SHOWS_A_FILE = re.compile(r"(?:cd \S+ && )?(?:cat|head|nl|sed -n|git (?:diff|show|log))\b")
+_LISTS_A_FOLDER = re.compile(r"(?:cd \S+ && )?ls(?: [^|;&]{0,200})?$")
+_OUTCOME = re.compile(r"(?:\d{1,7}[:→-]? ?)?(?:return|raise|throw|yield)\b")
+_REMARK = re.compile(r"(?:\d{1,7}[:→-]? ?)?(?:#|//|\"\"\"|:param|$)")
+_MODE = re.compile(r"[-a-z][-rwxsStT]{9}")
 _WORDY = re.compile(r"\w")
 
 Line = tuple[int, str]
@@ -41,6 +46,8 @@ def excerpt_of(step: Step, label: str, spoken_of: Set[str]) -> list[Note]:
     chosen = [] if is_view else _verdicts(lines)
     if step.failed:
         chosen = [line for line in chosen if line[1][:60] != step.complaint[:60]]
+    elif _LISTS_A_FOLDER.match(step.command):
+        return _folder(source, lines)
     elif not chosen:
         defined = definitions(code_shown(step))
         if sum(not each.name.startswith("__") for each in defined) > 2:
@@ -82,7 +89,46 @@ def _window(
     named = [at for name in spoken_of if name not in asked and (at := text.find(name)) >= 0]
     start = min(named or [text.find(f"{each.keyword} {each.name}") for each in defined] or [0])
     first = text.count("\n", 0, start) if len(lines) > WINDOW + 4 else 0
-    return list(islice(_legible(lines, places[first:]), WINDOW))
+    if not defined:
+        return list(islice(_legible(lines, places[first:]), WINDOW))
+    return _gist(
+        list(
+            _legible(
+                lines, places[:LINES_READ] if first < LINES_READ else places[first:][:LINES_READ]
+            )
+        ),
+        defined,
+        spoken_of,
+    )
+
+
+def _gist(lines: list[Line], defined: tuple[Definition, ...], spoken_of: Set[str]) -> list[Line]:
+    """Of code, the lines that the agent went on to speak of, or else those that return or raise.
+    Each comes after the first line of its definition."""
+    openings = tuple({f"{each.keyword} {each.name}" for each in defined[:OUTLINE_NAMES]})
+    heading: Line | None = None
+    ranked: list[tuple[int, Line, Line | None]] = []
+    for line in lines:
+        if any(map(line[1].__contains__, openings)):
+            heading = line
+        if not _REMARK.match(line[1]):
+            score = 2 * sum(map(line[1].__contains__, spoken_of))
+            score += bool(heading and _OUTCOME.match(line[1]))
+            if score or heading is line:
+                ranked.append((score, line, heading))
+    ranked.sort(key=lambda each: -each[0])
+    chosen = (each for _, line, heading in ranked for each in (heading, line) if each)
+    return list(dict.fromkeys(chosen))[:WINDOW]
+
+
+def _folder(source: NoteSource, lines: list[str]) -> list[Note]:
+    """The names in a listing, without modes, dates and hidden files."""
+    read = (text.split() for _, text in _legible(lines, range(len(lines))))
+    entries = (each for words in read for each in (words[8:9] if _MODE.match(words[0]) else words))
+    names = [name for name in entries if not name.startswith(".")]
+    more = f" and {len(names) - OUTLINE_NAMES} more" if len(names) > OUTLINE_NAMES else ""
+    text = f"lists {', '.join(names[:OUTLINE_NAMES])}{more}"
+    return [Note(source, 0, "fact", "line", text, frozenset(), 1)] if names else []
 
 
 def _outline(source: NoteSource, defined: tuple[Definition, ...], spoken_of: Set[str]) -> Note:

@@ -6,11 +6,11 @@ from itertools import count
 
 from memory.engines.extractive.excerpts import is_code
 from memory.engines.extractive.fields import FieldReader, naming_key
-from memory.engines.extractive.lines import bounded, read_lines
+from memory.engines.extractive.lines import LANDMARK, bounded, read_lines
 from memory.engines.extractive.notes import READABLE, Kind, Note, NoteSource
 from memory.text import statements
 from memory.text.output import legible
-from memory.text.prose import excerpt, names, said, thought
+from memory.text.prose import excerpt, is_program, names, said, thought
 from memory.text.relevance import vocabulary, words
 from memory.text.statements import call_label, sentences
 from memory.text.steps import Step, steps_of
@@ -21,6 +21,8 @@ MIN_WORDS = 4
 SHORTEST_REPORT = 40
 OPENING_CHARS = 500
 OPENING_SENTENCES = 3
+SHORT_OUTPUT = 2_000
+ENDING_LINES = 4
 STATEMENT_WEIGHTS = {"diagnosis": 8.0, "ruled_out": 6.0, "doubt": 5.0, "lead": 1.5}
 
 _COURTESY = re.compile(
@@ -34,10 +36,13 @@ _SMALL_TALK = re.compile(
 _WISH = re.compile(r"(?i)\b(?:want|need|prefer|like to|must|never|only|do not|don't)\b|要|必须")
 _NO_FINDING = re.compile(
     r"\b(?:[Ll]et me|[Ll]et's|I'll|I will|I need to|[Pp]lease)\b|[?:]$|\": |://|\\u[\da-f]{4}"
+    r"|\bI(?:'m|'ve been) (?:now |currently )?\w{2,20}ing\b|\b[Ww]e need to|^(?:To|Consider) "
 )
 _MUSING = re.compile(
     r"(?:If|Unless|Maybe|Perhaps|Wait|But|And|Or|Then|Now|First|Next|Actually)\b|.*\.\.\.$"
 )
+_PLAN = re.compile(r"\b(?:should|needs? to|next step|is needed)\b")
+_LINK = re.compile(r"\[([^\[\]\n]{3,120})\]\((https?://[^\s)]{1,120})\)")
 _FORM_FIELD = re.compile(r'"[\w:@.-]{1,60}": ?"?')
 """Agents in a team fill in JSON forms, and pass on the metadata of web pages."""
 
@@ -69,7 +74,8 @@ def conclusions(turn: Turn) -> Iterator[Note]:
         if _weight_of_remark(sentence) < READABLE or _MUSING.match(sentence):
             continue
         found = identifiers(sentence)
-        if (found or "`" in sentence) and sentence not in stated.values():
+        is_whole = not sentence.count("`") % 2
+        if (found or "`" in sentence) and is_whole and sentence not in stated.values():
             values = frozenset(found or (sentence,))
             yield Note(source, place, "said", "sentence", sentence, values, READABLE, place=place)
 
@@ -108,10 +114,18 @@ def _read(turn: Turn, whole: bool) -> list[Note]:
 
 def _reported(source: NoteSource, text: str) -> list[Note]:
     """A report opens with what was done. Of the rest, what speaks to that matters most."""
+    if is_program(source.label) and len(text) <= SHORT_OUTPUT:
+        return _printed(source, text)
     notes = [note for note in _said(source, text) if legible(note.text)]
     if len(text) < SHORTEST_REPORT and not any(map(str.isdigit, text)):
         return []  # It only passes the word on.
-    if not notes or '": ' in text[:200]:
+    if not notes:
+        return notes
+    is_form, is_order = '": ' in text[:200], "->" in source.label
+    if is_form or is_order:
+        for note in notes:  # What a teammate is to do next is no outcome.
+            if note.kind == "said" and (is_order or _PLAN.search(note.text)):
+                note.weight = min(note.weight, 0.15)
         return notes
     opening, *rest = notes
     if opening.kind == "said" and rest and not _NO_FINDING.search(opening.text):
@@ -120,7 +134,24 @@ def _reported(source: NoteSource, text: str) -> list[Note]:
     for note in rest:
         if note.weight >= READABLE / 2:
             note.weight *= 0.8 + min(len(topic & vocabulary(note.text)), 4) / 3
+    if link := _LINK.search(text, 0, OPENING_CHARS):  # Where the action led.
+        place = next((note.place for note in rest if link[2] in note.text), 0)
+        if place:
+            led = Note(
+                source, 0, "said", "sentence", link[0], frozenset((link[2],)), 2.5, place=place
+            )
+            notes = sorted((*notes, led), key=lambda note: note.place)
     return notes
+
+
+def _printed(source: NoteSource, text: str) -> list[Note]:
+    """A program's status is on its first line, and what it found on its last."""
+    lines = list(read_lines(source, text, 1.0))
+    for note in (*lines[:1], *lines[-ENDING_LINES:]):
+        note.weight, note.values = max(note.weight, LANDMARK), note.values | {note.text}
+    for note in lines:
+        note.kind = "said"
+    return lines
 
 
 def _said(source: NoteSource, text: str) -> Iterator[Note]:

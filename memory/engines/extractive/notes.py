@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal
 
 from memory.text.code import GAP
 from memory.text.tokens import estimate_tokens
-from memory.text.values import identifiers
+from memory.text.values import identifiers, is_identifier
 
 Kind = Literal[
     "request", "fact", "done", "said", "diagnosis", "ruled_out", "blocker", "doubt", "lead"
@@ -18,6 +18,7 @@ Shape = Literal["field", "line", "sentence"]
 
 READABLE = 0.7
 """A line or a sentence that weighs less is a scrap, and is kept only to fill a budget."""
+MAX_OTHERS = 5
 
 _HEADING = re.compile(r"(?:- )?\[turn (\d+)\] ?(.*)")
 _TIME = re.compile(r"\d-\d\dT\d\d|^\d\d:\d\d|^0x|^[\da-f]{20,}$")
@@ -43,6 +44,31 @@ class NoteSource:
         return f"[turn {self.turn}] {self.label}:" if self.label else f"[turn {self.turn}]"
 
 
+@dataclass(eq=False)
+class Listing:
+    """The records of one list. A few of them must not read as all that there were."""
+
+    key: str
+    """Empty if the list is the result itself."""
+    ids: list[str] = field(default_factory=list)
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(self.opening(1) + self.closing(self.ids[-1:], names_others=True))
+
+    def opening(self, shown: int) -> str:
+        share = f" ({shown} of {len(self.ids)})" if shown < len(self.ids) else ""
+        return f"in {self.key}{share}, " if self.key else ""
+
+    def closing(self, shown: list[str], names_others: bool) -> str:
+        if self.key or len(shown) >= len(self.ids):
+            return ""
+        others = [each for each in dict.fromkeys(self.ids) if each not in shown]
+        is_brief = 0 < len(others) <= MAX_OTHERS and all(map(is_identifier, others))
+        also = f"; also {', '.join(others)}" if names_others and is_brief else ""
+        return f" ({len(shown)} of {len(self.ids)} results{also})"
+
+
 @dataclass(eq=False, slots=True)
 class Note:
     source: NoteSource
@@ -63,6 +89,8 @@ class Note:
     """On the field that opens a record: the few others that a reader needs beside it."""
     under: str = ""
     """For a field: the key of the list or object that holds its record."""
+    listing: Listing | None = None
+    """On the field that opens a record: the list or object that holds the record."""
     place: int = 0
     """For a line or a sentence: its position in the message, which tells what stood together."""
     _tokens: int = 0
@@ -80,6 +108,10 @@ class Note:
     def record(self) -> "Note":
         return self if self.opens_record or self.anchor is None else self.anchor
 
+    @property
+    def outermost(self) -> "Note":
+        return self.anchor.outermost if self.anchor else self
+
 
 @lru_cache(maxsize=65_536)
 def worth(value: str) -> float:
@@ -95,33 +127,50 @@ def worth(value: str) -> float:
     return 1.5 if "/" in value or any(character.isdigit() for character in value) else 1.0
 
 
-def render(notes: Iterable[Note], terse: bool = False) -> str:
+def render(notes: Iterable[Note], terse: bool = False, names_others: bool = False) -> str:
     """Notes in the order of the run, each under its turn and its source.
 
     Unless `terse`, a mark stands wherever something was left out between two of them.
+    With `names_others`, a short list of results gives the ids of those that were left out.
     """
     ordered = sorted(notes, key=lambda note: (note.source.turn, note.source.order))
     groups: dict[NoteSource, list[Note]] = {}
     for note in ordered:
         groups.setdefault(note.source, []).append(note)
     return "\n".join(
-        source.heading + _joined(sorted(group, key=lambda note: note.order), terse)
+        source.heading + _joined(sorted(group, key=lambda note: note.order), terse, names_others)
         for source, group in groups.items()
     )
 
 
-def _joined(notes: list[Note], terse: bool) -> str:
+def _records(notes: list[Note], terse: bool, names_others: bool) -> Iterator[str]:
+    records: dict[Note, list[str]] = {}
+    for note in notes:
+        texts = records.setdefault(note.record, [])
+        texts.insert(0 if note.opens_record else len(texts), note.text)
+    if terse:
+        yield from map(", ".join, records.values())
+        return
+    shown: dict[Listing, list[Note]] = {}
+    for record in records:
+        if record.listing:
+            shown.setdefault(record.listing, []).append(record)
+    before = None
+    # The result's own fields go first, or they would read as those of the list before them.
+    for record in sorted(records, key=lambda each: each.opens_record):
+        text, listing = ", ".join(records[record]), record.listing
+        # Without its list's name, a past payment reads like a balance.
+        if listing and listing is not before:
+            text = listing.opening(len(shown[listing])) + text
+        if listing and record is shown[listing][-1]:
+            text += listing.closing([each.quote for each in shown[listing]], names_others)
+        before = listing
+        yield text
+
+
+def _joined(notes: list[Note], terse: bool, names_others: bool) -> str:
     if all(note.shape == "field" for note in notes):
-        records: dict[Note, list[str]] = {}
-        lists: set[tuple[str, Note | None]] = set()
-        for note in notes:
-            texts = records.setdefault(note.record, [])
-            # Without its list's name, a past payment reads like a balance.
-            is_new = note.under and note.anchor and (note.under, note.anchor) not in lists
-            within = f"in {note.under}, " if is_new and not terse else ""
-            lists.add((note.under, note.anchor))
-            texts.insert(0 if note.opens_record else len(texts), within + note.text)
-        return " " + "; ".join(", ".join(texts) for texts in records.values())
+        return " " + "; ".join(_records(notes, terse, names_others))
     texts = [notes[0].text]
     for before, note in pairwise(notes):
         texts += [note.text] if terse or note.place == before.place + 1 else [GAP, note.text]

@@ -132,7 +132,8 @@ def _distinct(notes: Iterable[Note]) -> Iterator[Note]:
     seen = set()
     for note in notes:
         # Two views of one definition differ in how far they go.
-        key = note.quote if note.quote and "\n" in note.text else (note.record.text, note.text)
+        within = (note.outermost.text, note.record.text, note.text)
+        key = note.quote if note.quote and "\n" in note.text else within
         if key not in seen:
             seen.add(key)
             yield note

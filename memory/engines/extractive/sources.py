@@ -1,5 +1,6 @@
 """Where a name in code comes from: a file's origin, a definition's body, or an id's line."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from memory.engines.extractive.excerpts import is_code
@@ -12,6 +13,7 @@ from memory.text.code import (
     files_changed,
     files_written,
     is_same_file,
+    owner_of,
     text_written,
 )
 from memory.text.output import legible, printed
@@ -22,6 +24,8 @@ from memory.text.values import holds, occurrences
 LATEST_CHANGES = 2
 OPENING_LINES = 6
 LINE_CHARS = 110
+
+_NAME = re.compile(r"\w+")
 
 
 def file_history(path: str, steps: Sequence[Step]) -> Iterator[Note]:
@@ -42,10 +46,16 @@ def file_history(path: str, steps: Sequence[Step]) -> Iterator[Note]:
         yield _note(step, "", text)
 
 
-def definition(name: str, steps: Sequence[Step]) -> Iterator[Note]:
+def definition(name: str, steps: Sequence[Step], spoken_of: Sequence[str]) -> Iterator[Note]:
+    """The body, if it is whole or reaches all else that was spoken of."""
     for step in reversed(steps):
-        if name in step.result and (body := body_of(name, code_shown(step))):
-            yield _note(step, brief(step), body, body.partition("\n")[0])
+        if name in step.result and (body := body_of(name, code := code_shown(step))):
+            opening, _, rest = body.partition("\n")
+            others = {each.rpartition(".")[2] for each in spoken_of} - {name}
+            if not body.endswith(GAP) or (others and others <= set(_NAME.findall(rest))):
+                owner = owner_of(name, code)
+                where = f", in class {owner}" if owner else ", in a class that it does not show"
+                yield _note(step, brief(step) + where * (owner is not None), body, opening)
             return
 
 

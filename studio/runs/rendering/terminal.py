@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from memory.formats.messages.images import ENCODED_IMAGE
+from memory.text.output import PROGRESS_BAR
 from studio.runs.rendering.spans import StyledText, note
 
 MAX_CODES = 4_000
@@ -18,7 +19,6 @@ _HIDDEN = re.compile(
     r"\x1b(?:\[[0-9;:?<=>]{0,64}(?P<action>[@-~])|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([0B]|[=>78])"
     rf"|[\x07\r]|(?P<image>{ENCODED_IMAGE.pattern})"
 )
-_PROGRESS = re.compile(r"%\||[█━]{3}|[=#]{3}>? {0,80}\]|\.\.\. {1,3}\d{1,3}%|: {1,3}\d{1,3}% \(\d")
 _TITLE = re.compile(r"[^\d█━╸=#|\[]{0,80}")
 _LINE = re.compile(r"[^\n]+\n?|\n")
 
@@ -26,7 +26,7 @@ _LINE = re.compile(r"[^\n]+\n?|\n")
 def needs_terminal(text: str) -> bool:
     if any(mark in text for mark in "\x1b\r█━") or "%|" in text or "% (" in text:
         return True
-    has_bar = ("==" in text or "##" in text or "%" in text) and _PROGRESS.search(text)
+    has_bar = ("==" in text or "##" in text or "%" in text) and PROGRESS_BAR.search(text)
     return bool(has_bar or ENCODED_IMAGE.search(text))
 
 
@@ -55,7 +55,7 @@ def _last_states(text: str) -> Iterator[tuple[str, int]]:
 
 def _bar_title(line: str) -> str | None:
     """What the states of one progress bar have in common. None for any other line."""
-    if not _PROGRESS.search(line):
+    if not PROGRESS_BAR.search(line):
         return None
     visible = _HIDDEN.sub("", line)
     title = _TITLE.match(visible)

@@ -34,7 +34,9 @@ def test_naming_a_paged_record_brings_that_record_and_no_other():
     assert recall.intent == (
         "What do earlier turns say about order OR7551? The user said “It is OR7551, I think.”"
     )
-    assert recall.text == "[turn 2] list(): order_id: OR7551, status: sent, total: 77"
+    assert (
+        recall.text == "[turn 2] list(): order_id: OR7551, status: sent, total: 77 (1 of 8 results)"
+    )
 
 
 def test_a_request_brings_what_speaks_to_it():
@@ -97,8 +99,82 @@ def test_naming_a_file_brings_its_origin():
         ([VIEW, calls("bash", command="sed -i s/2/3/ ledger/money.py")], "Now to_cents."),
         ([VIEW], "Now `Invoice.to_cents`."),
         ([calls("bash", command="sed -i s/2/3/ ledger/money.py")], "Now shop/money.py."),
+        ([SCRIPT], "I added check.py for this."),
+        ([calls("bash", command="git checkout ledger/money.py")], "Now ledger/money.py."),
     ],
-    ids=["own words", "no body", "edited since", "another class", "another file"],
+    ids=[
+        "own words",
+        "no body",
+        "edited since",
+        "another class",
+        "another file",
+        "known origin",
+        "undone",
+    ],
 )
 def test_no_recall_is_made_that_would_add_nothing_or_mislead(steps, saying):
     assert not recalled_after(*steps, saying=saying)
+
+
+def test_a_method_comes_with_its_class_and_not_at_all_among_overrides():
+    method = "    def to_cents(self):\n        return 1\nRATE = 2\n"
+    whole = calls("bash", f"class Price:\n{method}", command="cat money.py")
+    part = calls("bash", method, command="tail -3 money.py")
+    found = "8:    def to_cents(self):\n40:    def to_cents(self):"
+    search = calls("bash", found, command="grep -n to_cents money.py")
+
+    assert "in class Price:" in recalled_after(whole, saying="Now to_cents.")[0]
+    assert "a class that it does not show" in recalled_after(part, saying="Now to_cents.")[0]
+    assert not recalled_after(search, part, saying="Now to_cents.")
+
+
+def test_a_definition_that_is_cut_short_is_recalled_only_if_it_reaches_the_point():
+    start = calls("bash", "def to_cents(amount):\n    unit_rate = 2", command="head -2 money.py")
+
+    assert recalled_after(start, saying="Does to_cents use unit_rate?")
+    assert not recalled_after(start, saying="Does to_cents use round_half?")
+
+
+def test_a_small_record_comes_whole_and_each_of_its_lists_is_named():
+    record = {"trip_id": "TR4411", "guests": [{"name": "Liam"}], "paid": [{"card": "visa"}]}
+
+    assert recalled_after(calls("get", json.dumps(record)), saying="Now TR4411.") == [
+        "[turn 1] get(): trip_id: TR4411; in guests, name: Liam; in paid, card: visa"
+    ]
+
+
+def test_a_list_is_named_in_a_result_that_has_no_id():
+    profile = {"saved_guests": [{"last_name": "Lee"}], "last_name": "Rossi"}
+    request = says("Yes?") + user("Please correct the last name.")
+
+    (recall,) = recalls(calls("account", json.dumps(profile)), *WAITING, request)
+
+    assert recall.text.endswith("last_name: Rossi; in saved_guests, last_name: Lee")
+
+
+def test_a_request_brings_all_of_an_address():
+    account = calls("account", json.dumps({"address": {"street": "Elm 4", "city": "Oslo"}}))
+
+    (recall,) = recalls(account, *WAITING, says("Where?") + user("Please use my Oslo address."))
+
+    assert "Elm 4" in recall.text
+
+
+def test_nothing_is_recalled_of_a_file_that_the_agent_is_running():
+    assert not recalls(
+        SCRIPT, *WAITING, calls("bash", "/", saying="Now check.py.", command="sh check.py")
+    )
+
+
+def test_an_item_that_the_agent_has_just_described_is_not_recalled():
+    assert not recalls(says("OR7551 came to $77.") + user("Then OR7551 it is."))
+
+
+def test_an_answer_to_a_list_brings_what_its_closing_words_single_out():
+    listing = "\n\n".join(f"{n}. Order OR{n}551" for n in range(1, 7))
+    answer = user("Yes, drop one of them.")
+
+    (recall,) = recalls(says(f"{listing}\n\nOR5551 and OR6551 are alike.") + answer)
+
+    assert "order OR5551 and order OR6551?" in recall.intent
+    assert not recalls(says(listing) + answer)

@@ -7,7 +7,7 @@ from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, b
 from memory.state.bank import Entry
 from memory.state.requests import WINDOW_TURNS
 from memory.text.code import brief
-from memory.text.output import legible, printed
+from memory.text.output import error_shown, legible, printed
 from memory.text.prose import excerpt, is_program, quoted, turn_list
 from memory.text.steps import Step
 
@@ -29,7 +29,7 @@ _BARE_STATUS = re.compile(r"(?i)\W*(?:exit ?(?:code|status)|<?returncode|File \"
 def remember(scene: Scene) -> None:
     for step in scene.latest.steps:
         if step.failed:
-            _count_failure(scene, _label(step), step.complaint)
+            _count_failure(scene, _label(step), step.cause)
         else:
             _note_success(scene, step)
             if turns := _same_answers(scene, step):
@@ -122,9 +122,7 @@ def _is_variant(failed: str, worked: str, step: Step) -> bool:
     """The same job in other words. A shell's `:` succeeds and does nothing."""
     parts = set(re.findall(r"\w+", failed))
     shared = parts & set(re.findall(r"\w+", worked))
-    is_run = (
-        not step.changes and not step.command.startswith(":") and "Traceback" not in step.result
-    )
+    is_run = not step.changes and not step.command.startswith(":") and not error_shown(step.result)
     return is_run and len(parts) > 1 and len(shared) >= 0.75 * len(parts)
 
 

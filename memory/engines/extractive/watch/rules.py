@@ -3,12 +3,13 @@ only together with the facts on which it turns."""
 
 import re
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from memory.engines.extractive.watch.records import Entity, in_focus, just_read
-from memory.engines.extractive.watch.scene import Reminder, Scene, body
+from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, body
 from memory.text.prose import excerpt, quoted
 from memory.text.relevance import vocabulary, words
 from memory.text.statements import sentences
@@ -27,6 +28,9 @@ _PASSIVE = re.compile(
 _ACTIVE = re.compile(r"(?i)\b(?:cannot|can't|must not|may not|but not) (?!be )(\w+) (\w+ ?\w*)")
 _AT_MOST_ONE = re.compile(r"(?i)\b(?:at most|only) one ((?:\w+ )?\w+)")
 _DURATION = re.compile(r"\b\d+ (?:minute|hour|day|week|month)s?\b")
+_WITHIN = re.compile(r"\bwithin (\d{1,4}) (minute|hour|day|week)s?\b")
+_MOMENT = re.compile(r"\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d)?")
+_REFUSAL = re.compile(r"(?i)\b(?:cannot|can['’]t|unable|not (?:allow|eligible|permit|possible))")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d")
 _NOW = re.compile(r"(?i)\b(?:current|today|now)\b")
 _NOT_ASKED_FOR = re.compile(
@@ -76,7 +80,11 @@ def remind(scene: Scene) -> Iterator[Reminder]:
                     yield Reminder("requirement", text, (entry,))
             for record in focus if restriction.action else ():
                 facts = _facts(record, restriction, body(entry), scene.opening.instructions)
-                if facts and _wants(scene, record, restriction):
+                if (
+                    facts
+                    and _wants(scene, record, restriction)
+                    and not _has_refused(scene, record, restriction)
+                ):
                     exceptions = _exceptions(record, restriction, body(entry), scene)
                     yield Reminder(
                         "requirement", f"{facts} {rule}{exceptions}", (entry, record.entry)
@@ -160,7 +168,31 @@ def _facts(record: Entity, restriction: Restriction, rule: str, instructions: st
     clocks = (s for s in _sentences_of(instructions) if _DATE.search(s) and _NOW.search(s))
     if not dates or not (clock := next(clocks, "")):
         return ""
+    if len(dates) == 1 and _is_in_time(rule, record.fields[dates[0]], clock):
+        return ""
     return f"{record.showing(keys + dates)}. {quoted(clock)} [turn 0]"
+
+
+def _is_in_time(rule: str, date: str, clock: str) -> bool:
+    """Whether the rule allows the action `within` a time that has not run out."""
+    if not (limit := _WITHIN.search(rule)) or _REFUSAL.search(rule, 0, limit.start()):
+        return False
+    try:
+        then, now = (datetime.fromisoformat(_MOMENT.findall(text)[0]) for text in (date, clock))
+    except (ValueError, IndexError):
+        return False
+    return timedelta(0) <= now - then <= timedelta(**{f"{limit[2]}s": int(limit[1])})
+
+
+def _has_refused(scene: Scene, record: Entity, restriction: Restriction) -> bool:
+    """Whether the agent has just told the person of this very restriction."""
+    values = [record.fields[key].replace("_", " ") for key in _named_fields(record, restriction)]
+    return any(
+        _REFUSAL.search(sentence)
+        and restriction.action in _stems(sentence)
+        and any(value in sentence.lower() for value in values)
+        for sentence in sentences(scene.latest.said)
+    )
 
 
 def _exceptions(record: Entity, restriction: Restriction, rule: str, scene: Scene) -> str:
@@ -193,14 +225,22 @@ def _wants(scene: Scene, record: Entity, restriction: Restriction) -> bool:
     others = _objects(instructions, action) - subject - vocabulary(record.kind)
     actions = {each.action for rule in _rules_in(instructions) for each in _restrictions(rule)}
     is_in_hand = not latest.heard or record.id in f"{latest.said} {latest.heard}"
+
+    def objects(turn: ParsedTurn) -> Iterator[str]:
+        for asked in map(_request_words, turn.heard_sentences):
+            if action in asked:
+                following = asked[asked.index(action) + 1 :][:3]
+                yield next((word for word in following if word in subject or word in others), "")
+
     for turn in reversed(heard[-RECENT_REQUESTS:]) if is_in_hand else [latest]:
-        requests = list(map(_request_words, turn.heard_sentences))
-        for asked in (each for each in requests if action in each):
-            following = asked[asked.index(action) + 1 :][:3]
-            what = next((word for word in following if word in subject or word in others), "")
-            if what in subject or (restriction.is_passive and not what):
-                return True
-        if any(word in actions for asked in requests for word in asked):
+        wanted = list(objects(turn))
+        if not subject.isdisjoint(wanted):
+            return True
+        if restriction.is_passive and "" in wanted:
+            # A request that names nothing known is about what the person last named.
+            named = [what for each in heard for what in objects(each) if what]
+            return not named or named[-1] in subject
+        if any(word in actions for each in turn.heard_sentences for word in _request_words(each)):
             return False  # The person has since asked for something else.
     return False
 

@@ -2,6 +2,7 @@ import json
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from memory.engines.extractive import ExtractiveEngine
 from memory.replays.replay import ask
@@ -36,7 +37,7 @@ def test_a_cue_keeps_facts_ruled_out_candidates_blockers_and_leads_apart():
     )
 
     assert cue_of(turns).split("\n") == [
-        "Turns 1-4: get_order, refund failed, add_note (AB1234)",
+        "Turns 1-4: get_order (AB1234), refund failed, add_note",
         "Asked:",
         "[turn 1] user: I want a refund, never store credit.",
         "Confirmed:",
@@ -183,3 +184,82 @@ def test_chinese_is_recalled():
 
     assert "6380" in recall.text
     assert "北京" not in recall.text
+
+
+def test_a_failed_call_is_named_with_the_value_that_its_error_blames():
+    search = calls("search", "[]", flight="HAT052")
+    change = calls("change", "Error: HAT030 is full", error=True, flights=["HAT223", "HAT030"])
+
+    cue = cue_of(turns_of(user("Go."), search, change))
+
+    assert cue.startswith("Turns 1-2: search, change failed (HAT030)\n")
+
+
+def test_a_headline_names_files_beside_the_tool_that_changed_them():
+    plan = calls("TodoWrite", "ok", todos=["Update recorder.js"])
+    edit = calls("Edit", "ok", file_path="web/index.html", old_string="drone.js", new_string="")
+
+    assert cue_of(turns_of(user("Go."), plan, plan, edit)).startswith(
+        "Turns 1-3: TodoWrite ×2, Edit (index.html)\n"
+    )
+
+
+def test_a_retry_that_prints_a_new_error_has_not_worked():
+    missing = calls("bash", "ImportError: no yaml", error=True, command="python a.py")
+    caught = calls("bash", "Traceback (most recent call last):\nKeyError: 3", command="python a.py")
+
+    cue = cue_of(turns_of(user("Go."), missing, caught))
+
+    assert "no yaml (at turn 2 it printed KeyError: 3)" in cue
+    assert "worked" not in cue
+
+
+def test_some_of_a_lists_results_do_not_read_as_all_of_them():
+    offers = [{"offer_id": f"OF{n}00", "seller": "North Trading", "city": "Oslo"} for n in range(4)]
+    turns = turns_of(user("Go."), calls("search", json.dumps(offers)))
+
+    assert cue_of(turns, 90).endswith("(2 of 4 results; also OF200, OF300)")
+    assert "results" not in cue_of(turns)
+
+
+def test_a_view_of_code_keeps_what_it_does_and_not_its_first_lines():
+    source = 'def less(a, b):\n    """Compare."""\n' + "    a = a.strip()\n" * 12
+    view = calls("bash", f"{source}    raise TypeError(b)", command="cat order.py")
+
+    assert cue_of(turns_of(user("Go."), view)).endswith(
+        "def less(a, b):\n  …\n  raise TypeError(b)"
+    )
+
+
+def test_a_teams_program_is_told_by_what_it_printed_and_not_only_by_its_status():
+    output = "exitcode: 0 (execution succeeded)\nCode output:\nshortest path 42"
+    ran = [replace(message, speaker="Computer_terminal") for message in says(output)]
+
+    assert "shortest path 42" in cue_of(turns_of(user("Go."), ran))
+
+
+def test_a_folder_is_told_by_its_names():
+    rows = (f"-rw-r--r-- 1 root root 80 Oct 24 2024 {name}" for name in (".git", "a.py", "docs"))
+    listing = calls("bash", "\n".join(rows), command="ls -la")
+
+    assert cue_of(turns_of(user("Go."), listing)).endswith("lists a.py, docs")
+
+
+def test_a_teams_cue_has_where_an_action_led_and_an_open_point_once_and_no_orders():
+    def member(name, text):
+        return [replace(message, speaker=name) for message in says(text)]
+
+    doubt = "We have not yet found the timetable of the train for May 27."
+    turns = turns_of(
+        user("Go."),
+        member("Lead", doubt),
+        member("Lead (-> Surfer)", "Navigate to the Tri-Rail website and look for May 27, 2019."),
+        member("Surfer", "I clicked 'Contact Us'.\n\nThis is [Contact](https://rail.test/c) now."),
+        member("Lead", doubt.replace("found", "obtained")),
+    )
+
+    cue = cue_of(turns)
+
+    assert "[Contact](https://rail.test/c)" in cue
+    assert cue.count("timetable") == 1
+    assert "Navigate" not in cue

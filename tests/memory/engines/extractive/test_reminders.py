@@ -141,3 +141,44 @@ def test_a_file_that_was_asked_for_and_never_written_is_brought_up_late_in_the_r
 
     assert "/app/out.csv" in reminders(task, *work)[0].text
     assert not reminders(task, calls("bash", command="sum > /app/out.csv"), *work)
+
+
+def test_errors_are_the_same_by_their_cause_and_not_by_their_closing_line():
+    def build(cause):
+        output = f"{cause}\nmake: *** [Makefile:192: build] Error 2"
+        return calls("bash", output, error=True, command="make")
+
+    header, link = build("a.c:1: error: zlib.h is missing"), build("ld: cannot find -lllvm")
+
+    assert not reminders(user("Go."), header, link)
+    assert "zlib.h is missing" in reminders(user("Go."), header, header)[0].text
+
+
+def test_a_rule_about_one_thing_is_not_quoted_for_a_change_of_another():
+    def asking(first):
+        again = says("Sure?") + user("Yes, I need to change it for AB12CD.")
+        return reminders(RULES, user(first), reservation("AB12CD", "basic_economy"), again)
+
+    assert asking("I want to change my flights.")
+    assert not asking("I want to change the passenger.")
+
+
+def test_a_rule_that_the_agent_has_just_given_is_not_quoted_back():
+    def after(words):
+        answer = says(words) + user("Please change the flights of AB12CD.")
+        return reminders(RULES, user("Hello."), reservation("AB12CD", "basic_economy"), answer)
+
+    assert after("What can I do?")
+    assert not after("Basic economy flights cannot be changed.")
+
+
+@pytest.mark.parametrize(("made", "quoted"), [("14T16:00", False), ("14T14:00", True)])
+def test_a_rule_is_not_quoted_while_its_time_limit_allows_the_action(made, quoted):
+    rules = system(
+        "The current time is 2024-05-15 15:00.\nAll orders can be cancelled within 24 hours. "
+        "Otherwise, sale orders can be cancelled only by a manager."
+    )
+    order = {"order_id": "AB12CD", "kind": "sale", "created_at": f"2024-05-{made}"}
+    read = calls("get_order", json.dumps(order), order_id="AB12CD")
+
+    assert bool(reminders(rules, user("Please cancel AB12CD."), read)) == quoted
