@@ -242,10 +242,15 @@ def _headline(page: RawPage, steps: list[Step]) -> str:
         return f"{where}: {brief(steps[0], 70)}{' failed' * bool(failed)}"
     tools = Counter(call.name for call in calls).most_common(NAMED_TOOLS)
     used = {name: [step for step in steps if step.call.name == name] for name, _ in tools}
-    # One tool has its subjects beside it, so that they are not taken for another's.
-    ranked = sorted(used, key=lambda name: (not failed[name], -_effect(used[name])))
-    subjects = ((name, _about(used[name])) for name in ranked)
-    about = dict(islice((each for each in subjects if each[1]), 1))
+    # Subjects stand beside their own tool, so that they are not taken for another's.
+    about: dict[str, str] = {}
+    told: set[str] = set()
+    for name in sorted(used, key=lambda name: (not failed[name], -_effect(used[name]))):
+        values = _about(used[name])
+        is_aside = told and (any(map(is_file, told)) or len(told) > NAMED_SUBJECTS)
+        if not is_aside and not told.issuperset(shown := values[:NAMED_SUBJECTS]):
+            about[name] = f" ({', '.join(shown)}{', …' * (len(values) > len(shown))})"
+            told.update(shown)
     done = (_counted(name, times, failed[name], about.get(name, "")) for name, times in tools)
     return f"{where}: {', '.join(done)}"
 
@@ -260,15 +265,14 @@ def _counted(tool: str, times: int, failed: int, about: str) -> str:
     return f"{tool} ×{times}{about}" + (f" with {failed} failed" if failed else "")
 
 
-def _about(steps: list[Step]) -> str:
+def _about(steps: list[Step]) -> list[str]:
     """What one tool's calls were about. For one that failed, what its error names, if anything."""
     subjects = Counter(file_name(value) for step in steps for value in islice(_subjects(step), 3))
     values = [value for value, _ in subjects.most_common() if value]
     if len(steps) == 1 and steps[0].failed:
         blamed = (value for value in _subjects(steps[0]) if value in steps[0].complaint)
-        values = list(dict.fromkeys(map(file_name, blamed))) or values[:1]
-    more = ", …" * (len(values) > NAMED_SUBJECTS)
-    return f" ({', '.join(values[:NAMED_SUBJECTS])}{more})" if values else ""
+        return list(dict.fromkeys(map(file_name, blamed))) or values[:1]
+    return values
 
 
 def _subjects(step: Step) -> Iterator[str]:

@@ -192,7 +192,7 @@ def test_a_failed_call_is_named_with_the_value_that_its_error_blames():
 
     cue = cue_of(turns_of(user("Go."), search, change))
 
-    assert cue.startswith("Turns 1-2: search, change failed (HAT030)\n")
+    assert cue.startswith("Turns 1-2: search (HAT052), change failed (HAT030)\n")
 
 
 def test_a_headline_names_files_beside_the_tool_that_changed_them():
