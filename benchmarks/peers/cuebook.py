@@ -80,14 +80,14 @@ class Cuebook(Tool):
         page.locator("#saved.saved").wait_for()
 
     def count_failures(self) -> int:
-        return self.count_listed(outcome="failure")
+        return self.count_listed(r"Failed <span>([\d,]+)", outcome="failure")
 
     def count_matches(self, phrase: str) -> int:
-        return self.count_listed(q=phrase)
+        return self.count_listed(r"([\d,]+) runs? match", q=phrase)
 
-    def count_listed(self, **filters: str) -> int:
+    def count_listed(self, pattern: str, **filters: str) -> int:
         page = self.client.get(f"/projects/{self.project}/", params=filters).raise_for_status()
-        found = re.search(r"([\d,]+) runs? match", page.text)
+        found = re.search(pattern, page.text)
         return int(found[1].replace(",", "")) if found else 0
 
     def _link(self) -> str:
