@@ -75,7 +75,9 @@ class Intents:
         self._code = CodeIndex(history)
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
         self._unindexed: list[int] = []
-        self._given_in = IdentityCache(lambda turn: list(_given_in(turn)), capacity=4)
+        self._given_in: IdentityCache[Turn, list[str]] = IdentityCache(
+            lambda turn: list(_given_in(turn)), capacity=4
+        )
 
     def question(self, cues: str, max_tokens: int, standing: Recall | None) -> RecallQuery | None:
         """What to recall now, or None if the latest turn gives no occasion."""
