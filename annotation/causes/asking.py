@@ -66,7 +66,7 @@ def brief_of(run: Run, notes: Iterable[tuple[str, str]], scrub: bool) -> str:
         lines.append(("Request", next(filter(None, map(heard, before)), ""), 200))
         spoken = closing_turns(before) if at is None else list(filter(said, before))[-2:]
         lines += [("Agent said", said(turn), 260) for turn in spoken]
-        lines.append(("Last call", " ".join(call.name for call in turns[-1].tool_calls), 80))
+        lines.append(("Last call", " ".join(call.name for call in turns[-1].seen.tool_calls), 80))
     # The whole run is searched, since a line may repeat a password without the words around it.
     scrubber = Scrubber(credentials=scrub, emails=False)
     scrubber.search(chain((turn.text for turn in turns), (text for _, text, _ in lines)))

@@ -55,6 +55,8 @@ class AgentPrompt:
         context = context_before(run, turn, turns)
         if context.doubts:
             raise Untestable("The log does not say what a compaction left in the agent's context.")
+        if any(message.unseen for message in context.messages):
+            raise Untestable("The agent's context held messages that were later rewound.")
         if not context.messages:
             raise Untestable("The log holds nothing that the agent was told before the pivot.")
         declared = run.details.values.tools

@@ -10,8 +10,8 @@ from memory.llm.wire import ChatMessage
 from memory.scrubbing.scrubber import Scrubber
 from memory.transcript import Message, Turn
 
-# Ids, signatures and thinking that a provider gave must go back to it as they came.
-SCRUBBED_FIELDS = ("content", "text", "arguments", "input")
+# Ids, signatures and the thinking that a provider signed must go back to it as they came.
+SCRUBBED_FIELDS = ("content", "reasoning_content", "text", "arguments", "input")
 
 
 def scrubbed_messages(messages: Sequence[ChatMessage]) -> list[ChatMessage]:

@@ -11,6 +11,7 @@ from django.contrib.auth.models import User
 from memory.grades.outcome_table import BadRow, OutcomeRow, read_outcomes
 from memory.store.models import Project, Run
 from memory.store.outcomes import set_outcome
+from memory.store.rewriting import without_earlier_readings
 
 FIELDS = ("id", "source_id", "task_id", "attempt", "benchmark", "model")
 NAMING = ("id", "source_id", "task_id")
@@ -24,7 +25,7 @@ def set_outcomes(project: Project, user: User, name: str, content: bytes) -> dic
     """Apply every row that names exactly one run, and report the others by line."""
     rows = list(read_outcomes(content))
     index: Index = defaultdict(list)
-    for run in project.runs.only("outcome", "project", *FIELDS):
+    for run in without_earlier_readings(project.runs.only("outcome", "project", *FIELDS)):
         for field in NAMING:
             index[field, _plain(str(getattr(run, field)))].append(run)
 

@@ -1,12 +1,14 @@
 """Replacing a run's turns: a trace's start arrived late, or its log is now read differently."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from memory.store import identity
+from memory.store.grades import store_reasons
 from memory.store.matching import Incoming
 from memory.store.models import Fingerprint, Run, SourceFile
-from memory.store.outcomes import GRADE_DETAILS
+from memory.store.outcomes import GRADE_DETAILS, set_outcome
 from memory.store.replays import append_events, recorded_replay
 from memory.store.saving import insert_run, short_request, take_details
 from memory.store.turns import load_turns, replace_ending
@@ -79,9 +81,17 @@ def succeed_run(old: Run, incoming: Incoming) -> Run:
 
 @transaction.atomic
 def retire_run(run: Run, successor: str = "") -> None:
-    """It stays for its labels' sake, but in no batch and, being incomplete, in no training data."""
+    """It stays for its labels' sake, but in no batch. Being incomplete, it is in no training data,
+    and being invalid, it is not counted beside today's reading."""
     if run.source_file:
         run.source_file.also_holds.add(run)
     run.source_file, run.incomplete = None, f"{EARLIER_READING} {successor}".strip()
-    run.save(update_fields=["source_file", "incomplete"])
+    run.invalid = EARLIER_READING
+    run.save(update_fields=["source_file", "incomplete", "invalid"])
+    if not set_outcome(run, "unknown", source="reading its log again"):
+        store_reasons(run)
     run.batches.clear()
+
+
+def without_earlier_readings(runs: QuerySet[Run]) -> QuerySet[Run]:
+    return runs.exclude(invalid=EARLIER_READING)

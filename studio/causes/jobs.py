@@ -87,6 +87,16 @@ def _stays(cause: Cause, regroup: bool) -> bool:
     return is_edited or (cause.row.source == CauseSource.MODEL and not regroup)
 
 
+def forget_in_groupings(project: Project) -> None:
+    """Before a run is deleted. A job's copy of a description or a complaint may quote it."""
+    for job in project.jobs.filter(kind=KIND):
+        for cause in job.parameters.get("known", {}).values():
+            cause["description"] = ""
+        if saved := job.parameters.get("saved"):
+            saved["reason"] = ""
+        job.save(update_fields=["parameters"])
+
+
 @calls_models
 def group_failures(job: Job, progress: Progress) -> dict[str, Any]:
     """The causes change once, at the end. Until then the replies wait in the cache."""

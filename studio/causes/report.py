@@ -19,6 +19,7 @@ from memory.scrubbing.scrubber import Scrubber
 from memory.store.grades import reasons_of
 from memory.store.id_lists import as_subquery
 from memory.store.models import Project, Run
+from memory.store.rewriting import without_earlier_readings
 from memory.store.turns import load_turns
 from memory.text.prose import counted, excerpt, listed
 from studio.causes.examples import CauseExample, Line, best_members, examples_of
@@ -160,7 +161,7 @@ def _overview(summary: CauseSummary) -> Iterator[str]:
 
 def _invalid(summary: CauseSummary) -> list[InvalidRuns]:
     groups = defaultdict(list)
-    for run in summary.runs.exclude(invalid="").order_by("pk"):
+    for run in without_earlier_readings(summary.runs).exclude(invalid="").order_by("pk"):
         groups[run.invalid.partition(": ")[0]].append(run)
     return [
         InvalidRuns(runs[0].invalid, len(runs), _tasks(runs))

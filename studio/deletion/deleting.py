@@ -12,6 +12,7 @@ from memory.store import search_index
 from memory.store.access import require_role
 from memory.store.models import Project, Role, Run
 from memory.store.turns import stored_turns
+from studio.causes.jobs import forget_in_groupings
 from studio.cleanup.finishing import finish_deletions
 from studio.cleanup.models import PendingDeletion
 from studio.deletion.consequences import originals_of
@@ -23,6 +24,7 @@ from studio.llm.models import CachedReply
 from studio.llm.outbox import forget_requests
 
 TURNS_PER_TRANSACTION = 2_000
+REASON_REMOVED = "Its reason was removed when one of its runs was deleted."
 log = logging.getLogger(__name__)
 
 
@@ -50,6 +52,7 @@ def delete_run(user: User, run: Run) -> str:
         StoredClues.objects.filter(run__project=project, run__task_key=run.task_key).delete()
         note_deletion(run)
         forget_run(run)
+        forget_in_groupings(project)
         _delete_rows([run])
         project.source_files.filter(pk__in=[original.pk for original in originals]).delete()
         files = uploads + images + [original.sha256 for original in originals]
@@ -113,10 +116,11 @@ def _forget_in_jobs(run: Run) -> list[str]:
             for kind in job.result.keys() & set(ABOUT_RUNS):
                 job.result[kind] = [note for note in job.result[kind] if note["run"] != run.pk]
             job.save(update_fields=["result"])
-        elif job.error and run.pk in _run_ids(job.parameters):
+        elif run.pk in _run_ids(job.parameters) and (job.error or job.result.get("reason")):
             # A model server's complaint can quote the request.
-            job.error = "Its reason was removed when one of its runs was deleted."
-            job.save(update_fields=["error"])
+            job.error = job.error and REASON_REMOVED
+            job.result |= {"reason": REASON_REMOVED} if job.result.get("reason") else {}
+            job.save(update_fields=["error", "result"])
     return uploads
 
 

@@ -19,6 +19,7 @@ from memory.errors import Refused
 from memory.formats.atif_export import to_atif
 from memory.formats.readers import cuebook
 from memory.store.models import Project, Run
+from memory.store.rewriting import without_earlier_readings
 from memory.store.transcripts import transcript_of
 
 SHAPES = ("cuebook", "atif")
@@ -101,7 +102,7 @@ def outcome_table(runs: QuerySet[Run]) -> bytes:
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(("run_id", "task_id", "attempt", "request", "outcome"))
-    for run_id, *texts, outcome in runs.values_list(
+    for run_id, *texts, outcome in without_earlier_readings(runs).values_list(
         "pk", "task_id", "attempt", "request", "outcome"
     ):
         # Unknown is left blank, so that an old copy cannot undo an outcome set since.

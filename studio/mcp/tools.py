@@ -12,6 +12,7 @@ from annotation.diagnoses.drafts import VERDICTS, Diagnosis, drafts_among, save_
 from annotation.kinds import Pivot
 from annotation.labels.access import is_blind, labels_for
 from annotation.labels.categories import categories_of, guidelines_of
+from annotation.labels.pivots import is_rejected
 from annotation.models import Label
 from annotation.questions.access import get_question
 from annotation.questions.answers import checked_answer, runs_answered_by, save_model_answer
@@ -131,11 +132,11 @@ class Tools:
         pivots and answers that people and models have given it. Its turns come from read_run.
         """
         stored = self._run(run)
-        labels = labels_for(self.user).filter(run=stored, kind__in=VERDICTS).order_by("pk")
+        labels = labels_for(self.user).filter(~is_rejected(), run=stored, kind__in=VERDICTS)
         answers = answers_on(self.user, stored.project, stored.project.questions.all(), [run])
         details = _heading(stored) | {
             "grade": ShownRun(stored, self.scrub).grade(WINDOW_TOKENS * 2 // 3),
-            "pivots": list(map(_pivot, labels)),
+            "pivots": list(map(_pivot, labels.order_by("pk"))),
             "answers": [
                 {
                     "question": answer.question_id,

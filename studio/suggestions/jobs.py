@@ -28,7 +28,7 @@ KIND = "suggestions.judge_runs"
 
 
 def diagnosable(runs: QuerySet[Run]) -> QuerySet[Run]:
-    return runs.filter(turn_count__gt=0).exclude(outcome="success").order_by("pk")
+    return runs.filter(turn_count__gt=0, invalid="").exclude(outcome="success").order_by("pk")
 
 
 def undrafted(project: Project, runs: QuerySet[Run], model: str) -> QuerySet[Run]:

@@ -8,6 +8,7 @@ from memory.events import Compaction
 from memory.formats.messages.actions import with_text_actions
 from memory.formats.messages.builder import RunBuilder
 from memory.formats.messages.protocols import bash_block
+from memory.llm.scrubbing import scrubbed_messages
 from memory.store.turns import load_turns
 from memory.transcript import Message
 from tests.support.pivot_tests import wrong_seat
@@ -70,3 +71,20 @@ def test_the_runs_own_model_gets_its_reasoning_back_and_no_user_message_after_a_
     assert [message["role"] for message in sent] == ["user", "assistant", "tool"]
     assert sent[1]["reasoning_content"] == "Look first."
     assert "Look first." not in str(prompt_at(run, 2).messages())
+
+
+def test_a_credential_in_the_reasoning_that_goes_back_is_scrubbed(add_run):
+    said, result = calls("get_seats")
+    thought = replace(said, reasoning="I will use postgres://app:Zk4r9Qw2xT@db/seats for this.")
+    run = add_run(transcript_of(user("Move me."), [thought, result], says("Done."), model="qwen"))
+    sent = str(scrubbed_messages(prompt_at(run, 2, "qwen").messages()))
+    assert "I will use" in sent
+    assert "Zk4r9Qw2xT" not in sent
+
+
+def test_a_pivot_on_a_rewound_branch_is_not_tested(add_run):
+    branch = [replace(m, unseen="rewound", seen_until=2) for m in says("Aisle.") + says("Done.")]
+    run = add_run(transcript_of(user("Move me."), branch, says("Window.")))
+    with pytest.raises(Untestable, match="rewound"):
+        prompt_at(run, 2)
+    assert "Aisle." not in str(prompt_at(run, 3).messages())

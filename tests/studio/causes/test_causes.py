@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from annotation.causes import asking, editing
 from annotation.causes.grouping import Grouping
 from memory.store.batches import add_to_batch
+from studio.causes.jobs import KIND
 from studio.deletion.deleting import delete_run
 from tests.support.causes import CANCELS, NAMES, REFUNDS, grouping, unwanted
 from tests.support.commands import command
@@ -182,3 +183,19 @@ def test_a_model_is_sent_no_password_that_a_note_repeats(add_run, reviewer):
 def test_a_report_of_nothing_and_a_name_that_is_no_format(project, tmp_path):
     assert command("report", "--project=airline", "--out", tmp_path / "r.html")[0] == 0
     assert ".md or .html" in command("report", "--project=airline", "--out=r.pdf")[1]["error"]
+
+
+def test_deleting_a_run_clears_what_jobs_copied_about_it(runs, project, owner, tmp_path, capsys):
+    rounds = Rounds(tmp_path, capsys, "causes", "--project", project.slug)
+    rounds.finish(grouping)
+    done = project.jobs.get(kind=KIND)
+    done.result["reason"] = done.parameters["saved"]["reason"] = "Refused: refund B3."
+    done.save()
+    rounds.run()
+    assert rounds.requests
+
+    delete_run(owner, runs[3])
+    kept = str(list(project.jobs.values("parameters", "result", "error")))
+    assert PAYS in kept
+    assert "It pays without checking" not in kept
+    assert "refund B3" not in kept

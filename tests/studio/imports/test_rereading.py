@@ -13,11 +13,14 @@ from annotation.labels.saving import save_label, undo
 from annotation.models import Item, Label, Queue
 from memory.formats import read_path
 from memory.store.batches import add_to_batch
+from memory.store.grades import reasons_of
 from memory.store.importing import store_runs
 from memory.store.models import Run
+from memory.store.outcome_import import set_outcomes
 from memory.store.outcomes import set_outcome
 from memory.store.turns import load_turn, load_turns
 from memory.transcript import Message, split_turns
+from studio.imports.downloads import outcome_table
 from tests.support.commands import command
 from tests.support.corpus import CORPUS
 from tests.support.logs import message, write_files
@@ -103,6 +106,20 @@ def test_a_label_without_a_sure_place_stays_on_the_old_run(turn, note, misread, 
     assert (new.outcome, new.outcome_changes.get().user) == ("failure", owner)
     assert (new.task_key, new.batches.get().name) == (old.task_key, "monday")
     assert (reread()["runs"], Run.objects.count()) == ([new.pk], 2)
+
+
+def test_an_earlier_reading_is_not_counted_or_graded_beside_todays(misread, owner, project):
+    old = misread(with_a_stray_turn)
+    set_outcome(old, "failure", owner)
+    save_label(owner, Pivot(), Place(old, 1))
+    [new] = reread()["runs"]
+
+    assert [run.pk for run in project.runs.filter(outcome="failure")] == [new]
+    assert [reason.kind for reason in reasons_of(Run.objects.get(pk=old.pk))] == ["not_graded"]
+    assert len(outcome_table(project.runs.all()).splitlines()) == 2
+    assert set_outcomes(project, owner, "a.csv", b"task_id,outcome\n7,success\n")["changed"] == 1
+    reread()
+    assert dict(Run.objects.values_list("pk", "outcome")) == {old.pk: "unknown", new: "success"}
 
 
 def test_labels_never_leave_a_run_on_which_a_queue_hides_them(misread, owner, project):

@@ -1,5 +1,8 @@
 import pytest
 
+from annotation.kinds import Rejection
+from annotation.labels.checks import Place
+from annotation.labels.saving import save_label
 from annotation.models import Label
 from annotation.questions.answers import save_own_answer
 from annotation.questions.editing import question_of, save_question
@@ -60,3 +63,11 @@ def test_roles_blindness_and_the_project_hold(owner, reviewer, project, add_run)
         tools.write_draft(run.pk, 2, "It added a bag.")
     with pytest.raises(Forbidden):
         tools.write_answer(run.pk, question.pk, "no", "It was polite.", [1])
+
+
+def test_a_rejected_draft_is_not_given_as_a_pivot(owner, add_run):
+    run, tools = add_run(booking()), Tools(owner, "airline", "agent")
+    tools.write_draft(run.pk, 3, "It took the aisle.")
+    assert len(tools.get_run(run.pk)["pivots"]) == 1
+    save_label(owner, Rejection(model=tools.credit), Place(run, 3))
+    assert tools.get_run(run.pk)["pivots"] == []

@@ -171,3 +171,9 @@ def test_only_an_owner_can_spend_tokens_on_drafts(server, reviewer, project, add
     add_run(booking())
     assert press(reviewer, project).status_code == 403
     assert finish_jobs() == []
+
+
+def test_an_invalid_run_is_not_diagnosed(rounds, add_run):
+    add_run(booking())
+    add_run(booking("2", invalid="The verifier crashed"))
+    assert rounds.run()["pending"] == 1
