@@ -17,7 +17,7 @@ import httpx
 
 from tests.support.bookings import FORGETFUL_TURN, booking_steps, chat_record
 from tests.support.causes import grouping
-from tests.support.diagnoses import diagnosing, is_for_reminder
+from tests.support.diagnoses import diagnosing, is_for_reminder, prompt_of
 from tests.support.faults import value
 from tests.support.images import image_block, png
 from tests.support.installation import installed
@@ -40,10 +40,13 @@ def scripted(request):
     if request.get("tools"):
         return call("change_seat", seat="A12")
     if '"explanation"' in first:
-        return answering()(request)
+        return answering(explanation="It says so.")(request)
     if '"causes"' in first or '"choices"' in first:
         return grouping(request)
-    return diagnosing(quote="book me a")(request) if request["messages"][1:] else "好的"
+    if "book me a" in prompt_of(request):
+        return diagnosing(quote="book me a")(request)
+    short = diagnosing(turn=1, evidence_turn=None, quote="", memory_could_help=False)
+    return short(request) if request["messages"][1:] else "好的"
 
 
 def send(api, path, body=None, method="POST"):
