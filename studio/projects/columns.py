@@ -20,7 +20,7 @@ from memory.transcript import Score
 
 SCORES_SHOWN = 3
 QUESTIONS_SHOWN = 3
-WIDTHS = {"number": 68, "number roomy": 82, "narrow": 116, "wide": 230}
+WIDTHS = {"number": 68, "number roomy": 82, "narrow": 116, "wide": 190}
 """In pixels. A wide column also takes a share of any room that is left."""
 ROOM = 1230 - 112 - 190
 """What a window 1,280 pixels wide leaves for the run's name and these columns."""
@@ -196,14 +196,14 @@ def columns_for(listing: Listing, runs: Sequence[Run]) -> list[Column]:
 def _fitted(columns: list[Column], room: int, sort: str) -> list[Column]:
     """The least telling give way, then the others from the right, but never the sorted one."""
 
-    def rank(at: int) -> tuple[int, bool, int]:
+    def worth(at: int) -> tuple[bool, int, bool, int]:
         title = columns[at].title
         place = SPARED_FIRST.index(title) if title in SPARED_FIRST else len(SPARED_FIRST)
-        return place, title == "Pivots", -at
+        return bool(sort) and columns[at].sort == sort, place, title == "Pivots", -at
 
-    excess = sum(column.pixels for column in columns) - room
-    for at in sorted(range(len(columns)), key=rank):
-        if excess > 0 and not (sort and columns[at].sort == sort):
+    for at in sorted(range(len(columns)), key=worth, reverse=True):
+        if columns[at].pixels <= room:
+            room -= columns[at].pixels
+        else:
             columns[at] = columns[at]._replace(is_spare=True)
-            excess -= columns[at].pixels
     return columns
