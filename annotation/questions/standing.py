@@ -12,6 +12,7 @@ from annotation.models import Answer, Question
 from annotation.questions.access import current_answers
 from annotation.questions.values import NO_NUMBER, RANGE
 from memory.store.models import Project
+from memory.store.rewriting import EARLIER_READING
 
 WEAKEST_FIRST = ("origin", "updated_at", "pk")
 """`model` sorts before `person`."""
@@ -31,8 +32,9 @@ class ValueCount(NamedTuple):
 
 
 def standing_answers(user: User, question: Question) -> dict[int, StandingAnswer]:
-    """By run id."""
+    """By run id. An earlier reading's would count its log twice."""
     answers = current_answers(user, question.project).filter(question=question)
+    answers = answers.exclude(run__invalid=EARLIER_READING)
     rows = answers.order_by(*WEAKEST_FIRST).values_list("run", "value", "origin")
     return {run: StandingAnswer(value, origin) for run, value, origin in rows}
 

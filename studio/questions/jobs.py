@@ -25,6 +25,7 @@ from memory.progress import Progress
 from memory.store.access import require_role, runs_for
 from memory.store.id_lists import as_subquery
 from memory.store.models import Role, Run
+from memory.store.rewriting import without_earlier_readings
 from memory.text.prose import counted, quoted
 from studio.jobs import queue
 from studio.jobs.models import Job
@@ -39,7 +40,8 @@ TRIAL_SIZE = 10
 def unanswered(question: Question, runs: QuerySet[Run], model: str) -> list[int]:
     """The ids of those `runs` that this model has yet to read for this version."""
     done = set(runs_answered_by(question, model_spec(model).model)) if question.pk else set()
-    return [pk for pk in runs.order_by("pk").values_list("pk", flat=True) if pk not in done]
+    ids = without_earlier_readings(runs).order_by("pk").values_list("pk", flat=True)
+    return [pk for pk in ids if pk not in done]
 
 
 def trial(user: User, question: Question, run_ids: Sequence[int]) -> list[int]:

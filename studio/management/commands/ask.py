@@ -12,6 +12,7 @@ from annotation.selection.filters import filtered_runs
 from memory.errors import Refused
 from memory.llm.cost import CostEstimate
 from memory.store.models import Run
+from memory.store.rewriting import without_earlier_readings
 from memory.text.prose import counted, quoted
 from studio.jobs.models import Job
 from studio.llm.specs import model_spec
@@ -103,7 +104,8 @@ class Command(SpendingCommand):
         return get_question(self.user, question_id, project=self.project)
 
     def _runs(self) -> QuerySet[Run]:
-        return filtered_runs(self.user, self.project, self.options["runs"])
+        runs = filtered_runs(self.user, self.project, self.options["runs"])
+        return without_earlier_readings(runs)
 
     def _left(self, question: Question) -> list[int]:
         # A filter may rest on the answers, and then picks other runs once they have come.

@@ -11,6 +11,9 @@ from annotation.labels.checks import Place
 from annotation.labels.quotes import is_in_place, quote_of
 from annotation.labels.saving import save_label, undo
 from annotation.models import Item, Label, Queue
+from annotation.questions.answers import save_own_answer
+from annotation.questions.editing import question_of, save_question
+from annotation.questions.standing import standing_answers
 from memory.formats import read_path
 from memory.store.batches import add_to_batch
 from memory.store.grades import reasons_of
@@ -120,6 +123,18 @@ def test_an_earlier_reading_is_not_counted_or_graded_beside_todays(misread, owne
     assert set_outcomes(project, owner, "a.csv", b"task_id,outcome\n7,success\n")["changed"] == 1
     reread()
     assert dict(Run.objects.values_list("pk", "outcome")) == {old.pk: "unknown", new: "success"}
+
+
+def test_a_question_counts_and_asks_about_todays_reading_alone(misread, owner, project, tmp_path):
+    old = misread(with_a_stray_turn)
+    question = save_question(owner, question_of(owner, project, "Rude?"))
+    save_own_answer(owner, question, old, "yes", "")
+    [new] = reread()["runs"]
+    save_own_answer(owner, question, Run.objects.get(pk=new), "yes", "")
+
+    _, asked = command("ask", "Rude?", "--project", project.slug, "--requests", tmp_path / "r")
+    assert (Run.objects.count(), asked["runs"]) == (2, 1)
+    assert list(standing_answers(owner, question)) == [new]
 
 
 def test_labels_never_leave_a_run_on_which_a_queue_hides_them(misread, owner, project):
