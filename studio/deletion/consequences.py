@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from annotation.models import Label
 from memory.store.models import Project, Run, SourceFile
+from memory.store.rewriting import EARLIER_READING
 from studio.datasets.models import Dataset
 from studio.datasets.versions import datasets_holding
 from studio.experiments.models import Experiment, StoredRollout, StoredTree
@@ -22,7 +23,7 @@ class Consequences:
     """A run's stay, and still hold its text. A project's go with it."""
     runs_losing_their_original: int = 0
     related_runs: list[Run] = field(default_factory=list)
-    """Sub-agents and branches, which stay, and may repeat some of the run's text."""
+    """Sub-agents, branches and earlier readings, which stay, and may repeat the run's text."""
     experiment: Experiment | None = None
     """The one that made the run, whose figures will be without it."""
     tree: StoredTree | None = None
@@ -40,6 +41,8 @@ def of_run(run: Run) -> Consequences:
     originals, others = originals_of(run), run.project.runs.exclude(pk=run.pk)
     branches = others.filter(rollout__experiment__pivot__run=run)
     siblings = others.filter(rollout__tree__leaves__run=run)
+    kept_with = SourceFile.also_holds.through.objects.filter(sourcefile__in=originals)
+    readings = others.filter(invalid=EARLIER_READING, pk__in=kept_with.values("run"))
     rollout = StoredRollout.objects.filter(run=run).select_related("experiment", "tree").first()
     return Consequences(
         runs=1,
@@ -48,7 +51,7 @@ def of_run(run: Run) -> Consequences:
         cached_replies=_cached_replies(run.project),
         datasets=datasets_holding(run.project, [run.pk]),
         runs_losing_their_original=others.filter(source_file__in=originals).count(),
-        related_runs=list(run.children.union(branches, siblings).order_by("pk")),
+        related_runs=list(run.children.union(branches, siblings, readings).order_by("pk")),
         experiment=rollout.experiment if rollout else None,
         tree=rollout.tree if rollout and rollout.tree and rollout.tree.nodes else None,
         pivot_tests=Experiment.objects.filter(pivot__run=run).count(),

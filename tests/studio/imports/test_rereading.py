@@ -23,6 +23,7 @@ from memory.store.outcome_import import set_outcomes
 from memory.store.outcomes import set_outcome
 from memory.store.turns import load_turn, load_turns
 from memory.transcript import Message, split_turns
+from studio.deletion.consequences import of_run
 from studio.imports.downloads import outcome_table
 from tests.support.commands import command
 from tests.support.corpus import CORPUS
@@ -135,6 +136,13 @@ def test_a_question_counts_and_asks_about_todays_reading_alone(misread, owner, p
     _, asked = command("ask", "Rude?", "--project", project.slug, "--requests", tmp_path / "r")
     assert (Run.objects.count(), asked["runs"]) == (2, 1)
     assert list(standing_answers(owner, question)) == [new]
+
+
+def test_deleting_a_run_names_the_earlier_reading_that_holds_its_text(misread, owner, project):
+    old = misread(with_a_stray_turn)
+    save_own_answer(owner, save_question(owner, question_of(owner, project, "Ok?")), old, "no", "")
+    [new] = reread()["runs"]
+    assert of_run(Run.objects.get(pk=new)).related_runs == [old]
 
 
 def test_labels_never_leave_a_run_on_which_a_queue_hides_them(misread, owner, project):
