@@ -177,3 +177,16 @@ def test_an_invalid_run_is_not_diagnosed(rounds, add_run):
     add_run(booking())
     add_run(booking("2", invalid="The verifier crashed"))
     assert rounds.run()["pending"] == 1
+
+
+def test_the_list_offers_to_diagnose_what_is_unread_at_one_click(owner, project, add_run, server):
+    add_run(booking())
+    client, address = signed_in(owner), reverse("project", args=[project.slug])
+
+    page = client.get(address)
+    press(owner, project, model=page.context["offer"].model)
+    finish_jobs()
+
+    assert "Diagnose 1 with scripted" in page.text
+    assert client.get(address).context["offer"] is None
+    assert "Review 1 draft " in client.get(address).text
