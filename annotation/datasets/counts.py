@@ -49,7 +49,7 @@ class DatasetCounts:
         self.tasks[split].add(source.task)
         self.runs.add(source.run)
         self.calls[source.call] += 1
-        self.authors[source.author] += 1
+        self.authors["model, accepted by a person" if source.accepted_by else source.author] += 1
         self.flags.update(source.flags)
         self.labels.update(source.labels)
         self.undesirable += not example.desirable

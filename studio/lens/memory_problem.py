@@ -123,7 +123,7 @@ def marked_pivots(project: Project, labels: QuerySet[Label]) -> MarkedPivots:
 
 def answer(losses: Losses, pivots: MarkedPivots) -> MemoryVerdict:
     if not losses.runs:
-        return MemoryVerdict("no", "No", "There is no failed or ungraded run here to explain.")
+        return MemoryVerdict("unknown", "Not known", "There is no failed or ungraded run here.")
     runs = counted(losses.runs, "failed or ungraded run")
     needed = losses.needed / losses.runs
     enough = pivots.by_memory.total >= LEAST_PIVOTS

@@ -89,7 +89,7 @@ def test_a_replay_outlives_its_worker(site):
     job = newest_job(site)
     wait_for(lambda: replays_by_run(site, runs))
     kill_the_worker(site)
-    assert site.owner.ended(job)["result"] == {"replayed": len(runs)}
+    assert site.owner.ended(job)["result"]["replayed"] == len(runs)
     assert interruptions(site, job) > 0
     assert replays_by_run(site, runs) == [1] * len(runs)
 

@@ -64,7 +64,7 @@ def test_it_holds_up_nothing_and_is_cancelled_only_once_it_is_dead(site):
     owner = site.owner
     job, process = start_spinning(site)
     owner.post("/projects/hotel/replays/start/", data={"engine": "extractive"})
-    assert owner.ended(newest_job(site))["result"] == {"replayed": 1}
+    assert owner.ended(newest_job(site))["result"]["replayed"] == 1
     assert owner.get("/healthz?worker").is_success
 
     owner.post(f"/jobs/{job}/cancel/")

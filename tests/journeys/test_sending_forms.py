@@ -68,7 +68,7 @@ def test_a_job_that_ends_does_not_empty_the_forms_of_its_page(visit):
     reload = {"HX-Refresh": "true"}  # What a job's progress answers once the job has ended.
     page.route(re.compile("limit=1"), lambda route: route.fulfill(headers=reload), times=1)
     with page.expect_navigation():
-        page.get_by_label("At most").fill("1")
+        page.locator("#replay_limit").fill("1")
     expect(page.get_by_text("Not saved yet")).to_be_visible()
     expect(page.get_by_label("Tokenizer")).to_have_value("half typed")
 

@@ -83,6 +83,7 @@ def test_its_backup_restores_whole(release, cuebook):
     check_whole(cuebook, release)
 
 
+@pytest.mark.once
 def test_its_queued_jobs_run(release, cuebook):
     cuebook.json("restore", release / "queued.zip")
     stopped = "SELECT id, kind FROM studio_job WHERE state = 'failed' AND parent_id IS NULL"

@@ -140,6 +140,8 @@ def test_a_draft_is_opt_in_until_a_person_accepts_it():
         marks(draft)
     assert marks(draft, include_drafts=True) == [("critic", "", True)] * 3
     assert marks(draft, accepted, include_drafts=True) == [("critic", "ana", False)] * 3
+    _, manifest = export(reviewed(airline(), accepted), silence_ratio=0)
+    assert manifest.authors == {"model, accepted by a person": 3}
     rejection = label(Rejection(model="critic"), turn=PIVOT_TURN, drafted_by="critic")
     with pytest.raises(Empty):
         marks(draft, rejection, include_drafts=True)
