@@ -70,7 +70,7 @@ def test_a_pivot_with_evidence_teaches_to_store_recall_and_remind(engine):
     assert json.dumps(BOOKING) in shown(recall)
     answer = read_intervention(target(reminder))
     assert (answer.text, answer.forgetting) == (REMINDER, "fact")
-    assert f"\n{answer.entries[0]} knowledge: {saved.content}\n" in shown(reminder)
+    assert f"\n{answer.entries[0]} knowledge (turn 1): {saved.content}\n" in shown(reminder)
     assert "so it cannot" not in json.dumps([row["prompt"] for row in rows])
 
 
@@ -178,7 +178,7 @@ def test_the_same_step_of_a_successful_attempt_is_the_first_silence():
     [row] = quiet(run, ratio=1)
 
     assert (row["run"], row["turn"], row["flags"]) == (2, 3, SAME_STEP)
-    assert "knowledge: get_booking(user=mia): booking_id: ZFA04Y, insurance: no" in shown(row)
+    assert "(turn 1): get_booking(user=mia): booking_id: ZFA04Y, insurance: no" in shown(row)
 
 
 def test_no_prompt_gets_both_a_reminder_and_silence_from_two_attempts():

@@ -122,7 +122,9 @@ class World:
         )
         self.secret = invite(owner, project, "viewer")
         # It is not the queue of the labelled run, so nobody is blind to those labels yet.
-        self.queue = queue_of(owner, [project.runs.order_by("pk").last()], reviews=2)
+        self.queue = queue_of(
+            owner, [project.runs.order_by("pk").last()], reviews=2, name="Second legs"
+        )
 
     @cached_property
     def numbers(self):

@@ -230,7 +230,7 @@ def test_a_file_that_an_earlier_reader_read_otherwise_is_still_a_duplicate(inges
     Fingerprint.objects.update(digest="as it was read")
 
     _, report = ingest(rows)
-    assert (report["duplicates"], report["runs"], report["repaired_count"]) == (2, runs, 2)
+    assert (report["duplicates"], report["runs"], len(report["reread"])) == (2, runs, 2)
 
 
 def test_fingerprints_are_those_that_earlier_releases_stored():

@@ -181,7 +181,7 @@ def test_the_page_gives_the_requests_and_takes_the_replies_until_the_job_is_done
         file = SimpleUploadedFile("out.jsonl", "\n".join(replies).encode())
         client.post(upload, {"replies": file})
         finish_jobs()
-        assert "Took 1 reply." in client.get(page).text
+        assert f"Took {len(lines)} repl" in client.get(page).text
         job.refresh_from_db()
     assert job.state == "done"
     assert Replay.objects.filter(engine="model:big-1").count() == 1

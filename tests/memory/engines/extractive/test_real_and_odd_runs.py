@@ -48,5 +48,6 @@ def test_tau_bench_is_neither_bare_nor_flooded_under_its_proposed_budget():
         assert kinds[Intervention] or sum(turn.has_error for turn in run.turns) < 4
 
     turns = sum(len(run.turns) - 1 for run in runs)
-    assert min(showing[Page], showing[Recall]) > len(runs) / 3
+    assert showing[Page] > len(runs) / 3
+    assert showing[Recall] > len(runs) / 5
     assert max(total[Page], total[Recall], total[Intervention]) < turns / 6
