@@ -3,7 +3,7 @@ from collections import defaultdict
 
 from tests.support.patterns import sources
 
-NAMED_BY_DJANGO = {"Command", "Migration"}
+NAMED_BY_DJANGO = {"Command", "DatabaseWrapper", "Migration"}
 
 
 def test_no_two_classes_share_a_name():

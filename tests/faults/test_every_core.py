@@ -13,7 +13,7 @@ from tests.support.bookings import booking_steps, chat_record
 from tests.support.faults import assert_all_stop, sql, value
 from tests.support.installation import installed, wait_for
 
-pytestmark = [pytest.mark.database, pytest.mark.skipif(usable_cores() < 2, reason="one core")]
+pytestmark = [pytest.mark.once, pytest.mark.skipif(usable_cores() < 2, reason="one core")]
 
 RUNS = 160
 

@@ -42,7 +42,8 @@ def test_a_full_disk_is_named_and_work_goes_on_once_there_is_room(tmp_path):
         # There is room for the upload, and not for its runs.
         fill(ballast, leaving=14 * MEGABYTE)
         job = owner.upload("hotel", map(synthetic_run, range(50))).json()["id"]
-        wait_for(lambda: "disk is full" in site.log)
+        # Whichever write fails first: the database's, or the copy of the original.
+        wait_for(lambda: "disk is full" in site.log or "No space left" in site.log)
         ballast.unlink()
         if (stopped := owner.ended(job))["state"] == "failed":
             assert stopped["error"].startswith("The disk is full.")

@@ -52,6 +52,7 @@ def replays_by_run(site, runs):
     return [count for (count,) in sql(site, query)]
 
 
+@pytest.mark.once
 def test_an_import_and_then_an_export_outlive_their_workers(site):
     owner = site.owner
     owner.add_project("ledgers")

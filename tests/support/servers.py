@@ -39,7 +39,8 @@ class Postgres:
         self.port = free_port()
         self.url = f"postgresql://cuebook@127.0.0.1:{self.port}/postgres"
         # PostgreSQL refuses to run as root, and another user cannot enter pytest's folders.
-        self.folder = Path(tempfile.mkdtemp(prefix="cuebook-postgres-"))
+        # Jobs run in this process move the default into the home, which postgres cannot open.
+        self.folder = Path(tempfile.mkdtemp(prefix="cuebook-postgres-", dir="/tmp"))
         self.user = "nobody" if os.geteuid() == 0 else None
         if self.user:
             shutil.chown(self.folder, self.user)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Set
 
-from memory.engines.extractive.notes import Listing, Note, NoteSource, worth
+from memory.engines.extractive.notes import Note, NoteSource, ResultList, worth
 
 MISFITS = 12
 """How many notes may fail to fit before the room counts as full."""
@@ -36,7 +36,7 @@ def fit(
     """Take notes in this order while they fit. Given `known`, skip those that add no value."""
     chosen: dict[Note, None] = {}
     sources: set[NoteSource] = set()
-    listings: set[Listing] = set()
+    listings: set[ResultList] = set()
     covered: set[str] = set()
     misfits = 0
     for note in ranked:
@@ -68,7 +68,7 @@ def cost(notes: list[Note]) -> int:
     return sum(note.tokens for note in notes) + sum(s.tokens for s in sources) + _marks(notes)
 
 
-def _marks(notes: list[Note], marked: Set[Listing] = frozenset()) -> int:
+def _marks(notes: list[Note], marked: Set[ResultList] = frozenset()) -> int:
     """Room for the mark of a gap, and for what is said of the list that holds a record."""
     listings = {note.listing for note in notes if note.listing and note.listing not in marked}
     gaps = sum(note.shape != "field" for note in notes)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from memory.engines.extractive.lines import read_lines
-from memory.engines.extractive.notes import Listing, Note, NoteSource, worth
+from memory.engines.extractive.notes import Note, NoteSource, ResultList, worth
 from memory.text.values import MAX_DEPTH, identifiers, is_identifier
 
 MAX_FIELD_LENGTH = 120
@@ -20,7 +20,7 @@ class FieldReader:
     def __init__(self, source: NoteSource) -> None:
         self._source = source
         self._notes: list[Note] = []
-        self._listings: dict[tuple[Note | None, str], Listing] = {}
+        self._listings: dict[tuple[Note | None, str], ResultList] = {}
 
     def read(self, data: Any, weight: float) -> list[Note]:
         self._value(data, "", None, weight, 0)
@@ -59,7 +59,7 @@ class FieldReader:
         prefix = f"{under}." if under and not named else ""
         start = len(self._notes)
         if named:
-            listing = self._listings.setdefault((anchor, under), Listing(under))
+            listing = self._listings.setdefault((anchor, under), ResultList(under))
             anchor = self._field(named, data[named], anchor, weight)
             if under or listed:
                 anchor.listing = listing

@@ -45,7 +45,7 @@ class NoteSource:
 
 
 @dataclass(eq=False)
-class Listing:
+class ResultList:
     """The records of one list. A few of them must not read as all that there were."""
 
     key: str
@@ -89,7 +89,7 @@ class Note:
     """On the field that opens a record: the few others that a reader needs beside it."""
     under: str = ""
     """For a field: the key of the list or object that holds its record."""
-    listing: Listing | None = None
+    listing: ResultList | None = None
     """On the field that opens a record: the list or object that holds the record."""
     place: int = 0
     """For a line or a sentence: its position in the message, which tells what stood together."""
@@ -151,7 +151,7 @@ def _records(notes: list[Note], terse: bool, names_others: bool) -> Iterator[str
     if terse:
         yield from map(", ".join, records.values())
         return
-    shown: dict[Listing, list[Note]] = {}
+    shown: dict[ResultList, list[Note]] = {}
     for record in records:
         if record.listing:
             shown.setdefault(record.listing, []).append(record)

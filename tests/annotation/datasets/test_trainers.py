@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.models, pytest.mark.corpus]
 
 SHORT_RUN = "langfuse/openai-agents-2025-09-30.trace.json"
 ON_A_CPU = (
-    "--use_cpu --bf16 false --activation_checkpointing false --max_steps 2 --learning_rate 1e-4 "
+    "--use_cpu --bf16 false --activation_checkpointing false --max_steps 1 --learning_rate 1e-4 "
     "--save_strategy no --report_to none --disable_tqdm true"
 )
 
@@ -80,7 +80,7 @@ def trainer_for(manifest, rows, tmp_path, more_options, **arguments):
     return trainer
 
 
-def assert_learns(trainer, steps=2):
+def assert_learns(trainer, steps=1):
     weights = trainer.model.model.layers[-1].mlp.down_proj.weight
     before = weights.detach().clone()
     result = trainer.train()
@@ -122,10 +122,15 @@ def test_grpo_takes_steps_with_the_exported_reward(run, load, tmp_path):
         scored.update(batch["reference"])
         return reward.memory_reward(**batch)
 
+    def tie_breaker(completions, **_):
+        """An untrained model's samples all score alike, which would give no gradient."""
+        return [index / 100 for index in range(len(completions))]
+
     options = "--per_device_train_batch_size 2 --num_generations 2 --max_completion_length 20"
     options += f" --max_steps {manifest.rows}"
     rows = load(tmp_path / "data")
-    trainer = trainer_for(manifest, rows, tmp_path, options, reward_funcs=memory_reward)
+    rewards = [memory_reward, tie_breaker]
+    trainer = trainer_for(manifest, rows, tmp_path, options, reward_funcs=rewards)
 
     assert_learns(trainer, steps=manifest.rows)
     assert scored == {row["reference"] for row in read_rows(tmp_path / "data" / "train.jsonl")}

@@ -175,6 +175,7 @@ def test_a_file_that_was_lost_earlier_is_reported(runs, tmp_path):
     assert (status, report["runs"], report["missing_files"]) == (0, 2, [name])
 
 
+@pytest.mark.once
 def test_a_later_version_migrates_what_it_restores(backup, monkeypatch):
     def shout(apps, schema_editor):
         for project in apps.get_model("store", "Project").objects.all():

@@ -17,7 +17,7 @@ from tests.support.memory_model import service_report
 from tests.support.model_server import Answer, call, error, tool_call
 from tests.support.strict_server import StrictServer, unmarked
 
-pytestmark = pytest.mark.usefixtures("small_budget")
+pytestmark = [pytest.mark.usefixtures("small_budget"), pytest.mark.once]
 PORT = {"pages": [1], "goal": "Which port does svc-01x listen on?"}
 KINDS = [Agent, AnthropicAgent, ResponsesAgent]
 
@@ -225,7 +225,6 @@ def test_any_stored_response_can_be_gone_on_from_and_is_stored_once(connect, ups
         create(model="any", previous_response_id="resp_other", input="Hi")
 
 
-@pytest.mark.once
 def test_agents_sdk_at_its_defaults(connect, upstream, monkeypatch):
     import agents
 
