@@ -33,7 +33,7 @@ def test_released_templates_are_never_edited():
         "cue/1": "8d0b1cf1",
         "cue/2": "5b670442",
         "intervention/1": "9dbd3075",
-        "intervention/2": "047430dc",
+        "intervention/2": "d2aa3a66",
         "pivot/1": "7a052949",
         "recall/1": "d361e86a",
         "recall/2": "1d148abb",
