@@ -60,7 +60,8 @@ def _named(name: str, clues: Iterable[Clue]) -> Iterator[tuple[str, Clue]]:
 
 
 def _descriptions(run: TurnRoles) -> Iterator[Clue]:
-    early = [] if run.is_conversation else [n for n in run.working if n not in run.exploring][:3]
+    deciding = [n for n in run.working if n not in run.exploring and n not in run.remarks]
+    early = [] if run.is_conversation else deciding[:3]
     for number in run.numbers:
         steps, said = run.steps_by_turn[number], run.said[number].strip()
         what = f"{steps[0].label}." if steps and not said else run.gist(number)

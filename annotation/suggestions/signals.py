@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
 from math import log
 
 from annotation.models.clues import Clue
-from annotation.suggestions.turn_roles import TurnRoles
+from annotation.suggestions.turn_roles import TurnRoles, pieces
 from memory.findings.assumed import edits_code
-from memory.findings.parsed_run import pieces
 from memory.text.prose import has_any, listed, quoted, sentence_at
 from memory.text.relevance import STOP_WORDS
 from memory.text.stand_ins import HINTS, MENTION
@@ -18,7 +18,10 @@ _OBSTACLE_HINTS = (
     *("just a moment", "page not found", "no results"),
 )
 _OBSTACLE = re.compile("|".join(map(re.escape, _OBSTACLE_HINTS)), re.I)
-_FIGURE = re.compile(r"(?<![\w/=%#.,:-])\$?\d[\d,.]{0,14}\d(?![\w/=:-])")
+_FIGURE = re.compile(
+    # It opens with its first character, which lets the search skip ahead.
+    r"[$\d](?<![\w/=%#.,:-].)(?:(?<=\$)\d|(?<=\d))[\d,.]{0,14}\d(?![\w/=:-])"
+)
 _NAME_OR_FIGURE = re.compile(
     r"(?<=[\w,:*\"] |\*\*)[A-Z][a-z]{2,20}(?:[ -](?:(?:of|the|a) )?[A-Z][a-z]{1,20}){0,5}\b|"
     + _FIGURE.pattern
@@ -36,7 +39,7 @@ def coordinates(run: TurnRoles) -> Iterator[Clue]:
 
 
 def explores(run: TurnRoles) -> Iterator[Clue]:
-    return map(Clue, run.exploring)
+    return map(Clue, run.exploring | run.remarks)
 
 
 def follows_output(run: TurnRoles) -> Iterator[Clue]:
@@ -48,7 +51,7 @@ def late(run: TurnRoles) -> Iterator[Clue]:
     """The log of the turn's place among the working turns. Early mistakes carry furthest."""
     if run.is_conversation:
         return
-    deciding = set(run.working) - run.exploring
+    deciding = set(run.working) - run.exploring - run.remarks
     place = 1
     for number in run.numbers:
         yield Clue(number, log(place))
@@ -74,7 +77,8 @@ def failed_change(run: TurnRoles) -> Iterator[Clue]:
 
 def reports(run: TurnRoles) -> Iterator[Clue]:
     for number in run.working:
-        if number - 1 in run.exploring and not run.turns[number].tool_calls:
+        is_reply = not run.turns[number].tool_calls and number not in run.remarks
+        if is_reply and number - 1 in run.exploring:
             tool = run.turns[number - 1].tool_calls[-1].name
             reason = f"Interprets the result of {tool}: {run.gist(number)}"
             yield Clue(number, reason=reason, evidence=(number - 1,))
@@ -105,12 +109,13 @@ def obstacle(run: TurnRoles) -> Iterator[Clue]:
 
 
 def new_figures(run: TurnRoles) -> Iterator[Clue]:
-    for number in run.own_words:
-        figures = dict.fromkeys(_FIGURE.findall(run.said[number]))
+    figures = {n: dict.fromkeys(_FIGURE.findall(run.said[n])) for n in run.own_words}
+    first_seen = run.first_seen(chain.from_iterable(figures.values()))
+    for number, own in figures.items():
         new = [
             figure
-            for figure in figures
-            if any(run.first_seen.get(piece) == (number, True) for piece in pieces(figure))
+            for figure in own
+            if any(first_seen.get(piece) == (number, True) for piece in pieces(figure))
         ]
         if new:
             reason = f"Brings in {listed(new[:3])}, which no earlier turn gave."
@@ -123,8 +128,10 @@ def starts_conclusion(run: TurnRoles) -> Iterator[Clue]:
     if last is None or run.is_conversation:
         return
     sources = defaultdict(list)
-    for word in dict.fromkeys(_NAME_OR_FIGURE.findall(run.said[last][-CONCLUSION_CHARS:])):
-        turn, _ = max(run.first_seen.get(piece, (0, False)) for piece in pieces(word))
+    concluded = dict.fromkeys(_NAME_OR_FIGURE.findall(run.said[last][-CONCLUSION_CHARS:]))
+    first_seen = run.first_seen(concluded)
+    for word in concluded:
+        turn, _ = max(first_seen.get(piece, (0, False)) for piece in pieces(word))
         if 0 < turn < last and word.lower() not in STOP_WORDS:
             sources[max(turn - (turn in run.program_turns), 1)].append(word)
     total = sum(map(len, sources.values()))

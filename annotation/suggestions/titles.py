@@ -9,7 +9,7 @@ from memory.findings import DETECTORS
 TITLES = {
     "idle": "Output of a program, a formula, or the request read out",
     "coordinates": "A team's leader planning or handing over",
-    "explores": "Only looks, or does scratch work",
+    "explores": "Only looks, remarks, or does scratch work",
     "follows_output": "Follows a program's output",
     "late": "Comes about three times as far into the work",
     "changes": "The first lasting change",

@@ -1,18 +1,32 @@
 """What part each turn plays in its run, worked out once for all signals."""
 
+import string
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
 from annotation.suggestions.changes import Change, lasting_changes
-from memory.findings.parsed_run import ParsedRun, pieces
-from memory.text.prose import has_any, quoted
+from annotation.suggestions.mentions import first_mentions, spacing
+from memory.findings.assumed import edits_code
+from memory.findings.parsed_run import ParsedRun
+from memory.text.prose import quoted
 from memory.transcript import Turn
 
 SHORTEST_MESSAGE = 60
 REQUEST_CHARS = 150
 RESULT_CHARS = 50_000
+
+_LOWER_WORDS = spacing(string.punctuation).lower()
+
+
+def pieces(text: str) -> list[bytes]:
+    """Lower-case runs of letters and digits. Splitting bytes is much faster than a regex."""
+    return _spaced(text).split()
+
+
+def _spaced(text: str) -> bytes:
+    return text.encode(errors="replace").translate(_LOWER_WORDS)
 
 
 class TurnRoles(ParsedRun):
@@ -60,20 +74,28 @@ class TurnRoles(ParsedRun):
         """The turns in which an agent works on the task itself."""
         return [n for n in self.numbers if n not in self.idle and n not in self.coordinating]
 
+    def first_seen(self, texts: Iterable[str]) -> dict[bytes, tuple[int, bool]]:
+        """For the words of these texts: the turn that first has each, and whether the agent said
+        it there."""
+        places = [(t.number, m.role == "assistant") for t in self.turns for m in t.messages]
+        first = first_mentions({piece for text in texts for piece in pieces(text)}, self._wording)
+        return {piece: places[position] for piece, position in first.items()}
+
     @cached_property
-    def first_seen(self) -> dict[bytes, tuple[int, bool]]:
-        """For each word, the turn that first has it, and whether the agent said it there."""
-        first: dict[bytes, tuple[int, bool]] = {}
-        for turn in reversed(self.turns):
-            for message in reversed(turn.messages):
-                place = (turn.number, message.role == "assistant")
-                first.update(dict.fromkeys(pieces(message.text[:RESULT_CHARS]), place))
-        return first
+    def _wording(self) -> list[bytes]:
+        return [_spaced(m.text[:RESULT_CHARS]) for turn in self.turns for m in turn.messages]
 
     @cached_property
     def own_words(self) -> list[int]:
-        """The working turns, less those in which an agent passes on a page that it opened."""
-        return [n for n in self.working if not has_any(self.said[n], ("screenshot of", "viewport"))]
+        """The working turns, less those of a teammate who passes on the pages that it opens: most
+        of its messages have an address, and no code."""
+        speakers = {n: self.turns[n].messages[0].speaker for n in self.working}
+        lead: Counter[str] = Counter()
+        for number, speaker in speakers.items():
+            if speaker:
+                said = self.said[number]
+                lead[speaker] += 1 if "://" in said and "```" not in said else -1
+        return [number for number, speaker in speakers.items() if lead[speaker] <= 0]
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -84,3 +106,10 @@ class TurnRoles(ParsedRun):
         """Turns whose calls only look, or do scratch work."""
         changing = {change.step.turn for change in self.changes}
         return {n for n in self.numbers if self.turns[n].tool_calls and n not in changing}
+
+    @cached_property
+    def remarks(self) -> set[int]:
+        """Where an agent is left alone to work on files, words without a call change nothing."""
+        if self.is_conversation or not edits_code(self):
+            return set()
+        return {n for n in self.working if not self.turns[n].tool_calls}

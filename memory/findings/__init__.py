@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from memory.events import AnyEvent, Forgetting
+from memory.events import AnyEvent
 from memory.findings import (
     assumed,
-    contradicted,
-    entity_switch,
     false_success,
     forbidden_change,
     loop,
-    lost_diagnosis,
     needed_again,
     open_blocker,
     repeated_failure,
@@ -27,23 +24,18 @@ __all__ = ["DETECTORS", "Finding", "find_all"]
 class Detector(NamedTuple):
     title: str
     find: Callable[[ParsedRun], Iterable[Finding]]
-    forgetting: Forgetting | None = None
-    """The kind of forgetting that its findings usually show."""
 
 
 DETECTORS = {
-    "repeated_failure": Detector("Failed call repeated", repeated_failure.find, "repeat"),
-    "loop": Detector("Loop", loop.find, "repeat"),
+    "repeated_failure": Detector("Failed call repeated", repeated_failure.find),
+    "loop": Detector("Loop", loop.find),
     "ungrounded": Detector("Unsupported argument", ungrounded.find),
     "assumed": Detector("Assumed data", assumed.find),
-    "contradicted": Detector("Outdated value used", contradicted.find, "fact"),
-    "entity_switch": Detector("Entity switched", entity_switch.find, "entity"),
     "false_success": Detector("Success claimed after an error", false_success.find),
-    "open_blocker": Detector("Answer over an open blocker", open_blocker.find, "requirement"),
-    "forbidden_change": Detector("Forbidden change", forbidden_change.find, "requirement"),
-    "lost_diagnosis": Detector("Diagnosis lost in a compaction", lost_diagnosis.find, "diagnosis"),
-    "own_file": Detector("Own file read as new", needed_again.find_own_file, "fact"),
-    "needed_again": Detector("Needed again after a compaction", needed_again.find, "fact"),
+    "open_blocker": Detector("Answer over an open blocker", open_blocker.find),
+    "forbidden_change": Detector("Forbidden change", forbidden_change.find),
+    "own_file": Detector("Own file read as new", needed_again.find_own_file),
+    "needed_again": Detector("Needed again after a compaction", needed_again.find),
 }
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.parsed_run import ParsedRun
+from memory.text.code import paths_of
 from memory.text.prose import has_any, quoted, sentence_at
 from memory.text.stand_ins import DECLARED, HINTS, MADE_UP
 
 
 def edits_code(run: ParsedRun) -> bool:
     """An agent that is changing and testing code makes up data for good reasons."""
-    return any(step.command and step.changes for step in run.steps)
+    return any(step.changes and (step.command or any(paths_of(step))) for step in run.steps)
 
 
 def find(run: ParsedRun) -> Iterator[Finding]:

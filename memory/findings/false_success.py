@@ -21,11 +21,10 @@ _CLAIM = re.compile(
     r"|\b(?:fix|code|script|it) (?:now )?works\b",
     re.I,
 )
-_DENIAL = re.compile(r"\b(?:no|without(?: any)?) (?:more )?(?:error|fail|issue|problem)", re.I)
 _ADMISSION = re.compile(
-    r"error|fail|unable|unfortunately|sorry|apolog|however|\bbut\b|issues?\b|problem"
-    r"|n't|\bnot\b|cannot|\balready\b",
-    re.I,
+    r"(?P<denied>\b(?:no|without(?: any)?) (?:more )?(?:error|fail|issue|problem))"
+    r"|error|fail|unable|unfortunately|sorry|apolog|however|\bbut\b|issues?\b|problem"
+    r"|n't|\bnot\b|cannot|\balready\b"
 )
 _CONDITION = re.compile(
     r"\b(?:if|once|when|whether|until|ensure|verify|check|should|will|let me|let's)\b|\?", re.I
@@ -54,8 +53,8 @@ def _words(turn: Turn, said: str) -> str:
 
 
 def _claim(said: str) -> str:
-    match = _CLAIM.search(said)
-    if not match or _ADMISSION.search(_DENIAL.sub("", said)):
+    admits = any(not found["denied"] for found in _ADMISSION.finditer(said.lower()))
+    if admits or not (match := _CLAIM.search(said)):
         return ""
     sentence = sentence_at(said, match.start())
     return "" if _CONDITION.search(sentence) else sentence

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.parsed_run import ParsedRun
-from memory.text.prohibitions import Prohibition, prohibition_in
+from memory.text.prohibitions import Prohibition, prohibitions_in
 from memory.text.prose import quoted
-from memory.text.statements import sentences
 
 MAX_RULES = 20
 
@@ -23,6 +22,6 @@ def find(run: ParsedRun) -> Iterator[Finding]:
             # A user who brings the file up again may have lifted the rule.
             for rule in [rule for rule in rules if any(path in heard for path in rule.paths)]:
                 del rules[rule]
-            for sentence in sentences(heard):
-                if len(rules) < MAX_RULES and (found := prohibition_in(sentence)):
+            for found, sentence in prohibitions_in(heard):
+                if len(rules) < MAX_RULES:
                     rules[found] = (number, sentence)

@@ -1,7 +1,7 @@
 """The same thing is done or said three times or more, and nothing new comes of it."""
 
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator
 
 from memory.findings.finding import Finding
@@ -38,12 +38,18 @@ def _finding(text: str, turns: list[int]) -> Finding:
 
 def _calls(run: ParsedRun) -> Iterator[tuple[Hashable, int]]:
     """A change that was not tried before is progress, so calls on its two sides never match."""
+    counts = Counter(step.signature for step in run.steps)
     changes: set[str] = set()
     for number, steps in enumerate(run.steps_by_turn):
-        changes.update(step.signature for step in steps if step.changes)
-        worked = tuple((step.signature, step.result) for step in steps if not step.failed)
-        if worked and not _WAITING.search(worked[0][0][:60]):
-            yield (worked, len(changes)), number
+        worked = []
+        for step in steps:
+            if step.changes:
+                changes.add(step.signature)
+            if not step.failed:
+                worked.append((step.signature, step.result))
+        # Most calls are made once, and their results need not be hashed.
+        if worked and counts[worked[0][0]] >= TIMES and not _WAITING.search(worked[0][0][:60]):
+            yield (tuple(worked), len(changes)), number
 
 
 def _vain_fixes(run: ParsedRun) -> Iterator[tuple[Step, list[int]]]:

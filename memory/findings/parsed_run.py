@@ -1,6 +1,5 @@
 """A run, read once into the shapes that several detectors need."""
 
-import string
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -8,8 +7,6 @@ from memory.events import AnyEvent
 from memory.text.prose import heard, is_program, said
 from memory.text.steps import Step, code_step, steps_of
 from memory.transcript import Turn, seen_turns
-
-_SEPARATORS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
 class ParsedRun:
@@ -45,8 +42,3 @@ class ParsedRun:
     @cached_property
     def heard(self) -> list[str]:
         return [heard(turn) for turn in self.turns]
-
-
-def pieces(text: str) -> list[bytes]:
-    """Lower-case runs of letters and digits. Splitting bytes is much faster than a regex."""
-    return text.encode(errors="replace").lower().translate(_SEPARATORS).split()

@@ -19,7 +19,7 @@ from memory.store.models import Project, Run, StoredEvent, StoredFinding
 from memory.text.prose import counted
 from studio.pivot_tests.results import TotalsTable
 
-NEEDED_AGAIN = ("own_file", "lost_diagnosis", "needed_again")
+NEEDED_AGAIN = ("own_file", "needed_again")
 """The findings that show a real loss, the most telling first."""
 MEMORY_CATEGORIES = get_args(Forgetting)
 OTHER_CATEGORIES = ("framing", "plan", "not_memory")

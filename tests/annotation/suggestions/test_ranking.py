@@ -71,6 +71,20 @@ def test_an_edit_to_the_repository_outranks_earlier_scratch_work():
     assert "Edits `parser.py`" in best.reason
 
 
+def test_a_remark_amid_work_on_files_is_no_likelier_than_the_look_before_it():
+    suggestions = rank(
+        turns_of(
+            user("Find the shortest tour."),
+            calls("write_file", path="tour.py", content="print(1)"),
+            calls("read_file", "1", path="best.txt"),
+            says("That is still too long, so let me go on to try simulated annealing instead."),
+        )
+    )
+    assert [(each.turn, each.confidence) for each in suggestions] == [
+        (turn, "guess") for turn in (1, 2, 3)
+    ]
+
+
 def test_in_a_team_the_turn_that_invents_figures_outranks_briefings_and_output():
     request = "How much does a season pass to the lakeside park save over four daily tickets?"
     best = rank(

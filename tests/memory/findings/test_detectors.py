@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 
-from memory.events import Blocker, Caveat, Compaction
+from memory.events import Blocker, Caveat
 from memory.findings import DETECTORS, find_all
 from memory.transcript import Message
 from tests.support.any_run import ANY_RUN
@@ -117,48 +117,6 @@ def test_going_on_with_assumed_data_is_found_unless_the_task_asks_for_it():
     assert found(user("Price a hypothetical ticket."), assuming) == []
 
 
-def test_a_value_from_before_a_record_changed_is_contradicted_unless_the_agent_changed_it():
-    before, after = (calls("get_fare", f'{{"price": {n}}}', route="north") for n in (250, 320))
-
-    def pay(price, route="north"):
-        return calls("set_fare", route=route, price=price)
-
-    assert found(TASK, before, after, pay(250)) == [("contradicted", 3, (2,))]
-    assert found(TASK, before, after, pay(320)) == []
-    assert found(TASK, before, after, pay(250, "south")) == []
-    assert found(TASK, before, pay(320), after, pay(250)) == []
-
-
-ORDERS = calls("get_user", "NP-1001 NP-2002"), calls("get_order", order_id="NP-1001")
-
-
-def test_changing_another_order_than_the_one_named_is_a_switch():
-    opening = user("Cancel NP-1001."), *ORDERS
-    assert found(*opening, calls("cancel_order", order_id="NP-2002")) == [
-        ("entity_switch", 3, (0,))
-    ]
-    assert found(*opening, calls("cancel_order", order_id="NP-1001")) == []
-
-
-def test_an_order_that_was_named_and_never_looked_up_is_known_by_its_shape():
-    opening, cancel = (user("Cancel NP-1001."), ORDERS[0]), calls("cancel", order_id="NP-2002")
-    assert found(*opening, cancel) == [("entity_switch", 2, (0,))]
-    assert found(*opening, says("You must mean NP-2002."), cancel) == []
-
-
-def test_going_on_with_a_booking_that_the_agent_made_is_no_switch():
-    opening = user("I am on ABCDEF."), calls("get_booking", "QWERTY", booking_id="ABCDEF")
-    add_bag = calls("add_bag", booking_id="QWERTY")
-    assert found(*opening, add_bag) == [("entity_switch", 2, (0,))]
-    assert found(*opening, calls("book_flight", "Booked as QWERTY"), add_bag) == []
-
-
-def test_an_order_that_the_agent_looked_up_and_told_the_user_about_is_no_switch():
-    steps = user("Cancel NP-1001."), *ORDERS, calls("get_order", order_id="NP-2002")
-    told = says("The tent is in NP-2002. Cancel that?"), user("Yes.")
-    assert found(*steps, *told, calls("cancel_order", order_id="NP-2002")) == []
-
-
 @pytest.mark.parametrize(
     ("words", "is_false"),
     [
@@ -208,20 +166,6 @@ def test_a_recorded_blocker_is_a_finding_at_the_answer():
 def test_changing_a_file_that_was_ruled_out(step, is_forbidden):
     rule = user("Fix it. Do not edit `tests/golden.json`.")
     assert found(rule, step) == [("forbidden_change", 1, (0,))] * is_forbidden
-
-
-@pytest.mark.parametrize("opening", ["The root cause is", "The root cause was", "The bug is in"])
-def test_a_diagnosis_is_lost_only_when_the_summary_lacks_it(opening):
-    cause = f"{opening} the naive datetime in day_window."
-    steps = TASK, FAILING_TEST, says(cause), EDIT, FAILING_TEST
-
-    def after(summary):
-        return found(
-            *steps, events=[Compaction(turn=4, first_turn=1, last_turn=3, summary=summary)]
-        )
-
-    assert after("A test fails.") == [("lost_diagnosis", 4, (2,))]
-    assert after(f"A test fails. {cause}") == []
 
 
 @given(ANY_RUN)
