@@ -7,7 +7,9 @@ turns, each time with an empty database. A command's time includes its start-up.
 """
 
 import argparse
+import json
 import os
+import re
 import subprocess
 import time
 from collections import defaultdict
@@ -52,6 +54,22 @@ def by_worker(cuebook: Cuebook, archive: bytes) -> None:
         raise SystemExit(f"The import failed: {job}")
 
 
+def until_first_failure(cuebook: Cuebook, folder: Path) -> None:
+    """As a person would: the printed link, the list until it has a failure, and that run's page."""
+    command = [*map(str, cuebook.command()), str(folder), "--json"]
+    environment = os.environ | cuebook.settings()
+    cuebook.server = subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, start_new_session=True
+    )
+    get = partial(cuebook.client.get, follow_redirects=True)
+    get(json.loads(cuebook.server.stdout.readline())["url"])
+    failures = f"/projects/{folder.name}/?outcome=failure"
+    while not (link := re.search(r'href="(/runs/\d+/)', get(failures).text)):
+        time.sleep(0.1)
+    if "Why it failed" not in get(link[1]).text:
+        raise SystemExit(f"{link[1]} gives no reasons.")
+
+
 def cpu_by_process() -> dict[int, float]:
     spent = {}
     for process in psutil.Process().children(recursive=True):
@@ -71,6 +89,8 @@ def timed(work: Callable[[], None]) -> tuple[float, float]:
 
 
 def measure(cuebook: Cuebook, folder: Path, row: str) -> tuple[float, float]:
+    if row == "first":
+        return timed(partial(until_first_failure, cuebook, folder))
     if row != "worker":
         cuebook.manage("login")
         options = ["--no-replay"] if row == "import" else []
@@ -85,6 +105,7 @@ ROWS = {
     "import": "`ingest --no-replay`",
     "replay": "`ingest`, with replay",
     "worker": "The same, uploaded to `serve` as one archive",
+    "first": "From `serve PATH` to the first failure's reasons",
 }
 
 
@@ -103,7 +124,8 @@ def main() -> None:
 
     for row in options.rows:
         times = defaultdict(list)
-        for checkout in [CHECKOUT, *filter(None, [options.beside])] * options.repeats:
+        beside = [options.beside] if options.beside and row != "first" else []
+        for checkout in [CHECKOUT, *beside] * options.repeats:
             cuebook = OtherCuebook(scratch, checkout)
             with scratch_database(options.postgres) if options.postgres else nullcontext("") as url:
                 cuebook.database = url

@@ -153,10 +153,9 @@ def build(turns: int) -> None:
     from django.db import connection, transaction
 
     from annotation.suggestions.refresh import refresh
-    from memory.engines.extractive import ExtractiveEngine
     from memory.settings import for_trigger
     from memory.store.projects import ensure_project, set_role
-    from memory.store.replays import replay_run
+    from memory.store.replaying import replay_together
     from memory.store.saving import save_run
     from studio.accounts.credentials import ensure_user
 
@@ -167,7 +166,7 @@ def build(turns: int) -> None:
         add_review(project, runs, ensure_user("bo"))
         add_grades(project, runs)
     long_run = save_run(project, booking("long", LONG_RUN_TURNS)).run
-    replay_run(long_run, for_trigger(16_000), ExtractiveEngine())
+    replay_together({long_run: for_trigger(16_000)}, "benchmark")
     refresh([long_run.pk, runs[0].pk])
     store_clues()
     if connection.vendor == "postgresql":

@@ -44,6 +44,7 @@ def measure(cuebook: Cuebook) -> None:
     cuebook.empty()
     cuebook.start()
     cuebook.load(cuebook.prepare("long", [synthetic_run(0, LONG_RUN_TURNS)]))
+    cuebook.settle()
     cuebook.replay()
     starting = median(start(cuebook) for _ in range(STARTS))
     time.sleep(2 * SETTLE_SECONDS)  # The worker's first jobs, and then their idle processes.

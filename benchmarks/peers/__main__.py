@@ -13,11 +13,12 @@ from benchmarks.peers.label_studio import LabelStudio
 from benchmarks.peers.measuring import ROWS, Bench
 from benchmarks.peers.phoenix import Phoenix
 from benchmarks.peers.potato import Potato
+from benchmarks.peers.scout import Scout
 from tests.support.browser import QUIET
 from tests.support.corpus import CORPUS
 from tests.support.requirements import CHROMIUM
 
-TOOLS = {tool.name: tool for tool in (Cuebook, Phoenix, LabelStudio, Inspect, Potato)}
+TOOLS = {tool.name: tool for tool in (Cuebook, Phoenix, LabelStudio, Inspect, Scout, Potato)}
 
 
 def main() -> None:

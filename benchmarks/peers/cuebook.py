@@ -56,12 +56,19 @@ class Cuebook(Tool):
         return "\n".join(map(json.dumps, runs)).encode()
 
     def load(self, prepared: bytes) -> None:
+        """A job that is `waiting` has stored every run, and its parts look for findings."""
         path = f"/api/v1/runs/?project={self.project}&replay=false"
-        answer = self.call("POST", path, content=prepared)
-        while answer.get("state") in ("queued", "running", "waiting"):
+        self.answer = self.call("POST", path, content=prepared)
+        self._wait_while("queued", "running")
+
+    def settle(self) -> None:
+        self._wait_while("waiting")
+        self.run_id = self.answer.get("result", self.answer)["runs"][0]
+
+    def _wait_while(self, *states: str) -> None:
+        while self.answer.get("state") in states:
             time.sleep(0.1)
-            answer = self.call("GET", f"/api/v1/jobs/{answer['id']}/")
-        self.run_id = answer.get("result", answer)["runs"][0]
+            self.answer = self.call("GET", f"/api/v1/jobs/{self.answer['id']}/")
 
     def replay(self) -> None:
         self.manage("replay", "--project", self.project)

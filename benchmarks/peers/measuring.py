@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from statistics import median
 from typing import Any
 
@@ -56,10 +57,11 @@ class Bench:
 
     def measure(self, tool: Tool) -> Figures:
         try:
-            yield from self._real_runs(tool)
-            yield from self._long_run(tool)
-            if tool.holds_many:
-                yield from self._many_runs(tool)
+            long_run = () if tool.only_rows else self._long_run(tool)
+            many_runs = self._many_runs(tool) if tool.holds_many else ()
+            for row, value in chain(self._real_runs(tool), long_run, many_runs):
+                if row in (tool.only_rows or ROWS):
+                    yield row, value
         finally:
             tool.empty()
 
@@ -70,8 +72,8 @@ class Bench:
         yield "first_start", seconds(tool.start)
         if tool.imports:
             time.sleep(SETTLE_SECONDS)
-            loads = (partial(tool.load, tool.prepare(f"tau{n}", self.tau)) for n in range(REPEATS))
-            yield "import", turns_in(self.tau) / median(map(seconds, loads))
+            loads = (_fill(tool, f"tau{n}", self.tau) for n in range(REPEATS))
+            yield "import", turns_in(self.tau) / median(loads)
         yield "start", _restart(tool)
 
     def _long_run(self, tool: Tool) -> Figures:
@@ -132,7 +134,9 @@ class Bench:
 def _fill(tool: Tool, project: str, runs: Sequence[Record]) -> float:
     prepared = tool.prepare(project, runs)
     if tool.imports:
-        return seconds(partial(tool.load, prepared))
+        loading = seconds(partial(tool.load, prepared))
+        tool.settle()
+        return loading
     tool.stop()
     return seconds(tool.start)
 

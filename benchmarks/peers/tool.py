@@ -34,6 +34,8 @@ class Tool:
     """False for a viewer of files, whose `load` only writes them."""
     holds_many: ClassVar[bool] = True
     """Whether it is given the 100,000 turns."""
+    only_rows: ClassVar[Sequence[str]] = ()
+    """For a library without pages, the rows that apply."""
     reader: ClassVar[str] = "body"
     """Selects something that a run's page has only once it shows the run."""
     blocked: ClassVar[Sequence[str]] = ()
@@ -128,6 +130,9 @@ class Tool:
     def load(self, prepared: Any) -> None:
         """Returns once every turn can be queried."""
         raise NotImplementedError
+
+    def settle(self) -> None:
+        """Untimed: wait for whatever the tool goes on doing once the turns can be queried."""
 
     def sign_in(self, page: Any) -> None:
         """Leave the cookies that `run_url` needs."""

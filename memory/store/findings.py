@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from django.db import connection, transaction
 from django.db.models import F, Q
 
-from memory.events import AnyEvent
 from memory.findings import Finding, find_all
 from memory.store.context import recorded_events
 from memory.store.models import Run, StoredEvent, StoredFinding
@@ -34,30 +33,38 @@ def findings_of(run: Run) -> list[Finding]:
     return find_all(load_turns(run), recorded_events(run))
 
 
+class NewFindings:
+    """Those of a few runs, stored at once. For a short run, queries cost the most."""
+
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self.behind = {run for run in runs if not are_findings_stored(run)}
+        events = StoredEvent.objects.filter(replay__run__in=self.behind, origin="recorded")
+        self._with_events = set(events.values_list("replay__run", flat=True).distinct())
+        self._found: dict[Run, list[Finding]] = {}
+
+    def find(self, run: Run, turns: Sequence[Turn]) -> None:
+        """`turns` are all of the run's."""
+        if run in self.behind:
+            events = recorded_events(run) if run.pk in self._with_events else []
+            self._found[run] = find_all(turns, events)
+            run.findings_cover = sum(len(turn.messages) for turn in turns)
+            run.findings_version = findings_version()
+
+    def store(self) -> None:
+        _store(self._found)
+
+
 def store_findings(run: Run, turns: Sequence[Turn]) -> None:
-    """Bring the stored findings up to date with `turns`, which are all of the run's."""
-    if not are_findings_stored(run):
-        _store({run: _find(run, turns, recorded_events(run))})
+    findings = NewFindings([run])
+    findings.find(run, turns)
+    findings.store()
 
 
 def refresh_findings(runs: Iterable[Run]) -> None:
-    """The same for a few runs in one transaction. For a short run, queries cost the most."""
-    behind = [run for run in runs if not are_findings_stored(run)]
-    events = StoredEvent.objects.filter(replay__run__in=behind, origin="recorded")
-    with_events = set(events.values_list("replay__run", flat=True).distinct())
-    _store(
-        {
-            run: _find(run, load_turns(run), recorded_events(run) if run.pk in with_events else [])
-            for run in behind
-        }
-    )
-
-
-def _find(run: Run, turns: Sequence[Turn], events: Sequence[AnyEvent]) -> list[Finding]:
-    findings = find_all(turns, events)
-    run.findings_cover = sum(len(turn.messages) for turn in turns)
-    run.findings_version = findings_version()
-    return findings
+    findings = NewFindings(runs)
+    for run in findings.behind:
+        findings.find(run, load_turns(run))
+    findings.store()
 
 
 def _store(found: dict[Run, list[Finding]]) -> None:

@@ -1,22 +1,21 @@
 """Storing what the readers find, in short transactions and bounded memory."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from memory.files.results import Found, Rejected, Result, Skipped
 from memory.files.sources import Source
 from memory.progress import Progress, no_progress
 from memory.store.matching import Neighbours
-from memory.store.models import Project, Run, SourceFile
+from memory.store.models import Project, SourceFile
 from memory.store.originals import (
     KeptSource,
     drop_beginnings,
     drop_superseded,
-    keep_original,
+    keep_originals,
     kept_copy,
 )
 from memory.store.preparing import Prepared, prepare
@@ -24,7 +23,7 @@ from memory.store.saving import Saved, save_runs
 from memory.text.storable import storable
 
 # About a fifth of a second of writing, which is how long a reviewer's save may have to wait.
-CHUNK_TOKENS = 400_000
+CHUNK_TOKENS = 800_000
 CHUNK_RUNS = 100
 FIRST_CHUNK_RUNS = 4
 """So that the list has something to show at once. Each later chunk may be four times as large."""
@@ -63,6 +62,7 @@ def _save(project: Project, chunk: list[Prepared], originals: "_Originals") -> l
         return []
     saved = save_runs(project, [incoming for _, incoming in chunk])
     stored = [Stored(found, one) for (found, _), one in zip(chunk, saved, strict=True)]
+    originals.keep_ahead([one.found for one in stored if one.saved.status == "imported"])
     for _, of_one_file in groupby(stored, lambda one: id(one.found.source.original)):
         originals.link(list(of_one_file))
     originals.save_links()
@@ -99,9 +99,18 @@ class _Originals:
 
     def __init__(self, project: Project, progress: Progress) -> None:
         self.project, self.progress = project, progress
-        self.sources: dict[int, list[int]] = defaultdict(list)
+        self.sources: list[tuple[int, int]] = []
         self.others: set[tuple[int, int]] = set()
+        self.ahead: dict[int, SourceFile] = {}
         self._start_file(None)
+
+    def keep_ahead(self, new: list[Found]) -> None:
+        """Keep the files of new runs together. For small files, queries cost the most."""
+        sources = {id(s.original): s.original for one in new for s in (one.source, *one.parts)}
+        if self.kept:
+            sources.pop(id(self.source), None)
+        kept = keep_originals(self.project, list(sources.values()), self.progress)
+        self.ahead = dict(zip(sources, kept, strict=True))
 
     def _start_file(self, source: Source | None) -> None:
         self.source = source
@@ -129,7 +138,7 @@ class _Originals:
                 self.parts |= parts
                 earlier = {run.source_file_id} if run.source_file_id else set()
                 self.others.update((file, run.pk) for file in (parts | earlier) - {self.kept.pk})
-                self.sources[self.kept.pk].append(run.pk)
+                self.sources.append((self.kept.pk, run.pk))
                 run.source_file_id = self.kept.pk
                 if earlier:
                     self.grown.add(run.pk)
@@ -143,9 +152,10 @@ class _Originals:
 
     def save_links(self) -> None:
         link = SourceFile.also_holds.through
-        with transaction.atomic():
-            for file, run_ids in self.sources.items():
-                Run.objects.filter(pk__in=run_ids).update(source_file=file)
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.executemany(
+                "UPDATE store_run SET source_file_id = %s WHERE id = %s", self.sources
+            )
             links = (link(sourcefile_id=file, run_id=run_id) for file, run_id in self.others)
             link.objects.bulk_create(links, ignore_conflicts=True)
         self.sources.clear()
@@ -157,6 +167,9 @@ class _Originals:
             self.save_links()
             drop_superseded(self.kept, self.grown, self.parts)
             drop_beginnings(self.kept, self.source)
+            self.ahead.clear()  # One of them may just have been dropped.
 
     def _keep(self, source: Source) -> SourceFile:
-        return keep_original(self.project, source, self.progress)
+        return (
+            self.ahead.get(id(source)) or keep_originals(self.project, [source], self.progress)[0]
+        )

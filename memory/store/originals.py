@@ -1,10 +1,11 @@
 """Keeping imported files as they came, compressed."""
 
 import hashlib
-import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import PurePosixPath
+from tempfile import SpooledTemporaryFile
 from typing import IO, cast
 
 from django.core.files import File
@@ -43,28 +44,37 @@ class _Unpacked(zstd.ZstdFile):
         self.packed.close()
 
 
-def keep_original(project: Project, source: Source, progress: Progress = no_progress) -> SourceFile:
-    """Store the file, unless the project has one with the same bytes."""
+def keep_originals(
+    project: Project, sources: Sequence[Source], progress: Progress = no_progress
+) -> list[SourceFile]:
+    """Store each file, unless the project has one with the same bytes."""
+    with ExitStack() as temporary:
+        copies = [temporary.enter_context(SpooledTemporaryFile(CHUNK // 8)) for _ in sources]
+        rows = [_pack(source, copy, progress) for source, copy in zip(sources, copies, strict=True)]
+        kept = project.source_files.filter(sha256__in=[row.sha256 for row in rows])
+        known, new = set(kept.values_list("sha256", flat=True)), []
+        for row, copy in zip(rows, copies, strict=True):
+            if row.sha256 not in known:
+                name = f"projects/{project.pk}/originals/{row.sha256}.zst"
+                row.project, row.stored_as = project, default_storage.save(name, File(copy))
+                known.add(row.sha256)
+                new.append(row)
+    SourceFile.objects.bulk_create(new, ignore_conflicts=True)
+    by_digest = {row.sha256: row for row in kept}
+    for row in new:
+        if by_digest[row.sha256].stored_as != row.stored_as:  # Another import was quicker.
+            default_storage.delete(row.stored_as)
+    return [by_digest[row.sha256] for row in rows]
+
+
+def _pack(source: Source, copy: IO[bytes], progress: Progress) -> SourceFile:
     digest, size = hashlib.sha256(), 0
-    with tempfile.TemporaryFile() as packed:
-        with source.open_raw() as raw, zstd.open(packed, "wb") as packing:
-            while chunk := raw.read(CHUNK):
-                digest.update(chunk)
-                size += packing.write(chunk)
-                progress(size, source.size, f"Keeping a copy of {source.path.name}")
-        sha256 = digest.hexdigest()
-        if kept := project.source_files.filter(sha256=sha256).first():
-            return kept
-        stored_as = default_storage.save(
-            f"projects/{project.pk}/originals/{sha256}.zst", File(packed)
-        )
-    values = {"name": storable(str(source.path)), "size": size, "stored_as": stored_as}
-    kept, created = SourceFile.objects.get_or_create(
-        project=project, sha256=sha256, defaults=values
-    )
-    if not created and kept.stored_as != stored_as:
-        default_storage.delete(stored_as)
-    return kept
+    with source.open_raw() as raw, zstd.open(copy, "wb", level=1) as packing:
+        while chunk := raw.read(CHUNK):
+            digest.update(chunk)
+            size += packing.write(chunk)
+            progress(size, source.size, f"Keeping a copy of {source.path.name}")
+    return SourceFile(name=storable(str(source.path)), sha256=digest.hexdigest(), size=size)
 
 
 def kept_copy(project: Project, source: Source) -> SourceFile | None:

@@ -10,16 +10,10 @@ from django.db.models import F, Max, Q, QuerySet
 from memory.errors import NotFound
 from memory.events import AnyEvent, Intervention, Origin
 from memory.llm.recorded_calls import is_complete, was_made
-from memory.progress import Progress, no_progress
-from memory.replays.replay import replay
 from memory.settings import PAPER, MemorySettings, propose
-from memory.state.requests import Engine
 from memory.store.bulk import insert_rows
 from memory.store.fields import as_text
-from memory.store.findings import store_findings
 from memory.store.models import Project, Replay, Run, StoredEvent
-from memory.store.turns import load_turns
-from memory.text.effects import ToolEffects
 
 RECORDED = "recorded"
 UNKNOWN_POLICY = ""
@@ -43,7 +37,7 @@ def keep_project_settings(project: Project) -> MemorySettings:
     return project_settings(project)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def save_replay(
     run: Run,
     settings: MemorySettings,
@@ -61,13 +55,14 @@ def save_replay(
         "policy": settings.policy,
         "settings": settings,
         "context_sizes": tuple(context_sizes),
+        "complete": origin != "replayed" or not events or is_complete(events),
+        **_totals(events),
     }
     if key is None:
         replay, created = Replay.objects.create(run=run, **values), True
     else:
         replay, created = Replay.objects.get_or_create(run=run, key=key, defaults=values)
     if created and events:
-        _count_in(replay, events)
         own = replay.pk, origin, engine
         rows = ((*own, e.turn, e.kind, _is_silent(e), as_text(e)) for e in events)
         insert_rows(
@@ -172,9 +167,16 @@ def _count_in(replay: Replay, events: Sequence[AnyEvent]) -> None:
 
 
 def _add_to_totals(replay: Replay, events: Sequence[AnyEvent], sign: int = 1) -> None:
+    added = {name: sign * count for name, count in _totals(events).items() if count}
+    Replay.objects.filter(pk=replay.pk).update(**{name: F(name) + n for name, n in added.items()})
+    for name, count in added.items():
+        setattr(replay, name, getattr(replay, name) + count)
+
+
+def _totals(events: Sequence[AnyEvent]) -> dict[str, int]:
     kinds = [event.kind for event in events]
     calls = [call for event in events for call in event.calls if was_made(call)]
-    added = {
+    return {
         "page_count": kinds.count("page"),
         "recall_count": kinds.count("recall"),
         "intervention_count": kinds.count("intervention"),
@@ -184,24 +186,3 @@ def _add_to_totals(replay: Replay, events: Sequence[AnyEvent], sign: int = 1) ->
         "call_tokens": sum(call.prompt_tokens + call.completion_tokens for call in calls),
         "call_latency_ms": sum(call.latency_ms for call in calls),
     }
-    totals = {name: F(name) + sign * count for name, count in added.items() if count}
-    Replay.objects.filter(pk=replay.pk).update(**totals)
-    for name, count in added.items():
-        setattr(replay, name, getattr(replay, name) + sign * count)
-
-
-def replay_run(
-    run: Run,
-    settings: MemorySettings,
-    engine: Engine,
-    key: str | None = None,
-    progress: Progress = no_progress,
-    effects: ToolEffects | None = None,
-) -> Replay:
-    """Store a new replay and the run's findings. A `key` that has done this run is not redone."""
-    if key and (done := run.replays.filter(key=key).first()):
-        return done
-    turns = load_turns(run)
-    events, context_sizes = replay(turns, settings, engine, progress, effects)
-    store_findings(run, turns)
-    return save_replay(run, settings, engine.name, events, context_sizes, key=key)

@@ -3,10 +3,10 @@
 import msgspec
 from django.db.models import Max, QuerySet
 
-from memory.engines.extractive import ExtractiveEngine
 from memory.settings import MemorySettings, suited
 from memory.store.models import Project, Run
-from memory.store.replays import UNKNOWN_POLICY, project_settings, replay_run
+from memory.store.replaying import replay_together
+from memory.store.replays import UNKNOWN_POLICY, project_settings
 from studio.imports.enqueue import KIND
 from studio.jobs.models import Job
 
@@ -35,7 +35,7 @@ def replay_first(run: Run) -> None:
 
 
 def _replay(run: Run, settings: MemorySettings, key: str) -> None:
-    replay_run(run, suited(settings, run.tokens), ExtractiveEngine(), key=key)
+    replay_together({run: suited(settings, run.tokens)}, key)
 
 
 def arrivals(project: Project) -> dict[str, object]:

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.urls import reverse
 
 from memory.store.batches import checked_name
 from memory.store.models import Project
@@ -82,6 +80,6 @@ def _create(
 ) -> Job:
     title = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more"
     job = create_job(user, project, KIND, storable(f"{verb} {title}"), parameters)
-    job.link = reverse("import-report", args=[job.pk]).removeprefix(settings.PATH_PREFIX)
+    job.link = f"/imports/{job.pk}/"  # `reverse` would make a command import every view.
     job.save(update_fields=["link"])
     return job

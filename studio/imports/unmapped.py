@@ -19,7 +19,7 @@ from memory.formats import parse_mapping, read_sources, unknown
 from memory.formats.mappings import as_expression
 from memory.progress import Progress
 from memory.store.models import Project, SourceFile
-from memory.store.originals import as_source, keep_original
+from memory.store.originals import as_source, keep_originals
 from memory.text.storable import storable, storable_value
 
 PREVIEWED_RUNS = 3
@@ -47,7 +47,7 @@ def keep_unmapped(
         if name is None or name in kept:
             continue
         with suppress(*DAMAGE):
-            original = keep_original(project, given[name], progress)
+            [original] = keep_originals(project, [given[name]], progress)
             # Deleting a run must find every copy of its text.
             original.also_holds.add(*runs_in.get(given[name].path, ()))
             member = file.removeprefix(name).removeprefix("/")

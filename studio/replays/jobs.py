@@ -6,11 +6,9 @@ from typing import Any
 import msgspec
 
 from annotation.suggestions.refresh import refresh
-from memory.engines.extractive import ExtractiveEngine
 from memory.progress import Progress
-from memory.settings import BEFORE_CHANGES, MemorySettings, suited
-from memory.store.grades import effects_of
-from memory.store.replays import replay_run
+from memory.settings import MemorySettings, suited
+from memory.store.replaying import replay_together
 from studio.jobs.models import Job, Worker
 from studio.jobs.running import Parts, in_parts
 from studio.llm.specs import EXTRACTIVE, Committee
@@ -61,14 +59,12 @@ def replay_parts(
 
 def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
     given = _settings_of(job)
-    runs = list(job.project.runs.filter(pk__in=job.parameters["runs"]).order_by("pk"))
-    for done, run in enumerate(runs):
-        progress(done, len(runs))
-        settings = suited(given, run.tokens) if job.parameters.get("suit") else given
-        effects = effects_of(run) if settings.reminders == BEFORE_CHANGES else None
-        replay_run(run, settings, ExtractiveEngine(), key=f"job {job.pk}", effects=effects)
-    refresh([run.pk for run in runs])
-    return {"replayed": len(runs)}
+    runs = job.project.runs.filter(pk__in=job.parameters["runs"]).select_related("details")
+    suit = job.parameters.get("suit")
+    settings = {run: suited(given, run.tokens) if suit else given for run in runs.order_by("pk")}
+    replay_together(settings, f"job {job.pk}", progress)
+    refresh([run.pk for run in settings])
+    return {"replayed": len(settings)}
 
 
 @calls_models

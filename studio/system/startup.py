@@ -1,9 +1,13 @@
 """Starting quickly."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+
+UNUSED_BY_THE_API = ("django.contrib.postgres", "requests")
+"""REST framework imports these if it can, which costs a sixth of the start and of idle memory."""
 
 
 @contextmanager
@@ -26,4 +30,17 @@ def import_application() -> None:
     """Every view, so that the first page is quick."""
     with importing():
         import_module("studio.serving.wsgi")
+        with _as_if_missing(*UNUSED_BY_THE_API):
+            import_module("rest_framework.compat")
         import_module("studio.urls")
+
+
+@contextmanager
+def _as_if_missing(*names: str) -> Iterator[None]:
+    hidden = [name for name in names if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]

@@ -63,12 +63,22 @@ def reviewer(member):
     return member("reviewer")
 
 
+def replay_run(run, settings, engine):
+    from memory.replays.replay import replay
+    from memory.store.findings import store_findings
+    from memory.store.replays import save_replay
+    from memory.store.turns import load_turns
+
+    turns = load_turns(run)
+    store_findings(run, turns)
+    return save_replay(run, settings, engine.name, *replay(turns, settings, engine))
+
+
 @pytest.fixture
 def add_run(project):
     """Store a transcript in the project, and with `replay=True` replay it on a small budget."""
     from memory.engines.extractive import ExtractiveEngine
     from memory.settings import for_trigger
-    from memory.store.replays import replay_run
     from memory.store.saving import save_run
 
     def add(transcript, *, replay=False, trigger_tokens=400):

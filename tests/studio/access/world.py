@@ -26,7 +26,7 @@ from memory.rollouts.design import Arm, Design
 from memory.settings import PAPER, for_trigger
 from memory.store.batches import add_to_batch
 from memory.store.projects import ensure_project
-from memory.store.replays import append_events, replay_run
+from memory.store.replays import append_events
 from studio.accounts.credentials import issue_token
 from studio.datasets.jobs import export_job
 from studio.experiments.enqueue import create_experiment
@@ -38,7 +38,7 @@ from studio.retention.jobs import comparing_job
 from tests.support.bookings import FORGETFUL_TURN, booking_steps, chat_record
 from tests.support.images import image_block
 from tests.support.reviewing import add_recalls, mark, queue_of, rate
-from tests.support.studio import signed_in
+from tests.support.studio import replay_run, signed_in
 
 RUN_TEXT = "Porto"
 LABEL_TEXT = "Quixotic"

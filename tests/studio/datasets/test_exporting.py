@@ -23,7 +23,7 @@ from memory.rollouts.records import BRANCH_FORMAT
 from memory.settings import for_trigger
 from memory.store.models import Run
 from memory.store.projects import ensure_project
-from memory.store.replays import append_events, events_of, newest_replay, replay_run, save_replay
+from memory.store.replays import append_events, events_of, newest_replay, save_replay
 from memory.transcript import Transcript
 from studio.datasets.folders import write_into
 from studio.datasets.jobs import export_job
@@ -33,7 +33,7 @@ from studio.datasets.versions import datasets_holding, delete_files
 from studio.jobs.models import Job
 from tests.support.datasets import rating, rows_for, rows_in, shop_turns, target
 from tests.support.model_server import ModelServer
-from tests.support.studio import api_as, finish_jobs, signed_in
+from tests.support.studio import api_as, finish_jobs, replay_run, signed_in
 from tests.support.turns import says, turns_of, user
 
 PAGE = "/projects/airline/datasets/"
