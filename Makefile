@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-COMPILE := $(BIN)/python -m compileall -q annotation memory studio
+# The rules that find credentials take seconds to compile, which the first export would wait for.
+COMPILE := $(BIN)/python -m compileall -q annotation memory studio \
+	&& $(BIN)/python -c 'from memory.scrubbing.credentials import scanner; scanner()'
 
 .PHONY: run test lint models
 

@@ -83,7 +83,7 @@ class Cause:
             return f"Named by model {self.row.credit}"
         if self.typical:
             speaker = note.speaker if (note := self.typical.note) else "Grader"
-            return f"Grouped by likeness, and named for a typical text ({speaker})"
+            return f"Grouped by similar notes, and named for a typical one ({speaker})"
         if any(member.failure.reason for member in self.members):
             return "Named for the grader's reason"
         return "The grader gave no reason"

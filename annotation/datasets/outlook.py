@@ -1,6 +1,8 @@
 """Which rows a pivot will give and what it lacks, for the reviewer who is writing it."""
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from annotation.datasets.curriculum import why_no_lesson
@@ -11,8 +13,9 @@ from annotation.datasets.pivot_lessons import PivotLessons
 from annotation.datasets.recipe import Recipe
 from annotation.datasets.replies import why_unfit
 from annotation.datasets.selection import why_not_run
+from annotation.datasets.silences import silences
 from annotation.kinds import Pivot
-from memory.text.prose import listed, quoted
+from memory.text.prose import counted, listed, quoted
 
 NAMES = {"bank": "bank update", "recall": "recall", "intervention": "reminder"}
 WORDS_SHOWN = 5
@@ -26,12 +29,18 @@ class Outlook(NamedTuple):
     missing: list[str]
     """A sentence for each thing that would give a further row."""
 
+    @property
+    def in_words(self) -> str:
+        counts = Counter(self.rows).items()
+        return ", ".join(counted(count, name) if count > 1 else name for name, count in counts)
+
 
 def outlook(run: ReviewedRun, label: LabelSnapshot) -> Outlook:
     recipe = Recipe(kind="sft")
     if reason := why_not_run(run, recipe) or why_no_lesson(run, label, recipe):
         return Outlook([], [], [f"{reason.capitalize()}."])
-    taught = PivotLessons(run, [label])
+    others = (one for one in run.reviews if (one.body.kind, one.turn) != (Pivot.kind, label.turn))
+    taught = PivotLessons(replace(run, reviews=[*others, label]), [label])
     found = Outlook([], [e.text for e in taught.memory.saves], list(_unwritten(taught, label)))
     for lesson in (*taught.bank_updates(), *taught.recalls(), *taught.reminders()):
         [target], name = lesson.good, NAMES[lesson.stage]
@@ -43,6 +52,7 @@ def outlook(run: ReviewedRun, label: LabelSnapshot) -> Outlook:
             found.missing.append(_advice(target.gap, label))
         else:
             found.rows.append(name)
+    found.rows.extend("silence" for _ in silences(taught, recipe, found.rows.count("reminder")))
     return found
 
 

@@ -80,7 +80,7 @@ def select(
                 at_reminder = is_decision and event.turn in wanting
                 chosen.append(Chosen(kept, judgements[kept.id], at_reminder))
             elif is_decision and event.turn in marked:
-                yield Dropped("a reviewer marked this turn")
+                yield Dropped("memory's own decision at a turn that a label marks")
             elif isinstance(event, Intervention) and event.text is None:
                 yield Dropped(NOT_SAMPLED)
             elif reason := why_not_unreviewed(kept, recipe):

@@ -49,10 +49,13 @@ def _reminders_before(client: ChatClient, shown: ShownRun, turn: int) -> list[_R
     room = Room.of(client.spec)
     opening, latest = shown.text([0], room.aside), shown.text([turn - 2, turn - 1], room.grade)
 
+    def is_sound(reminder: _Reminder) -> bool:
+        return all(0 <= number < turn for number in {*reminder.turns, *cited(reminder.text)})
+
     def check(answer: _Reminders) -> None:
-        for reminder in answer.reminders:
-            if not all(0 <= number < turn for number in {*reminder.turns, *cited(reminder.text)}):
-                raise ModelError("malformed", "A reminder cites a turn that it was not shown.")
+        # Only one is kept, so a bad one among good ones should not cost the whole diagnosis.
+        if answer.reminders and not any(map(is_sound, answer.reminders)):
+            raise ModelError("malformed", "A reminder cites a turn that it was not shown.")
 
     def write(part: RunPart) -> list[_Reminder]:
         prompt = prompt_from(
@@ -66,4 +69,6 @@ def _reminders_before(client: ChatClient, shown: ShownRun, turn: int) -> list[_R
         return client.structured(prompt, _Reminders, check=check, max_tokens=room.reply).reminders
 
     written = client.map(write, split_into_parts(shown.turns[:turn], room.turns))
-    return [reminder for part in written for reminder in part[:MOST_REMINDERS]]
+    return [
+        reminder for part in written for reminder in part[:MOST_REMINDERS] if is_sound(reminder)
+    ]

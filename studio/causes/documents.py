@@ -16,7 +16,7 @@ KEY = {
     "Log, Rules": "Counted in the runs' turns, by fixed rules.",
     "Model": "A model's reading, which can be wrong. Lines marked Evidence are the run's words.",
     "Reviewer, person": "A person's words.",
-    "Likeness": "Grouped by the words that their notes or messages share, with no model.",
+    "Similar notes": "Grouped by the words that their notes or messages share, with no model.",
     "Confirmed": "A person marked the run's pivot, accepted its diagnosis, or put it in the cause.",
     "Counts": "Each failure counts once, under its leading cause. It may have had other faults.",
     "Quotations": "They are cut short, with credentials removed and e-mail addresses replaced.",

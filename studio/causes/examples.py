@@ -15,6 +15,7 @@ from memory.store.grades import reasons_of
 from memory.store.models import Run
 from memory.store.turns import load_turns
 from memory.text.prose import excerpt
+from memory.text.wrappers import unwrapped
 from memory.transcript import Message, seen_turns
 
 REASONS_SHOWN = 3
@@ -118,12 +119,22 @@ def _lines(message: Message, turn: int, clean: Clean) -> Iterator[Line]:
     speaker = "Harness" if message.from_harness else SPEAKERS.get(message.role, "System")
     if message.content.strip():
         each = 130 if message.role == "tool" or message.from_harness else 260
-        yield Line(speaker, _ends(clean(message.content), each), turn)
+        yield Line(speaker, _ends(_plain(clean(message.content)), each), turn)
     elif message.role == "assistant" and not (message.tool_calls or message.unseen):
         thought = excerpt(clean(message.reasoning), 300)
         yield Line(
             speaker, f"(no reply) It had reasoned: {thought}" if thought else "(no reply)", turn
         )
     for call in message.tool_calls[:MESSAGES_SHOWN]:
-        arguments = _ends(text(clean(call.arguments)))
-        yield Line(f"{speaker} calls", f"{call.name} {arguments}", turn)
+        arguments = clean(call.arguments)
+        # A lone command or query reads better without JSON's quotes and escapes.
+        if isinstance(arguments, dict) and [*map(type, arguments.values())] == [str]:
+            [(name, value)] = arguments.items()
+            arguments = f"{name}: {value}"
+        yield Line(f"{speaker} calls", f"{call.name} {_ends(text(arguments))}", turn)
+
+
+def _plain(content: str) -> str:
+    """A command's output, without its harness's envelope."""
+    fields = [field for field in unwrapped(content) if field.text]
+    return " ".join(f"({f.label} {f.text})" if f.label else f.text for f in fields) or content

@@ -137,7 +137,7 @@ def _overview(summary: CauseSummary) -> Iterator[str]:
     kinds = Counter(group_title(reason.kind).lower() for reason in reasons if reason)
     if 1 < len(kinds) < len(causes):
         commonest = [f"{kind} ({count:,})" for kind, count in kinds.most_common(4)]
-        yield f"The grader's commonest leading reasons: {'; '.join(commonest)}."
+        yield f"By the grader, counting each failure once: {'; '.join(commonest)}."
     if failures:
         drafted = sum(
             not member.is_confirmed and any(n.origin == "model" for n in member.failure.notes)
@@ -149,7 +149,7 @@ def _overview(summary: CauseSummary) -> Iterator[str]:
         else:
             yield "No person has confirmed the cause of any failure yet."
         if drafted:
-            yield f"For {drafted:,}, the diagnosis is a model's alone."
+            yield f"For {counted(drafted, 'failure')}, the diagnosis is a model's, and unchecked."
         if not any(c.row.name or m.failure.notes for c in causes for m in c.members):
             yield "These causes come from the grader: they say what went wrong, and not yet why."
     apart = {"invalid run": totals["not_valid"], "ungraded run": totals["ungraded"]}

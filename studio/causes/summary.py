@@ -25,7 +25,7 @@ COMMON = 1 / 3
 """The least share of a cause's runs in which a trait is worth telling."""
 _SORTERS = {
     CauseSource.GRADE: "the grader's reason",
-    CauseSource.LIKENESS: "likeness",
+    CauseSource.LIKENESS: "similar notes",
     CauseSource.MODEL: "model",
     CauseSource.PERSON: "reviewer",
 }
@@ -57,6 +57,16 @@ class CauseFigures(Struct):
     confirmed: int
     sorted_by: str
     batches: list[BatchShare]
+
+    @property
+    def source_title(self) -> str:
+        return "similar notes" if self.source == CauseSource.LIKENESS else self.source
+
+    @property
+    def grouping(self) -> str:
+        """Who sorted its failures is told only where that is not who named it."""
+        is_plain = self.sorted_by == f"{len(self.runs):,} by {_SORTERS[CauseSource(self.source)]}"
+        return f"{self.named_by}." + ("" if is_plain else f" Failures placed: {self.sorted_by}.")
 
 
 class Trait(NamedTuple):

@@ -1,6 +1,6 @@
 """A dataset's rows and lengths, as the page shows them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -8,29 +8,24 @@ from annotation.datasets.manifest import Manifest
 from annotation.datasets.rows import Finished
 from memory.text.tokens import clip
 from memory.transcript import Message
-from studio.web.charts import Chart
 
 SHOWN_TOKENS = 3_000
 SHOWN_MESSAGES = 12
 
 
-def length_chart(manifest: Manifest) -> Chart | None:
-    if not manifest.lengths:
-        return None
-    powers = range(min(manifest.lengths).bit_length() - 2, max(manifest.lengths).bit_length() + 1)
-    bounds = [1 << power for power in powers]
-    bars = {
-        "type": "bar",
-        "x": [f"≤{bound // 1024}K" if bound >= 1024 else f"≤{bound}" for bound in bounds],
-        "y": [manifest.lengths.get(bound, 0) for bound in bounds],
-        "hovertemplate": "%{y:,} rows<extra></extra>",
-    }
-    steps = {"dtick": 1} if max(manifest.lengths.values()) < 6 else {}
-    layout = {
-        "xaxis": {"title": {"text": "Estimated tokens"}, "type": "category"},
-        "yaxis": {"title": {"text": "Rows"}, **steps},
-    }
-    return Chart("Length of rows", [bars], layout, height=190)
+class Lengths(NamedTuple):
+    up_to: str
+    rows: int
+    percent: int
+    """Of the commonest length's rows."""
+
+
+def length_bars(manifest: Manifest) -> list[Lengths]:
+    most = max(manifest.lengths.values(), default=1)
+    return [
+        Lengths(f"{bound // 1024}K" if bound >= 1024 else str(bound), rows, 100 * rows // most)
+        for bound, rows in sorted(manifest.lengths.items())
+    ]
 
 
 def sample(finished: Finished) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from studio.datasets.goals import GOALS
 from studio.datasets.jobs import BUILD, export_job
 from studio.datasets.preview import pivot_outlook, preview
 from studio.datasets.run_filter import controls
-from studio.datasets.showing import length_chart, sample
+from studio.datasets.showing import length_bars, sample
 from studio.datasets.versions import delete_files, latest_like
 from studio.jobs.models import Job
 from studio.jobs.queue import start
@@ -82,7 +82,7 @@ def _previewed(request: Request, project: Project, form: RecipeForm) -> dict[str
         "preview": found,
         "manifest": manifest,
         "needs": what_it_needs(manifest.recipe),
-        "chart": length_chart(manifest),
+        "lengths": length_bars(manifest),
         "samples": [sample(finished) for finished in found.samples],
         "earlier": last,
         "changes": compare(last.manifest, manifest) if last else [],
@@ -116,7 +116,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         "project": dataset.project,
         "dataset": dataset,
         "manifest": manifest,
-        "chart": length_chart(manifest),
+        "lengths": length_bars(manifest),
         "earlier": earlier,
         "changes": changes(earlier.manifest, manifest) if earlier else [],
         "recipe_query": RecipeForm.query_for(manifest.recipe),

@@ -40,6 +40,15 @@ class ShownReason(NamedTuple):
         return self.reason.summary.startswith(self.reason.subject) and "test" in self.reason.kind
 
     @property
+    def test_place(self) -> str:
+        """The file and class of a name such as `tests/a.py::Case::test_b[x::y]`."""
+        return "".join(self.reason.subject.partition("[")[0].rpartition("::")[:2])
+
+    @property
+    def test_name(self) -> str:
+        return self.reason.subject.removeprefix(self.test_place)
+
+    @property
     def differences(self) -> list[tuple[str, str, str]]:
         found = self.reason.differences[:MOST_DIFFERENCES]
         return [(one.name, shown(one.actual, 400), shown(one.expected, 400)) for one in found]

@@ -14,6 +14,7 @@ from annotation.models import Label
 from annotation.suggestions.project import ranked_by_rules
 from annotation.suggestions.ranking import Suggestion
 from memory.store.access import has_role
+from memory.store.grades import reasons_of
 from memory.store.models import Role, Run
 from studio.web.guidelines import guidelines_html
 
@@ -61,7 +62,16 @@ class Review:
             return self.pivots[0].turn or 0
         if self.drafts and self.drafts[0].state == "open" and not self.no_pivot:
             return self.drafts[0].label.turn or 0
-        return self.suggestions[0].turn if self.suggestions and not self.no_pivot else 0
+        if self.no_pivot:
+            return 0
+        return self.suggestions[0].turn if self.suggestions else self._where_it_showed()
+
+    def _where_it_showed(self) -> int:
+        """The grader's turn, or else what was handed in. A blind review starts at the start."""
+        reasons = reasons_of(self.run) if self.run.outcome == "failure" else []
+        if not reasons or self.is_blind:
+            return 0
+        return next((reason.turn for reason in reasons if reason.turn), self.run.turn_count)
 
     def judgements(self) -> list[tuple[Label, str]]:
         """The person's labels that have no form in the panel."""

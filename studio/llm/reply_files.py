@@ -18,11 +18,11 @@ LINES_PER_TRANSACTION = 200
 MAX_UNREAD = 5
 """Further replies to one request are kept up to this, in case the first is of no use."""
 REMARKS = {
-    "missing": "Missing, and asked again",
-    "failed": "Failed",
-    "doubled": "Doubled, of which the first good one counts",
-    "reordered": "Out of order, and matched by id",
-    "foreign": "Foreign to this project, and left aside",
+    "missing": "Requests with no reply, which are asked again",
+    "failed": "Errors",
+    "doubled": "Repeats of earlier replies",
+    "reordered": "Replies out of order, which were matched by id",
+    "foreign": "Replies to another project's requests, which were ignored",
     "unreadable": "Lines that are not replies",
 }
 

@@ -10,6 +10,7 @@ from django.db.models import Count
 from annotation.diagnoses.drafts import is_draft
 from annotation.kinds import NoPivot, Pivot
 from annotation.labels.access import labels_for
+from annotation.labels.pivots import is_rejected
 from annotation.models import Answer, CauseSource
 from annotation.questions.standing import answers_on
 from annotation.selection.listing import Listing
@@ -82,7 +83,9 @@ def _origins(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
         names[run_id].append(name)
     batches = {run_id: ", ".join(its) for run_id, its in names.items()}
     if set(batches.values()) != {listing.chosen.get("batch")}:
-        yield Column("Batch", {pk: [Cell(text, text)] for pk, text in batches.items()}, "narrow")
+        cells = {pk: [Cell(text, text)] for pk, text in batches.items()}
+        is_spare = runs[0].project.batches.count() == 1 and len(batches) == len(runs)
+        yield Column("Batch", cells, "narrow", is_spare=is_spare)
     # Room is short, and a project's only model says nothing about any one run.
     if not listing.filter.queryset.exclude(model=runs[0].model, agent=runs[0].agent).exists():
         return
@@ -113,7 +116,14 @@ def _scores(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
             for run in runs
             if name in run.scores
         }
-        yield Column(name, cells, _width(name), "reward" if name == "reward" else "")
+        sort = "reward" if name == "reward" else ""
+        is_spare = _repeats_the_outcome(name, runs) and not (sort and sort == listing.sort)
+        yield Column(name, cells, _width(name), sort, is_spare)
+
+
+def _repeats_the_outcome(name: str, runs: Sequence[Run]) -> bool:
+    graded = (run for run in runs if name in run.scores and not run.invalid)
+    return all(run.scores[name] == {"failure": 0, "success": 1}.get(run.outcome) for run in graded)
 
 
 def _width(title: str) -> Width:
@@ -149,14 +159,16 @@ def _findings(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
 def _pivots(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     labels = labels_for(listing.filter.user).filter(run__in=runs)
     cells = defaultdict(list)
-    verdicts = labels.filter(kind__in=(Pivot.kind, NoPivot.kind)).order_by("-final", "pk")
+    verdicts = labels.filter(kind__in=(Pivot.kind, NoPivot.kind)).exclude(is_rejected())
+    verdicts = verdicts.order_by("-final", "pk")
     accepted = {(label.run_id, label.drafted_by) for label in verdicts}
     for label in sorted(verdicts, key=lambda label: label.origin != "person"):
         if is_draft(label) and (label.run_id, label.credit) in accepted:
             continue
         place = "none" if label.turn is None else f"turn {label.turn}"
         by_person = label.origin == "person"
-        text = "✓ " * label.final + place + ("" if by_person else f" · {label.origin}")
+        whose = "draft" if is_draft(label) else label.origin
+        text = "✓ " * label.final + place + ("" if by_person else f" · {whose}")
         title = f"{label.credit} ({label.origin}{', final' * label.final})"
         cells[label.run_id].append(Cell(text, title, "pivot" if by_person else "plain"))
     yield Column("Pivots", {run_id: its[:3] for run_id, its in cells.items()}, "narrow")
@@ -202,7 +214,7 @@ def _fitted(columns: list[Column], room: int, sort: str) -> list[Column]:
         return bool(sort) and columns[at].sort == sort, place, title == "Pivots", -at
 
     for at in sorted(range(len(columns)), key=worth, reverse=True):
-        if columns[at].pixels <= room:
+        if columns[at].pixels <= room and not columns[at].is_spare:
             room -= columns[at].pixels
         else:
             columns[at] = columns[at]._replace(is_spare=True)

@@ -21,6 +21,7 @@ from studio.jobs.queue import start
 from studio.llm.forms import ModelChoiceForm
 from studio.llm.specs import UNNAMED, file_model, model_names, model_spec
 from studio.suggestions import jobs
+from studio.suggestions.draft_list import draft_list
 from studio.suggestions.steps import waiting_drafts
 from studio.web.requests import Request
 
@@ -51,6 +52,8 @@ def overview(request: Request, project_name: str) -> HttpResponse:
         "job": project.jobs.filter(kind=jobs.KIND).order_by("pk").last(),
         "waiting": waiting_drafts(listing),
         "acceptance": acceptance_in(labels, opinions_in(project, labels)),
+        "listing": listing,
+        **draft_list(request, project, listing),
         **_about_the_rules(user, project),
     }
     return render(request, "suggestions/overview.html", context, status=400 if asking else 200)

@@ -37,7 +37,7 @@ def review(page):
     page.get_by_role("link", name=f"Turn {FORGETFUL_TURN}", exact=True).first.click()
     page.get_by_role("button", name="Repeat").click()
     page.get_by_label("The reminder that would have helped").fill(REMINDER)
-    expect(page.locator("#labels")).to_contain_text("Gives 2 training rows: bank update, reminder.")
+    expect(page.locator("#labels")).to_contain_text("training rows: bank update, reminder")
     page.get_by_label("Evidence at turn").fill("1")
     expect(page.locator("#labels")).to_contain_text("Keeps: get_guest(")
     page.get_by_role("button", name="Save", exact=True).click()

@@ -35,7 +35,11 @@ def diagnosing(**changes):
         "cause": CAUSE,
         "memory_could_help": True,
     }
-    reminders = [{"turns": [2], "text": "One bag was added."}, {"turns": [0, 1], "text": REMINDER}]
+    reminders = [
+        {"turns": [2], "text": "One bag was added."},
+        {"turns": [0, 99], "text": f"{CAUSE} The guest would like a window seat."},
+        {"turns": [0, 1], "text": REMINDER},
+    ]
 
     def answer(request):
         if is_for_reminder(request):

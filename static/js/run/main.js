@@ -163,6 +163,14 @@ document.addEventListener("click", (event) => {
   if (event.detail < 2) inOrder(() => activate(control));
 });
 
+let pressedControl = false;
+
+// Nor may that second half put the cursor in a field, which would then take the next keys.
+document.addEventListener("mousedown", (event) => {
+  if (event.detail < 2) pressedControl = Boolean(event.target.closest("[data-do]"));
+  else if (pressedControl) event.preventDefault();
+});
+
 let addressTimer;
 
 // The address names the current turn or event. Browsers limit how often it may change.

@@ -20,6 +20,7 @@ function draftOf(button) {
 async function send({ accept, version }, fields = {}) {
   await saveForms(); // So that a move takes along what was just typed.
   await change(accept, { version, ...fields });
+  pivots.reveal();
 }
 
 export async function accept(button) {

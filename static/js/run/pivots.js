@@ -60,7 +60,11 @@ export function pivot(category, ifNew = {}) {
   const form = formAt(state.turn);
   if (form) fill(form, category ? { category } : {});
   else fill(addForm(state.turn), { category, ...ifNew });
+  reveal();
 }
+
+// Under the reasons and the categories, a new form would be out of sight.
+export const reveal = () => activeForm()?.scrollIntoView({ block: "nearest" });
 
 export function accept(turn) {
   if (!state.suggested.length) throw new Error("No pivot is suggested for this run.");

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.utils.safestring import SafeString
 
+from memory.text.wrappers import Field, unwrapped
 from studio.runs.rendering import code, diffs, terminal
 from studio.runs.rendering.folding import fold_json
 from studio.runs.rendering.markdown import markdown_html
@@ -19,7 +20,6 @@ from studio.runs.rendering.spans import (
     clip_spans,
     to_html,
 )
-from studio.runs.rendering.wrappers import Field, unwrapped
 
 MAX_SHOWN = 200_000
 """Even an opened message stops here, since a browser lays out megabytes of text slowly."""

@@ -107,11 +107,15 @@ def test_evidence_that_the_window_would_clip_gets_a_window_of_its_own():
 @pytest.mark.parametrize(
     ("written", "rows", "advice"),
     [
-        (pivot(), ["bank update", "recall", "reminder"], ""),
+        (pivot(), ["bank update", "recall", "reminder", "silence"], ""),
         (pivot(""), [], "Write the reminder"),
         (pivot(evidence_turn=None), [], "“ZFA04Y”. Turn 1 has it: mark that"),
         (pivot(evidence_turn=0), ["bank update"], "add “[turn 1]”"),
-        (pivot(f"{REMINDER} [turn 1]", 0), ["bank update"] * 2 + ["recall", "reminder"], ""),
+        (
+            pivot(f"{REMINDER} [turn 1]", 0),
+            ["bank update"] * 2 + ["recall", "reminder", "silence"],
+            "",
+        ),
         (pivot("Zoe has a booking without insurance.", None), [], "“Zoe”. Turn 1 has it"),
         (pivot("Gate 10 is open.", None, 3), [], "only at turn 12, which is hindsight"),
         (pivot("Booking ZFA04Y is Noah's."), ["bank update", "recall"], "“Noah”. Use the run's"),
@@ -125,7 +129,7 @@ def test_the_reviewer_is_told_what_the_export_will_give(written, rows, advice):
     assert found.rows == rows
     assert advice in " ".join(found.missing) if advice else not found.missing
     if rows:
-        assert len(export(run, silence_ratio=0)[0]) == len(rows)
+        assert len(export(run)[0]) == len(rows)
 
 
 def test_a_draft_is_opt_in_until_a_person_accepts_it():

@@ -67,4 +67,4 @@ def test_the_demo_shows_every_step_without_a_model(owner):
     assert page("datasets/").context["manifest"].rows
     for draft in Label.objects.exclude(body__reminder=""):
         rows = client.post(f"/runs/{draft.run_id}/pivot-rows/", {"draft": draft.pk}).json()["html"]
-        assert "reminder.</p>" in rows.partition("\n  <p class")[0], rows
+        assert "reminder, silence.</p>" in rows.partition("\n  <p class")[0], rows

@@ -166,7 +166,7 @@ def test_the_page_gives_the_requests_and_takes_the_replies_until_the_job_is_done
     runs, project, owner
 ):
     client, page = signed_in(owner), reverse("replays", args=[project.slug])
-    assert "[models.default]" in client.get(page).text
+    assert "CUEBOOK_MODEL_URL=" in client.get(page).text
     fields = {"engine": "file:", "file_model": "big-1", "limit": 1}
     client.post(reverse("replay-start", args=[project.slug]), fields)
     finish_jobs()

@@ -87,6 +87,10 @@ def test_the_list_leads_through_the_drafts_and_on_to_the_causes(client, add_run)
     assert waiting.runs == 1
     assert waiting.address.startswith(f"/runs/{drafted.pk}/")
     assert "Next: causes and report" in end.text
+    listed = client.get("/projects/airline/suggestions/").text
+    assert "The aisle." in listed
+    assert "✓ accepted" in listed
+    assert "The aisle." not in client.get("/projects/airline/suggestions/?task_id=1").text
     column, cells = client.get("/projects/airline/").context["rows"][1].cells[-1]
     assert (column.title, [cell.text for cell in cells]) == ("Pivots", ["turn 3"])
 
@@ -104,3 +108,12 @@ def test_columns_give_way_when_there_is_no_room_but_never_the_sorted_one(client,
 
     assert "Tokens" in spare("") - spare("?sort=tokens")
     assert "Pivots" not in spare("")
+
+
+def test_a_column_that_says_nothing_new_is_spare(client, add_run):
+    add_run(booking("1", scores={"reward": 0, "style": 0.4}))
+    add_run(booking("2", outcome="success", scores={"reward": 1, "style": 0.4}))
+
+    columns = client.get("/projects/airline/").context["columns"]
+
+    assert {c.title: c.is_spare for c in columns}.items() >= {("reward", True), ("style", False)}

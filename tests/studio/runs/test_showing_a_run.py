@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from memory.grades.grade import Difference, Reason
 from memory.store.models import StoredEvent
 from memory.transcript import Message, ToolCall
+from studio.labelling.review import Review
 from studio.runs.rendering.folding import fold_json
 from tests.support.bookings import booking
 from tests.support.studio import signed_in
@@ -143,3 +144,13 @@ def test_a_run_with_no_agent_turn_opens(client, add_run):
 
     for path in ("", "memory/", "context/", "details/"):
         assert client.get(f"/runs/{run.pk}/{path}").status_code == 200
+
+
+def test_a_failure_with_nothing_to_suggest_opens_on_what_it_handed_in(client, add_run, monkeypatch):
+    monkeypatch.setattr(Review, "suggestions", [])
+    graded = add_run(booking("1", answer_key={"answer": "SEAT A12"}))
+    unexplained = add_run(booking("2"))
+
+    opened = [client.get(f"/runs/{run.pk}/").context["data"] for run in (graded, unexplained)]
+
+    assert [data["turn"] for data in opened] == [graded.turn_count, 0]
