@@ -13,22 +13,18 @@ import re
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median
 
-import psutil
-
+from benchmarks.cpu_time import Cost, timed
 from benchmarks.peers.cuebook import Cuebook, OtherCuebook
 from tests.support.corpus import CHECKOUT, CORPUS
 from tests.support.installation import scratch_database
 
 PROJECT = "coding"
-SAMPLE_SECONDS = 0.25
 
 
 def copy_runs(graded: Path, folder: Path, count: int) -> None:
@@ -70,35 +66,17 @@ def until_first_failure(cuebook: Cuebook, folder: Path) -> None:
         raise SystemExit(f"{link[1]} gives no reasons.")
 
 
-def cpu_by_process() -> dict[int, float]:
-    spent = {}
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            spent[process.pid] = sum(process.cpu_times()[:2])
-    return spent
-
-
-def timed(work: Callable[[], None]) -> tuple[float, float]:
-    """Seconds and CPU seconds. Those are sampled, as no parent hears what a job's process spent."""
-    before, after, started = cpu_by_process(), {}, time.perf_counter()
-    with ThreadPoolExecutor(1) as pool:
-        ended = pool.submit(lambda: work() or time.perf_counter())
-        while wait([ended], SAMPLE_SECONDS).not_done:
-            after |= cpu_by_process()
-    return ended.result() - started, sum(cpu - before.get(pid, 0) for pid, cpu in after.items())
-
-
-def measure(cuebook: Cuebook, folder: Path, row: str) -> tuple[float, float]:
+def measure(cuebook: Cuebook, folder: Path, row: str) -> Cost:
     if row == "first":
         return timed(partial(until_first_failure, cuebook, folder))
     if row != "worker":
         cuebook.manage("login")
         options = ["--no-replay"] if row == "import" else []
-        return timed(partial(by_command, cuebook, folder, *options))
+        return timed(partial(by_command, cuebook, folder, *options), cuebook.database)
     archive = subprocess.check_output(["tar", "-c", "-C", folder, "."])
     cuebook.start()
     cuebook.join(PROJECT)
-    return timed(partial(by_worker, cuebook, archive))
+    return timed(partial(by_worker, cuebook, archive), cuebook.database)
 
 
 ROWS = {
@@ -135,8 +113,8 @@ def main() -> None:
                 finally:
                     cuebook.empty()
         for checkout, taken in times.items():
-            seconds, cpu = map(median, zip(*taken, strict=True))
-            spent = f" ({cpu:.1f} CPU s)"
+            seconds, cpu, server_cpu, _ = map(median, zip(*taken, strict=True))
+            spent = f" ({cpu:.1f} CPU s, and {server_cpu:.1f} in PostgreSQL)"
             load = os.getloadavg()[0]
             print(f"{ROWS[row]}, {checkout}: {seconds:.1f} s{spent}, load {load:.1f}", flush=True)
 

@@ -5,15 +5,13 @@ Import, replay and export are commands, each in a process of its own. Pages are 
 """
 
 import argparse
-import os
-import subprocess
-import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
 
+from benchmarks.cpu_time import timed
 from benchmarks.peers.cuebook import Cuebook
 from benchmarks.peers.measuring import seconds
 from tests.support.installation import scratch_database
@@ -31,24 +29,19 @@ REPEATS = 15
 Figures = Iterator[tuple[str, str]]
 
 
-def command(cuebook: Cuebook, turns: int, *arguments: object) -> str:
-    line = [*cuebook.executable, *map(str, arguments), "--project", PROJECT]
-    started = time.perf_counter()
-    process = subprocess.Popen(line, env=os.environ | cuebook.settings(), stdout=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise SystemExit(f"`cuebook {arguments[0]}` failed.")
-    return f"{turns / (time.perf_counter() - started):,.0f}, {usage.ru_maxrss / 1_000:.0f}"
+def command(cuebook: Cuebook, *arguments: object) -> str:
+    cost = timed(partial(cuebook.manage, *arguments, "--project", PROJECT), cuebook.database)
+    spent = f"{cost.cpu:,.0f} CPU s, and {cost.database_cpu:,.0f} in PostgreSQL"
+    return f"{cost.seconds:,.0f} s ({spent}), {cost.peak_mb:.0f} MB"
 
 
-def commands(cuebook: Cuebook, log: Path, turns: int, skipped: list[str]) -> Figures:
-    run = partial(command, cuebook, turns)
-    yield "Import: turns/s, peak MB", run("ingest", log, "--no-replay")
+def commands(cuebook: Cuebook, log: Path, skipped: list[str]) -> Figures:
+    yield "Import", command(cuebook, "ingest", log, "--no-replay")
     if "replay" not in skipped:
-        yield "Replay: turns/s, peak MB", run("replay")
+        yield "Replay", command(cuebook, "replay")
     if "export" not in skipped:
         recipe = ("--kind=sft", "--rows=successful-runs", f"--out={cuebook.data / 'export'}")
-        yield "Export of the successful half: turns/s, peak MB", run("export", *recipe)
+        yield "Export of the successful half", command(cuebook, "export", *recipe)
 
 
 def pages(cuebook: Cuebook, turns: int) -> Figures:
@@ -94,7 +87,7 @@ def main() -> None:
             cuebook.database = url
             cuebook.empty()
             try:
-                for figures in (commands(cuebook, log, turns, options.skip), pages(cuebook, turns)):
+                for figures in (commands(cuebook, log, options.skip), pages(cuebook, turns)):
                     for title, figure in figures:
                         print(f"{turns:,} turns. {title}: {figure}", flush=True)
             finally:

@@ -1,7 +1,7 @@
 """The half of an import that needs no database, and so can be done by another process."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ class Prepared(NamedTuple):
 
 
 Ready = Prepared | Rejected | Skipped
-Parcel = tuple[Ready, list[int]]
+Parcel = tuple[Result, Incoming | None, list[int]]
 """With the identities of its sources, which pickling loses."""
 
 
@@ -31,25 +31,29 @@ def prepare(result: Result) -> Ready:
         return Rejected(result.file, result.line, str(refusal))
 
 
-def as_parcels(results: Iterable[Result]) -> Iterator[Parcel]:
-    """Prepared and fit to pickle. Of an archive, only the whole can still be opened."""
+def as_parcels(results: Iterable[Result], has_time: Callable[[], bool]) -> Iterator[Parcel]:
+    """Fit to pickle, and prepared when this process `has_time`, so that neither process idles.
+
+    Of an archive, only the whole can still be opened.
+    """
     held: dict[int, Source] = {}  # Or an identity could pass to another source.
-    for ready in map(prepare, results):
-        if not isinstance(ready, Prepared):
-            yield ready, []
+    for result in results:
+        ready = prepare(result) if has_time() else result
+        found, incoming = ready if isinstance(ready, Prepared) else (ready, None)
+        if not isinstance(found, Found):
+            yield found, None, []
             continue
-        sources = [ready.found.source, *ready.found.parts]
+        sources = [found.source, *found.parts]
         held |= {id(one): one for one in sources}
         source, *parts = (
             Source(one.path, one.size, io.BytesIO, one.original) if one.archive else one
             for one in sources
         )
-        found = replace(ready.found, source=source, parts=tuple(parts))
         identities = [id(each) for one in sources for each in (one, one.original)]
-        yield Prepared(found, ready.incoming), identities
+        yield replace(found, source=source, parts=tuple(parts)), incoming, identities
 
 
-def from_parcels(parcels: Iterable[Parcel]) -> Iterator[Ready]:
+def from_parcels(parcels: Iterable[Parcel]) -> Iterator[Result | Prepared]:
     """The runs of one file share one source again."""
     known: dict[int, Source] = {}
 
@@ -57,10 +61,11 @@ def from_parcels(parcels: Iterable[Parcel]) -> Iterator[Ready]:
         original = known.setdefault(originals, source.original)
         return known.get(own) or known.setdefault(own, replace(source, archive=original))
 
-    for ready, identities in parcels:
-        if isinstance(ready, Prepared):
-            sent = ready.found.source, *ready.found.parts
+    for result, incoming, identities in parcels:
+        if isinstance(result, Found):
+            sent = result.source, *result.parts
             source, *parts = map(shared, sent, identities[::2], identities[1::2])
-            yield Prepared(replace(ready.found, source=source, parts=tuple(parts)), ready.incoming)
+            found = replace(result, source=source, parts=tuple(parts))
+            yield Prepared(found, incoming) if incoming else found
         else:
-            yield ready
+            yield result

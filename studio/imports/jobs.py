@@ -28,7 +28,7 @@ from studio.imports.given import batch_sorter, given_by_name, read_given
 from studio.imports.live import rebuild_trace
 from studio.imports.report import ImportCounts
 from studio.imports.unmapped import keep_unmapped, may_need_mapping
-from studio.jobs.beside import can_run_beside, run_beside
+from studio.jobs.beside import can_run_beside, is_ahead, run_beside
 from studio.jobs.models import Job
 from studio.jobs.running import Parts
 from studio.replays.jobs import replay_parts
@@ -163,7 +163,7 @@ def _read(job: Job, progress: Progress) -> Iterator[Result]:
 
 
 def _read_as_parcels(job: Job, progress: Progress) -> Iterator[Parcel]:
-    return as_parcels(_read(job, progress))
+    return as_parcels(_read(job, progress), is_ahead)
 
 
 def _untrusted(result: Result) -> Result:

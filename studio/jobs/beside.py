@@ -24,6 +24,7 @@ REPORT_SECONDS = 0.1
 DIED = "A process of this job died. Check that the machine has enough memory, then try again."
 
 _fork_server: socket.socket | None = None
+_unsent = bytearray()
 
 
 def use_fork_server(requests: socket.socket | None) -> None:
@@ -34,6 +35,11 @@ def use_fork_server(requests: socket.socket | None) -> None:
 
 def can_run_beside() -> bool:
     return _fork_server is not None and usable_cores() > 1
+
+
+def is_ahead() -> bool:
+    """For the generator: whether what it has yielded is waiting for the job to take it."""
+    return bool(_unsent)
 
 
 def run_beside(
@@ -97,22 +103,22 @@ class _ResultQueue:
 
     def __init__(self, receiver: socket.socket) -> None:
         self._receiver = receiver
-        self._waiting = bytearray()
         self._changed = threading.Condition()
         threading.Thread(target=self._send, daemon=True).start()
 
     def put(self, message: object) -> None:
         pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
         with self._changed:
-            self._waiting += pickled
+            _unsent.extend(pickled)
             self._changed.notify()
-            self._changed.wait_for(lambda: len(self._waiting) < AHEAD_BYTES)
+            self._changed.wait_for(lambda: len(_unsent) < AHEAD_BYTES)
 
     def _send(self) -> None:
         with suppress(ConnectionError):
             while True:
                 with self._changed:
-                    self._changed.wait_for(lambda: self._waiting)
-                    taken, self._waiting = self._waiting, bytearray()
+                    self._changed.wait_for(is_ahead)
+                    taken = bytes(_unsent)
+                    _unsent.clear()
                     self._changed.notify()
                 self._receiver.sendall(taken)

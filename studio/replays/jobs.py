@@ -50,10 +50,9 @@ def replay_parts(
     """Extractive replays of these runs, for a job to end with. Unless somebody asked for this
     `exact` budget, a very long run gets one that suits it."""
     frozen = msgspec.to_builtins(settings)
-    parts = [
-        {"runs": ids, "settings": frozen, "suit": not exact}
-        for ids in in_parts(run_ids, RUNS_PER_PART)
-    ]
+    # Nothing waits for clues, so those of many runs are left to the job that refreshes a project.
+    shared = {"settings": frozen, "suit": not exact, "clues": len(run_ids) <= RUNS_PER_PART}
+    parts = [{"runs": ids, **shared} for ids in in_parts(run_ids, RUNS_PER_PART)]
     return Parts("replays.replay_runs", parts, result)
 
 
@@ -63,7 +62,7 @@ def replay_runs(job: Job, progress: Progress) -> dict[str, Any]:
     suit = job.parameters.get("suit")
     settings = {run: suited(given, run.tokens) if suit else given for run in runs.order_by("pk")}
     replay_together(settings, f"job {job.pk}", progress)
-    refresh([run.pk for run in settings])
+    refresh([run.pk for run in settings], clues=bool(job.parameters.get("clues")))
     return {"replayed": len(settings)}
 
 
