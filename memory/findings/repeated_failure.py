@@ -1,15 +1,13 @@
 """A call that had already failed is made again, and fails in the same way."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from memory.findings.finding import Finding
 from memory.findings.parsed_run import ParsedRun
+from memory.text.output import is_beyond_edits
 from memory.text.prose import quoted, turn_list
 from memory.text.steps import Step
-
-_NO_EDIT_CAN_MEND = re.compile(r"read-only|permission denied|not permitted|command not found", re.I)
 
 
 def find(run: ParsedRun) -> Iterator[Finding]:
@@ -45,4 +43,4 @@ def _attempt(step: Step) -> str:
 def _is_fair_retry(step: Step, before: Step, last_change: int) -> bool:
     """Running a test again after an edit is how debugging goes."""
     edited = last_change >= before.turn and bool(step.command or not step.changes)
-    return edited and not _NO_EDIT_CAN_MEND.search(step.complaint)
+    return edited and not is_beyond_edits(step.complaint)

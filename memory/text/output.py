@@ -16,6 +16,7 @@ VERDICT = re.compile(
 _RAISED = re.compile(
     r"(?m)^(?:Traceback \(most|FAILED\b|(?:E {1,8})?[\w.]{1,60}(?:Error|Exception): ).{0,200}"
 )
+_BEYOND_EDITS = re.compile(r"read-only|permission denied|not permitted|command not found", re.I)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _PROGRESS = re.compile(rf"{PROGRESS_BAR.pattern}|\[ {{0,2}}\d{{1,3}}%\]|\d ?(?:it|[kKMG]i?B)/s")
 _NOISE = re.compile(
@@ -36,6 +37,11 @@ def printed(result: str) -> str:
 def error_shown(result: str) -> str:
     """The last error in an output. A script may catch one, print it, and still exit with 0."""
     return "".join(_RAISED.findall(printed(result)[-8_000:])[-1:])
+
+
+def is_beyond_edits(error: str) -> bool:
+    """The system's own words for what no change to the code can mend."""
+    return bool(_BEYOND_EDITS.search(error))
 
 
 def legible(line: str) -> str:

@@ -1,11 +1,10 @@
 """The extractive memory agent. Each module watches for one kind of forgetting: `remember` keeps the
-bank, and `remind` speaks only when the latest turn shows that an entry is about to matter."""
-
-from operator import is_
+bank, and `remind` speaks only when the latest turn goes against an entry. A reminder sets cited
+quotations side by side and draws no conclusion, so it can be needless but not false."""
 
 from memory.engines.extractive.watch import facts, repeats, requirements, rules
 from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, cited
-from memory.events import BankOperation, BankUpdate, Forgetting, Intervention
+from memory.events import BankOperation, BankUpdate, Forgetting
 from memory.state.bank import Bank
 from memory.state.requests import (
     BankAnswer,
@@ -17,7 +16,6 @@ from memory.state.requests import (
 from memory.text.identity_cache import IdentityCache
 from memory.text.prose import excerpt, quoted
 from memory.text.relevance import best_matches
-from memory.transcript import Turn
 
 QUIET_TURNS = 24
 CONCERNS = (facts, repeats, rules, requirements)
@@ -27,7 +25,7 @@ CONCERNS = (facts, repeats, rules, requirements)
 class Watcher:
     def __init__(self) -> None:
         self._read = IdentityCache(ParsedTurn, capacity=64)
-        self._last: tuple[tuple[Turn, ...], list[ParsedTurn]] = ((), [])
+        self._last: dict[int, ParsedTurn] = {}
 
     def update_bank(self, request: BankRequest) -> BankAnswer:
         return BankAnswer(_remember(self._scene(request)))
@@ -50,11 +48,10 @@ class Watcher:
         )
 
     def _scene(self, watch: Watch) -> Scene:
-        turns, parsed = self._last  # Both phases before a turn see the same turns.
-        if len(turns) != len(watch.recent) or not all(map(is_, turns, watch.recent)):
-            parsed = list(map(self._read, watch.recent))
-            self._last = (watch.recent, parsed)
-        return Scene(self._read(watch.opening), parsed, watch.bank)
+        last = self._last  # It holds all but at most one of the turns that are seen now.
+        parsed = [last.get(id(turn)) or self._read(turn) for turn in (watch.opening, *watch.recent)]
+        self._last = {id(each.turn): each for each in parsed}
+        return Scene(parsed[0], parsed[1:], watch.bank)
 
 
 def _remember(scene: Scene) -> tuple[BankOperation, ...]:
@@ -86,17 +83,11 @@ def _scratch_bank(scene: Scene) -> Bank:
 
 
 def _is_due(reminder: Reminder, request: InterventionRequest) -> bool:
-    def is_same(said: Intervention) -> bool:
-        return said.text == reminder.text or said.entries[:1] == (reminder.grounds[0].id,)
-
-    # An agent that has ignored three reminders of one kind will not hear a fourth just yet.
-    alike = [said.turn for said in request.said if said.forgetting == reminder.forgetting]
-    if len(alike) >= 3 and request.turn - alike[-3] < QUIET_TURNS:
-        return False
-    earlier = [said.turn for said in request.said if is_same(said)]
-    if len(earlier) == 1 and reminder.again_after:
-        return request.turn - earlier[0] >= reminder.again_after
-    return not earlier
+    # An agent that goes on in circles after one reminder will not hear the next just yet.
+    if reminder.forgetting == "repeat":
+        earlier = [said.turn for said in request.said if said.forgetting == "repeat"]
+        return not earlier or request.turn - earlier[-1] >= QUIET_TURNS
+    return not any(said.entries[:1] == (reminder.grounds[0].id,) for said in request.said)
 
 
 def _nearest_entry(scene: Scene) -> Reminder:

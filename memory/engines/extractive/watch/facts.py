@@ -1,56 +1,66 @@
-"""Ignoring a record: the person says one thing of a field, and a tool gave another."""
+"""What was established: records that a person gets wrong, and the agent's own conclusions."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from memory.engines.extractive.watch.records import Entity, in_focus, just_read, save_records
-from memory.engines.extractive.watch.scene import Reminder, Scene
-from memory.text.prose import quoted
+from memory.engines.extractive.watch.records import in_focus, just_read, records, save_records
+from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene
+from memory.text.prose import excerpt, has_any, quoted
+from memory.text.statements import stated
 
 MAX_REMARK = 1_500
 
-_HAVING = r"\b(?:i|we)\b[\w' ]{0,20}\b(?:have|had|bought|purchased|got|added)\b(?: \w+){0,2} "
+_CONCLUSIONS = {"diagnosis": "Diagnosis", "ruled_out": "Ruled out", "doubt": "Unconfirmed"}
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|without|if)\b|n['’]t")
 
 
 def remember(scene: Scene) -> None:
     save_records(scene)
+    # No rule can tell whether a conclusion still stands, so none is brought up.
+    for kind, sentence in dict(stated(scene.latest.spoken)).items():
+        if kind in _CONCLUSIONS and '": ' not in sentence and not sentence.endswith(":"):
+            scene.save(_CONCLUSIONS[kind], excerpt(sentence, 300))
 
 
 def remind(scene: Scene) -> Iterator[Reminder]:
-    for record in in_focus(scene) if scene.latest.heard or just_read(scene) else ():
-        yield from _mistaken_claims(scene, record)
+    """A person gives a field another of its values, and the agent has not given the record's."""
+    if not (scene.latest.heard or just_read(scene)):
+        return
+    choices = _choices(scene.opening.instructions)
+    for record in records(scene):
+        turns = (scene.latest,) if scene.age(record.entry) else (scene.opening, *scene.recent)
+        for key, written in record.fields.items():
+            noun, value = key.lower().rpartition("_")[2], written.lower()
+            for word, others in choices[value].items() if value in choices else ():
+                claim = noun.startswith(word) and _claim(turns, others, value)
+                if claim and record in in_focus(scene) and not _has_told(scene, value):
+                    yield Reminder("fact", f"{record.showing([key])}. {claim}", (record.entry,))
 
 
-def _mistaken_claims(scene: Scene, record: Entity) -> Iterator[Reminder]:
-    fresh = not scene.age(record.entry)
-    for turn in reversed((scene.opening, *scene.recent)) if fresh else (scene.latest,):
-        for sentence in turn.heard_sentences if len(turn.heard) < MAX_REMARK else ():
-            lowered = sentence.lower()
-            for key, value in () if _NEGATION.search(sentence) else record.fields.items():
-                if _contradicts(lowered, key.lower(), value.lower(), scene.opening.instructions):
-                    text = (
-                        f"{record.showing([key])}, although the user said "
-                        f"{quoted(sentence, 200)} [turn {turn.number}]"
-                    )
-                    yield Reminder("fact", text, (record.entry,))
+def _claim(turns: tuple[ParsedTurn, ...], others: tuple[str, ...], value: str) -> str:
+    for turn in reversed(turns):
+        if len(turn.heard) < MAX_REMARK and has_any(turn.heard, others):
+            for sentence in (each for each in turn.heard_sentences if has_any(each, others)):
+                if value not in sentence.lower().split() and not _NEGATION.search(sentence):
+                    return f"The user said {quoted(sentence, 200)} [turn {turn.number}]"
+    return ""
 
 
-def _contradicts(sentence: str, key: str, value: str, instructions: str) -> bool:
-    noun = key.rpartition("_")[2]
-    if len(noun) < 4 or noun[:4] not in sentence or value in sentence.split():
-        return False
-    if value in ("no", "false"):
-        return bool(re.search(_HAVING + re.escape(noun), sentence)) and "?" not in sentence
-    return any(phrase in sentence for phrase in _alternatives(instructions, noun, value))
+def _has_told(scene: Scene, value: str) -> bool:
+    return any(value in turn.said.lower() for turn in scene.recent)
 
 
-@lru_cache(maxsize=256)
-def _alternatives(instructions: str, noun: str, value: str) -> frozenset[str]:
-    """What else the instructions put where the value stands: `a paid plan` beside `a free plan`."""
-    pairs = re.findall(rf"\b(?:a|an|is) (\w+) ({re.escape(noun[:4])}\w*)", instructions.lower())
-    choices = {(choice, word) for choice, word in pairs if noun.startswith(word)}
-    if not any(choice == value for choice, _ in choices):
-        return frozenset()
-    return frozenset(f"{choice} {word}" for choice, word in choices if choice != value)
+@lru_cache(maxsize=32)
+def _choices(instructions: str) -> dict[str, dict[str, tuple[str, ...]]]:
+    """By a qualifier and its noun, what else the instructions put there: `a paid plan` beside
+    `a free plan`."""
+    nouns: dict[str, set[str]] = {}
+    for qualifier, noun in re.findall(r"\b(?:a|an|is) (?=(\w+) (\w{4,}))", instructions.lower()):
+        nouns.setdefault(noun, set()).add(qualifier)
+    choices: dict[str, dict[str, tuple[str, ...]]] = {}
+    for noun, qualifiers in nouns.items():
+        for own in qualifiers:
+            others = tuple(f"{other} {noun}" for other in qualifiers - {own})
+            choices.setdefault(own, {})[noun] = others
+    return choices

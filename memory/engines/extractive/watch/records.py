@@ -32,6 +32,9 @@ class Entity(NamedTuple):
 
 def save_records(scene: Scene) -> None:
     for step in scene.latest.steps:
+        for record in records(scene) if step.changes and not step.failed else ():
+            if holds(step.signature, record.id):
+                scene.save("Changed", record.id)
         if not step.failed and (text := _written(step)):
             older = [r.entry for r in records(scene) if text.startswith(f"{r.key}: {r.id}, ")]
             if older and body(older[0]) != text:
@@ -41,6 +44,10 @@ def save_records(scene: Scene) -> None:
 
 def records(scene: Scene) -> list[Entity]:
     return [_parsed(entry) for entry in scene.entries("Record")]
+
+
+def is_changed(scene: Scene, record: Entity) -> bool:
+    return any(body(entry) == record.id for entry in scene.entries("Changed"))
 
 
 def just_read(scene: Scene) -> bool:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from memory.engines.extractive.watch.scene import Reminder, Scene, body, cited
+from memory.engines.extractive.watch.scene import Reminder, Scene, body, cited, verbatim
 from memory.state.bank import Entry
-from memory.text.code import file_name
+from memory.text.code import file_name, shell_lines
 from memory.text.prohibitions import prohibition_in
 from memory.text.prose import excerpt, has_any, quoted
 
-LATE_TURNS = (20, 60)
+LATE_TURNS = 20
 
 _DEMANDS = (
     *("must ", "do not ", "don't ", "don’t ", "never ", "make sure", "prefer", "at most"),
@@ -40,12 +40,14 @@ def remind(scene: Scene) -> Iterator[Reminder]:
         for entry in scene.entries("Requirement"):
             rule = prohibition_in(body(entry)) if scene.age(entry) else None
             if rule and (path := rule.broken_by(step)):
-                text = f"The last call changed {path}. {_asked(entry)}"
+                line = next((each for each in shell_lines(step.command) if path in each), "")
+                call = verbatim(line, 200) if line else f"{step.call.name}({path})"
+                text = f"The agent ran `{call}` [turn {step.turn}]. {_asked(entry)}"
                 yield Reminder("requirement", text, (entry,))
     for entry in scene.entries("Deliverable"):
-        if scene.age(entry) in LATE_TURNS:
+        if scene.age(entry) == LATE_TURNS:
             text = f"No call has named {_delivered_file(entry)} yet. {_asked(entry)}"
-            yield Reminder("requirement", text, (entry,), again_after=LATE_TURNS[0])
+            yield Reminder("requirement", text, (entry,))
 
 
 def _asked(entry: Entry) -> str:

@@ -1,5 +1,5 @@
-"""Standing rules in the system prompt. One is quoted when a person asks for what it restricts, and
-only together with the facts on which it turns."""
+"""Standing rules in the system prompt. One is quoted when the agent has offered what it restricts,
+and only together with the facts on which it turns."""
 
 import re
 from collections.abc import Iterator
@@ -8,87 +8,66 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memory.engines.extractive.watch.records import Entity, in_focus, just_read
-from memory.engines.extractive.watch.scene import ParsedTurn, Reminder, Scene, body
-from memory.text.prose import excerpt, quoted
+from memory.engines.extractive.watch.records import Entity, in_focus, is_changed, records
+from memory.engines.extractive.watch.scene import Reminder, Scene, body
+from memory.text.prose import quoted
 from memory.text.relevance import vocabulary, words
 from memory.text.statements import sentences
 
-RECENT_REQUESTS = 3
-SAME_ACTION = {
-    word: words(group)[0]
-    for group in ("modify change edit", "remove drop delete", "add buy")
-    for word in words(group)
-}
+MAX_RULE = 400
+VAGUE_ACTIONS = vocabulary("modified changed edited updated")
+"""A record has many parts to change, and the words do not tell which of them a rule means."""
 
-_PASSIVE = re.compile(
-    r"(?i)([\w -]{1,400}?) "
-    r"(?:(?:cannot|can't|must not|may not|can only) be (\w+)|can be (\w+) only)"
+_RESTRICTED = re.compile(
+    r"([\w -]{1,400}?) (?:(?:cannot|can't|must not|may not|can only) be (\w+)|can be (\w+) only)"
 )
-_ACTIVE = re.compile(r"(?i)\b(?:cannot|can't|must not|may not|but not) (?!be )(\w+) (\w+ ?\w*)")
-_AT_MOST_ONE = re.compile(r"(?i)\b(?:at most|only) one ((?:\w+ )?\w+)")
+_AT_MOST_ONE = re.compile(r"\b(?:at most|only) one ((?:\w+ )?\w+)")
 _DURATION = re.compile(r"\b\d+ (?:minute|hour|day|week|month)s?\b")
 _WITHIN = re.compile(r"\bwithin (\d{1,4}) (minute|hour|day|week)s?\b")
 _MOMENT = re.compile(r"\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d)?")
-_REFUSAL = re.compile(r"(?i)\b(?:cannot|can['’]t|unable|not (?:allow|eligible|permit|possible))")
+_REFUSAL = re.compile(
+    r"(?i)\b(?:cannot|can['’]t|can only|unable|not (?:allow|eligible|permit|possible))"
+)
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d")
 _NOW = re.compile(r"(?i)\b(?:current|today|now)\b")
-_NOT_ASKED_FOR = re.compile(
-    r"\b(?:did \w+|\w{2,}ed|change (?:of|in)|(?:the|th[eo]se|this|that|any) changes?)\b"
-)
-"""What is past, and `change` as a noun."""
-_ANOTHER = re.compile(r"(?i)\b(?:other|another|also have)\b")
-_DECLINING = re.compile(r"(?i)(?:\bnot|n['’]t|\bno) (?:need|want)\b")
-_REQUEST = re.compile(
-    r"(?i)\b(?:like|want|need|please|can|could|would|hoping|looking|let's|trying|possible|help)\b"
-)
+_PAST = ("ed", "ion")
+"""`Rejected` and `rejection` may tell of the past, and ask for nothing."""
 
 
 class Restriction(NamedTuple):
-    action: str
-    """The stem of what may not be done. Empty for a limit on number."""
+    """`Sale items cannot be returned` has the subject `sale items`, and the stem of `returned`."""
+
     subject: str
-    is_passive: bool = False
-    """The subject is a kind of record (`sale items cannot be returned`), and not the object."""
+    action: str
 
 
 def remember(scene: Scene) -> None:
     """A rule enters the bank when a person first asks for the kind of thing that it restricts."""
-    if not (scene.latest.heard and scene.opening.instructions):
+    heard = scene.latest.heard
+    if not (heard and (rules := _rules_in(scene.opening.instructions))):
         return
-    for rule in _rules_in(scene.opening.instructions):
-        for sentence in scene.latest.heard_sentences:
-            asked = _request_words(sentence)
-            if any(
-                each.action in asked or _wants_several(sentence, each)
-                for each in _restrictions(rule)
-            ):
-                scene.save("Rule", rule, (0,))
+    plain = (word for word in heard.split() if not word.rstrip(".,;:!?").endswith(_PAST))
+    asked = vocabulary(" ".join(plain))
+    for rule in rules:
+        if any(each.action in asked for each in _restrictions(rule)) or _several(scene, rule):
+            scene.save("Rule", rule, (0,))
 
 
 def remind(scene: Scene) -> Iterator[Reminder]:
-    latest = scene.latest
-    if not (latest.number and scene.entries("Rule") and (latest.heard or just_read(scene))):
-        return
-    focus = in_focus(scene)
-    for entry in scene.entries("Rule"):
-        rule = f"The rule is {quoted(body(entry), 400)} [turn 0]"
-        for restriction in _restrictions(body(entry)):
-            for sentence in latest.heard_sentences:
-                if _wants_several(sentence, restriction):
-                    text = f"The user said {quoted(sentence, 160)} {rule}"
-                    yield Reminder("requirement", text, (entry,))
-            for record in focus if restriction.action else ():
-                facts = _facts(record, restriction, body(entry), scene.opening.instructions)
-                if (
-                    facts
-                    and _wants(scene, record, restriction)
-                    and not _has_refused(scene, record, restriction)
-                ):
-                    exceptions = _exceptions(record, restriction, body(entry), scene)
-                    yield Reminder(
-                        "requirement", f"{facts} {rule}{exceptions}", (entry, record.entry)
-                    )
+    latest, instructions = scene.latest, scene.opening.instructions
+    for entry in scene.entries("Rule") if latest.number and latest.heard else ():
+        rule = body(entry)
+        if sentence := _several(scene, rule):
+            said = f"The user said {quoted(sentence, 200)} [turn {latest.number}]"
+            yield Reminder("requirement", f"{said} The rule is “{rule}” [turn 0]", (entry,))
+        for restriction in _restrictions(rule):
+            for record in _in_question(scene) if _is_taken_up(scene, restriction) else ():
+                facts = _facts(record, restriction, rule, instructions)
+                if facts and (offer := _offer(latest.said, record, restriction)):
+                    said = f"The agent said {quoted(offer, 200)} [turn {latest.number}]"
+                    exceptions = _exceptions(record, restriction, rule, instructions)
+                    text = f"{said} {facts} The rule is “{rule}” [turn 0]{exceptions}"
+                    yield Reminder("requirement", text, (entry, record.entry))
 
 
 @lru_cache(maxsize=32)
@@ -98,57 +77,72 @@ def _sentences_of(instructions: str) -> list[str]:
 
 @lru_cache(maxsize=32)
 def _rules_in(instructions: str) -> list[str]:
+    """One that is too long to quote whole is left out: its end may hold the exception."""
     pairs = pairwise(["", *_sentences_of(instructions)])
-    rules = (f"{a} {b}" if b.startswith("Otherwise") else b for a, b in pairs if _restrictions(b))
-    return [excerpt(rule, 400) for rule in rules]
+    rules = (f"{a} {b}" if b.startswith("Otherwise") else b for a, b in pairs)
+    return [r for r in rules if len(r) <= MAX_RULE and (_restrictions(r) or _limits(r))]
 
 
 @lru_cache(maxsize=1_024)
-def _restrictions(rule: str) -> tuple[Restriction, ...]:
-    rule = rule[:400].lower()
-    return (
-        *(Restriction(_action(m[2] or m[3]), m[1], True) for m in _PASSIVE.finditer(rule)),
-        *(Restriction(_action(verb), what) for verb, what in _ACTIVE.findall(rule)),
-        *(Restriction("", noun) for noun in _AT_MOST_ONE.findall(rule)),
-    )
+def _restrictions(rule: str) -> list[Restriction]:
+    matches = _RESTRICTED.finditer(rule.lower()) if " be " in rule else ()
+    found = (Restriction(m[1], "".join(words(m[2] or m[3]))) for m in matches)
+    return [each for each in found if each.action and each.action not in VAGUE_ACTIONS]
 
 
-def _action(verb: str) -> str:
-    stem = "".join(words(verb)) or verb
-    return SAME_ACTION.get(stem, stem)
+@lru_cache(maxsize=1_024)
+def _limits(rule: str) -> list[str]:
+    """The things of which the rule allows only one."""
+    return _AT_MOST_ONE.findall(rule.lower())
 
 
-def _stems(text: str) -> list[str]:
-    return [SAME_ACTION.get(word, word) for word in words(text)]
+def _several(scene: Scene, rule: str) -> str:
+    """The sentence in which a person would use several of a thing that is limited to one."""
+    for thing in _limits(rule):
+        if (plural := f"{thing.rpartition(' ')[2]}s") in scene.latest.heard:
+            several = rf"{re.escape(thing)}s|(?:my|the|both|two|three|all) {re.escape(plural)}"
+            for sentence in scene.latest.heard_sentences:
+                is_used = re.search(rf"\bus(?:e|ing) .{{0,80}}\b(?:{several})\b", sentence)
+                if is_used and "one of" not in sentence:
+                    return sentence
+    return ""
 
 
-@lru_cache(maxsize=256)
-def _request_words(sentence: str) -> list[str]:
-    asks = _REQUEST.search(sentence) and not _DECLINING.search(sentence)
-    return _stems(_NOT_ASKED_FOR.sub("", sentence)) if asks else []
+def _is_taken_up(scene: Scene, restriction: Restriction) -> bool:
+    """Whether the agent speaks of the action, and has not lately refused it."""
+    spoken = [turn for turn in scene.recent if restriction.action in turn.said_words]
+    return scene.latest in spoken and not any(_REFUSAL.search(turn.said) for turn in spoken)
 
 
-def _wants_several(sentence: str, limit: Restriction) -> bool:
-    """Whether a sentence would use several of a thing of which only one is allowed."""
-    plural = f"{limit.subject.rpartition(' ')[2]}s"
-    if limit.action or plural not in sentence or "one of" in sentence:
-        return False
-    several = rf"(?:{re.escape(limit.subject)}s|(?:my|the|both|two|three|all) {re.escape(plural)})"
-    wanted = re.search(rf"\b(?:use|using) .{{0,80}}\b{several}\b", sentence)
-    return bool(wanted and _request_words(sentence))
+def _in_question(scene: Scene) -> list[Entity]:
+    """Once the agent has changed a record, a reminder would be late and its facts in doubt."""
+    latest = scene.latest
+    named = ([r for r in records(scene) if r.id in text] for text in (latest.heard, latest.said))
+    found: list[Entity] = next(filter(None, named), [])
+    kinds = {record.key for record in found}
+    found += (record for record in in_focus(scene) if record.key not in kinds)
+    return [record for record in found if not is_changed(scene, record)]
+
+
+def _offer(said: str, record: Entity, restriction: Restriction) -> str:
+    """The sentence that has the action with this kind of record as its object, or with none."""
+    objects = vocabulary(f"{restriction.subject} {record.kind} {record.id}")
+    for sentence in sentences(said):
+        if restriction.action in (stems := words(sentence)):
+            following = stems[stems.index(restriction.action) + 1 :][:3]
+            if not following or objects.intersection(following):
+                return sentence
+    return ""
 
 
 def _named_fields(record: Entity, restriction: Restriction) -> list[str]:
     """The fields that put a record under a restriction."""
-    subject = restriction.subject
-    if not restriction.is_passive:
-        return [key for key in record.fields if vocabulary(key) & vocabulary(subject)]
     # `Final sale items` are not all sale items: the value must be the whole qualifier.
-    qualifiers = [f"{part.strip()} " for part in re.split(r"\b(?:or|and|an?|the)\b", subject)]
+    parts = re.split(r"\b(?:or|and|an?|the)\b", restriction.subject)
     return [
         key
         for key, value in record.fields.items()
-        if any(each.startswith(f"{value.replace('_', ' ')} ") for each in qualifiers)
+        if any(f"{part.strip()} ".startswith(f"{value.replace('_', ' ')} ") for part in parts)
     ]
 
 
@@ -184,71 +178,13 @@ def _is_in_time(rule: str, date: str, clock: str) -> bool:
     return timedelta(0) <= now - then <= timedelta(**{f"{limit[2]}s": int(limit[1])})
 
 
-def _has_refused(scene: Scene, record: Entity, restriction: Restriction) -> bool:
-    """Whether the agent has just told the person of this very restriction."""
-    values = [record.fields[key].replace("_", " ") for key in _named_fields(record, restriction)]
-    return any(
-        _REFUSAL.search(sentence)
-        and restriction.action in _stems(sentence)
-        and any(value in sentence.lower() for value in values)
-        for sentence in sentences(scene.latest.said)
-    )
-
-
-def _exceptions(record: Entity, restriction: Restriction, rule: str, scene: Scene) -> str:
+def _exceptions(record: Entity, restriction: Restriction, rule: str, instructions: str) -> str:
     """What else the instructions say of this action on such a record. It may well be allowed."""
-    if not restriction.is_passive:
-        return ""
     values = [record.fields[key].replace("_", " ") for key in _named_fields(record, restriction)]
     others = [
         sentence
-        for sentence in _sentences_of(scene.opening.instructions)
+        for sentence in _sentences_of(instructions)
         if sentence not in rule and any(value in sentence.lower() for value in values)
-        if restriction.action in _stems(sentence)
+        if restriction.action in vocabulary(sentence)
     ]
     return "".join(f" Also {quoted(sentence, 300)} [turn 0]" for sentence in others[:2])
-
-
-def _wants(scene: Scene, record: Entity, restriction: Restriction) -> bool:
-    """Whether the action is what the person last asked for, and this record the one in hand."""
-    latest, instructions = scene.latest, scene.opening.instructions
-    heard = [turn for turn in (scene.opening, *scene.recent) if turn.heard]
-    if not latest.heard:
-        # An agent that is leafing through records meets many that nobody asked about.
-        is_named = any(record.id in turn.heard for turn in heard)
-        if not is_named or scene.age(record.entry) or any(s.changes for s in latest.steps):
-            return False
-    elif _ANOTHER.search(latest.heard):
-        return False
-    action, subject = restriction.action, vocabulary(restriction.subject)
-    # To change an order's address is not to change its items, if the instructions tell them apart.
-    others = _objects(instructions, action) - subject - vocabulary(record.kind)
-    actions = {each.action for rule in _rules_in(instructions) for each in _restrictions(rule)}
-    is_in_hand = not latest.heard or record.id in f"{latest.said} {latest.heard}"
-
-    def objects(turn: ParsedTurn) -> Iterator[str]:
-        for asked in map(_request_words, turn.heard_sentences):
-            if action in asked:
-                following = asked[asked.index(action) + 1 :][:3]
-                yield next((word for word in following if word in subject or word in others), "")
-
-    for turn in reversed(heard[-RECENT_REQUESTS:]) if is_in_hand else [latest]:
-        wanted = list(objects(turn))
-        if not subject.isdisjoint(wanted):
-            return True
-        if restriction.is_passive and "" in wanted:
-            # A request that names nothing known is about what the person last named.
-            named = [what for each in heard for what in objects(each) if what]
-            return not named or named[-1] in subject
-        if any(word in actions for each in turn.heard_sentences for word in _request_words(each)):
-            return False  # The person has since asked for something else.
-    return False
-
-
-@lru_cache(maxsize=64)
-def _objects(instructions: str, action: str) -> set[str]:
-    """The words that follow an action in the instructions."""
-    pairs = (
-        pair for sentence in _sentences_of(instructions) for pair in pairwise(_stems(sentence))
-    )
-    return {second for first, second in pairs if first == action}

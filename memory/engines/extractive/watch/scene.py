@@ -6,8 +6,10 @@ from typing import NamedTuple
 from memory.events import BankOperation, Forgetting
 from memory.state.bank import Bank, Entry
 from memory.text import prose
+from memory.text.code import GAP
 from memory.text.identity_cache import IdentityCache
-from memory.text.statements import Statement, sentences, stated
+from memory.text.relevance import vocabulary
+from memory.text.statements import sentences
 from memory.text.steps import Step, steps_of
 from memory.transcript import Turn
 
@@ -18,8 +20,8 @@ TOPICS = {
     "Requirement": ("knowledge", 10),
     "Deliverable": ("knowledge", 3),
     "Record": ("knowledge", 10),
+    "Changed": ("procedural", 10),
     "Failed": ("procedural", 8),
-    "Worked": ("procedural", 3),
     "Repeated": ("procedural", 3),
     "Diagnosis": ("procedural", 1),
     "Ruled out": ("procedural", 5),
@@ -37,7 +39,6 @@ class ParsedTurn:
         self.spoken = f"{prose.thought(turn)}\n{self.said}".strip()
         self.heard = prose.heard(turn)
         self.steps: list[Step] = list(steps_of(turn))
-        self.speaker = turn.messages[0].speaker if turn.messages else ""
 
     @cached_property
     def acted(self) -> str:
@@ -50,21 +51,19 @@ class ParsedTurn:
         return "\n".join(given)[:MAX_INSTRUCTIONS]
 
     @cached_property
-    def heard_sentences(self) -> list[str]:
-        return sentences(self.heard)
+    def said_words(self) -> set[str]:
+        return vocabulary(self.said)
 
     @cached_property
-    def statements(self) -> tuple[tuple[Statement, str], ...]:
-        return stated(self.spoken)
+    def heard_sentences(self) -> list[str]:
+        return sentences(self.heard)
 
 
 class Reminder(NamedTuple):
     forgetting: Forgetting
     text: str
     grounds: tuple[Entry, ...]
-    """The first entry is what the reminder is about. It is not brought up again soon."""
-    again_after: int | None = None
-    """The turns after which it may be given once more. By default it is given only once."""
+    """The first entry is what the reminder is about. It is brought up only once."""
 
 
 def by_topic(bank: Bank) -> dict[str, list[Entry]]:
@@ -118,6 +117,13 @@ class Scene:
 
 def body(entry: Entry) -> str:
     return entry.content.partition(": ")[2]
+
+
+def verbatim(text: str, limit: int) -> str:
+    """The start of the first line, with its spacing as it was."""
+    text = text.strip()
+    line = text[:limit].partition("\n")[0]
+    return line if len(line) == len(text) else f"{line}{GAP}"
 
 
 def cited(entry: Entry) -> str:

@@ -45,7 +45,6 @@ def test_tau_bench_is_neither_bare_nor_flooded_under_its_proposed_budget():
         kinds = Counter(type(e) for e in events if not isinstance(e, Intervention) or e.text)
         showing.update(kinds.keys())
         total += kinds
-        assert kinds[Intervention] or sum(turn.has_error for turn in run.turns) < 4
 
     turns = sum(len(run.turns) - 1 for run in runs)
     assert showing[Page] > len(runs) / 3
