@@ -15,6 +15,8 @@ REPEATS = 3
 LONG_RUN_TURNS = 2_000
 MANY_TURNS = 100_000
 SETTLE_SECONDS = 5
+SLOW_SECONDS = 20
+"""A query that takes longer is not repeated."""
 ROWS = {
     "import": "Import tau-bench until searchable, turns/s",
     "import_many": "Import 100,000 turns, turns/s",
@@ -151,8 +153,11 @@ def _restart(tool: Tool) -> float:
 
 def _query(count: Callable[[], int], expected: int) -> float:
     """In ms, after one request that checks the answer and warms the caches."""
+    started = time.perf_counter()
     if (found := count()) != expected:
         raise RuntimeError(f"The query found {found} runs, where there are {expected}.")
+    if (first := time.perf_counter() - started) > SLOW_SECONDS:
+        return first * 1_000
     return median(seconds(count) for _ in range(REPEATS)) * 1_000
 
 

@@ -11,7 +11,7 @@ from tests.support.synthetic import Record
 
 class Scout(Tool):
     name = "Scout"
-    requirements = ("inspect-scout==0.7.1",)
+    requirements = ("inspect-scout==0.7.1", "openai")
     only_rows = ("import", "import_many", "search", "disk")
 
     def command(self) -> Sequence[object]:

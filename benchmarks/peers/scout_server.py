@@ -21,7 +21,8 @@ async def insert(folder, runs):
 
 
 def count_matches(folder, phrase):
-    status = scan([grep_scanner(phrase)], transcripts_from(folder), display="none")
+    # On two cores, starting its four default processes takes longer than they save.
+    status = scan([grep_scanner(phrase)], transcripts_from(folder), max_processes=1, display="none")
     return sum(scanner.results for scanner in status.summary.scanners.values())
 
 
