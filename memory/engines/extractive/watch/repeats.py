@@ -52,7 +52,8 @@ def _is_telling(scene: Scene, entry: Entry) -> bool:
 
 def _count(scene: Scene, topic: str, step: Step, outcome: str) -> None:
     call, last = _call(step), _last_time(scene, step)
-    text, turns = f"`{call}{ARROW}{outcome}", (last,) if last else ()
+    text = f"`{call}{ARROW}{outcome}"
+    turns: tuple[int, ...] = (last,) if last else ()
     # Beyond the window, a call is known by its label alone, so that has to be all of it.
     is_lasting = step.failed and GAP not in call and is_beyond_edits(step.cause)
     for entry in scene.entries(topic):
