@@ -38,7 +38,7 @@ def import_application() -> None:
 @contextmanager
 def _as_if_missing(*names: str) -> Iterator[None]:
     hidden = [name for name in names if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         yield
     finally:
