@@ -20,7 +20,7 @@ LONG_RUN_TURNS = 2_000
 ATTEMPTS = 4
 FILTERS = (
     *("", "outcome=failure", "model=model+1", "batch=batch-1", "reason=wrong_call", "finding=loop"),
-    *("category=fact", "review=todo", "tool=never_called", "min_attempts=4"),
+    *("category=fact", "review=todo", "tool=never_called", "tool=update_flights", "min_attempts=4"),
 )
 
 
@@ -140,17 +140,28 @@ def add_grades(project: Any, runs: list[Any]) -> None:
     )
 
 
-def store_clues() -> None:
-    """The ranker learns from the newest pivots' runs, whose clues a worker would have stored."""
+def refresh_versions() -> None:
+    """What a worker would store after an upgrade, so that a kept project can be measured again."""
+    from django.db import connection
+
     from annotation.models import Label
     from annotation.suggestions.stored import ClueStore
+    from memory.store.findings import findings_version
+    from memory.store.grades import reasons_version
+    from memory.store.models import Run
 
+    versions = {"findings_version": findings_version(), "reasons_version": reasons_version()}
+    Run.objects.exclude(**versions).update(**versions)
+    # The ranker learns from the newest pivots' runs.
     marked = Label.objects.filter(kind="pivot", origin="person").select_related("run")
-    ClueStore([label.run for label in marked.order_by("-pk")[:500]]).store()
+    opened = (Run.objects.order_by("pk")[1], Run.objects.latest("pk"))
+    ClueStore(list({*opened, *(label.run for label in marked.order_by("-pk")[:500])})).store()
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would, within a minute.
 
 
 def build(turns: int) -> None:
-    from django.db import connection, transaction
+    from django.db import transaction
 
     from annotation.suggestions.refresh import refresh
     from memory.settings import for_trigger
@@ -168,9 +179,6 @@ def build(turns: int) -> None:
     long_run = save_run(project, booking("long", LONG_RUN_TURNS)).run
     replay_together({long_run: for_trigger(16_000)}, "benchmark")
     refresh([long_run.pk, runs[0].pk])
-    store_clues()
-    if connection.vendor == "postgresql":
-        connection.cursor().execute("ANALYZE")  # As autovacuum would, within a minute.
 
 
 def pages() -> list[str]:
@@ -216,6 +224,7 @@ def run_benchmark(turns: int, repeats: int) -> None:
     import_application()
     if not Run.objects.exists():
         build(turns)
+    refresh_versions()
     print(f"| {connection.vendor} | First, ms | Then, ms | CPU here, ms |\n|---|--:|--:|--:|")
     client = reader()
     for path in pages():

@@ -66,6 +66,7 @@ MIDDLEWARE = [
     "studio.web.logs.log_requests",
     "studio.web.middleware.CompressPages",
     "studio.web.middleware.content_security_policy",
+    "studio.web.middleware.cache_lookups",
     "studio.submissions.repeats.submit_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

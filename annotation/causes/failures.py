@@ -1,12 +1,12 @@
 """What is known of each failure without reading its turns: its leading reason, and notes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from annotation.kinds import NoPivot
 from annotation.labels.access import labels_for
@@ -66,14 +66,13 @@ class FailedRun(NamedTuple):
     """The most trusted first."""
     title: str
     """Of the cause that its reason alone, or else its pivot's category, would give it."""
-
-    @property
-    def note(self) -> FailureNote | None:
-        return next((note for note in self.notes if note.text), None)
+    note: FailureNote | None = None
+    """The first that has a text."""
+    is_reviewed: bool = False
 
     @property
     def note_text(self) -> str:
-        return note.text if (note := self.note) else ""
+        return self.note.text if self.note else ""
 
     @property
     def message(self) -> str:
@@ -81,10 +80,6 @@ class FailedRun(NamedTuple):
         if self.reason and self.reason.kind in ("failed_test", "wrong_answer"):
             return self.reason.detail.strip().partition("\n")[0]
         return ""
-
-    @property
-    def is_reviewed(self) -> bool:
-        return any(note.origin == "person" for note in self.notes)
 
 
 def key_of(title: str) -> str:
@@ -98,18 +93,25 @@ def failed_runs(user: User, project: Project) -> QuerySet[Run]:
 def failures_of(user: User, project: Project) -> list[FailedRun]:
     """Oldest first, with the notes that `user` may read. Writes nothing."""
     runs = failed_runs(user, project)
-    reasons, notes = _leading_reasons(runs), _notes(user, project)
-    categories = category_titles(project)
+    notes, categories = _notes(user, project), category_titles(project)
     failures = []
-    for run, task in runs.order_by("pk").values_list("pk", "task_key"):
-        reason, its_notes = reasons.get(run), notes.get(run, [])
-        if reason:
-            title = _title(reason)
-        else:
-            keys = filter(None, (note.body.get("category") for note in its_notes))
-            title = next((f"Category: {categories.get(key, key)}" for key in keys), UNEXPLAINED)
-        failures.append(FailedRun(run, task, reason, its_notes, title))
+    for run, task, reason in _with_leading_reasons(runs):
+        its_notes = notes.get(run, ())
+        title = _title(reason) if reason else _category_title(its_notes, categories)
+        said = _said(its_notes) if its_notes else ()
+        failures.append(FailedRun(run, task, reason, its_notes, title, *said))
     return failures
+
+
+def _said(notes: Sequence[FailureNote]) -> tuple[FailureNote | None, bool]:
+    """A failure's `note` and `is_reviewed`, which grouping asks for many times."""
+    is_reviewed = any(note.origin == "person" for note in notes)
+    return next((note for note in notes if note.text), None), is_reviewed
+
+
+def _category_title(notes: Sequence[FailureNote], titles: Mapping[str, str]) -> str:
+    keys = filter(None, (note.body.get("category") for note in notes))
+    return next((f"Category: {titles.get(key, key)}" for key in keys), UNEXPLAINED)
 
 
 def _title(reason: Reason) -> str:
@@ -122,29 +124,25 @@ def _title(reason: Reason) -> str:
     return group_title(reason.group)
 
 
-def _leading_reasons(runs: QuerySet[Run]) -> dict[int, Reason]:
-    rows: dict[int, list[tuple[str, int]]] = defaultdict(list)
-    stored = StoredReason.objects.filter(run__in=runs.values("pk")).order_by("pk")
-    for run_id, kind, row in stored.values_list("run", "kind", "pk"):
-        rows[run_id].append((kind, row))
-    leading = as_subquery(its[_leader(kind for kind, _ in its)][1] for its in rows.values())
-    found = dict(StoredReason.objects.filter(pk__in=leading).values_list("run", "reason"))
-    behind = runs.exclude(reasons_version=reasons_version()).filter(reasons=None)
-    for run in behind.select_related("project").order_by("pk")[:MOST_WORKED_OUT]:
-        if reasons := reasons_of(run):
-            found[run.pk] = reasons[_leader(reason.kind for reason in reasons)]
-    return found
-
-
-def _leader(kinds: Iterable[str]) -> int:
+def _with_leading_reasons(runs: QuerySet[Run]) -> Iterator[tuple[int, str, Reason | None]]:
     """The first is the most telling, except that a broken test says more than a failed one."""
-    listed = list(kinds)
-    broke = listed[0] == "failed_test" and "broken_test" in listed
-    return listed.index("broken_test") if broke else 0
+    reasons = StoredReason.objects.filter(run=OuterRef("pk")).order_by("pk").values("reason")
+    columns = ("pk", "task_key", "reasons_version", Subquery(reasons[:1]))
+    rows = list(runs.order_by("pk").values_list(*columns))
+    tested = (run for run, _, _, first in rows if first and first.kind == "failed_test")
+    broken = StoredReason.objects.filter(run__in=as_subquery(tested), kind="broken_test")
+    instead = dict(broken.order_by("-pk").values_list("run", "reason"))
+    current = reasons_version()
+    behind = [run for run, _, version, first in rows if not first and version != current]
+    for run in Run.objects.filter(pk__in=behind[:MOST_WORKED_OUT]).select_related("project"):
+        if found := reasons_of(run):
+            broke = (r for r in found if r.kind == "broken_test" and found[0].kind == "failed_test")
+            instead[run.pk] = next(broke, found[0])
+    return ((run, task, instead.get(run, first)) for run, task, _, first in rows)
 
 
 def _notes(user: User, project: Project) -> dict[int, list[FailureNote]]:
-    labels = labels_for(user).filter(project=project)
+    labels = labels_for(user).filter(project=project, run__outcome="failure")
     columns = ["pk" if name == "label" else name for name in FailureNote._fields]
     notes = [
         FailureNote._make(row)

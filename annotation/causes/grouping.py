@@ -5,7 +5,7 @@ Nothing here writes. Until somebody edits a cause or asks a model, none is kept.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
@@ -15,16 +15,18 @@ from typing import NamedTuple
 from django.contrib.auth.models import User
 
 from annotation.causes.failures import UNEXPLAINED, FailedRun, failures_of, key_of
-from annotation.causes.likeness import Groups, alike_groups, centrality, vectors_of
+from annotation.causes.likeness import Groups, alike_groups, most_typical, vectors_of
 from annotation.labels.access import owed_items
 from annotation.models import CauseSource, Placement, StoredCause
 from memory.errors import NotFound
 from memory.store.models import Project
+from memory.store.request_cache import once_per_request
 from memory.text.prose import excerpt
 
 NAME_LENGTH = 120
 LEAST_SHARE = 0.03
 """Of the texts compared. Smaller groups would give a list of causes too long to read."""
+_PERSON = CauseSource.PERSON.value
 _CITATION = re.compile(r" ?\[turns? [\d, and]{1,40}\]")
 """One run's turn numbers mean nothing in the name of a group."""
 
@@ -38,7 +40,7 @@ class CauseMember(NamedTuple):
 
     @property
     def is_confirmed(self) -> bool:
-        return self.source == CauseSource.PERSON or self.failure.is_reviewed
+        return self.failure.is_reviewed or self.source == _PERSON
 
 
 @dataclass(eq=False)
@@ -62,8 +64,8 @@ class Cause:
             return None
         failures = [member.failure for member in self.members]
         worded = [f for f in failures if f.note_text] or [f for f in failures if f.message]
-        typicality = centrality([failure.note_text or failure.message for failure in worded])
-        return worded[typicality.index(max(typicality))] if worded else None
+        texts = [failure.note_text or failure.message for failure in worded]
+        return worded[most_typical(texts)] if worded else None
 
     @cached_property
     def name(self) -> str:
@@ -104,14 +106,11 @@ class Grouping:
         left = self._take_placed(failures_of(user, project))
         if not afresh:
             left = self._sort_into_kept(left)
-        left = self._group_alike(left, attrgetter("note_text"))
-        left = self._group_alike(left, lambda failure: "" if failure.note else failure.message)
-        for failure in left:
-            self._cause(key_of(failure.title), CauseSource.GRADE).members.append(
-                CauseMember(failure, CauseSource.GRADE)
-            )
+        left = self._group_alike(left, {f.run: f.note.text for f in left if f.note})
+        messages = {f.run: text for f in left if not f.note and (text := f.message)}
+        self._group_by_title(self._group_alike(left, messages))
         for cause in self._causes.values():
-            cause.members.sort(key=lambda member: member.failure.run)
+            cause.members.sort(key=attrgetter("failure.run"))
         self.causes = by_size(self._causes.values())
 
     @cached_property
@@ -170,10 +169,11 @@ class Grouping:
         return left
 
     def _group_alike(
-        self, failures: Sequence[FailedRun], text_of: Callable[[FailedRun], str]
+        self, failures: Sequence[FailedRun], texts: Mapping[int, str]
     ) -> list[FailedRun]:
-        worded, taken = [failure for failure in failures if text_of(failure)], set()
-        for positions in alike_groups([text_of(failure) for failure in worded]):
+        """`texts` are by run id."""
+        worded, taken = [failure for failure in failures if failure.run in texts], set()
+        for positions in alike_groups([texts[failure.run] for failure in worded]):
             group = [worded[position] for position in positions]
             # A grader or a model says the same of one task's attempts, whatever the cause.
             is_general = len({f.task for f in group}) > 1 or all(f.is_reviewed for f in group)
@@ -183,6 +183,13 @@ class Grouping:
                 taken |= {failure.run for failure in group}
         return [failure for failure in failures if failure.run not in taken]
 
+    def _group_by_title(self, failures: Sequence[FailedRun]) -> None:
+        by_title, source = defaultdict(list), CauseSource.GRADE
+        for failure in failures:
+            by_title[failure.title].append(CauseMember(failure, source))
+        for title, members in by_title.items():
+            self._cause(key_of(title), source).members += members
+
 
 def by_size(causes: Iterable[Cause]) -> list[Cause]:
     """Those that hold a failure, the largest first, and what is unexplained last."""
@@ -190,6 +197,11 @@ def by_size(causes: Iterable[Cause]) -> list[Cause]:
         (cause for cause in causes if cause.members),
         key=lambda cause: (cause.name == UNEXPLAINED, -len(cause.members), cause.name),
     )
+
+
+@once_per_request
+def grouping_for(user: User, project: Project) -> Grouping:
+    return Grouping(user, project)
 
 
 def causes_by_run(user: User, project: Project) -> dict[int, Cause]:

@@ -1,8 +1,14 @@
 """Which short texts are alike: the cosine of their TF-IDF vectors, with average linkage."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
+from hashlib import sha256
 from math import hypot, log
+from typing import TypeVar, cast
+
+import msgspec
+from django.core.cache import cache
 
 from memory.text.relevance import vocabulary
 
@@ -14,6 +20,7 @@ MOST_LINKED = 1_000
 _EVERYWHERE = vocabulary("agent user turn run assert AssertionError test error")
 
 Vector = dict[str, float]
+Found = TypeVar("Found")
 
 
 def vectors_of(texts: Sequence[str]) -> list[Vector]:
@@ -46,6 +53,18 @@ class Groups:
         return best if best is not None and likeness[best] >= ALIKE else None
 
 
+def _cached(work: Callable[[Sequence[str]], Found]) -> Callable[[Sequence[str]], Found]:
+    """By a digest of the texts themselves, so an answer is never stale or somebody else's."""
+
+    @wraps(work)
+    def cached(texts: Sequence[str]) -> Found:
+        key = f"{work.__name__}:{sha256(msgspec.json.encode(texts)).hexdigest()}"
+        return cast(Found, cache.get_or_set(key, lambda: work(texts), None))
+
+    return cached
+
+
+@_cached
 def alike_groups(texts: Sequence[str]) -> list[list[int]]:
     """Groups of two or more, as positions. A text that is like no other is in none."""
     vectors = vectors_of(texts)
@@ -69,6 +88,13 @@ def centrality(texts: Sequence[str]) -> list[float]:
     vectors = vectors_of(texts)
     mean = _mean(vectors)
     return [sum(weight * mean[word] for word, weight in vector.items()) for vector in vectors]
+
+
+@_cached
+def most_typical(texts: Sequence[str]) -> int:
+    """Its position."""
+    typicality = centrality(texts)
+    return typicality.index(max(typicality))
 
 
 def _mean(vectors: Sequence[Vector]) -> Vector:

@@ -4,20 +4,32 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from annotation.models import Claim, Item, Label, Queue
-from memory.store.access import projects_for
+from memory.store.access import within_reach
 from memory.store.models import Member, Project, Role, Run
+from memory.store.request_cache import once_per_request
 
 
+@once_per_request
 def labels_for(user: User, *, withdrawn_too: bool = False) -> QuerySet[Label]:
     """The labels that `user` may read: on an item that they owe a review, only their own."""
-    labels = Label.objects.filter(project__in=projects_for(user))
-    # Building this condition takes longer than most queries, and one person alone needs none.
-    if _any_queue_is_open():
+    labels = Label.objects.filter(within_reach(user))
+    if takes_part_in_queues(user):
         # Looked up label by label, so that reading one run's labels never scans a whole queue.
         about_it = Q(event=None) | Q(event=OuterRef("event")) | Q(event=OuterRef("other_event"))
         on_owed_item = Exists(owed_items(user).filter(about_it, run=OuterRef("run")))
         labels = labels.filter(Q(author=user) | ~on_owed_item)
     return labels if withdrawn_too else labels.filter(body__isnull=False)
+
+
+@once_per_request
+def labels_on(user: User, run: Run) -> list[Label]:
+    """Those that `user` may read, final ones first and then by turn."""
+    return list(labels_for(user).filter(run=run).order_by("-final", "turn", "pk"))
+
+
+def labels_by(user: User) -> QuerySet[Label]:
+    """One's own are never hidden. For use on runs that have passed the access check."""
+    return Label.objects.filter(author=user, body__isnull=False)
 
 
 def queues_reviewed_by(user: User) -> QuerySet[Queue]:
@@ -28,10 +40,17 @@ def queues_reviewed_by(user: User) -> QuerySet[Queue]:
     return Queue.objects.filter(takes_part, closed=False)
 
 
+def takes_part_in_queues(user: User) -> bool:
+    """If not, nothing is hidden from them."""
+    return bool(_queue_ids(user))
+
+
 def owed_items(user: User) -> QuerySet[Item]:
     """The items that could still come to `user`. A skipped one can, so skipping shows nothing."""
+    if not (queues := _queue_ids(user)):
+        return Item.objects.none()
     submitted = Claim.objects.filter(item=OuterRef("pk"), user=user, state=Claim.State.SUBMITTED)
-    items = Item.objects.filter(queue__in=queues_reviewed_by(user))
+    items = Item.objects.filter(queue__in=queues)
     return items.filter(~Exists(submitted), reviews__lt=F("queue__reviews_per_item"))
 
 
@@ -42,7 +61,7 @@ def owed_count(user: User, project: Project) -> int:
 
 def is_blind(user: User, run: Run) -> bool:
     """Whether others' labels on this run, or on one of its recalls, are hidden from `user`."""
-    return _any_queue_is_open() and owed_items(user).filter(run=run).exists()
+    return takes_part_in_queues(user) and owed_items(user).filter(run=run).exists()
 
 
 def items_hiding_suggestions(user: User) -> QuerySet[Item]:
@@ -50,8 +69,12 @@ def items_hiding_suggestions(user: User) -> QuerySet[Item]:
 
 
 def suggestions_hidden(user: User, run: Run) -> bool:
-    return _any_queue_is_open() and items_hiding_suggestions(user).filter(run=run).exists()
+    return takes_part_in_queues(user) and items_hiding_suggestions(user).filter(run=run).exists()
 
 
-def _any_queue_is_open() -> bool:
-    return Queue.objects.filter(closed=False).exists()
+@once_per_request
+def _queue_ids(user: User) -> tuple[int, ...]:
+    # Building the second query takes longer than running most, and one person alone needs none.
+    if not Queue.objects.filter(closed=False).exists():
+        return ()
+    return tuple(queues_reviewed_by(user).values_list("pk", flat=True))

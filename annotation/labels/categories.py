@@ -11,6 +11,7 @@ from memory.errors import Refused
 from memory.store.access import require_role
 from memory.store.models import Project, Role
 from memory.store.projects import slug_of
+from memory.store.request_cache import once_per_request
 from memory.text.storable import storable
 
 MAX_CATEGORIES = 30
@@ -46,6 +47,7 @@ def categories_of(project: Project) -> tuple[Category, ...]:
     return tuple(category for category in every_category(project) if not category.removed)
 
 
+@once_per_request
 def every_category(project: Project) -> tuple[Category, ...]:
     stored = Guidelines.objects.filter(project=project).values_list("categories", flat=True)
     return stored.first() or DEFAULT_CATEGORIES

@@ -44,8 +44,11 @@ class Label(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "slot"], name="one_label_per_slot")]
-        # Queries name the project, and SQLite would read all its labels to find some runs'.
-        indexes = [models.Index(fields=["project", "run"])]
+        indexes = [
+            # Queries name the project, and SQLite would read all its labels to find some runs'.
+            models.Index(fields=["project", "run"]),
+            models.Index(fields=["project", "kind", "run"], name="labels_by_kind"),
+        ]
 
     @property
     def says(self) -> Body:

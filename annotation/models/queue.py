@@ -40,6 +40,10 @@ class Item(models.Model):
     reviews = models.PositiveSmallIntegerField(default=0)
     """How many of its claims were submitted."""
 
+    class Meta:
+        # The access check asks this of each label, and SQLite would read the whole queue.
+        indexes = [models.Index(fields=["queue", "run"], name="items_by_run")]
+
 
 class Claim(models.Model):
     """One person's dealings with one item."""

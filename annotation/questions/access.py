@@ -9,6 +9,7 @@ from memory.errors import NotFound
 from memory.store.access import projects_for, require_role
 from memory.store.id_lists import as_subquery
 from memory.store.models import Project, Role
+from memory.store.request_cache import once_per_request
 
 
 def get_question(
@@ -36,3 +37,9 @@ def current_answers(user: User, project: Project) -> QuerySet[Answer]:
     """Models' answers to the newest wording, and people's to any that meant the same."""
     by_people = Q(origin=Answer.Origin.PERSON, version__gte=F("question__meaning_since"))
     return answers_for(user, project).filter(by_people | Q(version=F("question__version")))
+
+
+@once_per_request
+def questions_of(project: Project) -> list[Question]:
+    """Newest first. `project` has passed the access check."""
+    return list(project.questions.order_by("-pk"))

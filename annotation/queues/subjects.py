@@ -6,8 +6,10 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from annotation.models import Queue
+from annotation.selection.listing import Listing
 from memory.store.models import Replay, Run, StoredEvent
 from memory.store.replays import newest_ids
+from memory.store.rewriting import without_earlier_readings
 
 
 class Subject(NamedTuple):
@@ -15,6 +17,13 @@ class Subject(NamedTuple):
 
     run_id: int
     event_id: int | None = None
+
+
+def runs_to_queue(listing: Listing) -> QuerySet[Run]:
+    """Invalid runs only where the filter asks for them, and never a log's earlier reading."""
+    if listing.chosen.get("invalid") == "true":
+        return without_earlier_readings(listing.runs)
+    return listing.runs.filter(invalid="")
 
 
 def recalls_of(runs: QuerySet[Run]) -> QuerySet[StoredEvent]:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import django_filters as filters
 from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Window
+from django.db.models.expressions import Combinable
+from django.db.models.lookups import Exact
 from django.http import QueryDict
 
-from annotation.causes.grouping import Grouping
+from annotation.causes.grouping import Grouping, grouping_for
 from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVerdict
-from annotation.labels.access import labels_for, owed_items
+from annotation.labels.access import labels_by, labels_for, owed_items
 from annotation.labels.categories import category_titles
 from annotation.labels.notes import runs_noting
 from annotation.labels.pivots import POSITION, POSITIONS, TOOL, standing_pivots
@@ -27,7 +29,7 @@ from memory.grades.grade import REASON_KINDS, group_title
 from memory.store.access import projects_for, runs_for
 from memory.store.batches import NO_BATCH
 from memory.store.grades import has_reason
-from memory.store.id_lists import as_subquery
+from memory.store.id_lists import as_subquery, looked_up
 from memory.store.models import (
     Batch,
     MetadataValue,
@@ -38,10 +40,13 @@ from memory.store.models import (
     StoredTurn,
 )
 from memory.store.models.replay import ORIGINS
-from memory.store.models.run import OUTCOMES
+from memory.store.models.run import MAX_TOOL_NAME, OUTCOMES
+from memory.store.request_cache import once_per_request
 from memory.store.search import Query, read_query, search
 from memory.text.prose import excerpt
 from memory.transcript import LabelOrigin
+
+Row = TypeVar("Row", Run, Label)
 
 MAX_NUMBER = 2**63 - 1
 LIST_ONLY = {"page", "sort"}
@@ -66,6 +71,7 @@ ON_LABELS = (
     *("rating_engine", "rating_origin", "reminder", "cause"),
 )
 ON_ANSWERS = ("answer.", "answered_by.")
+VERDICTS = (Pivot.kind, NoPivot.kind)
 ATTEMPTS_SHARE = ("project", "task_key", "agent", "model")
 NOT_GIVEN = "(none)"
 """Asks for an empty name, since an empty parameter asks for nothing."""
@@ -85,10 +91,11 @@ class NameFilter(filters.CharFilter):
 
 class BatchFilter(filters.CharFilter):
     def filter(self, runs: QuerySet[Run], name: str) -> QuerySet[Run]:
-        links = Batch.runs.through.objects.filter(run=OuterRef("pk"))
+        links = Batch.runs.through.objects
         if name == NO_BATCH:
-            return runs.exclude(Exists(links))
-        return runs.filter(Exists(links.filter(batch__name=name))) if name else runs
+            return runs.filter(self.parent.meeting(~Exists(links.filter(run=OuterRef("pk")))))
+        named = links.filter(batch__in=Batch.objects.filter(name=name))
+        return runs.filter(pk__in=named.values("run")) if name else runs
 
 
 class MetadataFilter(filters.CharFilter):
@@ -97,9 +104,8 @@ class MetadataFilter(filters.CharFilter):
 
     def filter(self, runs: QuerySet[Run], value: str) -> QuerySet[Run]:
         values = MetadataValue.objects.filter(run=OuterRef("pk"), name=self.field_name)
-        if value == NOT_GIVEN:
-            return runs.exclude(Exists(values))
-        return runs.filter(Exists(values.filter(value=value))) if value else runs
+        wanted = ~Exists(values) if value == NOT_GIVEN else Exists(values.filter(value=value))
+        return runs.filter(self.parent.meeting(wanted)) if value else runs
 
 
 class AnswerFilter(filters.CharFilter):
@@ -214,8 +220,9 @@ class RunFilter(filters.FilterSet):
     min_attempts = WholeNumberFilter(method="by_attempts", label="Graded attempts, at least")
 
     def __init__(self, user: User, data: Mapping[str, Any], project: Project | None) -> None:
-        runs = runs_for(user)
-        super().__init__(data, runs.filter(project=project) if project else runs)
+        # Each filter is copied twice and validated, so those that were not given are left out.
+        self.base_filters = {name: one for name, one in self.base_filters.items() if name in data}
+        super().__init__(data, _narrowed(runs_for(user), project))
         self.user, self.project = user, project
         in_families = [name for name in data if "." in name and is_filter(name)]
         if len(in_families) > MAX_FAMILY_FILTERS:
@@ -232,15 +239,8 @@ class RunFilter(filters.FilterSet):
 
     def by_text(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
         """In turns, and in the notes that the user may read."""
-        found, self.query = search(runs, text)
-        phrase, labels = read_query(text), self.labels
-        noted = runs.filter(pk__in=as_subquery(runs_noting(labels, phrase)))
-        if self.query != phrase:
-            if noted.exists():
-                self.query = phrase
-                return noted
-            noted = runs.filter(pk__in=as_subquery(runs_noting(labels, self.query)))
-        return found | noted if noted.exists() else found
+        found, self.query = _search(self.user, self.project, text)
+        return runs & found
 
     def by_cause(self, runs: QuerySet[Run], name: str, wanted: str) -> QuerySet[Run]:
         causes = filter(None, (grouping.find(wanted) for grouping in self.groupings))
@@ -250,8 +250,10 @@ class RunFilter(filters.FilterSet):
         return runs.exclude(invalid="") if invalid == "true" else runs.filter(invalid="")
 
     def by_review(self, runs: QuerySet[Run], name: str, state: str) -> QuerySet[Run]:
-        whose = Q(origin="person") if state in ("any", "none") else Q(author=self.user)
-        reviewed = _having(self.verdicts.filter(whose))
+        if state in ("any", "none"):
+            reviewed = _having(self.verdicts.filter(origin="person"))
+        else:
+            reviewed = Q(pk__in=labels_by(self.user).filter(kind__in=VERDICTS).values("run"))
         return runs.filter(reviewed if state in ("any", "mine") else ~reviewed)
 
     def by_pivot(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
@@ -264,49 +266,55 @@ class RunFilter(filters.FilterSet):
         return runs.filter(_having(self.reminder_verdicts.filter(REMINDER_VERDICTS[verdict])))
 
     def by_memory(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
-        return runs.filter(Exists(self.replays.filter(run=OuterRef("pk"))))
+        return runs.filter(self.meeting(Exists(self.replays.filter(run=OuterRef("pk")))))
 
     def by_attempts(self, runs: QuerySet[Run], name: str, least: int) -> QuerySet[Run]:
         """Attempts are one agent's and model's, and are counted before the other filters."""
         graded = self.queryset.exclude(outcome="unknown")
         counted = graded.annotate(attempts=Window(Count("pk"), partition_by=ATTEMPTS_SHARE))
-        return _looked_up(runs, counted.filter(attempts__gte=least))
+        return runs.filter(pk__in=looked_up(counted.filter(attempts__gte=least)))
 
     def by_finding(self, runs: QuerySet[Run], name: str, kind: str) -> QuerySet[Run]:
-        return runs.filter(Exists(StoredFinding.objects.filter(run=OuterRef("pk"), kind=kind)))
+        findings = StoredFinding.objects.filter(run=OuterRef("pk"), kind=kind)
+        return runs.filter(self.meeting(Exists(findings)))
 
     def by_reason(self, runs: QuerySet[Run], name: str, wanted: str) -> QuerySet[Run]:
-        return runs.filter(has_reason(wanted))
+        return runs.filter(self.meeting(has_reason(wanted)))
 
     def by_tool(self, runs: QuerySet[Run], name: str, tool: str) -> QuerySet[Run]:
-        turns = StoredTurn.objects.filter(run=OuterRef("pk"), tool=tool)
-        return _looked_up(runs, runs.filter(Exists(turns)))
+        turns = StoredTurn.objects.filter(run=OuterRef("pk"), tool=tool[:MAX_TOOL_NAME])
+        return runs.filter(self.meeting(Exists(turns)))
 
     def by_queue(self, runs: QuerySet[Run], name: str, queue_id: int) -> QuerySet[Run]:
         return runs.filter(pk__in=Item.objects.filter(queue=queue_id).values("run"))
 
+    def meeting(self, condition: Combinable) -> Q:
+        """Looked up before the other filters, so that a page's tabs and buttons share the work."""
+        return Q(pk__in=looked_up(self.queryset.filter(condition)))
+
     @cached_property
     def labels(self) -> QuerySet[Label]:
-        labels = labels_for(self.user)
-        return labels.filter(project=self.project) if self.project else labels
+        return _narrowed(labels_for(self.user), self.project)
 
     @cached_property
     def groupings(self) -> list[Grouping]:
         """One for each project that the filter covers."""
         projects = [self.project] if self.project else projects_for(self.user)
-        return [Grouping(self.user, project) for project in projects]
+        return [grouping_for(self.user, project) for project in projects]
 
     @property
     def verdicts(self) -> QuerySet[Label]:
-        return self.labels.filter(kind__in=(Pivot.kind, NoPivot.kind))
+        return self.labels.filter(kind__in=VERDICTS)
 
     @property
     def pivots(self) -> QuerySet[Label]:
         """Those that meet all the pivot filters at once. Ratings and replays are narrowed alike."""
-        wanted = self._wanted(body__category="category", tool="pivot_tool", origin="pivot_origin")
-        if position := self.form.cleaned_data["pivot_position"]:
-            wanted &= Q(position=POSITIONS.index(position))
-        return standing_pivots(self.labels).alias(tool=TOOL, position=POSITION).filter(wanted)
+        wanted = self._wanted(body__category="category", origin="pivot_origin")
+        if tool := self.value_of("pivot_tool"):
+            wanted &= Q(Exact(TOOL, _name(tool)))
+        if position := self.value_of("pivot_position"):
+            wanted &= Q(Exact(POSITION, POSITIONS.index(position)))
+        return standing_pivots(self.labels).filter(wanted)
 
     @property
     def ratings(self) -> QuerySet[Label]:
@@ -322,6 +330,10 @@ class RunFilter(filters.FilterSet):
         wanted = self._wanted(engine="memory_engine", origin="memory_origin")
         return Replay.objects.filter(wanted, complete=True)
 
+    def value_of(self, name: str) -> Any:
+        """None or an empty string, unless the filter is in force."""
+        return self.form.cleaned_data.get(name)
+
     def hidden_count(self) -> int:
         """On how many of these runs, or of their recalls, blind review hides others' labels."""
         owed = owed_items(self.user).filter(queue__project=self.project)
@@ -335,7 +347,7 @@ class RunFilter(filters.FilterSet):
 
     def in_words(self, name: str) -> str:
         """A filter's value as people know it, where the query string holds a key or an id."""
-        value = self.form.cleaned_data[name]
+        value = self.value_of(name)
         if self.project and name == "category":
             return category_titles(self.project).get(value, value)
         if self.project and name == "queue":
@@ -353,7 +365,7 @@ class RunFilter(filters.FilterSet):
         return labels.exclude(origin="person", final=False, event__in=settled)
 
     def _wanted(self, **filter_names: str) -> Q:
-        given = {field: self.form.cleaned_data[name] for field, name in filter_names.items()}
+        given = {field: self.value_of(name) for field, name in filter_names.items()}
         return Q(**{field: _name(value) for field, value in given.items() if value})
 
 
@@ -366,14 +378,31 @@ def filtered_runs(user: User, project: Project, query_string: str) -> QuerySet[R
     return RunFilter(user, query, project).qs
 
 
+def menu_of(name: str) -> tuple[str, list[tuple[str, str]]]:
+    """The label and the choices of a filter whose choices are fixed."""
+    field = RunFilter.base_filters[name].field
+    return field.label, list(field.choices)
+
+
+@once_per_request
+def _search(user: User, project: Project | None, text: str) -> tuple[QuerySet[Run], Query]:
+    runs, labels = _narrowed(runs_for(user), project), _narrowed(labels_for(user), project)
+    (found, query), phrase = search(runs, text), read_query(text)
+    noted = runs_noting(labels, phrase)
+    if query != phrase:
+        if noted:
+            return runs.filter(pk__in=as_subquery(noted)), phrase
+        noted = runs_noting(labels, query)
+    return found | runs.filter(pk__in=as_subquery(noted)) if noted else found, query
+
+
+def _narrowed(rows: QuerySet[Row], project: Project | None) -> QuerySet[Row]:
+    return rows.filter(project=project) if project else rows
+
+
 def _having(labels: QuerySet[Label]) -> Q:
     """Looked up at once, since SQLite's parser overflows if the access check nests deeper."""
-    return Q(pk__in=as_subquery(labels.values_list("run", flat=True).distinct()))
-
-
-def _looked_up(runs: QuerySet[Run], wanted: QuerySet[Run]) -> QuerySet[Run]:
-    """For a slow condition, which a page would otherwise work out in each of its queries."""
-    return runs.filter(pk__in=as_subquery(wanted.values_list("pk", flat=True)))
+    return Q(pk__in=looked_up(labels, "run"))
 
 
 def _name(asked: str) -> str:

@@ -23,8 +23,6 @@ SORTS: dict[str, Combinable] = {
 """Each puts the largest first, and the unknown last. Ties, and an unsorted list, go by id."""
 ON_THE_BAR = ("q", "outcome", "invalid", "batch", "cause", "reason", "review", "finding")
 """Filters with a control of their own. The others show as chips."""
-MOST_GROUPED = 2_000
-"""Grouping more failures would slow every list down, so it is left to the page of causes."""
 
 
 def chosen_filters(parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,6 +32,7 @@ def chosen_filters(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 class Listing:
     def __init__(self, user: User, project: Project, parameters: Mapping[str, Any]) -> None:
+        self.project = project
         self.filter = RunFilter(user, parameters, project)
         self.chosen = chosen_filters(parameters)
         self.sort = parameters["sort"] if parameters.get("sort") in SORTS else ""
@@ -53,13 +52,10 @@ class Listing:
     @cached_property
     def causes(self) -> Grouping | None:
         """Where they are worth the time and room: among failures, or once some are kept."""
-        project, chosen = self.filter.project, self.chosen
-        if "cause" in chosen:
+        chosen = self.chosen
+        is_of_failures = "cause" in chosen or chosen.get("outcome") == "failure"
+        if is_of_failures or ("outcome" not in chosen and self.project.causes.exists()):
             return self.filter.groupings[0]
-        is_of_failures = chosen.get("outcome") == "failure"
-        if is_of_failures or (project and "outcome" not in chosen and project.causes.exists()):
-            failures = self.filter.queryset.filter(outcome="failure")
-            return None if failures[MOST_GROUPED:].exists() else self.filter.groupings[0]
         return None
 
     def chips(self, besides: Container[str] = ON_THE_BAR) -> list[tuple[str, str, str]]:

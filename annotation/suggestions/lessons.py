@@ -22,6 +22,7 @@ from annotation.suggestions.grade_clues import add_reasons
 from annotation.suggestions.stored import ClueStore
 from annotation.suggestions.weights import DEFAULT, RankingExample, Weights, learn
 from memory.store.models import Project, Run, StoredReason
+from memory.store.request_cache import once_per_request
 
 FOLDS = 10
 MAX_LABELS = 400
@@ -98,6 +99,7 @@ class LabelledRuns:
         return cache.get_or_set(f"weights:{digest}:{without_fold}", fit, CACHE_SECONDS) or {}
 
 
+@once_per_request
 def lessons(user: User, project: Project) -> LabelledRuns:
     """What to learn from. It moves on once labels have grown by about a tenth, not at each one."""
     marks = newest(marked_pivots(user, project), MAX_LABELS + ID_STRIDE)

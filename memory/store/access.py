@@ -6,33 +6,43 @@ What a person may not see is `NotFound`, so that asking for it tells them nothin
 from typing import TypeVar
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from memory.errors import Forbidden, NotFound
 from memory.store.models import Member, Project, Replay, Role, Run, StoredEvent
 from memory.store.projects import slug_of
+from memory.store.request_cache import once_per_request
 
 Thing = TypeVar("Thing")
 
 
-def projects_for(user: User) -> QuerySet[Project]:
+def within_reach(user: User, field: str = "project") -> Q:
+    """The condition that a field names a project which `user` may read."""
     if user.is_superuser:
-        return Project.objects.all()
-    return Project.objects.filter(pk__in=Member.objects.filter(user=user).values("project"))
+        return Q()
+    # Nearly every query holds this, and as a queryset it takes longer to build than to run.
+    own = RawSQL("SELECT project_id FROM store_member WHERE user_id = %s", [user.pk])
+    return Q(**{f"{field}__in": own})
+
+
+def projects_for(user: User) -> QuerySet[Project]:
+    return Project.objects.filter(within_reach(user, "pk"))
 
 
 def runs_for(user: User) -> QuerySet[Run]:
-    return Run.objects.filter(project__in=projects_for(user))
+    return Run.objects.filter(within_reach(user))
 
 
 def replays_for(user: User) -> QuerySet[Replay]:
-    return Replay.objects.filter(run__project__in=projects_for(user))
+    return Replay.objects.filter(within_reach(user, "run__project"))
 
 
 def events_for(user: User) -> QuerySet[StoredEvent]:
-    return StoredEvent.objects.filter(replay__run__project__in=projects_for(user))
+    return StoredEvent.objects.filter(within_reach(user, "replay__run__project"))
 
 
+@once_per_request
 def role_in(user: User, project: Project) -> Role | None:
     if user.is_superuser:
         return Role.OWNER

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from memory.grades.grade import Grade, Reason, group_title
 from memory.grades.graders import reasons_for, tool_effects
-from memory.store.models import Run, StoredReason
+from memory.store.models import Project, Run, StoredReason
+from memory.store.request_cache import once_per_request
 from memory.store.transcripts import transcript_of
 from memory.store.turns import load_turns
 from memory.store.versions import version_of
@@ -39,6 +40,7 @@ def grade_of(run: Run) -> Grade:
     return Grade(outcome, run.scores, run.invalid, tuple(reasons_of(run)), submission)
 
 
+@once_per_request
 def reasons_of(run: Run) -> list[Reason]:
     """The stored reasons or, until a refresh has reached the run, the same worked out here."""
     if run.reasons_version != reasons_version():
@@ -63,6 +65,11 @@ def count_reasons(runs: QuerySet[Run]) -> list[ReasonCount]:
     groups = StoredReason.objects.filter(run__in=runs.values("pk")).values_list("group")
     counts = groups.annotate(runs=Count("run", distinct=True)).order_by("-runs", "group")
     return list(map(ReasonCount._make, counts))
+
+
+@once_per_request
+def reasons_in(project: Project, outcome: Outcome) -> list[ReasonCount]:
+    return count_reasons(project.runs.filter(outcome=outcome))
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from memory.store.bulk import insert_rows
 from memory.store.fields import packed
 from memory.store.images import keep_images, without_image_data
 from memory.store.models import Run, StoredTurn
-from memory.store.models.run import MAX_TURN
+from memory.store.models.run import MAX_TOOL_NAME, MAX_TURN
 from memory.text.tokens import turn_tokens
 from memory.transcript import Message, Turn, split_turns
 
@@ -55,7 +55,7 @@ class NewTurn:
         self.turn = turn
         self.tokens = turn_tokens(turn)
         self.words = search_index.words_of_turn(turn)
-        tool = turn.tool_calls[0].name if turn.tool_calls else ""
+        tool = turn.tool_calls[0].name[:MAX_TOOL_NAME] if turn.tool_calls else ""
         messages = packed(without_image_data(turn.messages))
         self.row = turn.number, self.tokens, turn.has_error, tool, messages
 

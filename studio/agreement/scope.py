@@ -28,7 +28,7 @@ class AgreementScope:
         if self.listing.chosen:
             self.labels = self.labels.filter(run__in=self.listing.filter.qs.values("pk"))
         self.labels_on_the_runs = self.labels
-        queue_id = self.listing.filter.form.cleaned_data["queue"]
+        queue_id = self.listing.filter.value_of("queue")
         if queue_id and (queue := project.queues.filter(pk=queue_id).first()):
             self.labels = labels_of(queue, self.labels)
 

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import Count, Q, QuerySet
 from msgspec import Struct
 
-from annotation.causes.grouping import Cause, Grouping, by_size
+from annotation.causes.grouping import Cause, CauseMember, by_size, grouping_for
 from annotation.labels.categories import category_titles
 from annotation.models import CauseSource
 from memory.findings import DETECTORS
@@ -79,9 +80,11 @@ class CauseSummary:
 
     def __init__(self, user: User, project: Project, runs: QuerySet[Run]) -> None:
         self.project, self.runs = project, runs
-        self.grouping = Grouping(user, project)
-        wanted = set(runs.filter(outcome="failure").values_list("pk", flat=True))
-        self.causes = by_size(_narrowed(cause, wanted) for cause in self.grouping.causes)
+        self.grouping = grouping_for(user, project)
+        self.causes, failed = self.grouping.causes, runs.filter(outcome="failure", invalid="")
+        if failed.count() != sum(len(cause.members) for cause in self.causes):
+            wanted = set(failed.values_list("pk", flat=True))
+            self.causes = by_size(_narrowed(cause, wanted) for cause in self.causes)
         self.failures = sum(len(cause.members) for cause in self.causes)
         self.confirmed = sum(m.is_confirmed for cause in self.causes for m in cause.members)
 
@@ -97,10 +100,13 @@ class CauseSummary:
     @cached_property
     def batches(self) -> list[BatchTotal]:
         """Oldest first."""
-        graded = self._links.exclude(run__outcome="unknown").values_list("batch", "batch__name")
-        failed = Count("pk", filter=Q(run__outcome="failure"))
-        rows = graded.annotate(graded=Count("pk"), failed=failed).order_by("batch")
-        return [BatchTotal(*row[1:]) for row in rows]
+        passed = dict(self._links("success").values_list("batch").annotate(Count("pk")))
+        totals = (
+            BatchTotal(name, passed.get(pk, 0) + failed, failed)
+            for pk, name in self._batch_names.items()
+            for failed in [len(self._failures_in[name])]
+        )
+        return [total for total in totals if total.graded]
 
     @property
     def compared_batches(self) -> list[BatchTotal]:
@@ -108,8 +114,6 @@ class CauseSummary:
 
     def figures(self, cause: Cause, batches: Iterable[BatchTotal]) -> CauseFigures:
         runs, members = cause.runs, cause.members
-        counts = Counter(name for run in runs for name in self._batches_of.get(run, ()))
-        sorters = Counter(f"{_SORTERS[CauseSource(m.source)]} {m.credit}".strip() for m in members)
         return CauseFigures(
             cause.key,
             cause.name,
@@ -121,12 +125,11 @@ class CauseSummary:
             len(runs) / self.failures,
             len({member.failure.task for member in members}),
             sum(member.is_confirmed for member in members),
-            listed([f"{count:,} by {sorter}" for sorter, count in sorters.most_common()]),
+            _sorted_by(members),
             [
-                BatchShare(
-                    b.name, counts[b.name], counts[b.name] / b.failures if b.failures else None
-                )
-                for b in batches
+                BatchShare(batch.name, count, count / batch.failures if batch.failures else None)
+                for batch in batches
+                for count in [len(self._failures_in[batch.name].intersection(runs))]
             ],
         )
 
@@ -167,18 +170,21 @@ class CauseSummary:
             if text := _counts(Counter(titles.get(key, key) for key in keys), len(bodies), COMMON):
                 yield Trait(speaker, f"Category: {text}.")
 
-    @property
-    def _links(self) -> QuerySet:
-        return Batch.runs.through.objects.filter(run__in=self.runs.values("pk"))
+    def _links(self, outcome: str) -> QuerySet:
+        runs = self.runs.filter(outcome=outcome)
+        return Batch.runs.through.objects.filter(run__in=runs.values("pk"))
 
     @cached_property
-    def _batches_of(self) -> dict[int, list[str]]:
-        names = defaultdict(list)
-        for run, name in self._links.filter(run__outcome="failure").values_list(
-            "run", "batch__name"
-        ):
-            names[run].append(name)
-        return names
+    def _batch_names(self) -> dict[int, str]:
+        return dict(self.project.batches.values_list("pk", "name"))
+
+    @cached_property
+    def _failures_in(self) -> dict[str, set[int]]:
+        """By the batch's name."""
+        failures = defaultdict(set)
+        for batch, run in self._links("failure").values_list("batch", "run"):
+            failures[batch].add(run)
+        return {name: failures[pk] for pk, name in self._batch_names.items()}
 
     @cached_property
     def _never_passed(self) -> set[str]:
@@ -186,6 +192,16 @@ class CauseSummary:
         tasks = self.project.runs.exclude(outcome="unknown").values("task_key")
         tasks = tasks.annotate(tried=Count("pk"), passed=Count("pk", filter=Q(outcome="success")))
         return set(tasks.filter(tried__gt=1, passed=0).values_list("task_key", flat=True))
+
+
+def _sorted_by(members: Iterable[CauseMember]) -> str:
+    counts = Counter(map(attrgetter("source", "credit"), members)).most_common()
+    return listed(
+        [
+            f"{count:,} by {_SORTERS[CauseSource(source)]} {credit}".strip()
+            for (source, credit), count in counts
+        ]
+    )
 
 
 def _narrowed(cause: Cause, runs: set[int]) -> Cause:

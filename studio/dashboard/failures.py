@@ -68,7 +68,7 @@ def _runs_by(pivots: list[PivotRow], field: str, title: Callable[[str], str]) ->
     counts = Counter((key, origin) for key, origin, _ in marked)
     return [
         Bar(title(key), runs, runs, {field: key, "pivot_origin": origin}, ORIGINS[origin])
-        for (key, origin), runs in counts.items()
+        for (key, origin), runs in sorted(counts.items())
     ]
 
 

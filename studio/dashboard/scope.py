@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.db.models import Model, Q, QuerySet
-from django.db.models.expressions import RawSQL
 from django.urls import reverse
 
 from annotation.selection.filters import NOT_GIVEN
@@ -26,10 +25,8 @@ class DashboardScope:
         self.listing = Listing(user, project, parameters)
         self.filter = self.listing.filter
         self.runs = self.filter.qs
-        self._ids: RawSQL | QuerySet[Any] = self.runs.values("pk")
-        self._are_left_out = False
-        if any(self.filter.filters[name].method for name in self.listing.chosen):
-            # A search or a label filter would otherwise be worked out again for every chart.
+        if self.listing.chosen:
+            # The filter would otherwise be worked out again for every chart.
             chosen = set(self.runs.values_list("pk", flat=True))
             others = set(self.filter.queryset.values_list("pk", flat=True)) - chosen
             # Each chart's query pays for every id, so it is given the shorter list.
@@ -51,7 +48,7 @@ class DashboardScope:
         query = dict(self.listing.chosen)
         for name, value in filters.items():
             value = NOT_GIVEN if value == "" else value
-            chosen = self.filter.form.cleaned_data[name]
+            chosen = self.filter.value_of(name)
             if chosen in (None, "", value):
                 query[name] = value
             elif name.startswith(("min_", "max_")):

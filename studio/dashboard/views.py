@@ -2,12 +2,11 @@
 
 from functools import partial
 
-from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from annotation.selection.filters import NOT_GIVEN
+from annotation.selection.filters import NOT_GIVEN, menu_of
 from annotation.suggestions.project import hit_rate
 from memory.store.access import get_project
 from studio.dashboard import failures, memory, progress
@@ -71,15 +70,14 @@ def matches(request: Request, project_name: str) -> HttpResponse:
 
 def _selects(scope: DashboardScope) -> dict[str, tuple[str, str, Choices]]:
     """For each filter that has a menu: its label, its value and its choices."""
-    pairs = scope.filter.queryset.values("agent", "model").annotate(runs=Count("pk"))
-    commonest = list(pairs.order_by("-runs", "agent", "model")[:MAX_CHOICES])
-    chosen, form = scope.listing.chosen, scope.filter.form
+    pairs = scope.filter.queryset.values("agent", "model").distinct()[:MAX_CHOICES]
+    chosen = scope.listing.chosen
     choices = {}
     for name in ("agent", "model"):
-        names = {pair[name] or NOT_GIVEN for pair in commonest} | {chosen.get(name, "")}
+        names = {pair[name] or NOT_GIVEN for pair in pairs} | {chosen.get(name, "")}
         named = [(value, "Not named" if value == NOT_GIVEN else value) for value in sorted(names)]
         if names - {"", NOT_GIVEN}:
             choices[name] = [("", f"Any {name}"), *(choice for choice in named if choice[0])]
     choices["outcome"] = [("", "Any outcome"), *OUTCOMES.items()]
-    choices["finding"] = list(form["finding"].field.choices)
-    return {name: (form[name].label, chosen.get(name, ""), own) for name, own in choices.items()}
+    _, choices["finding"] = menu_of("finding")
+    return {name: (name.capitalize(), chosen.get(name, ""), own) for name, own in choices.items()}

@@ -28,7 +28,7 @@ def run_query(query: QueryDict) -> QueryDict:
 def controls(user: User, project: Project, runs: QueryDict) -> dict[str, Any]:
     """The list's search box and menus, and a tick for each other filter that is in force."""
     try:
-        found, is_valid = RunFilter(user, runs, project), True
+        found, is_valid = RunFilter(user, dict.fromkeys(SELECTS, "") | runs.dict(), project), True
     except Refused:  # The preview says why, and the tick is the way to take it off.
         found, is_valid = RunFilter(user, {}, project), False
     others = []

@@ -8,9 +8,9 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from annotation.labels.access import owed_items
+from annotation.labels.access import owed_items, takes_part_in_queues
 from memory.errors import NotFound
-from memory.store.access import get_project, projects_for, require_role
+from memory.store.access import get_project, require_role, within_reach
 from memory.store.models import Role
 from studio.jobs import queue
 from studio.jobs.models import Job
@@ -19,9 +19,12 @@ from studio.web.requests import Request, paginate
 
 def jobs_for(user: User) -> QuerySet[Job]:
     """A failed export tells what it dropped and why, so blindness hides other people's."""
+    jobs = Job.objects.filter(within_reach(user), parent=None)
+    if not takes_part_in_queues(user):
+        return jobs
     blind_in = owed_items(user).values("queue__project")
     telling = Q(kind="datasets.build", state=Job.State.FAILED, project__in=blind_in)
-    return Job.objects.filter(Q(user=user) | ~telling, project__in=projects_for(user), parent=None)
+    return jobs.filter(Q(user=user) | ~telling)
 
 
 def get_job(user: User, job_id: int) -> Job:

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from annotation.diagnoses.decisions import decided
 from annotation.diagnoses.drafts import is_draft
 from annotation.kinds import CRITERIA, KINDS, NoPivot, Pivot, Rejection
-from annotation.labels.access import is_blind, labels_for
+from annotation.labels.access import is_blind, labels_on
 from annotation.labels.categories import every_category
 from annotation.models import Label
 from annotation.suggestions.project import ranked_by_rules
@@ -31,7 +31,7 @@ class Review:
         self.every_category = every_category(run.project)
         self.categories = [category for category in self.every_category if not category.removed]
         self.titles = {category.key: category.title for category in self.every_category}
-        labels = list(labels_for(user).filter(run=run).order_by("-final", "turn", "pk"))
+        self.labels = labels = labels_on(user, run)
         self.mine = [label for label in labels if label.author_id == user.pk and not label.final]
         theirs = [label for label in labels if label.author_id != user.pk or label.final]
         self.others = [label for label in theirs if not is_draft(label)]

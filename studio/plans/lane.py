@@ -5,7 +5,7 @@ from typing import TypedDict
 from django.contrib.auth.models import User
 
 from annotation.kinds import Plan, PlanDeviation
-from annotation.labels.plans import deciding_labels
+from annotation.labels.plans import deciding_label
 from annotation.models import Label
 from memory.plans.finding import find_plan
 from memory.store.models import Run
@@ -31,7 +31,7 @@ class PlanLane(TypedDict):
 
 
 def plan_lane(user: User, run: Run) -> PlanLane | None:
-    marked = deciding_labels(user, Plan, run=run).get(run.pk)
+    marked = deciding_label(user, Plan, run)
     measured = PairedRun.objects.filter(run=run).order_by("-pk")
     if marked:
         measured = measured.filter(plan_turn=marked.turn or 0)
@@ -39,7 +39,7 @@ def plan_lane(user: User, run: Run) -> PlanLane | None:
         measured = measured.filter(plan_was_marked=False)
     latest = measured.values_list("plan_turn", "signal", "measurement__model").first()
     plan_turn, signal, model = latest or (marked.turn if marked else _found_turn(run), {}, "")
-    deviation = deciding_labels(user, PlanDeviation, run=run).get(run.pk)
+    deviation = deciding_label(user, PlanDeviation, run)
     if plan_turn is None and deviation is None:
         return None
     return PlanLane(

@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 from django.db.models import Count
 
 from annotation.diagnoses.drafts import is_draft
-from annotation.kinds import NoPivot, Pivot
-from annotation.labels.access import labels_for
 from annotation.labels.pivots import is_rejected
 from annotation.models import Answer, CauseSource
+from annotation.questions.access import questions_of
 from annotation.questions.standing import answers_on
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
@@ -157,10 +156,10 @@ def _findings(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
 
 
 def _pivots(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
-    labels = labels_for(listing.filter.user).filter(run__in=runs)
     cells = defaultdict(list)
-    verdicts = labels.filter(kind__in=(Pivot.kind, NoPivot.kind)).exclude(is_rejected())
-    verdicts = verdicts.order_by("-final", "pk")
+    verdicts = listing.filter.verdicts.filter(run__in=runs).order_by("-final", "pk")
+    if any(map(is_draft, verdicts)):
+        verdicts = verdicts.exclude(is_rejected())
     accepted = {(label.run_id, label.drafted_by) for label in verdicts}
     for label in sorted(verdicts, key=lambda label: label.origin != "person"):
         if is_draft(label) and (label.run_id, label.credit) in accepted:
@@ -176,8 +175,8 @@ def _pivots(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
 
 def _answers(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
     """The questions that the list is filtered by, and then the newest that have answers."""
-    project = runs[0].project
-    if not (questions := list(project.questions.order_by("-pk"))):
+    project = listing.project
+    if not (questions := list(questions_of(project))):
         return
     answers = answers_on(listing.filter.user, project, questions, (run.pk for run in runs))
     cells: dict[int, dict[int, list[Cell]]] = defaultdict(dict)

@@ -1,25 +1,23 @@
 """The controls above the run list. To add a menu, write a function and list it in `SELECTS`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from django.db.models import Case, Count, F, TextField, Value, When
+from django.db.models import Count, QuerySet
 
+from annotation.questions.access import questions_of
 from annotation.questions.editing import UNANSWERED
-from annotation.selection.filters import RunFilter
+from annotation.selection.filters import RunFilter, menu_of
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
 from memory.store.batches import NO_BATCH
+from memory.store.grades import reasons_in
 from memory.store.metadata import COSTS, UNITS_PER_SECOND
-from memory.store.models import MetadataValue, Project, StoredReason
+from memory.store.models import MetadataValue, Project, Run
 from memory.text.prose import excerpt
 
-STANDING = Case(
-    When(invalid="", then=F("outcome")), default=Value("invalid"), output_field=TextField()
-)
-"""A run's outcome, with the invalid runs apart from the other unknown ones."""
 TABS = {
     "failure": ("Failed", {"outcome": "failure"}),
     "success": ("Succeeded", {"outcome": "success"}),
@@ -54,6 +52,15 @@ class Facet(NamedTuple):
     more: int
 
 
+def count_standings(runs: QuerySet[Run]) -> Counter[str]:
+    """By outcome, with the invalid runs apart from the other unknown ones."""
+    counts = Counter(dict(runs.values_list("outcome").annotate(Count("pk"))))
+    if counts["unknown"]:
+        counts["invalid"] = runs.filter(outcome="unknown").exclude(invalid="").count()
+        counts["unknown"] -= counts["invalid"]
+    return +counts
+
+
 def outcome_tabs(project: Project, listing: Listing, totals: Mapping[str, int]) -> list[Tab]:
     """A tab keeps all the other filters, and counts the runs that it would list."""
     own = {name: v for name, v in listing.chosen.items() if name in ("outcome", "invalid")}
@@ -61,7 +68,7 @@ def outcome_tabs(project: Project, listing: Listing, totals: Mapping[str, int]) 
     counts = totals
     if others:
         runs = (RunFilter(listing.filter.user, others, project) if own else listing.filter).qs
-        counts = dict(runs.values_list(STANDING).annotate(Count("pk")))
+        counts = count_standings(runs)
     kept = others | ({"sort": listing.sort} if listing.sort else {})
     tabs = [Tab("All", sum(counts.values()), urlencode(kept), not own)]
     for standing, (title, wanted) in TABS.items():
@@ -86,20 +93,22 @@ def _causes(project: Project, listing: Listing) -> Iterator[Select]:
 
 
 def _reasons(project: Project, listing: Listing) -> Iterator[Select]:
-    groups = StoredReason.objects.filter(run__project=project).values_list("group")
-    commonest = groups.annotate(runs=Count("run", distinct=True)).order_by("-runs", "group")
-    choices = [(group, group_title(group)[:80]) for group, _ in commonest[:CHOICES_OFFERED]]
+    counts = Counter[str]()
+    for outcome in ("failure", "unknown"):
+        counts.update(dict(reasons_in(project, outcome)))
+    choices = [(key, group_title(key)[:80]) for key, _ in counts.most_common(CHOICES_OFFERED)]
     yield Select("reason", "Reason", [("", "Any reason or none"), *choices])
 
 
 def _fixed_choices(project: Project, listing: Listing) -> Iterator[Select]:
     for name in ("review", "finding"):
-        field = listing.filter.form[name]
-        yield Select(name, field.label, list(field.field.choices))
+        yield Select(name, *menu_of(name))
 
 
 def _answers(project: Project, listing: Listing) -> Iterator[Select]:
-    for question in project.questions.exclude(kind="number").order_by("-pk")[:QUESTIONS_OFFERED]:
+    for question in [one for one in questions_of(project) if one.kind != "number"][
+        :QUESTIONS_OFFERED
+    ]:
         heading = excerpt(str(question), 32)
         values = {"": "Any", **{v: v for v in question.values}, UNANSWERED: "Unanswered"}
         choices = [(value, f"{title}: {heading}") for value, title in values.items()]

@@ -15,7 +15,7 @@ from annotation.labels.notes import NoteHit, note_hits
 from annotation.selection.listing import Listing
 from annotation.selection.requests import distinct_requests
 from memory.errors import Refused
-from memory.store.access import get_project, projects_for, runs_for
+from memory.store.access import get_project, projects_for
 from memory.store.models import MetadataValue, Project, Run
 from memory.store.projects import ensure_project, free_name
 from memory.store.search import Hit, first_hits
@@ -25,7 +25,7 @@ from studio.jobs.models import Job
 from studio.jobs.queue import create_job, start
 from studio.jobs.views import jobs_for
 from studio.projects.columns import Cell, Column, columns_for, name_width
-from studio.projects.controls import STANDING, filter_selects, metadata_facets, outcome_tabs
+from studio.projects.controls import count_standings, filter_selects, metadata_facets, outcome_tabs
 from studio.suggestions.steps import offer_to_diagnose, waiting_drafts
 from studio.web.requests import Request, paginate
 
@@ -69,11 +69,11 @@ class ListedRun(NamedTuple):
 def run_list(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
     listing = Listing(request.user, project, request.GET)
-    page = paginate(request, listing.runs)
+    outcomes = count_standings(project.runs.all())
+    tabs = outcome_tabs(project, listing, outcomes)
+    count = next((tab.runs for tab in tabs if tab.is_current), None)
+    page = paginate(request, listing.runs, count=count)
     runs = list(page)
-    everything = runs_for(request.user).filter(project=project)
-    totals = everything.values_list(STANDING).annotate(Count("pk"), Sum("tool_call_count"))
-    outcomes = {standing: count for standing, count, _ in totals}
     jobs = jobs_for(request.user).filter(project=project).defer("result", "parameters")
     newest = jobs.exclude(kind=refreshing.KIND, state=Job.State.DONE).order_by("pk").last()
     columns = columns_for(listing, runs)
@@ -88,8 +88,8 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "rows": _rows(runs, listing, columns),
         "outcomes": outcomes,
         "run_count": sum(outcomes.values()),
-        "tool_call_count": sum(calls for _, _, calls in totals),
-        "tabs": outcome_tabs(project, listing, outcomes),
+        "tool_call_count": project.runs.aggregate(calls=Sum("tool_call_count"))["calls"],
+        "tabs": tabs,
         "selects": (selects := filter_selects(project, listing)),
         "has_control": ["q", *(select.name for select in selects)],
         "has_metadata": MetadataValue.objects.filter(run__in=runs).exists(),
@@ -115,8 +115,9 @@ def _review_url(user: User, project: Project, listing: Listing, outcomes: Mappin
     """The first listed run that the user has not reviewed. With no filter, the first failure."""
     if not listing.chosen and "failure" in outcomes:
         listing = Listing(user, project, {"outcome": "failure", "sort": listing.sort})
-    first = listing.filter.by_review(listing.runs, "review", "todo").first()
-    return f"{reverse('run', args=[first.pk])}?{listing.run_query}" if first else ""
+    unreviewed = listing.filter.by_review(listing.runs, "review", "todo")
+    first = unreviewed.values_list("pk", flat=True).first()
+    return f"{reverse('run', args=[first])}?{listing.run_query}" if first else ""
 
 
 def _rows(runs: Sequence[Run], listing: Listing, columns: Sequence[Column]) -> list[ListedRun]:

@@ -12,7 +12,7 @@ from annotation.models import Item, Queue
 from annotation.queues import claims, making
 from annotation.queues.access import get_item, get_queue
 from annotation.queues.progress import progress_of
-from annotation.queues.subjects import subjects_of
+from annotation.queues.subjects import runs_to_queue, subjects_of
 from annotation.selection.filters import RunFilter, is_filter
 from annotation.selection.listing import Listing
 from memory.errors import Refused
@@ -106,7 +106,7 @@ class QueuesView(ApiView):
         people = making.possible_reviewers(request.user, project).filter(username__in=names)
         if strangers := names - {person.username for person in people}:
             raise Refused(f"{min(strangers)!r} cannot review in {project}. Invite them first.")
-        runs = Listing(request.user, project, wanted).runs
+        runs = runs_to_queue(Listing(request.user, project, wanted))
         subjects = subjects_of(runs, fields["kind"], fields.pop("sample", None))
         queue = making.create_queue(request.user, project, subjects, list(people), **fields)
         return Response(_described(request, [queue])[0], 201)

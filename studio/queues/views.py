@@ -15,7 +15,7 @@ from annotation.queues import claims, making
 from annotation.queues.access import get_item, get_queue
 from annotation.queues.claims import look_ahead
 from annotation.queues.progress import items_short_of_people, progress_of, shares_of
-from annotation.queues.subjects import recalls_of, subjects_of
+from annotation.queues.subjects import recalls_of, runs_to_queue, subjects_of
 from annotation.selection.listing import Listing
 from memory.errors import Conflict, NotFound, Refused
 from memory.store.access import get_project
@@ -42,6 +42,7 @@ def queue_list(request: Request, project_name: str) -> HttpResponse:
 def new_queue(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name, Role.OWNER)
     listing = Listing(request.user, project, request.GET)
+    runs = runs_to_queue(listing)
     name = "Failed runs" if listing.chosen == {"outcome": "failure"} else ""
     initial = {"name": name}
     form = NewQueueForm(request.user, project, request.POST or None, initial=initial)
@@ -49,7 +50,7 @@ def new_queue(request: Request, project_name: str) -> HttpResponse:
         fields = form.cleaned_data
         fields["source"] = listing.query_string
         try:
-            subjects = subjects_of(listing.runs, fields["kind"], fields.pop("sample"))
+            subjects = subjects_of(runs, fields["kind"], fields.pop("sample"))
             queue = making.create_queue(request.user, project, subjects, **fields)
             return redirect("queue", project.slug, queue.pk)
         except Refused as refusal:
@@ -59,8 +60,9 @@ def new_queue(request: Request, project_name: str) -> HttpResponse:
         "form": form,
         "listing": listing,
         "filters": listing.chips(besides=()),
-        "run_count": listing.runs.count(),
-        "recall_count": recalls_of(listing.runs).count(),
+        "run_count": (count := runs.count()),
+        "left_out": listing.runs.count() - count,
+        "recall_count": recalls_of(runs).count(),
     }
     return render(request, "queues/new.html", context, status=400 if form.errors else 200)
 

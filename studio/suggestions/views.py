@@ -8,14 +8,16 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
-from annotation.agreement.acceptance import acceptance_in
+from annotation.agreement.acceptance import Acceptance, acceptance_in
 from annotation.agreement.loading import opinions_in
+from annotation.diagnoses.drafts import VERDICTS
 from annotation.labels.access import labels_for
 from annotation.selection.listing import Listing
 from annotation.suggestions.lessons import lessons
 from annotation.suggestions.project import hit_rate
 from annotation.suggestions.titles import shifts
 from memory.store.access import get_project
+from memory.store.id_lists import looked_up
 from memory.store.models import Project, Role
 from studio.jobs.queue import start
 from studio.llm.forms import ModelChoiceForm
@@ -41,7 +43,6 @@ def overview(request: Request, project_name: str) -> HttpResponse:
         address = reverse("suggestions", args=[project.slug])
         return redirect(f"{address}?{listing.query_string}".removesuffix("?"))
 
-    labels = labels_for(user, withdrawn_too=True).filter(project=project)
     context = {
         "project": project,
         "form": form,
@@ -51,7 +52,7 @@ def overview(request: Request, project_name: str) -> HttpResponse:
         "unnamed": UNNAMED,
         "job": project.jobs.filter(kind=jobs.KIND).order_by("pk").last(),
         "waiting": waiting_drafts(listing),
-        "acceptance": acceptance_in(labels, opinions_in(project, labels)),
+        "acceptance": _acceptance(user, project),
         "listing": listing,
         **draft_list(request, project, listing),
         **_about_the_rules(user, project),
@@ -66,6 +67,15 @@ def _costs(project: Project, listing: Listing) -> list[tuple[str, int, int]]:
         runs = jobs.undrafted(project, listing.runs, name)
         costs.append((model_spec(name).model, runs.count(), jobs.estimate(runs, name).tokens))
     return costs
+
+
+def _acceptance(user: User, project: Project) -> list[Acceptance]:
+    """Only on a run with a draft and a person's verdict can an opinion have passed one over."""
+    labels = labels_for(user, withdrawn_too=True).filter(project=project)
+    verdicts = labels.filter(kind__in=VERDICTS)
+    drafted = verdicts.filter(run__in=looked_up(verdicts.filter(origin="model"), "run"))
+    reviewed = labels.filter(run__in=looked_up(drafted.filter(origin="person"), "run"))
+    return acceptance_in(labels, opinions_in(project, reviewed))
 
 
 def _about_the_rules(user: User, project: Project) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """Filters and tags that every template has."""
 
+from functools import lru_cache
 from typing import Any
 
 from django import template
 from django.conf import settings
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -61,7 +62,7 @@ def nav_link(context: Any, title: str, name: str, *args: Any, outcome: str = "")
 
     The run list has two links: one for its failures, and one for the rest.
     """
-    href, request = reverse(name, args=args), context["request"]
+    href, request = _address(name, args, get_script_prefix()), context["request"]
     is_current = request.path.startswith(href)
     if name == "project":
         is_of_failures = request.GET.get("outcome") == "failure"
@@ -70,3 +71,9 @@ def nav_link(context: Any, title: str, name: str, *args: Any, outcome: str = "")
         href += f"?outcome={outcome}"
     current = SafeString(' aria-current="page"' if is_current else "")
     return format_html('<a href="{}"{}>{}</a>', href, current, title)
+
+
+@lru_cache(maxsize=1024)
+def _address(name: str, args: tuple[Any, ...], prefix: str) -> str:
+    """Every page has the same two dozen links, and `reverse` is slow."""
+    return reverse(name, args=args)

@@ -3,12 +3,13 @@
 from typing import Any
 
 from django import template
-from django.contrib.auth.models import User
 
+from annotation.kinds import Pivot
 from annotation.models import PivotTest
 from annotation.pivot_tests.pivots import pivots_to_test
 from memory.rollouts.statistics import fisher_p
 from memory.store.models import Run
+from studio.labelling.review import Review
 from studio.pivot_tests.results import rates_of
 
 register = template.Library()
@@ -16,8 +17,10 @@ register.filter(rates_of)
 
 
 @register.inclusion_tag("pivot_tests/panel.html")
-def pivot_test_panel(user: User, run: Run) -> dict[str, Any]:
-    pivots = pivots_to_test(user, Run.objects.filter(pk=run.pk))
+def pivot_test_panel(review: Review) -> dict[str, Any]:
+    run, pivots = review.run, []
+    if any(label.kind == Pivot.kind for label in review.labels):
+        pivots = pivots_to_test(review.user, Run.objects.filter(pk=run.pk))
     return {
         "run": run,
         "pivots": [one for one in pivots if one.reminder or one.tests],

@@ -1,6 +1,7 @@
 """What every request and response passes through."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
@@ -10,6 +11,7 @@ from django.shortcuts import redirect
 from django.utils.deprecation import MiddlewareMixin
 
 from memory.errors import Refused
+from memory.store.request_cache import request_cache
 from studio.web.errors import (
     error_response,
     is_for_programs,
@@ -40,6 +42,14 @@ def content_security_policy(get_response: View) -> View:
         return response
 
     return add_policy
+
+
+def cache_lookups(get_response: View) -> View:
+    def respond(request: HttpRequest) -> HttpResponse:
+        with request_cache() if request.method in ("GET", "HEAD") else nullcontext():
+            return get_response(request)
+
+    return respond
 
 
 class CompressPages(GZipMiddleware):

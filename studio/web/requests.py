@@ -49,9 +49,14 @@ def number(values: Any, name: str, default: int | None = None) -> int:
     return default
 
 
-def paginate(request: HttpRequest, items: Iterable[Any], size: int = 50) -> Page:
+def paginate(
+    request: HttpRequest, items: Iterable[Any], size: int = 50, count: int | None = None
+) -> Page:
     """The page that `?page=` asks for, to be shown with parts/pagination.html."""
-    return Paginator(items, size).get_page(request.GET.get("page"))  # type: ignore[arg-type]
+    paginator: Paginator[Any] = Paginator(items, size)  # type: ignore[arg-type]
+    if count is not None:
+        paginator.count = count
+    return paginator.get_page(request.GET.get("page"))
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:

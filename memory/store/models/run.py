@@ -18,6 +18,8 @@ TURN_BITS = 20
 join, and a run's turns lie together on disk."""
 MAX_TURN = 2**TURN_BITS - 1
 MAX_METADATA_LENGTH = 200
+MAX_TOOL_NAME = 500
+"""PostgreSQL cannot index much longer text."""
 
 
 class SourceFile(models.Model):
@@ -151,13 +153,16 @@ class Fingerprint(models.Model):
 
 class StoredTurn(models.Model):
     id = models.BigIntegerField(primary_key=True)
-    run = models.ForeignKey(Run, models.CASCADE, related_name="turns")
+    run = models.ForeignKey(Run, models.CASCADE, db_index=False, related_name="turns")
     number = models.IntegerField()
     tokens = models.IntegerField()
     has_error = models.BooleanField()
     tool = models.TextField()
     """The name of the turn's first call, if it has one."""
     messages = PackedStructField(tuple[Message, ...])
+
+    class Meta:
+        indexes = [models.Index(fields=["run", "tool"], name="turns_by_run")]
 
     @property
     def turn(self) -> Turn:

@@ -1,6 +1,7 @@
 import pytest
 
 from annotation.models import Queue
+from memory.store.rewriting import retire_run
 from tests.support.reviewing import add_recalls, failure
 from tests.support.studio import api_as
 
@@ -28,6 +29,15 @@ def test_a_program_makes_a_queue_and_works_through_it(owner, reviewer, add_run):
     (listed,) = api.get(QUEUES).json()["results"]
     assert listed == api.get(claim.removesuffix("claim/")).json()
     assert (listed["progress"]["mine"], listed["progress"]["owed"]) == (1, 1)
+
+
+def test_a_queue_takes_invalid_runs_only_when_asked_and_never_an_earlier_reading(owner, add_run):
+    valid, earlier = add_run(failure(1)), add_run(failure(2))
+    invalid = add_run(failure(3, invalid="The grader crashed."))
+    retire_run(earlier)
+    for wanted, run in {"": valid, "invalid=true": invalid}.items():
+        made = api_as(owner).post(QUEUES, {"name": "All", "filter": wanted}).json()
+        assert [item.run for item in Queue.objects.get(pk=made["id"]).items.all()] == [run]
 
 
 @pytest.mark.parametrize(
