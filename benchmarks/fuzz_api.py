@@ -12,8 +12,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.releases.freeze import scripted
 from tests.support.bookings import booking_steps, chat_record, write_chat_log
+from tests.support.faults import value
 from tests.support.installation import Installation, installed
+from tests.support.model_server import ModelServer
+from tests.support.questions import QUESTION
 
 REAL_THINGS = """
 [parameters]
@@ -26,22 +30,40 @@ REAL_THINGS = """
 "path.queue_id" = 1
 "path.item_id" = 1
 "path.label_id" = 1
+"path.question_id" = 1
+"path.experiment_id" = 1
+
+[[operations]]
+include-path = "/api/v1/labels/{{label_id}}/accept/"
+parameters = {{ "path.label_id" = {draft} }}
+
+[[operations]]
+include-path = "/api/v1/projects/{{project_name}}/comparison/"
+parameters = {{ "query.a" = "before", "query.b" = "after" }}
 """
-# A real run or project would not last long.
-KEEP_THEM = ["--exclude-operation-id=runs_destroy", "--exclude-operation-id=projects_destroy"]
+# Other operations need these, so only the second pass deletes them.
+KEEP_THEM = [
+    f"--exclude-operation-id={thing}_destroy" for thing in ("runs", "projects", "questions")
+]
 
 
-def furnish(site: Installation) -> tuple[str, int]:
-    """Returns an owner's credentials, and the id of a recall."""
-    records = [chat_record(booking_steps(guest), success=guest == "Bo") for guest in ("Ada", "Bo")]
-    site.json("ingest", write_chat_log(site.folder / "runs.jsonl", records), "--project=hotel")
+def furnish(site: Installation) -> tuple[str, str]:
+    """Returns an owner's credentials, and the settings that name what was made."""
+    for batch, guest in (("before", "Ada"), ("after", "Bo")):
+        record = chat_record(booking_steps(guest), task_id="room", success=guest == "Bo")
+        log = write_chat_log(site.folder / f"{batch}.jsonl", [record])
+        site.json("ingest", log, "--project=hotel", f"--batch={batch}")
+    site.json("experiment", "--project=hotel", "--tasks=1", "--attempts=1", "--policy=sam")
     api = site.serve().api("fuzzer", "hotel", "owner")
     api.post("runs/1/pivots/", json={"turn": 1}).raise_for_status()
     api.post("projects/hotel/datasets/", json={"kind": "labels"}).raise_for_status()
     queue = {"name": "All", "reviewers": ["fuzzer"]}
     api.post("projects/hotel/queues/", json=queue).raise_for_status()
     recall = api.post("runs/1/recalls/", json={"turn": 12, "intent": "card"}).raise_for_status()
-    return api.headers["Authorization"], recall.json()["id"]
+    site.json("ask", QUESTION, "--project=hotel")
+    site.json("judge", "--project=hotel")
+    draft = value(site, "SELECT id FROM annotation_label WHERE origin = 'model' AND run_id = 1")
+    return api.headers["Authorization"], REAL_THINGS.format(recall=recall.json()["id"], draft=draft)
 
 
 def main() -> None:
@@ -49,10 +71,15 @@ def main() -> None:
     parser.add_argument("--examples", type=int, default=50, help="for each operation")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, installed(Path(scratch)) as site:
-        credentials, recall = furnish(site)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ModelServer(then=scripted) as model,
+        installed(Path(scratch)) as site,
+    ):
+        site.env |= {"CUEBOOK_MODEL_URL": model.url, "CUEBOOK_MODEL": "scripted"}
+        credentials, real_things = furnish(site)
         failed = False
-        for settings, more in ((REAL_THINGS.format(recall=recall), KEEP_THEM), ("", [])):
+        for settings, more in ((real_things, KEEP_THEM), ("", [])):
             (site.folder / "schemathesis.toml").write_text(settings)
             command = [
                 *(sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/api/v1/schema/"),

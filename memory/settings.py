@@ -63,7 +63,7 @@ class MemorySettings(Struct, frozen=True, kw_only=True):
     def check(self) -> None:
         """Refuse settings that no memory could follow."""
         for name in ("trigger_tokens", "page_tokens", "window_tokens", "recall_tokens"):
-            # The lens may be given no room at all.
+            # The Context tab may ask what fits in a budget of 0.
             least = 0 if self.fill_window and name != "page_tokens" else MIN_BUDGET // 2
             if not least <= (tokens := getattr(self, name)) <= MAX_BUDGET:
                 raise Refused(_out_of_range(name.removesuffix("_tokens"), tokens))

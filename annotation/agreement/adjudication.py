@@ -61,7 +61,7 @@ class Case(NamedTuple):
 
 
 def cases_in(labels: QuerySet[Label]) -> list[Case]:
-    """In the order of their runs. `labels` come through the door."""
+    """In the order of their runs. `labels` have passed the access check."""
     cases: dict[tuple[int, int | None], Case] = {}
     for label in labels.filter(kind__in=KINDS, body__isnull=False).order_by("pk"):
         about = (label.run_id, label.event_id)

@@ -71,7 +71,7 @@ def why_no_lesson(run: ReviewedRun, pivot: LabelSnapshot, recipe: Recipe) -> str
 
 
 def _why_not_by_tests(run: ReviewedRun, pivot: LabelSnapshot, recipe: Recipe) -> str:
-    """One model's test is enough."""
+    """Why the pivot's tests rule it out, or "". It is enough that one model's test passes."""
     place = (pivot.turn, written_text(pivot))
     if not (tests := [test for test in run.pivot_tests if (test.turn, test.reminder) == place]):
         return UNTESTED
@@ -98,7 +98,7 @@ def _reviewed_and_written(
     taught: PivotLessons, verdicts: Verdicts, recipe: Recipe, calls: Collection[Call]
 ) -> Iterator[Lesson | Dropped]:
     run, stored_at = taught.run, set()
-    # What a pivot stores and recalls has no worse reply to stand against.
+    # DPO needs a rejected reply, and a pivot's bank updates and recalls have none.
     if recipe.kind != "dpo":
         for lesson in taught.bank_updates() if "bank" in calls else ():
             stored_at.add(lesson.turn)

@@ -32,7 +32,7 @@ def event_lessons(
     for chosen in selection.chosen:
         event = chosen.kept.event
         failed = isinstance(event, Page) and not event.cue
-        # A page whose call failed has a prompt all the same.
+        # A page whose call failed has no cue. A placeholder lets its prompt be rebuilt.
         steps = calls.of(replace(event, cue="-") if failed else event)
         if not steps:
             yield Dropped("no engine call lies behind it, so it has no prompt")

@@ -100,7 +100,7 @@ class Verdicts:
         return [pivot for pivot in pivots if pivot not in overruled]
 
     def _teaching(self, pivots: list[LabelSnapshot]) -> list[LabelSnapshot]:
-        """Of the pivots at one turn. A draft's words never stand in for those a person left out."""
+        """Which of one turn's pivots give rows: people's, even without a reminder, else drafts."""
         confirmed = [pivot for pivot in pivots if pivot.origin != "model"] or pivots
         return self._deciding(list(filter(written_text, confirmed)) or confirmed)
 

@@ -64,7 +64,7 @@ def _attempts(
     others = project.runs.filter(Q(outcome="success") | labelled, task_key=run.task)
     ids = [pk for pk in others.order_by("pk").values_list("pk", flat=True) if pk in chosen]
     if run.id not in ids[:MAX_ATTEMPTS] and len(ids) > MAX_ATTEMPTS:
-        return []  # Those before it have shared out the successes.
+        return []  # The first MAX_ATTEMPTS attempts have used up the successful runs.
     return list(_load(user, project, recipe, [pk for pk in ids[:MAX_ATTEMPTS] if pk != run.id]))
 
 

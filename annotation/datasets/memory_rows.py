@@ -47,7 +47,7 @@ def judged_replies(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Dropp
         yield from (_example(lesson, reply) for reply in good)
         for reply in bad:
             if reply.text and reply.text not in {better.text for better in good}:
-                # A reply that invents is a fit one to avoid.
+                # A negative example may be ungrounded, so its gap must not drop the row.
                 avoided = reply if reply.text == SILENCE else replace(reply, gap=None)
                 yield replace(_example(lesson, avoided), desirable=False)
 

@@ -39,7 +39,7 @@ class PivotLessons:
             if turn and not shows(request.recent_text, said):
                 request = with_fields(request, recent=request.recent[-1:])
                 notes.append(NARROWED)
-            # A model's own update is a row by default, so the entry joins it.
+            # A model's update at this turn is exported too, so the target must include it.
             own = memory.own_operations(turn + 1) if memory.engine != "extractive" else ()
             reply = write_bank((*own, *(memory.saves[excerpt] for excerpt in excerpts)))
             lesson = Lesson.of(self.run, turn + 1, memory.engine, request)
@@ -67,7 +67,7 @@ class PivotLessons:
             by_turn[turn_of(pivot)].setdefault(written_text(pivot), []).append(pivot)
         for turn, by_text in sorted(by_turn.items()):
             request = self.memory.intervention_request(turn)
-            # The prompt forbids repeating what was said.
+            # The prompt forbids repeating earlier reminders, so it must not list the target.
             said = tuple(earlier for earlier in request.said if earlier.text not in by_text)
             lesson = Lesson.of(self.run, turn, self.memory.engine, with_fields(request, said=said))
             for text, pivots in by_text.items():

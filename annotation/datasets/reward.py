@@ -152,7 +152,7 @@ def claims_in(text: str, entries: set[str]) -> Claims:
         claims.words.update((word, *map(_normal, re.split(r"[_./@:-]|(?<=\d)T", token[0]))))
         if LOOKS_EXACT.search(token[0]):
             claims.values.add(word)
-        elif word.isdigit():  # Spelled out. "One" is as often a pronoun.
+        elif word.isdigit():  # A number written as a word. "One" is often a pronoun.
             claims.values.update({word} - {"1"})
         elif word.isalpha() and token[0][0].isupper() and not NO_NAMES.fullmatch(word):
             before = text[max(token.start() - 8, 0) : token.start()].rstrip(" \"'“([*-")

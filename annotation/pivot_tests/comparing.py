@@ -120,7 +120,7 @@ def _made(graded: GradedCall, turns: Sequence[Turn]) -> ToolCall | None:
 
 
 def _wanted(graded: GradedCall, turns: Sequence[Turn]) -> WantedCall:
-    """As strict as the grader is seen to be with the call that the agent made."""
+    """The expected call, compared as strictly as the grader compared the agent's own."""
     assert graded.expected
     loose = WantedCall(graded.expected)
     if not (made := _made(graded, turns)):

@@ -30,7 +30,7 @@ class PeerCalls:
     and never called, which the grade must not be asked for."""
 
     def __init__(self, last_run: int) -> None:
-        self._last_run = last_run  # So that a later import does not change a waiting prompt.
+        self._last_run = last_run  # Later imports must not change a prompt that awaits a reply.
         self._found: dict[tuple[object, ...], list[ToolCall]] = {}
         self._lock = Lock()
 
@@ -85,7 +85,7 @@ class AgentPrompt:
         chat = with_note_attached([*self._chat, note]) if reminder else self._chat
         sent = to_its_provider(chat)
         if self._is_own_model:
-            # Templates keep a model's reasoning since the user last spoke, and it had that.
+            # The agent saw its own reasoning since the last user message, so that is sent too.
             for message, wire in zip(reversed(chat), reversed(sent), strict=True):
                 if message.role == "user":
                     break
@@ -98,7 +98,7 @@ class AgentPrompt:
 
     def _as_chat(self, messages: list[Message]) -> list[Message]:
         if self._is_own_model and any(message.as_sent for message in messages):
-            return messages  # Its provider has signed them, with their ids.
+            return messages  # Unchanged, since the provider's signatures cover the call ids.
         turns = chat_by_turn(split_turns(messages))
         if not self.syntax:
             return [message for turn in turns for message in _answered(turn)]

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from memory.llm.wire import ChatMessage
-from memory.scrubbing.scrubber import Scrubber
+from memory.scrubbing.scrubber import Scrubber, strings_in
 from memory.transcript import Message, Turn
 
 # Ids, signatures and the thinking that a provider signed must go back to it as they came.
@@ -45,16 +45,8 @@ def scrubbed_turns(turns: Sequence[Turn]) -> list[Turn]:
 def scrubbed_value(value: Any, related: Iterable[str] = ()) -> Any:
     """Any JSON value, without the credentials that it or the `related` texts give away."""
     scrubber = Scrubber(emails=False)
-    scrubber.search(chain(related, _strings(value)))
+    scrubber.search(chain(related, strings_in(value)))
     return value if scrubber.idle else scrubber.clean(value)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _strings(item)
 
 
 def _texts(value: Any, name: str = "") -> Iterator[str]:

@@ -12,7 +12,7 @@ _QUALITY = (
     r"(?:(?:full|complete|whole|entire|overall|initial|detailed|short|brief|new|revised|updated"
     r"|numbered|action|high-level|step[- ]by[- ]step),?\s+){0,3}"
 )
-# A bare "plan" is as often a thing that a customer buys, so the word needs its company.
+# A bare "plan" may be a product, such as a phone plan, so only these phrases count.
 _NAMES_PLAN = re.compile(
     rf"\b(?:my|our)\s+{_QUALITY}plan\b|\bhere(?:'s|’s| is)\s+(?:a|the)\s+{_QUALITY}plan\b"
     rf"|\b(?:I|we)\s+plan\s+to\b|\bthe\s+plan\s+is\b|\bplan\s+(?:to follow|of action|for solving)\b"

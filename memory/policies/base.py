@@ -40,7 +40,7 @@ class Policy:
         return self._count_note(note) + MESSAGE_OVERHEAD if note else 0
 
     def has_room_for(self, notice: str, room: int) -> bool:
-        """A comparison counts values, and no agent reads its notices."""
+        """Never with `fill_window`, where contexts are only measured and no agent reads them."""
         return not self.settings.fill_window and self.note_tokens(notice) * 10 <= room
 
     def latest(self, room: int, floor: int = 1, head: str = "", foot: str = "") -> View:

@@ -50,10 +50,6 @@ class Lens(NamedTuple):
     known: bool = True
     """False after a compaction whose extent is not known: the agent had less than this."""
 
-    @property
-    def out_of_view(self) -> tuple[UsedValue, ...]:
-        return tuple(value for value in self.used if not value.in_view)
-
 
 class CompactionLens(NamedTuple):
     dropped_tokens: int

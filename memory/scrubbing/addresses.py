@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 import re2
 
-# The first group keeps an escape's letter out of the address, and knows the user in a URL.
+# The first group takes a preceding escape, such as `\n`, or the `://` before a URL's user name.
 ADDRESS = re2.compile(
     r"(\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|://(?:[^\s/@]*:)?)?"
     r"((?:[\p{Latin}\d._+-]|\\u0(?:0[c-f]|1[0-7])[0-9a-f]|\b'\b)*)(@|%40)"

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 import re2
-from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
+from daachorse import MATCH_KIND_LEFTMOST_LONGEST
+from daachorse import CharwiseDoubleArrayAhoCorasick as AhoCorasick
 from rapidfuzz.distance import Postfix, Prefix
 
 from memory.scrubbing.addresses import with_stand_ins
@@ -41,9 +42,10 @@ class Scrubber:
         self.emails = emails
         self.removed = 0
         self._known: set[Credential] = set()
-        # What goes wherever it stands, with the credential that it is part of and its place there.
+        # Removed wherever they occur. Each maps to its whole credential and its offset in that.
         self._pieces: dict[str, tuple[str, int]] = {}
-        # Passwords such as "test", which go only after a name such as `password`, or their lead.
+        # Passwords that are ordinary words, such as "test", each with the text that preceded it.
+        # They are removed only after that text, or after a name such as `password`.
         self._words: dict[str, set[str]] = defaultdict(set)
         self._finders: tuple[AhoCorasick, AhoCorasick] | None = None
 
@@ -96,7 +98,7 @@ class Scrubber:
     def _keys_in(self, text: str, finder: AhoCorasick) -> Iterator[Span]:
         """Each piece, grown for as long as the text agrees with its credential."""
         covered = 0
-        for _, start, end in finder.find_matches_as_indexes(text):
+        for start, end, _ in finder.find(text):
             if end > covered:
                 whole, place = self._pieces[text[start:end]]
                 after = place + end - start
@@ -110,7 +112,7 @@ class Scrubber:
                 yield first, covered
 
     def _words_in(self, text: str, finder: AhoCorasick, name: str) -> Iterator[Span]:
-        for _, start, end in finder.find_matches_as_indexes(text):
+        for start, end, _ in finder.find(text):
             if text[end : end + 1].isalnum():
                 continue
             before = text[max(0, start - CONTEXT) : start] or f"{name}: "
@@ -129,9 +131,17 @@ class Scrubber:
         return CREDENTIAL.join([*kept, text[position:]])
 
 
+def strings_in(value: Any) -> Iterator[str]:
+    """Every key and string in a JSON value, for `Scrubber.search`."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+
+
 def _finder(texts: Iterable[str]) -> AhoCorasick:
-    # The default builds a table of a kilobyte for each character.
-    return AhoCorasick(texts, MatchKind.LeftmostLongest, False, Implementation.ContiguousNFA)
+    return AhoCorasick(list(texts), MATCH_KIND_LEFTMOST_LONGEST)
 
 
 def _pieces(text: str, length: int) -> Iterator[tuple[str, int]]:

@@ -172,7 +172,7 @@ def _interval(gaps: Sequence[float]) -> tuple[float, float] | None:
     if mean is None:
         return None
     if max(gaps) - min(gaps) < 1e-9:
-        # No spread was seen. This share of tasks could go the other way and not have come up.
+        # No variance, so no t interval. Up to this share of tasks could differ, yet go unsampled.
         unseen = 1 - TAIL ** (1 / count)
         return mean - unseen * (1 + mean), mean + unseen * (1 - mean)
     variance = fsum((gap - mean) ** 2 for gap in gaps) / (count - 1)

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import chain
-from typing import Any
 
 import msgspec
 from django.contrib.auth.models import User
@@ -15,7 +14,7 @@ from annotation.causes.failures import FailedRun
 from annotation.causes.grouping import Cause, CauseMember
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
-from memory.scrubbing.scrubber import Scrubber
+from memory.scrubbing.scrubber import Scrubber, strings_in
 from memory.store.grades import reasons_of
 from memory.store.id_lists import as_subquery
 from memory.store.models import Project, Run
@@ -87,7 +86,7 @@ def build_report(user: User, project: Project, listing: Listing) -> CauseReport:
         _invalid(summary),
     )
     plain = msgspec.to_builtins(report)
-    scrubber.search(_strings(plain))
+    scrubber.search(strings_in(plain))
     return msgspec.convert(scrubber.clean(plain), CauseReport)
 
 
@@ -100,16 +99,8 @@ def _texts(failures: list[FailedRun]) -> Iterator[str]:
     """All of each run: a password is known by words that the report may not quote."""
     for run in Run.objects.filter(pk__in=as_subquery(failure.run for failure in failures)):
         yield from (turn.text for turn in load_turns(run))
-        yield from _strings([run.details.values.answer_key, msgspec.to_builtins(reasons_of(run))])
-    yield from _strings([note.body for failure in failures for note in failure.notes])
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+        yield from strings_in([run.details.values.answer_key, msgspec.to_builtins(reasons_of(run))])
+    yield from strings_in([note.body for failure in failures for note in failure.notes])
 
 
 def _scope(summary: CauseSummary, listing: Listing) -> Iterator[str]:

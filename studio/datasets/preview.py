@@ -44,7 +44,7 @@ class Preview(NamedTuple):
 def preview(user: User, project: Project, recipe: Recipe) -> Preview:
     recipe, tally = checked(recipe), DatasetCounts()
     materials = materials_for(user, project, recipe, for_preview=True)
-    scanner()  # Loading its rules is no part of the time.
+    scanner()  # Loaded first, so that the seconds it takes do not count against the deadline.
     deadline = time.monotonic() + SECONDS
 
     def check_time(done: int, total: int | None = None, note: str = "") -> None:
@@ -74,7 +74,7 @@ def pivot_outlook(user: User, run: Run, turn: int, pivot: Pivot) -> Outlook | No
         return None
     own = labels_for(user).filter(run=run, author=user, kind=Pivot.kind, turn=turn, final=False)
     stored = own.first()
-    # A quote is saved as soon as it is selected.
+    # The form has no field for the quote, which was saved when it was selected.
     if stored and isinstance(said := stored.says, Pivot):
         pivot = replace(
             pivot, quote=said.quote if said.evidence_turn == pivot.evidence_turn else None

@@ -29,7 +29,7 @@ def controls(user: User, project: Project, runs: QueryDict) -> dict[str, Any]:
     """The list's search box and menus, and a tick for each other filter that is in force."""
     try:
         found, is_valid = RunFilter(user, dict.fromkeys(SELECTS, "") | runs.dict(), project), True
-    except Refused:  # The preview says why, and the tick is the way to take it off.
+    except Refused:  # The preview shows the error, and unticking the filter removes it.
         found, is_valid = RunFilter(user, {}, project), False
     others = []
     for name, values in runs.lists():

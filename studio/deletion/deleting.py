@@ -48,7 +48,7 @@ def delete_run(user: User, run: Run) -> str:
         # A reply is cached under a hash of its request, so nothing tells which run it quotes.
         CachedReply.objects.filter(project=project).delete()
         forget_requests(project)
-        # Clues compare attempts at a task.
+        # The other attempts' clues may quote this run.
         StoredClues.objects.filter(run__project=project, run__task_key=run.task_key).delete()
         note_deletion(run)
         forget_run(run)

@@ -41,7 +41,7 @@ def note_deletion(run: Run) -> None:
     """For a run that is about to be deleted, in case it is a rollout."""
     for attempt in StoredRollout.objects.filter(run=run).values("experiment_id", *Attempt._fields):
         DeletedAttempt.objects.get_or_create(**attempt)
-    # An assessor's reasons quote a tree's leaves.
+    # The tree's nodes hold the assessor's reasons, which may quote this run.
     StoredTree.objects.filter(leaves__run=run).update(nodes=())
 
 

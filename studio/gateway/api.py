@@ -92,7 +92,7 @@ def route(method: str) -> Callable[[Route], View]:
 
 
 def rationed(view: View) -> View:
-    """Leaves threads for the pages. A call that finds none costs no query, as it will be back."""
+    """Limits gateway calls, so that pages keep some threads. Refusing one takes no query."""
 
     @wraps(view)
     def within_slots(request: HttpRequest, **names: str) -> HttpResponseBase:

@@ -81,7 +81,7 @@ def finish(project: Project, name: str, run_id: int | None = None) -> LiveRun:
     if not (lives := list(candidates[:MAX_COMPARED])):
         raise NotFound(f"That run is not among those named {name!r}. Give its id as `run`.")
     live = next((live for live in lives if _is_served_by(live, lives[0])), lives[0])
-    # With the new time, a second outcome corrects this one even if a side call came last.
+    # Made the most recently active, so that a corrected outcome finds this run too.
     named.filter(pk=live.pk).update(
         finished=True, active_at=timezone.now(), version=F("version") + 1
     )

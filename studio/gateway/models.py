@@ -29,7 +29,7 @@ class GatewaySettings(models.Model):
     @classmethod
     def of(cls, project: Project) -> "GatewaySettings":
         found = cls.objects.filter(project=project).first() or cls()
-        found.project = project  # Or it would be fetched again.
+        found.project = project  # Saves a query.
         return found
 
 

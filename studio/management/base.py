@@ -107,6 +107,11 @@ def progress_bar(title: str) -> Iterator[Progress]:
         bar.update(task, completed=1, total=1)
 
 
+def printable(text: str) -> str:
+    """For text from a run, whose control codes must not reach the terminal."""
+    return "".join(filter(str.isprintable, text))
+
+
 def positive(text: str) -> int:
     """An argparse type."""
     value = int(text)

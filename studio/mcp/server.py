@@ -50,7 +50,7 @@ def make_server(tools: Tools) -> MCPServer:
 
 
 def _served(tool: Callable[..., Any]) -> Callable[..., Any]:
-    """The SDK hides the message of any error but its own, and calls tools in passing threads."""
+    """The SDK shows only its own errors' messages, and runs tools in short-lived threads."""
 
     @wraps(tool)
     def call(**arguments: Any) -> Any:

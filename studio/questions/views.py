@@ -86,7 +86,7 @@ def question_page(request: Request, project_name: str, question_id: int) -> Http
     if part == "summary":
         return render(request, "questions/summary.html", context)
     runs, job = listing.runs, jobs.jobs_of(question).defer("parameters").last()
-    # Of a model's question, the runs without an answer would bury a trial's ten.
+    # After a model's trial on a few runs, the unanswered runs would hide the answered.
     if summary["answered"] and not (question.is_tag or f"answer.{question.pk}" in listing.chosen):
         runs = runs.filter(pk__in=as_subquery(summary["answered"]))
     page = paginate(request, runs, ANSWERS_ON_A_PAGE)

@@ -84,7 +84,7 @@ def judge_runs(job: Job, progress: Progress) -> dict[str, Any]:
 
 
 def _guidance(job: Job) -> Guidance:
-    """A job that 0.1.0 queued has none yet."""
+    """Jobs that 0.1.0 queued have no guidance stored, so it is added on their first pass."""
     if "guidance" not in job.parameters:
         job.parameters["guidance"] = msgspec.to_builtins(guidance_of(job.user, job.project))
         job.save(update_fields=["parameters"])

@@ -31,10 +31,10 @@ def prepare_database() -> None:
             unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys()
             if any(app in OWN_APPS for app, _ in unknown):
                 raise Refused("A newer Cuebook has upgraded this database. Upgrade this one too.")
-            if connection.vendor == "sqlite" and not connection.introspection.table_names():
+            if not connection.introspection.table_names():
                 create_schema(connection, loader)
                 return
-            # Django's own go first: each change to the user renders every model that names it.
+            # Django's own go first, as altering User is slow once our models refer to it.
             targets = sorted(loader.graph.leaf_nodes(), key=lambda leaf: leaf[0] in OWN_APPS)
             # Not the `migrate` command, which also fills permission tables that nothing reads.
             if plan := executor.migration_plan(targets):
@@ -55,7 +55,7 @@ def prepare_database() -> None:
 def _prepare_files(database: Path) -> None:
     """SQLite would make them readable by all, and opens what it cannot write without a word."""
     if not database.exists():
-        # Only then: closing a file drops this process's locks on it.
+        # An existing file is not touched: closing it would drop this process's locks on it.
         database.touch(0o600)
     for suffix in ("", "-wal", "-shm"):
         keep_private(Path(f"{database}{suffix}"))

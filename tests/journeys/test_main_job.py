@@ -81,6 +81,7 @@ def do_the_job(cuebook, open_page):
     return page
 
 
+@pytest.mark.journey
 def test_from_the_checkout(cuebook, open_page):
     do_the_job(cuebook, open_page)
 
@@ -114,9 +115,11 @@ def test_installed_outside_the_checkout(source, tmp_path, open_page):
 
     with installed(tmp_path / "cuebook", command=[environment / "bin" / "cuebook"]) as cuebook:
         page = do_the_job(cuebook, open_page)
-        page.goto(cuebook.url)
-        page.get_by_role("button", name="Open the demo").click()
-        expect(page.get_by_role("link", name="Review 8 drafts")).to_be_visible()
+        # Both are built alike, and only the git URL lacks files that were never committed.
+        if source is git_url:
+            page.goto(cuebook.url)
+            page.get_by_role("button", name="Open the demo").click()
+            expect(page.get_by_role("link", name="Review 8 drafts")).to_be_visible()
 
     top_level = {path.name for path in Path(packages).iterdir() if "." not in path.name}
     assert top_level == {"annotation", "memory", "studio"}

@@ -1,12 +1,17 @@
 """Record the installed version for test_promises.py: `python -m tests.releases.freeze`.
 
 It fills a synthetic home through the offered commands and routes alone. Never edit what it wrote.
+It needs CUEBOOK_TEST_POSTGRES and `pg_dump`.
 A later release lists what it breaks on purpose in `breaks.md`, beside these files.
 """
 
+import gzip
 import hashlib
 import json
 import os
+import re
+import shutil
+import subprocess
 import tempfile
 import zipfile
 from importlib.metadata import version
@@ -29,6 +34,14 @@ from tests.support.turns import calls, says, user
 PROJECT = "hotel"
 GRADED = "seats"
 SCORES = {"relevance": 9, "coverage": 4, "consistency": 10}
+EXPERIMENT = {
+    "preset": "policies",
+    "environment": "multihop",
+    "agent": "scripted",
+    "engine": "extractive",
+    "tasks": 1,
+    "attempts": 1,
+}
 RUN_PARTS = ("", "turns/", "memory/", "labels/", "findings/")
 
 
@@ -41,6 +54,8 @@ def scripted(request):
         return call("change_seat", seat="A12")
     if '"explanation"' in first:
         return answering(explanation="It says so.")(request)
+    if "<action>" in first:
+        return json.dumps({"alignment": 0.1})
     if '"causes"' in first or '"choices"' in first:
         return grouping(request)
     if "book me a" in prompt_of(request):
@@ -166,7 +181,19 @@ def queue_jobs(api, browser):
         browser.post(f"/projects/{PROJECT}/upload/", files={"files": ("bo.json", log)}).status_code
         < 400
     )
-    assert browser.post(f"/projects/{PROJECT}/suggestions/", data={"model": "default"}).is_redirect
+    forms = {
+        f"{PROJECT}/suggestions": {"model": "default"},
+        f"{PROJECT}/replays/scoring/start": {
+            "committee": "default",
+            "assessor": "default",
+            "limit": 1,
+        },
+        f"{PROJECT}/retention": {"percent": 25, "runs": 1},
+        f"{PROJECT}/experiments": EXPERIMENT,
+        f"{GRADED}/causes": {"model": "default", "regroup": "on"},
+    }
+    for page, fields in forms.items():
+        assert browser.post(f"/projects/{page}/", data=fields).is_redirect, page
     send(api, f"projects/{PROJECT}/replays/", {"engine": "default", "limit": 1})
     send(api, f"projects/{PROJECT}/datasets/", {"kind": "sft", "format": "trl"})
     send(api, f"projects/{GRADED}/pivot-tests/", {"samples": 3})
@@ -217,16 +244,33 @@ def freeze(release: Path, scratch: Path):
     (release / "stored.json").write_text(json.dumps(stored, ensure_ascii=False) + "\n")
 
 
+def dump_on_postgres(release: Path, scratch: Path, server: str):
+    """The same rows, in the tables that this release makes on PostgreSQL."""
+    with installed(scratch, server, broker="") as cuebook:
+        cuebook.json("restore", release / "backup.zip")
+        flags = ("--inserts", "--no-owner", "--no-privileges")
+        dump = subprocess.check_output(["pg_dump", *flags, cuebook.env["DATABASE_URL"]])
+    # Only psql knows these lines.
+    dump = re.sub(rb"(?m)^\\(un)?restrict \w+\n", b"", dump)
+    (release / "postgres.sql.gz").write_bytes(gzip.compress(dump))
+
+
 def main():
+    server = os.environ["CUEBOOK_TEST_POSTGRES"]
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
     from tests.releases.interface import offered
 
-    release = Path(__file__).parent.resolve() / version("cuebook")
-    release.mkdir()
-    (release / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(offered())))
+    release = Path(__file__).parent / version("cuebook")
+    if release.exists():
+        raise SystemExit(f"{release} is frozen already.")
     with tempfile.TemporaryDirectory() as scratch:
-        freeze(release, Path(scratch))
+        draft = Path(scratch, "draft")
+        draft.mkdir()
+        (draft / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(offered())))
+        freeze(draft, Path(scratch, "sqlite"))
+        dump_on_postgres(draft, Path(scratch, "postgres"), server)
+        shutil.copytree(draft, release)
 
 
 if __name__ == "__main__":

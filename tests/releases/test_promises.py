@@ -1,5 +1,6 @@
 """What each release offered is still offered, and what it stored still opens whole."""
 
+import gzip
 import json
 import zipfile
 from pathlib import Path
@@ -13,6 +14,7 @@ from tests.support.commands import command
 from tests.support.faults import Owner, sql
 from tests.support.installation import installed
 from tests.support.model_server import ModelServer
+from tests.support.requirements import POSTGRES_URL
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.txt"))
 LABEL_KINDS = {
@@ -78,6 +80,15 @@ def test_its_home_opens_whole(release, tmp_path):
         check_whole(cuebook, release)
 
 
+@pytest.mark.postgres
+def test_its_postgres_database_is_upgraded_in_place(release, tmp_path):
+    with installed(tmp_path, POSTGRES_URL, broker="") as cuebook:
+        sql(cuebook, gzip.decompress((release / "postgres.sql.gz").read_bytes()))
+        with zipfile.ZipFile(release / "home.zip") as home:
+            home.extractall(cuebook.home, [name for name in home.namelist() if "files/" in name])
+        check_whole(cuebook, release)
+
+
 def test_its_backup_restores_whole(release, cuebook):
     cuebook.json("restore", release / "backup.zip")
     check_whole(cuebook, release)
@@ -87,8 +98,9 @@ def test_its_backup_restores_whole(release, cuebook):
 def test_its_queued_jobs_run(release, cuebook):
     cuebook.json("restore", release / "queued.zip")
     stopped = "SELECT id, kind FROM studio_job WHERE state = 'failed' AND parent_id IS NULL"
-    jobs = sql(cuebook, stopped)
-    assert len({kind for _, kind in jobs}) >= 6
+    # That one needs torch, so test_measure_project.py runs it.
+    jobs = sql(cuebook, f"{stopped} AND kind != 'plans.measure'")
+    assert len({kind for _, kind in jobs}) >= 10
 
     with ModelServer(then=scripted) as model:
         cuebook.env |= {"CUEBOOK_MODEL_URL": model.url, "CUEBOOK_MODEL": "scripted"}

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from annotation.datasets.examples import Example
 from annotation.datasets.trainers.base import Row, Trainer, UnsupportedExample
 from memory.llm.call_text import words_of
+from memory.llm.wire import to_wire
 from memory.transcript import Message
 
 
@@ -19,23 +22,7 @@ def _chat(messages: Sequence[Message]) -> list[Row]:
             )
         else:
             unanswered = {call.id for call in message.tool_calls}
-    return [_message(message) for message in messages]
-
-
-def _message(message: Message) -> Row:
-    row: Row = {"role": message.role, "content": words_of(message)}
-    if message.tool_calls:
-        row["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": call.arguments_text},
-            }
-            for call in message.tool_calls
-        ]
-    if message.role == "tool":
-        row["tool_call_id"] = message.call_id
-    return row
+    return to_wire(replace(message, content=words_of(message)) for message in messages)
 
 
 def _tools(example: Example) -> Row:

@@ -192,7 +192,8 @@ class Steerer(Recorder):
             self.ledger = replace(self.ledger, exchanges=known | void)
             return bool(void)
         if b"tool" in refusal and self._offered and not self.request.tools:
-            self._may_offer = False  # The server takes no tools, and only we had asked for one.
+            # The server refuses tools, and the memory tool was the only one sent.
+            self._may_offer = False
             return True
         return False
 

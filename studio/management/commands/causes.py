@@ -56,7 +56,7 @@ class Command(SpendingCommand):
         if result.get("pending"):
             return base.Report(result, "")
         causes = Grouping(self.user, self.project).causes
-        lines = [f"{len(cause.members):>7,}  {_printable(cause.name)}" for cause in causes]
+        lines = [f"{len(cause.members):>7,}  {base.printable(cause.name)}" for cause in causes]
         if "sorted" in result:
             fit_none = f", and {result['unsorted']:,} fit no cause" if result["unsorted"] else ""
             lines.append(f"The model sorted {counted(result['sorted'], 'failure')}{fit_none}.")
@@ -65,8 +65,3 @@ class Command(SpendingCommand):
         text = "\n".join(filter(None, [*lines, result.get("reason")])) or "No run has failed."
         listed = [{"name": cause.name, "runs": cause.runs} for cause in causes]
         return base.Report(result | {"causes": listed}, text, ok=not result.get("reason"))
-
-
-def _printable(name: str) -> str:
-    """A name may quote a run, whose control codes must not reach the terminal."""
-    return "".join(filter(str.isprintable, name))

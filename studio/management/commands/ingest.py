@@ -68,13 +68,8 @@ class Command(base.Command):
 
 def _how_runs_fail(project: Project) -> str:
     ways = count_reasons(project.runs.filter(outcome="failure"))[:REASONS_SHOWN]
-    lines = [f"\n  {_printable(way.title)}: {counted(way.runs, 'run')}" for way in ways]
+    lines = [f"\n  {base.printable(way.title)}: {counted(way.runs, 'run')}" for way in ways]
     return f"\nHow the runs of {project.slug} fail:{''.join(lines)}" if lines else ""
-
-
-def _printable(text: str) -> str:
-    """A log's text must not steer the terminal."""
-    return "".join(filter(str.isprintable, text))
 
 
 def _read_mapping(file: Path) -> str:

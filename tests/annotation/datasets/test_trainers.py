@@ -1,4 +1,7 @@
-"""Exports of real runs, through `datasets` and TRL's own trainers. The labels are this test's."""
+"""Exports of real runs, through `datasets` and TRL's own trainers. The labels are this test's.
+
+The tiny model has SmolLM2's tokenizer and chat template, which are all that the rows meet.
+"""
 
 import importlib.util
 import json
@@ -64,7 +67,7 @@ def load(tmp_path):
     return load_train
 
 
-def trainer_for(manifest, rows, tmp_path, more_options, **arguments):
+def trainer_for(model, manifest, rows, tmp_path, more_options, **arguments):
     """The trainer that the card's own command would make."""
     import trl
 
@@ -73,7 +76,7 @@ def trainer_for(manifest, rows, tmp_path, more_options, **arguments):
     parser = trl.TrlParser(getattr(trl, f"{name.upper()}Config"))
     config, _ = parser.parse_args_into_dataclasses(words, return_remaining_strings=True)
     trainer_class = getattr(trl, f"{name.upper()}Trainer")
-    trainer = trainer_class(SMOLLM, args=config, train_dataset=rows, **arguments)
+    trainer = trainer_class(model, args=config, train_dataset=rows, **arguments)
     # Training only the last block spares two thirds of each step.
     trainer.model.requires_grad_(False)
     trainer.model.model.layers[-1].requires_grad_(True)
@@ -97,12 +100,14 @@ def assert_learns(trainer, steps=1):
         ("kto", 2, {"completion": "completion_ids"}),
     ],
 )
-def test_trl_takes_steps_and_keeps_every_target(run, load, tmp_path, kind, batch, columns):
+def test_trl_takes_steps_and_keeps_every_target(
+    run, load, tiny_folder, tmp_path, kind, batch, columns
+):
     manifest = built(tmp_path / "data", [run], kind=kind)
     written = read_rows(tmp_path / "data" / "train.jsonl")
 
     options = f"--per_device_train_batch_size {batch}"
-    trainer = trainer_for(manifest, load(tmp_path / "data"), tmp_path, options)
+    trainer = trainer_for(tiny_folder, manifest, load(tmp_path / "data"), tmp_path, options)
 
     assert len(trainer.train_dataset) == len(written) == manifest.rows >= 2
     for column, tokens in columns.items():
@@ -112,7 +117,7 @@ def test_trl_takes_steps_and_keeps_every_target(run, load, tmp_path, kind, batch
     assert_learns(trainer)
 
 
-def test_grpo_takes_steps_with_the_exported_reward(run, load, tmp_path):
+def test_grpo_takes_steps_with_the_exported_reward(run, load, tiny_folder, tmp_path):
     manifest = built(tmp_path / "data", [run], kind="rl")
     spec = importlib.util.spec_from_file_location("reward", tmp_path / "data" / "reward.py")
     spec.loader.exec_module(reward := importlib.util.module_from_spec(spec))
@@ -130,7 +135,7 @@ def test_grpo_takes_steps_with_the_exported_reward(run, load, tmp_path):
     options += f" --max_steps {manifest.rows}"
     rows = load(tmp_path / "data")
     rewards = [memory_reward, tie_breaker]
-    trainer = trainer_for(manifest, rows, tmp_path, options, reward_funcs=rewards)
+    trainer = trainer_for(tiny_folder, manifest, rows, tmp_path, options, reward_funcs=rewards)
 
     assert_learns(trainer, steps=manifest.rows)
     assert scored == {row["reference"] for row in read_rows(tmp_path / "data" / "train.jsonl")}
@@ -142,7 +147,7 @@ def test_calls_written_as_text_survive_a_template_that_drops_calls(run, load, tm
         tmp_path / "data", [run], kind="sft", rows="successful-runs", tool_calls="text"
     )
 
-    trainer = trainer_for(manifest, load(tmp_path / "data"), tmp_path, "--max_steps 1")
+    trainer = trainer_for(SMOLLM, manifest, load(tmp_path / "data"), tmp_path, "--max_steps 1")
 
     [prepared] = trainer.train_dataset
     trained = trainer.processing_class.decode([t for t in prepared["labels"] if t >= 0])

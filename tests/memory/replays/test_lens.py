@@ -18,7 +18,7 @@ TURNS = unprompted_booking().turns
 def test_recent_k_has_lost_the_values_that_the_booking_uses():
     lens = look(TURNS, 11, for_budget(400, "recent-k"))
 
-    lost = {(each.value, each.source.turn, each.source.key) for each in lens.out_of_view}
+    lost = {(one.value, one.source.turn, one.source.key) for one in lens.used if not one.in_view}
     assert lost == {("card_90210", 1, "card_id"), ("RM7100", 2, "room_id")}
     assert (lens.fates[1], lens.fates[-1]) == ("gone", "kept")
 

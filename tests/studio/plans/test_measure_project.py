@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pytest
 from django.urls import reverse
@@ -12,9 +13,11 @@ from memory.plans.gate import PROBE_VARIABLE
 from memory.plans.probe import Probe
 from memory.transcript import Transcript
 from studio.jobs.models import Job
+from studio.jobs.queue import create_job
 from studio.plans.lane import plan_lane
 from studio.plans.models import PlanMeasurement
 from tests.support.commands import command
+from tests.support.corpus import CHECKOUT
 from tests.support.household import household_run
 from tests.support.model_server import ModelServer
 from tests.support.request_files import Rounds
@@ -128,6 +131,20 @@ def test_a_job_done_twice_stores_one_measurement(runs, measure):
     Job.objects.update(state=Job.State.QUEUED)
     assert finish_jobs()[0].result == {"measurement": measurement.pk}
     assert PlanMeasurement.objects.count() == 1
+
+
+@pytest.mark.models
+def test_a_measurement_that_the_first_release_queued_is_made(runs, owner, project, tiny_folder):
+    with zipfile.ZipFile(CHECKOUT / "tests/releases/0.1.0/queued.zip") as backup:
+        columns = json.loads(backup.read("cuebook-backup.json"))["tables"]["studio.job"]["columns"]
+        *_, last = backup.read("tables/studio.job.jsonl").splitlines()
+    queued = dict(zip(columns, json.loads(last), strict=True))
+    parameters = json.loads(queued["parameters"]) | {"model": tiny_folder}
+    create_job(owner, project, queued["kind"], queued["title"], parameters)
+
+    [job] = finish_jobs()
+
+    assert (job.error, PlanMeasurement.objects.get().paired_runs.count()) == ("", 4)
 
 
 def test_the_lane_shows_a_found_plan_before_any_measurement(runs, add_run, reviewer):
