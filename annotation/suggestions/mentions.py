@@ -3,7 +3,7 @@
 import string
 from collections.abc import Collection, Iterable
 
-from ahocorasick_rs import BytesAhoCorasick
+from daachorse import DoubleArrayAhoCorasick
 
 
 def spacing(separators: str) -> bytes:
@@ -16,10 +16,10 @@ def first_mentions(words: Collection[bytes], texts: Iterable[bytes]) -> dict[byt
     """For each word, the position of the first text that has it between spaces or at an end."""
     if not (wanted := list(words)):
         return {}
-    search = BytesAhoCorasick([b" %b " % word for word in wanted])
+    search = DoubleArrayAhoCorasick([b" %b " % word for word in wanted])
     first: dict[bytes, int] = {}
     for position, text in enumerate(texts):
-        for which, _, _ in search.find_matches_as_indexes(b" %b " % text, overlapping=True):
+        for _, _, which in search.find_overlapping(b" %b " % text):
             first.setdefault(wanted[which], position)
         if len(first) == len(wanted):
             break
