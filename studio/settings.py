@@ -62,7 +62,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "studio.web.static_files.ServeStaticFiles",
     "studio.web.logs.log_requests",
     "studio.web.middleware.CompressPages",
     "studio.web.middleware.content_security_policy",
@@ -93,7 +93,6 @@ TEMPLATES = [
         "OPTIONS": {
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
-                "django.templatetags.static",
                 "studio.templatetags.cuebook",
                 "studio.templatetags.grades",
                 "studio.templatetags.imports",

@@ -23,6 +23,7 @@ from memory.store.turns import load_turns
 from memory.text.prose import counted, excerpt, listed
 from studio.causes.examples import CauseExample, Line, best_members, examples_of
 from studio.causes.summary import BatchTotal, CauseFigures, CauseSummary
+from studio.demo.review import is_demo
 
 WRITTEN_UP = 25
 """Smaller causes than these have only their line in the table."""
@@ -112,6 +113,8 @@ def _scope(summary: CauseSummary, listing: Listing) -> Iterator[str]:
     yield from (f"{title}: {value}" for title, value, _ in listing.chips(besides=()))
     if summary.project.synthetic:
         yield "Synthetic runs"
+    if is_demo(summary.project):
+        yield "A script stands in for the model"
 
 
 def _overview(summary: CauseSummary) -> Iterator[str]:

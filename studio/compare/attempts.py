@@ -79,7 +79,8 @@ def _turns(run: Run) -> Iterator[Turn]:
 def _cells(user: User, run: Run, moves: Sequence[Move | None]) -> list[TurnCell]:
     numbers = [move.turn for move in moves if move] or [0]
     turns = {turn.number: turn for turn in load_turns(run, numbers[0], numbers[-1])}
-    pivots = set(labels_for(user).filter(run=run, kind=Pivot.kind).values_list("turn", flat=True))
+    marked = labels_for(user).filter(run=run, kind=Pivot.kind).exclude(origin="model")
+    pivots = set(marked.values_list("turn", flat=True))
     return [
         TurnCell(run, turns[move.turn], move.turn in pivots) if move else TurnCell(run, None, False)
         for move in moves

@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from annotation.causes.editing import new_cause, place
 from annotation.diagnoses.drafts import Diagnosis, save_draft
-from annotation.models import CauseSource, Placement
+from annotation.models import CauseSource, Label, Placement
 from annotation.questions.answers import checked_answer, save_model_answer
 from annotation.questions.editing import question_of, save_question
 from annotation.reading.shown_run import ShownRun
 from memory.store.models import Project, Run
 
-AUTHOR = "scripted demo author"
+AUTHOR = "scripted stand-in"
 SCRIPT = Path(__file__).with_name("review.toml")
 
 
@@ -46,6 +46,10 @@ class ScriptedCause(Struct, forbid_unknown_fields=True):
 class ScriptedReview(Struct, forbid_unknown_fields=True):
     question: ScriptedQuestion
     causes: list[ScriptedCause]
+
+
+def is_demo(project: Project) -> bool:
+    return project.synthetic and Label.objects.filter(project=project, credit=AUTHOR).exists()
 
 
 @transaction.atomic

@@ -19,7 +19,6 @@ from memory.store.access import get_project, projects_for
 from memory.store.models import MetadataValue, Project, Run
 from memory.store.projects import ensure_project, free_name
 from memory.store.search import Hit, first_hits
-from studio.demo.review import AUTHOR as DEMO_AUTHOR
 from studio.jobs import refreshing
 from studio.jobs.models import Job
 from studio.jobs.queue import create_job, start
@@ -94,7 +93,6 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "has_control": ["q", *(select.name for select in selects)],
         "has_metadata": MetadataValue.objects.filter(run__in=runs).exists(),
         "review_url": _review_url(request.user, project, listing, outcomes),
-        "is_demo": project.synthetic and project.causes.filter(credit=DEMO_AUTHOR).exists(),
         "waiting": waiting_drafts(listing),
         "offer": offer_to_diagnose(request.user, project, listing),
         "shows_commonest": listing.chosen in ({}, {"outcome": "failure"}) and page.number == 1,

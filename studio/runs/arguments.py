@@ -12,6 +12,7 @@ EDIT_PAIRS = (
     ("old_text", "new_text"),
     ("oldString", "newString"),
     ("oldText", "newText"),
+    ("old", "new"),
     ("search", "replace"),
 )
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\\"]{1,300})")

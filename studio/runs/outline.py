@@ -104,7 +104,8 @@ def _subject(call: ToolCall) -> str:
 
 def _hint(call: ToolCall) -> str:
     values = [call.arguments] if isinstance(call.arguments, str) else call.arguments.values()
-    return _short(next((value for value in values if isinstance(value, str)), ""))
+    firsts = (value[0] if value and isinstance(value, list) else value for value in values)
+    return _short(next((value for value in firsts if isinstance(value, str)), ""))
 
 
 def _short(text: str) -> str:

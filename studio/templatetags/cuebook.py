@@ -12,14 +12,18 @@ from django.utils.safestring import SafeString
 from memory.store.access import has_role
 from memory.store.models import Project, Role
 from memory.text import amounts
+from studio.demo.review import is_demo
 from studio.jobs import health
 from studio.submissions.stamps import stamp_of
+from studio.web.static_files import static
 
 register = template.Library()
 
 
 for written in (amounts.compact, amounts.dollars, amounts.lasting):
     register.filter(written)
+register.filter(is_demo)
+register.simple_tag(static)
 
 
 @register.filter

@@ -77,7 +77,11 @@ def test_a_proxy_that_strips_the_prefix_works_and_forgery_is_still_refused(site,
         assert page.url == f"{site.public}/projects/hotel/"
         assert "script-src 'self';" in page.headers["Content-Security-Policy"]
         assert "max-age" in page.headers["Strict-Transport-Security"]
-        assert client.get(f"{site.public}/static/css/cuebook.css").is_success
+        plain = client.get(f"{site.public}/static/css/cuebook.css")
+        linked = client.get(page.url.join(re.search(r'"([^"]+/cuebook.css)"', page.text)[1]))
+        assert (plain.status_code, linked.text) == (200, plain.text)
+        assert "immutable" in linked.headers["Cache-Control"]
+        assert "immutable" not in plain.headers["Cache-Control"]
 
         def create(origin, token):
             headers = {"Origin": origin, "X-CSRFToken": token}

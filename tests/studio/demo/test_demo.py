@@ -59,12 +59,15 @@ def test_the_demo_shows_every_step_without_a_model(owner):
     assert [len(reasons_of(run)) for run in failures] == [1] * len(FAILURES)
     assert job.project.batches.count() == 2
     for written in (Label.objects, Answer.objects):
-        assert set(written.values_list("origin", "credit")) == {("model", "scripted demo author")}
+        assert set(written.values_list("origin", "credit")) == {("model", "scripted stand-in")}
     assert Answer.objects.count() == len(RUNS)
     assert "Everything here is synthetic" in page("").text
     assert page("").context["waiting"].runs == len(FAILURES)
     assert "8 failures in 3 causes, 0 confirmed" in page("causes/").text
     assert page("datasets/").context["manifest"].rows
+    assert "✓ reviewed" not in page("datasets/").text
+    for name in ("suggestions/", "causes/", "causes/report/", "datasets/"):
+        assert "script stands in for" in page(name).text
     for draft in Label.objects.exclude(body__reminder=""):
         rows = client.post(f"/runs/{draft.run_id}/pivot-rows/", {"draft": draft.pk}).json()["html"]
         assert "reminder, silence.</p>" in rows.partition("\n  <p class")[0], rows

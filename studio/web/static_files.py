@@ -1,0 +1,44 @@
+"""Styles and scripts under an address that changes with them, so that browsers may keep them.
+
+The run page has twenty modules, and asking after each one again delays its first key press.
+A folder in the address, unlike a query, also reaches the modules that they import.
+"""
+
+import re
+import zlib
+from functools import cache
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.staticfiles.finders import get_finders
+from django.http import HttpRequest, HttpResponseBase
+from whitenoise.middleware import WhiteNoiseMiddleware
+
+_EDITION = re.compile(r"/v-([0-9a-f]{8})/")
+
+
+@cache
+def edition() -> str:
+    listed = (found for finder in get_finders() for found in finder.list([]))
+    checksum = 0
+    for name, storage in sorted(listed, key=lambda found: found[0]):
+        if name.endswith((".css", ".js", ".svg")):
+            checksum = zlib.crc32(Path(storage.path(name)).read_bytes(), checksum)
+    return f"{checksum:08x}"
+
+
+def static(name: str) -> str:
+    return f"{settings.STATIC_URL}v-{edition()}/{name}"
+
+
+class ServeStaticFiles(WhiteNoiseMiddleware):
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        asked = _EDITION.search(request.path_info)
+        file = asked and self.files.get(request.path_info.replace(asked[0], "/", 1))
+        if not (asked and file):
+            return super().__call__(request)
+        response = self.serve(file, request)
+        # During an upgrade, one server may be asked for the files of another's page.
+        if asked[1] == edition():
+            response["Cache-Control"] = "max-age=31536000, public, immutable"
+        return response
