@@ -16,9 +16,12 @@ UNREADABLE = "the engine would not accept the reply"
 TOO_LONG = "the reply is longer than its prompt allows"
 UNLISTED_HEADING = "the cue has a heading that its prompt does not list"
 NEAREST_HEADINGS = {"Done": "Confirmed", "Reported": "Leads", "Concluded": "Leads"}
-"""The extractive engine's own headings, and where a model is asked to put the same things."""
+"""Headings in stored extractive cues, and where a model is asked to put the same things."""
 
 _HEADING = re.compile(r"^([A-Z][a-z]{1,20}(?: [a-z]{1,20})?):", re.MULTILINE)
+_ENTRY = re.compile(r"\n(?=\[turn \d)")
+_SPEAKER = re.compile(r"\[turn \d{1,9}\] (?:(user:)|[\w ]{1,60}(?: \([^)\n]{1,60}\))?:)")
+_FAILED = re.compile(r"[`)] (?:failed|found nothing)(?::|$)")
 _WORD_LIMIT = re.compile(r"at most (\d{1,9}) words")
 
 
@@ -53,7 +56,10 @@ def as_asked(lesson: Lesson, cue: str) -> str:
     """A cue under the headings that its prompt lists, in their order."""
     headline, _, body = cue.partition("\n")
     before, *parts = _HEADING.split(body)
-    if not NEAREST_HEADINGS.keys() & set(parts[::2]):
+    if not parts and body.startswith("[turn "):
+        entries = _ENTRY.split(body)
+        before, parts = "", [part for entry in entries for part in (_heading_for(entry), entry)]
+    elif not NEAREST_HEADINGS.keys() & set(parts[::2]):
         return cue
     sections: dict[str, list[str]] = {heading: [] for heading in _listed_headings(lesson)}
     for heading, text in zip(parts[::2], parts[1::2], strict=True):
@@ -61,6 +67,13 @@ def as_asked(lesson: Lesson, cue: str) -> str:
         sections.setdefault(listed, []).append(text.strip())
     lines = ("\n".join((f"{heading}:", *texts)) for heading, texts in sections.items() if texts)
     return "\n".join(filter(None, (headline, before.strip(), *lines)))
+
+
+def _heading_for(entry: str) -> str:
+    """An extractive cue has no headings. Each entry is someone's words, or a call."""
+    if speaker := _SPEAKER.match(entry):
+        return "Asked" if speaker[1] else "Leads"
+    return "Ruled out" if _FAILED.search(entry) else "Confirmed"
 
 
 def within_limit(lesson: Lesson, cue: str) -> str:

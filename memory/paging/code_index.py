@@ -1,121 +1,152 @@
-"""Which turns showed each definition and changed each file, for an intent that names one."""
+"""Which turns showed each definition and changed each file, and when the agent needs one again."""
 
 import re
-from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
 
-from memory.state.history import History
-from memory.state.pages import RawPage
+from memory.paging.occasions import InView, Occasion, quoting
+from memory.state.requests import RecallSource
 from memory.text.code import (
+    GAP,
     body_of,
     code_shown,
     definitions,
     file_name,
     files_changed,
     files_written,
+    is_code,
     is_file,
     is_same_file,
     is_search,
+    is_view,
 )
-from memory.text.output import printed
+from memory.text.output import error_shown, printed
+from memory.text.prose import excerpt, said, sentence_at, thought
 from memory.text.steps import Step, steps_of
 from memory.text.values import identifiers
+from memory.transcript import Turn
 
 LATEST = 20
-MAX_SLICES = 20
+MOST_CHANGES = 3
+READ_CHARS = 3_000
 
-_UNDOING = re.compile(r"\bgit (?:checkout|restore) ")
-
-
-def first_fresh(history: History) -> int:
-    """The first turn that needs no recall: it is in view, or the latest turn answered it."""
-    return max(min(history.first_unpaged, history.next_turn - 2), 0)
+_SWEEPING = re.compile(
+    r"\bgit (?:reset|stash|apply|(?:checkout|restore) (?![^\n;&]{0,200}\w\.\w))|(?:^|&& |\n)patch "
+)
+_UNDOING = re.compile(r"\bgit (?:checkout|restore) |^(?:cd \S+ && )?(?:rm|mv|cp) ")
+_FRAME = re.compile(
+    r'(?:File "([^"\n]{1,300})", line \d{1,7}, |([\w./-]{1,300}):\d{1,7}: )in (\w+)'
+)
+_PATH = re.compile(r"\n[\w./-]{1,200}\.\w{1,6}:")
+_QUESTION = re.compile(r"`(?:\w{1,60}\.)?(\w{4,60})(?:\(\))?`[^.?!\n]{0,200}\?")
+_INTENDING = re.compile(r"\b(?:I'll|I will|Let me|Let's) ")
+_OWNING = re.compile(r"(?i)\b(?:my|wrote|added|created|changed|updated|modif(?:ied|ying))\b")
+"""An agent that speaks so of a file knows where it came from."""
 
 
 class CodeIndex:
-    def __init__(self, history: History) -> None:
-        self._history = history
-        self._turns_read = 0
-        self._shown: defaultdict[str, list[Step]] = defaultdict(list)
-        self._changed: defaultdict[str, list[tuple[Step, str]]] = defaultdict(list)
-        self._overridden: set[str] = set()
-        """Names that one result, such as a search's, shows to have several definitions."""
-        self._touched: dict[str, int] = {}
-        """The last turn whose change names a file at all, as a script that patches it does."""
+    def __init__(self) -> None:
+        self._views: list[Step] = []
+        self._changes: defaultdict[str, list[Step]] = defaultdict(list)
+        """By file name, each change that names the file, as a script that patches it does."""
+        self._undone = 0
+        """The last turn that may have changed files which it does not name."""
 
-    def source_of(self, value: str) -> tuple[str, list[int]] | None:
-        """What to call a file or a definition, and the pages that tell of it. It has no pages
-        while its source is in view, or once that is out of date."""
-        self._read()
-        if file_name(value) in self._changed:
-            return f"the file `{value}`", self._pages_of_file(value)
-        owner, _, name = value.rpartition(".")
-        if name not in self._shown or name.startswith("__"):
-            return None
-        return f"the definition of `{name}`", self._pages_of_definition(name, owner)
-
-    def _pages_of_file(self, value: str) -> list[int]:
-        name = file_name(value)
-        changes = [each for each in self._changed[name][-LATEST:] if is_same_file(value, each[1])]
-        if not changes or not all(is_same_file(path, changes[0][1]) for _, path in changes):
-            return []
-        latest = (step for turn in self._history.turns[-2:] for step in steps_of(turn))
-        if any(name in _files_named(step) and not is_search(step) for step in latest):
-            return []  # The agent is reading or running it.
-        if _UNDOING.search(changes[-1][0].command[:400]):
-            return []  # What the file holds now came from no call that names it.
-        last = changes[-1][0].turn
-        origins = [step.turn for step, path in changes if path in files_written(step)][-1:]
-        if last >= first_fresh(self._history) or (
-            not origins and self._touched.get(name, 0) > last
-        ):
-            return []
-        return [page for turn in sorted({*origins, last}) for page in self._page(turn, name)]
-
-    def _pages_of_definition(self, name: str, owner: str) -> list[int]:
-        views = self._shown[name][-LATEST:]
-        if name in self._overridden or views[-1].turn >= first_fresh(self._history):
-            return []
-        if len({file for view in views for file in _files_named(view)}) > 1:
-            return []  # Several things have this name.
-        step = next((each for each in reversed(views) if body_of(name, code_shown(each))), None)
-        if step is None or self._is_outdated(step):
-            return []
-        if owner[:1].isupper() and f"class {owner}" not in step.result:
-            return []
-        return self._page(step.turn, f" {name}(", f" {name}:")
-
-    def _is_outdated(self, view: Step) -> bool:
-        return any(self._touched.get(name, 0) > view.turn for name in _files_named(view))
-
-    def _page(self, turn: int, *marks: str) -> list[int]:
-        """The turn's page. Of an oversized turn's, the first that holds one of the marks."""
-        pages = self._history.pages
-        first = bisect_left(pages, turn, key=lambda page: page.last_turn)
-        for page in pages[first : first + MAX_SLICES]:
-            if page.first_turn > turn:
-                break
-            text = RawPage.of(page, self._history.turns).text if page.span else marks[0]
-            if any(mark in text for mark in marks):
-                return [page.number]
-        return []
-
-    def _read(self) -> None:
-        turns = self._history.turns
-        for step in (step for turn in turns[self._turns_read :] for step in steps_of(turn)):
-            for name in {each.name for each in definitions(code_shown(step))}:
-                self._shown[name].append(step)
-            if not step.changes and "\n@@ " not in step.result:
-                times = Counter(each.name for each in definitions(printed(step.result)))
-                self._overridden.update(name for name in times if times[name] > 1)
+    def add(self, turn: Turn) -> None:
+        for step in filter(is_code, steps_of(turn)):
             if step.changes:
-                self._touched |= dict.fromkeys(_files_named(step), step.turn)
-                for path in () if step.failed else files_changed(step):
-                    self._changed[file_name(path)].append((step, path))
-        self._turns_read = len(turns)
+                for name in _files_named(step):
+                    self._changes[name].append(step)
+                if _SWEEPING.search(step.command[:READ_CHARS]):
+                    self._undone = step.turn
+            elif not step.failed and is_view(step):
+                self._views = [*self._views[-10 * LATEST :], step]
+
+    def occasions(self, view: InView) -> Iterator[Occasion]:
+        for step in filter(is_code, steps_of(view.latest)):
+            if step.failed or "Traceback" in step.result:
+                yield from self._after_error(step, view)
+            elif is_search(step):
+                found = definitions(_PATH.sub("\n", printed(step.result)[:READ_CHARS]))
+                if len(found) == 1 and found[0].name in step.command:
+                    why = f"The agent is searching for it again: {excerpt(step.command, 120)}"
+                    yield from self._definition(found[0].name, why, view, _files_named(step))
+        text = f"{thought(view.latest)}\n{said(view.latest)}"[-READ_CHARS:]
+        for asked in _QUESTION.finditer(text) if "?" in text and self._views else ():
+            why = quoting("The agent", sentence_at(text, asked.start()))
+            yield from self._definition(asked[1], why, view, [])
+        yield from self._origins(text, view)
+
+    def _after_error(self, step: Step, view: InView) -> Iterator[Occasion]:
+        """The agent's own edits to a file that the error runs through, or the place that raised."""
+        output = printed(step.result)[-2 * READ_CHARS :]
+        frames = [(path or other, name) for path, other, name in _FRAME.findall(output)]
+        error = excerpt(error_shown(step.result) or step.complaint, 120)
+        for path in dict.fromkeys(path for path, _ in reversed(frames[-3:])):
+            changes = self._changes.get(file_name(path), [])[-MOST_CHANGES:]
+            is_own = any(files_written(each) for each in self._changes.get(file_name(path), ()))
+            if changes and not is_own and self._stand(changes, path, view):
+                intent = f"What did the agent change in {path}? A call has failed there: {error}"
+                yield Occasion(
+                    intent, tuple(RecallSource("change", path, each) for each in changes)
+                )
+        for path, name in frames[-1:]:
+            why = f"A call has failed there: {error}"
+            yield from self._definition(name, why, view, [file_name(path)])
+
+    def _stand(self, changes: list[Step], path: str, view: InView) -> bool:
+        """Whether these calls, all out of view, are what was last done to this very file."""
+        return (
+            self._undone < changes[0].turn
+            and changes[-1].turn < view.first
+            and all(
+                not each.failed
+                and not _UNDOING.search(each.command[:READ_CHARS])
+                and any(is_same_file(path, changed) for changed in files_changed(each))
+                for each in changes
+            )
+        )
+
+    def _origins(self, text: str, view: InView) -> Iterator[Occasion]:
+        """The agent is about to work on a file that it wrote, or names one of which it has no
+        trace."""
+        for name in [name for name in list(self._changes)[-5 * LATEST :] if name in text]:
+            last = self._changes[name][-1]
+            paths = [each for each in identifiers(text) if file_name(each) == name]
+            if not paths or not files_written(last) or not self._stand([last], paths[0], view):
+                continue
+            sentence = sentence_at(text, text.find(name))
+            calls = " ".join(call.arguments_text for call in view.latest.tool_calls)
+            is_next = bool(_INTENDING.search(sentence))
+            is_told = f"[turn {last.turn}] " in view.notes if is_next else name in view.earlier
+            if name not in calls and not is_told and not _OWNING.search(sentence):
+                intent = f"Where did {paths[0]} come from? {quoting('The agent', sentence)}"
+                yield Occasion(intent, (RecallSource("change", name, last),))
+
+    def _definition(
+        self, name: str, why: str, view: InView, files: list[str]
+    ) -> Iterator[Occasion]:
+        """Only if one thing has this name, a turn showed it whole, and its file is as it was."""
+        marks = (f" {name}(", f" {name}:")
+        holders = (each for each in self._views if any(map(each.result.__contains__, marks)))
+        views = [s for s in holders if any(d.name == name for d in definitions(code_shown(s)))]
+        if not views or views[-1].turn >= view.first or name.startswith("__"):
+            return
+        shown_in = {file for each in views for file in _files_named(each)}
+        bodies = [(body_of(name, code_shown(each)), each) for each in views[-LATEST:]]
+        whole = [(body, each) for body, each in bodies if body and not body.endswith(GAP)]
+        if len(shown_in) != 1 or len({body for body, _ in whole}) != 1:
+            return
+        [file], (body, step) = shown_in, whole[-1]
+        changed = max((self._undone, *(each.turn for each in self._changes.get(file, ())[-1:])))
+        lines = [line.strip() for line in body.split("\n")[1:]]
+        is_in_view = 2 * sum(map(view.text.__contains__, lines)) > len(lines)
+        if changed < step.turn and (not files or file in files) and not is_in_view:
+            intent = f"What is the definition of `{name}`? {why}"
+            yield Occasion(intent, (RecallSource("definition", name, step),))
 
 
 def _files_named(step: Step) -> list[str]:
     call = step.command or step.call.arguments_text
     ends = call if len(call) < 1_200 else f"{call[:800]} {call[-400:]}"
-    return [file_name(value) for value in identifiers(ends) if is_file(value)]
+    return list(dict.fromkeys(file_name(value) for value in identifiers(ends) if is_file(value)))

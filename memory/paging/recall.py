@@ -9,7 +9,7 @@ from memory.events import Failure, ModelCall, Recall
 from memory.paging.tool import MAX_PAGES
 from memory.state.history import History
 from memory.state.pages import RawPage, pack_pages, turn_text
-from memory.state.requests import Engine, EngineError, RecallAnswer, RecallRequest
+from memory.state.requests import Engine, EngineError, RecallAnswer, RecallRequest, RecallSource
 from memory.text.relevance import bm25
 from memory.text.tokens import clip, fair_shares, first_lines
 
@@ -20,13 +20,13 @@ class RecallQuery(NamedTuple):
     intent: str
     pages: Sequence[RawPage]
     max_tokens: int
-    in_view: str | None = None
+    sources: tuple[RecallSource, ...] = ()
     known: Set[str] | None = None
     """A generated intent has one of these two hints, which `RecallRequest` describes."""
 
     @property
     def generated(self) -> bool:
-        return self.in_view is not None or self.known is not None
+        return bool(self.sources) or self.known is not None
 
 
 def answer(history: History, engine: Engine, question: RecallQuery) -> Recall | Failure:
@@ -47,7 +47,7 @@ def answer(history: History, engine: Engine, question: RecallQuery) -> Recall | 
 
 def fold(history: History, engine: Engine, question: RecallQuery) -> Recall | Failure:
     """Read the pages in order. Each step sees the intent, the draft so far and one raw page."""
-    intent, pages, max_tokens, in_view, known = question
+    intent, pages, max_tokens, sources, known = question
     recall = Recall(
         turn=history.next_turn,
         intent=intent,
@@ -62,7 +62,7 @@ def fold(history: History, engine: Engine, question: RecallQuery) -> Recall | Fa
         earlier = steps[-1] if steps else None
         draft = earlier.text if earlier else ""
         request = RecallRequest(
-            intent, page, draft, number, len(pages), max_tokens, earlier, in_view, known
+            intent, page, draft, number, len(pages), max_tokens, earlier, sources, known
         )
         try:
             steps.append(engine.recall(request))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import log
 
-from memory.paging.intents import LATEST_HOLDERS, UNNAMEABLE, quoting
+from memory.paging.occasions import quoting
 from memory.paging.recall import RecallQuery
 from memory.paging.tool import MAX_PAGES
 from memory.state.history import History
@@ -22,7 +22,12 @@ MAX_LEADS = 50
 LOOK_BACK_TURNS = 4
 MIN_REQUEST_WORDS = 4
 MAX_FIELD_LENGTH = 120
+LATEST_HOLDERS = 12
+"""A term leads to this many pages at most, so that a lookup costs the same in any run."""
 
+_UNNAMEABLE = re.compile(
+    r": |^[^a-zA-Z]*$|^\d+-?[a-z]+$|^0x|^[\da-f]{4,}$|^[^/]{40}|.{70}|\.(?:com|org|net)\b"
+)
 _HEADLINE = re.compile(r"(?m)^Page \d.*")
 """It names values without saying what they are, so they do not count as in view."""
 
@@ -45,7 +50,7 @@ class Refills:
         given = (self._values(m) for turn in kept for m in turn.messages if m.role != "assistant")
         known = set(identifiers(_HEADLINE.sub("", cues))).union(*given)
         latest = dict.fromkeys(self._values_of(history.turns[-1]))
-        named = [each for each in latest if each in self._holders and not UNNAMEABLE.search(each)]
+        named = [each for each in latest if each in self._holders and not _UNNAMEABLE.search(each)]
         named.sort(key=lambda value: (value.isalpha(), len(self._holders[value])))
         request = self._latest_request()
         scores = self._scores((*named[:MAX_LEADS], *words(request.partition("“")[2])))

@@ -16,6 +16,7 @@ from memory.state.requests import (
     InterventionRequest,
     SummaryRequest,
 )
+from memory.text.prose import heard
 from memory.text.tokens import counter, turn_tokens
 from memory.transcript import Turn, seen_turns
 
@@ -111,7 +112,7 @@ class History:
 
     def cue_request(self, page: RawPage, page_tokens: int) -> CueRequest:
         allowed = min(page_tokens // 5, self.settings.trigger_tokens // 4, MAX_CUE_TOKENS)
-        return CueRequest(page, max(allowed, MIN_CUE_TOKENS))
+        return CueRequest(page, max(allowed, MIN_CUE_TOKENS), heard(self.turns[0]))
 
     def summary_request(self, stop: int | None = None) -> SummaryRequest:
         """Summarise the turns before `stop`: by default, all but the tail."""

@@ -7,11 +7,12 @@ from a run's turns, settings and events. Prompts are written from the bounded te
 from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from memory.events import BankOperation, Caveat, Forgetting, Intervention, ModelCall, Passage
 from memory.state.bank import Bank
 from memory.state.pages import RawPage, turns_text
+from memory.text.steps import Step
 from memory.transcript import Turn
 
 WINDOW_TURNS = 8
@@ -25,6 +26,16 @@ class CueRequest:
 
     page: RawPage
     max_tokens: int
+    task: str = field(default="", compare=False)
+    """What was asked at turn 0, which stays in view. A hint, never in a prompt."""
+
+
+class RecallSource(NamedTuple):
+    """A call that holds what a generated intent asks for."""
+
+    kind: Literal["record", "row", "line", "definition", "change"]
+    name: str
+    step: Step
 
 
 @dataclass(frozen=True)
@@ -41,8 +52,8 @@ class RecallRequest:
     max_tokens: int
     earlier: "RecallAnswer | None" = field(default=None, compare=False)
     """The whole answer that `draft` came from. A hint, never in a prompt and not rebuilt."""
-    in_view: str | None = field(default=None, compare=False)
-    """For a generated intent, what the agent can still read. A hint as well."""
+    sources: tuple[RecallSource, ...] = field(default=(), compare=False)
+    """For a generated intent, the calls that answer it. A hint as well."""
     known: Set[str] | None = field(default=None, compare=False)
     """For a refill, the values still in view: it should hold as many others as fit. A hint."""
 

@@ -12,11 +12,11 @@ from memory.text.output import printed
 from memory.text.prose import excerpt
 from memory.text.statements import call_label
 from memory.text.steps import Step
-from memory.text.values import leaves
+from memory.text.values import leaves, parse_json
 
 GAP = "…"
-BODY_LINES = 24
-BODY_CHARS = 900
+BODY_LINES = 40
+BODY_CHARS = 1_600
 
 _FILE = re.compile(r"[\w./~-]{0,200}\w\.[a-z]\w{0,6}")
 _REDIRECT = re.compile(r"(?:(?<![-=2&>])>>? ?|\btee (?:-a )?)([\w./~-]{1,200})")
@@ -28,6 +28,7 @@ _HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w{1,40})")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ && ")
 _SEARCH = re.compile(r"\b(?:grep|rg)\b|^(?:cd \S+ && )?(?:find|ls|tree)\b")
+_SHOWS_A_FILE = re.compile(r"(?:cd \S+ && )?(?:cat|head|nl|grep|rg|sed -n|git (?:diff|show))\b")
 _WITH_CONTEXT = re.compile(r" -\w?[AC] ?\d")
 _WHOLE_FILE_KEYS = {"content", "contents", "file_text", "text"}
 _KEYWORDS = ("def ", "class ", "func ", "fn ", "function ")
@@ -116,6 +117,19 @@ def shell_lines(command: str) -> tuple[str, ...]:
     return tuple(lines)
 
 
+def without_documents(command: str) -> str:
+    """A command as it stands, with a mark for the body of each here-document."""
+    lines: list[str] = []
+    closing = ""
+    for line in command.split("\n"):
+        if not closing:
+            closing = opened[1] if "<<" in line and (opened := _HERE_DOCUMENT.search(line)) else ""
+            lines += [f"{line} {GAP}" if closing else line] * bool(line.strip())
+        elif line.strip() == closing:
+            lines[-1], closing = f"{lines[-1]} {closing}", ""
+    return "\n".join(lines)
+
+
 def brief(step: Step, length: int = 90) -> str:
     """The call in a few words. A command keeps both ends, since its file often comes last."""
     if not step.command:
@@ -132,6 +146,24 @@ def is_search(step: Step) -> bool:
     """Its result lists matches or files, so lines that follow each other need not belong so."""
     command = step.command[:400]
     return bool(_SEARCH.search(command)) and not _WITH_CONTEXT.search(command)
+
+
+def found_nothing(step: Step) -> bool:
+    return step.failed and bool(_SEARCH.search(step.command[:400])) and not step.complaint
+
+
+def is_code(step: Step) -> bool:
+    """Whether the step runs a command, or changes or shows a file."""
+    if step.command:
+        return True
+    return (any(paths_of(step)) or "\n@@ " in step.result) and parse_json(step.result) is None
+
+
+def is_view(step: Step) -> bool:
+    """Whether a step of code only shows lines of a file, as they stand together."""
+    if step.changes or is_search(step):
+        return False
+    return not step.command or bool(_SHOWS_A_FILE.match(step.command))
 
 
 class Definition(NamedTuple):
@@ -167,7 +199,7 @@ def body_of(name: str, text: str) -> str:
     first, *rest = _adjacent(text[starts[0] : starts[0] + READ_CHARS].split("\n"))
     depth = len(first) - len(first.lstrip())
     lines, in_docstring = [first], False
-    for line in filter(str.strip, rest):
+    for line in takewhile(lambda line: not line.startswith("</"), filter(str.strip, rest)):
         indent = line[: len(line) - len(line.lstrip())]
         is_comment = len(indent) > depth and line.lstrip().startswith(("#", "//"))
         if in_docstring or is_comment or line.lstrip().startswith('"""'):

@@ -21,7 +21,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _PROGRESS = re.compile(rf"{PROGRESS_BAR.pattern}|\[ {{0,2}}\d{{1,3}}%\]|\d ?(?:it|[kKMG]i?B)/s")
 _NOISE = re.compile(
     r"</?\w+>(?:-?\d+</\w+>)?$|Requirement already|Collecting|Downloading|Get:\d|Setting up|"
-    r"Unpacking|Preparing to|Selecting prev|total \d"
+    r"Unpacking|Preparing to|Selecting prev|total \d|WARNING: Running pip"
 )
 
 
@@ -44,10 +44,14 @@ def is_beyond_edits(error: str) -> bool:
     return bool(_BEYOND_EDITS.search(error))
 
 
+def on_screen(line: str) -> str:
+    """A line as it was left on the screen."""
+    has_controls = "\r" in line or "\x1b" in line
+    return _COLOUR.sub("", line.rstrip().rpartition("\r")[2]) if has_controls else line
+
+
 def legible(line: str) -> str:
-    """A line as it was left on the screen. Empty for a wrapper's tag or a sign of progress."""
-    if "\r" in line or "\x1b" in line:
-        line = _COLOUR.sub("", line.rstrip().rpartition("\r")[2])
-    line = " ".join(line.split())
+    """A line's words. Empty for a wrapper's tag or a sign of progress."""
+    line = " ".join(on_screen(line).split())
     could_be_progress = "%" in line or "]" in line or "/s" in line or not line.isascii()
     return "" if _NOISE.match(line) or (could_be_progress and _PROGRESS.search(line)) else line

@@ -17,8 +17,11 @@ LINE_REACH = 30
 KEY_REACH = 120
 MAX_SOURCES = 40
 MAX_DEPTH = 12
+MAX_NAME_LENGTH = 60
 SCANS = 200
 """Indexing a text costs about as much as scanning it this many times."""
+
+ID_KEY = re.compile(r"(?:^|_)(?:id|number|code|key|name|title|path|url)$|[a-z]Id$")
 
 _TOKEN = re.compile(r"\w[\w./@-]+\w", re.ASCII)
 _MARK = re.compile(r"[\d_/@]|[a-z][A-Z]|\w\w\.[a-zA-Z]|^[A-Z]{3,}$")
@@ -55,6 +58,32 @@ def leaves(data: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, str]
             yield from leaves(item, name, depth + 1)
     elif data is not None:
         yield key, str(data).lower() if isinstance(data, bool) else str(data)
+
+
+def naming_key(data: dict[str, Any], listed: bool = False) -> str:
+    """The field that names a record: an id, or else the first field of one record among many."""
+    first = ""
+    for key, value in data.items():
+        if isinstance(value, str | int) and 0 < len(text := str(value)) <= MAX_NAME_LENGTH:
+            if is_identifier(text) and ID_KEY.search(key):
+                return key
+            first = first or (key if "\n" not in text else "")
+    return first if listed else ""
+
+
+def record_id(data: Any) -> str:
+    """The id of a result that is one record, or nothing."""
+    return str(data[key]) if isinstance(data, dict) and (key := naming_key(data)) else ""
+
+
+def rows_of(data: Any) -> list[Any]:
+    """The records in a list of them, or in an object that has each under its own id."""
+    if isinstance(data, dict):
+        rows = list(data.values())
+        is_index = all(isinstance(row, dict) and key in row.values() for key, row in data.items())
+        return rows if is_index else []
+    is_table = isinstance(data, list) and all(isinstance(row, dict | list) for row in data)
+    return data if is_table else []
 
 
 def plain_text(message: Message) -> str:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from memory.engines.extractive.catching_up import current_bank, in_one_step
 from memory.engines.extractive.choosing import most_telling
 from memory.engines.extractive.cue import write_cue
-from memory.engines.extractive.note_taking import read_given, read_turn
+from memory.engines.extractive.note_taking import read_turn
 from memory.engines.extractive.notes import read_back, render
 from memory.engines.extractive.page_notes import PageNotes
 from memory.engines.extractive.recall import recall_step
+from memory.engines.extractive.sources import quote_sources
 from memory.engines.extractive.watch import Watcher
 from memory.state.requests import (
     BankAnswer,
@@ -28,15 +29,17 @@ class ExtractiveEngine:
 
     def __init__(self) -> None:
         self._notes = PageNotes(read_turn)
-        self._given = PageNotes(read_given)
         self._watcher = Watcher()
 
     def cue(self, request: CueRequest) -> TextAnswer:
-        return write_cue(request, self._given.on(request.page))
+        return write_cue(request)
 
     def recall(self, request: RecallRequest) -> RecallAnswer:
-        is_follow_up = request.in_view is not None and request.known is None
-        return recall_step(request, (self._given if is_follow_up else self._notes).on(request.page))
+        if not request.sources:
+            return recall_step(request, self._notes.on(request.page))
+        last = request.page.turns[-1].number
+        read = [source for source in request.sources if source.step.turn <= last]
+        return quote_sources(read, request.intent, request.max_tokens)
 
     def bank(self, request: BankRequest) -> BankAnswer:
         return in_one_step(request, self._watcher.update_bank)
@@ -48,7 +51,7 @@ class ExtractiveEngine:
 
     def summary(self, request: SummaryRequest) -> TextAnswer:
         fresh = [note for turn in reversed(request.turns) for note in self._notes.of_turn(turn)]
-        chosen = most_telling([*fresh, *read_back(request.summary)], request.max_tokens, terse=True)
+        chosen = most_telling([*fresh, *read_back(request.summary)], request.max_tokens)
         text = (
             render(chosen, terse=True) or f"Nothing of note up to turn {request.turns[-1].number}."
         )

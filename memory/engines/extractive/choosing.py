@@ -6,28 +6,16 @@ from memory.engines.extractive.notes import Note, NoteSource, ResultList, worth
 
 MISFITS = 12
 """How many notes may fail to fit before the room counts as full."""
-TERSE_SLACK = 12
-READABLE_SLACK = 70
-MOST_READABLE_WORTH = 4
-TAKEN_UP = 2
+SLACK = 12
 MARK_TOKENS = 3
 SMALLEST_NOTE = 10
 NOTHING: frozenset[str] = frozenset()
 
 
-def gain(note: Note, known: Set[str], terse: bool) -> float:
-    """What a note adds for its length. A line of many values is not worth their sum.
-
-    Length counts for less in what people read, or scraps would push out whole sentences.
-    """
+def gain(note: Note, known: Set[str]) -> float:
+    """What a note adds for its length. A line of many values is not worth their sum."""
     adds = sum(map(worth, note.values - known if known else note.values))
-    if terse:
-        return note.weight * adds**0.75 / (len(note.text) + TERSE_SLACK)
-    # An item within a record brings that record's fields along.
-    slack = READABLE_SLACK * (3 if note.record.anchor else 1)
-    if note.anchor and not note.opens_record:
-        slack = slack * 3 // 4  # A further field, such as another id, shares its record's heading.
-    return note.weight * min(adds, MOST_READABLE_WORTH) ** 0.75 / (len(note.text) + slack)
+    return note.weight * adds**0.75 / (len(note.text) + SLACK)
 
 
 def fit(
@@ -62,29 +50,17 @@ def fit(
     return list(chosen)
 
 
-def cost(notes: list[Note]) -> int:
-    """The tokens that these notes take when they are written out, with their headings."""
-    sources = {note.source for note in notes}
-    return sum(note.tokens for note in notes) + sum(s.tokens for s in sources) + _marks(notes)
-
-
-def _marks(notes: list[Note], marked: Set[ResultList] = frozenset()) -> int:
+def _marks(notes: list[Note], marked: Set[ResultList]) -> int:
     """Room for the mark of a gap, and for what is said of the list that holds a record."""
     listings = {note.listing for note in notes if note.listing and note.listing not in marked}
     gaps = sum(note.shape != "field" for note in notes)
     return gaps * MARK_TOKENS + sum(listing.tokens for listing in listings)
 
 
-def most_telling(
-    notes: Iterable[Note], tokens: int, terse: bool = False, taken_up: Set[str] = NOTHING
-) -> list[Note]:
-    """`taken_up` are values that were seen to matter, so a result that gave one counts for more."""
-
-    def rank(note: Note) -> float:
-        mattered = note.kind == "fact" and not taken_up.isdisjoint(note.values)
-        return -gain(note, NOTHING, terse) * (TAKEN_UP if mattered else 1)
-
-    return fit(sorted((note for note in notes if note.weight), key=rank), tokens, NOTHING, terse)
+def most_telling(notes: Iterable[Note], tokens: int) -> list[Note]:
+    """For a summary: those that hold most values for their length."""
+    ranked = sorted((note for note in notes if note.weight), key=lambda note: -gain(note, NOTHING))
+    return fit(ranked, tokens, NOTHING, terse=True)
 
 
 def _with_its_record(note: Note, terse: bool) -> Iterable[Note]:

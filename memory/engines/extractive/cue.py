@@ -1,283 +1,272 @@
-"""A page's cue: what was asked, what was done and what failed, and what was learned."""
+"""A page's cue: its turns abridged, in their order. What was overtaken never stands alone."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import lru_cache
 
-from memory.engines.extractive.choosing import cost, fit, most_telling
-from memory.engines.extractive.excerpts import excerpt_of, is_code
-from memory.engines.extractive.note_taking import conclusions
-from memory.engines.extractive.notes import READABLE, Kind, Note, NoteSource, render
-from memory.engines.extractive.page_notes import turns_on
+from memory.engines.extractive.headline import headline
+from memory.engines.extractive.note_taking import WISH
+from memory.engines.extractive.page_notes import readable_turns
+from memory.engines.extractive.quoting.calls import call_text
+from memory.engines.extractive.quoting.output import (
+    lines_of,
+    quote_ending,
+    quote_matches,
+    quote_view,
+)
+from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, abridged, written
+from memory.engines.extractive.quoting.records import Interest, RecordQuotation, quote_record
+from memory.engines.extractive.quoting.speech import (
+    quote_opening,
+    quote_remarks,
+    quote_report,
+    quote_request,
+)
 from memory.state.pages import RawPage
 from memory.state.requests import CueRequest, TextAnswer
 from memory.text.code import (
-    brief,
     file_name,
     files_changed,
     files_written,
-    is_file,
+    found_nothing,
+    is_code,
     is_search,
-    paths_of,
-    text_written,
+    is_view,
 )
-from memory.text.output import error_shown
-from memory.text.prose import excerpt, listed, said, thought
+from memory.text.output import error_shown, printed
+from memory.text.prose import heard, is_program, said, thought
 from memory.text.relevance import vocabulary
-from memory.text.statements import MAX_SENTENCE, sentences
 from memory.text.steps import Step, steps_of
 from memory.text.tokens import estimate_tokens
-from memory.text.values import identifiers, leaves
-from memory.transcript import Turn
+from memory.text.values import identifiers, is_identifier, parse_json, record_id
+from memory.transcript import Message, Turn
 
-SECTIONS: dict[Kind, str] = {
-    "request": "Asked",
-    "fact": "Confirmed",
-    "done": "Done",
-    "blocker": "Failed",
-    "said": "Reported",
-    "diagnosis": "Concluded",
-    "ruled_out": "Ruled out",
-    "doubt": "Open",
-    "lead": "Leads",
-}
-SECTION_TOKENS = 12
-NAMED_TOOLS = 3
-LINES_ALIKE = 3
-FIRST_LINES = 3
-"""Each output gets this many before any gets more."""
-FEWEST_NOTES = 4
-MAX_SPOKEN_OF = 30
-NAMED_SUBJECTS = 2
+CALL_CHARS = 150
+EDIT_CHARS = 330
+SINCE_CHARS = 6_000
+AIM_CHARS = 400
+MAX_NAMES = 30
 SAME_POINT = 0.6
-POINTS_COMPARED = 8
+POINTS_COMPARED = 30
 
-_SUBJECT = re.compile(
-    r"^(?=.*[A-Za-z])(?=\D*\d\D*\d)[\w-]{5,40}$|^(?=.*[A-Z])[A-Z\d]{6}$|\w\.[a-z]{1,4}$"
-)
-_CODE_SPAN = re.compile(r"`([\w./]{5,80})(?:\(\))?`")
+_NAME = re.compile(r"\b[A-Za-z_]\w{4,60}")
+_CODE_SPAN = re.compile(r"`([^`\n]{4,80})`")
 
 
-def write_cue(request: CueRequest, given: list[Note]) -> TextAnswer:
-    """`given` are the page's notes of all but code and the agent's own words."""
-    page, turns = request.page, turns_on(request.page)
-    steps = [step for turn in page.turns for step in steps_of(turn)]
-    headline = _headline(page, steps)
-    room = request.max_tokens - estimate_tokens(headline) - SECTION_TOKENS
-    actions = [] if page.span and page.span[0] else steps
-    notes = _candidates([*given, *(note for turn in turns for note in conclusions(turn))])
-    outputs = _outputs(turns, labelled=len(steps) > 1)
-    # Results always have the most values, so what happened and what was said go first.
-    chosen = fit(_failures(actions), room // 3) or fit(_failures(actions, terse=True), room // 2)
-    chosen += fit(_changes(actions), max(room // 4, room // 2 - cost(chosen)))
-    stated = [note for note in notes if note.kind not in ("fact", "said")]
-    chosen += most_telling(stated, min(room * 2 // 5, room - cost(chosen)))
-    if outputs:  # What the agent made of an output says more than a few lines of it.
-        findings = (note for note in notes if note.kind == "said")
-        chosen += most_telling(findings, (room - cost(chosen)) // 3)
-    first_lines = (note for lines in outputs for note in lines[:FIRST_LINES])
-    chosen += fit(first_lines, (room - cost(chosen)) * 3 // 4)
-    taken = set(chosen)
-    rest = [note for note in notes if note not in taken]
-    chosen += most_telling(rest, room - cost(chosen), taken_up=_taken_up(page, notes))
-    more_lines = (note for lines in outputs for note in lines if note not in taken)
-    chosen += fit(more_lines, room - cost(chosen))
-    if len(chosen) < (FEWEST_NOTES if steps else 1):
-        chosen += fit(_own_words(turns, chosen), room - cost(chosen))
-    chosen = chosen or fit(_changes(steps), room)
-    sections = {title: [n for n in chosen if n.kind == kind] for kind, title in SECTIONS.items()}
-    lines = [
-        f"{title}:\n{render(group, names_others=True)}"
-        for title, group in sections.items()
-        if group
-    ]
-    cites = tuple(note.source.turn for note in chosen)
-    return TextAnswer("\n".join((headline, *lines)), cites=cites)
+def write_cue(request: CueRequest) -> TextAnswer:
+    first_line = headline(request.page)
+    quotes = PageReader(readable_turns(request.page), request.task, request.max_tokens).quotes()
+    kept = abridged(
+        [*quotes, *_beyond_the_slice(request.page, quotes)],
+        request.max_tokens - estimate_tokens(first_line) - 2,
+    )
+    text = f"{first_line}\n{written(kept)}".rstrip()
+    return TextAnswer(text, cites=tuple(quote.turn for quote in kept))
 
 
-def _action(step: Step, kind: Kind, text: str) -> Note:
-    return Note(NoteSource(step.turn, 0, ""), 0, kind, "sentence", text, frozenset(), 1.0)
+def _beyond_the_slice(page: RawPage, quotes: list[Quotation]) -> Iterator[Quotation]:
+    """The calls of an oversized turn, for a slice that holds some of them and not their results."""
+    is_bare = not any(quote.pieces for quote in quotes)
+    if page.span and (is_bare or not page.span[0]):
+        for step in steps_of(page.turns[0]):
+            quote = Quotation(step.turn, _heading(step, CALL_CHARS))
+            if not any(each.pieces and each.heading[:40] == quote.heading[:40] for each in quotes):
+                quote.add(5.0)
+                yield quote
 
 
-def _found_nothing(step: Step) -> bool:
-    return step.failed and is_search(step) and not step.complaint
+class PageReader:
+    """Reads a page backwards, since what came later tells what mattered and what was overtaken.
 
+    A piece is worth from 0 to 10. Each further quote of one kind is worth less than the last.
+    """
 
-def _failures(steps: list[Step], terse: bool = False) -> Iterator[Note]:
-    """The latest first, and each error once. A `terse` one leaves out the call's arguments."""
-    retries: dict[str, Step] = {}
-    errors: set[str] = set()
-    for step in reversed(steps):
-        if not step.failed:
-            retries[step.signature] = step
-        elif _found_nothing(step):
-            yield _action(step, "ruled_out", f"{brief(step, 70)} found nothing")
-        elif (error := step.cause or step.complaint or step.signature) not in errors:
-            errors.add(error)
-            call = step.call.name if terse else brief(step, 60)
-            text = f"{call}: {excerpt(step.cause or step.complaint, 130) or 'no output'}"
-            yield _action(step, "blocker", text + _outcome(retries.get(step.signature)))
+    def __init__(self, turns: Sequence[Turn], task: str, tokens: int) -> None:
+        self._turns, self._task = turns, task
+        self._share = tokens * 2 // max(sum(len(turn.tool_calls) for turn in turns), 1)
+        """How many characters a call may take, if that is more than usual."""
+        self._aim = ""
+        """What the agent said as it made the call in hand."""
+        self._asked = "\n".join(map(heard, turns))
+        wishes = (turn.number for turn in turns if WISH.search(heard(turn)))
+        self._first_wish = next(wishes, turns[-1].number)
+        """What a person says from here on may change a wish, so it comes with it."""
+        self._since = ""
+        """What was said, and passed to calls, after the message in hand. The nearest first."""
+        self._passed_on = ""
+        self._latest: dict[str, QuotePiece | None] = {}
+        """The last word on each matter: a call, a record, a file, or a person's wishes."""
+        self._counts: dict[str, int] = {}
+        self._points: list[set[str]] = []
 
+    def quotes(self) -> list[Quotation]:
+        found: list[Quotation] = []
+        for turn in reversed(self._turns):
+            self._aim = f"{thought(turn)}\n{said(turn)}"
+            steps = {(step.call.id, step.result): step for step in steps_of(turn)}
+            for message in reversed(turn.messages):
+                if step := steps.get((message.call_id, message.content)):
+                    found += self._of_step(step) if message.role == "tool" else ()
+                elif message.content or message.reasoning:
+                    found.append(self._of_message(turn, message))
+            calls = " ".join(call.arguments_text[:600] for call in turn.tool_calls)
+            self._passed_on = f"{calls} {self._passed_on}"[:SINCE_CHARS]
+            spoken = (heard(turn), self._aim, calls, self._since)
+            self._since = "\n".join(spoken)[:SINCE_CHARS]
+        return found[::-1]
 
-def _outcome(retry: Step | None) -> str:
-    if retry is None:
-        return ""
-    if error := error_shown(retry.result):
-        return f" (at turn {retry.turn} it printed {excerpt(error, 90)})"
-    return f" (worked at turn {retry.turn})"
+    def _fading(self, kind: str, by: float) -> float:
+        self._counts[kind] = self._counts.get(kind, -1) + 1
+        return min(self._counts[kind] * by, 4 + self._counts[kind] / 100)
 
+    def _settle(self, matter: str, quote: Quotation, share: float) -> None:
+        """The latest quote on a matter stands. Earlier ones need it, and keep a share of worth."""
+        quote.only_beside(self._latest.get(matter), share)
+        self._latest[matter] = quote.best or self._latest.get(matter)
 
-def _changes(steps: list[Step]) -> Iterator[Note]:
-    """The calls that changed something, the latest first."""
-    told = set()
-    for step in reversed(steps):
-        if step.changes and not step.failed:
-            if written := files_written(step):
-                text = f"wrote {listed(written[:3])}"
-            elif not step.command and (edited := files_changed(step)):
-                new = excerpt(text_written(step, edited[0]), 90)
-                text = f"edited {listed(list(map(file_name, edited[:3])))}"
-                text += f": `{new}`" if new else ""
+    def _of_message(self, turn: Turn, message: Message) -> Quotation:
+        text, who = message.content, message.speaker
+        if is_program(who) or message.role == "tool" or message.from_harness:
+            who = who or message.tool_name or "harness"
+            quote = Quotation(turn.number, who + " failed" * message.is_error)
+            if not self._is_new(text[:1_000]):
+                return quote
+            if is_program(who) or message.role == "tool":
+                worth = 8.5 - self._fading("run", 0.8)
+                quote_ending(quote, lines_of(text), worth, error_shown(text))
             else:
-                text = brief(step, 110 if step.command else 70)
-            if text not in told:
-                told.add(text)
-                yield _action(step, "done", text)
+                quote_opening(quote, text, 3.5)
+            return quote
+        if message.role != "assistant":
+            quote = Quotation(turn.number, who or message.role, is_prose=True)
+            worth = 8.6 if turn.number >= self._first_wish else 5.0
+            quote_request(quote, text, worth - self._fading("wish", 0.6), self._passed_on)
+            self._settle("wish", quote, 1.0)
+            return quote
+        quote = Quotation(turn.number, who or "agent", is_prose=True)
+        is_form = '": ' in text[:200] and "```" not in text[:200]
+        if is_form or "->" in who:  # Each replaces the one before it.
+            if not self._fading(f"form {is_form}", 1):
+                quote_opening(quote, text, 6.5 if is_form else 3.0)
+        elif who and not message.tool_calls:
+            done = text[:300].partition("\n")[0] if text.startswith("I ") else ""
+            quote_report(quote, text, 7.5, f"{done}\n{self._task}")
+            if done or not quote.pieces:
+                quote_opening(quote, text, 7.5 - self._fading("report", 0.2))
+        else:
+            quote_remarks(quote, f"{thought(turn)}\n{said(turn)}", self._task)
+            for piece in quote.pieces:
+                is_cause = piece.worth > 6
+                piece.worth -= (
+                    self._fading("cause", 1.1) if is_cause else self._fading("aside", 0.2)
+                )
+        quote.pieces = [piece for piece in quote.pieces if self._is_new(piece.text)]
+        return quote
+
+    def _is_new(self, passage: str) -> bool:
+        """Whether a passage makes a point that no later one makes."""
+        terms = vocabulary(passage)
+        later = self._points[-POINTS_COMPARED:]
+        if any(len(terms & other) > SAME_POINT * len(terms | other) for other in later):
+            return False
+        self._points.append(terms)
+        return True
+
+    def _of_step(self, step: Step) -> Iterator[Quotation]:
+        data = parse_json(step.result)
+        if is_code(step):
+            quote = self._of_code(step)
+        elif data is not None and not step.failed and printed(step.result) == step.result:
+            quote = self._of_record(step, data)
+        else:
+            quote = Quotation(step.turn, _heading(step, max(CALL_CHARS, self._share * step.failed)))
+            lines = lines_of(step.result)
+            if step.failed or len(step.result) < 300:
+                worth = 9.0 if step.failed or step.changes else 6.0
+                quote_ending(quote, lines, worth - self._fading("answer", 0.3), _error(step))
+            else:
+                quote.is_prose = True
+                quote_report(quote, "\n".join(lines), 7.5, self._task, step.call.arguments_text)
+            if step.failed or step.changes:
+                quote.add(quote.best.worth - 0.01 if quote.best else 8.0)
+        self._settle(step.signature, quote, 0.7 if step.failed else 0.2)
+        yield quote
+
+    def _of_record(self, step: Step, data: object) -> Quotation:
+        quote = RecordQuotation(step.turn, _heading(step, CALL_CHARS))
+        interest = Interest.of(f"{self._asked}\n{self._task[:600]}", self._since)
+        quote_record(quote, data, step.call.arguments, interest)
+        name = record_id(data)
+        lower = 0.0 if name and name in self._since else self._fading("record", 0.3)
+        for piece in quote.pieces:
+            piece.worth -= lower
+        if name and name in self._latest:  # Its fields are out of date.
+            quote.pieces.clear()
+        if step.changes:
+            quote.add(9.8).needs = self._latest.get(name)
+        if name:
+            self._latest.setdefault(name, quote.best)
+        return quote
+
+    def _of_code(self, step: Step) -> Quotation:
+        changed, whole = files_changed(step), files_written(step)
+        is_edit = bool(changed) and not whole
+        length = max(EDIT_CHARS if is_edit else CALL_CHARS, self._share)
+        quote, lines = Quotation(step.turn, _heading(step, length)), lines_of(step.result)
+        if found_nothing(step):
+            quote.heading = f"{call_text(step, CALL_CHARS)} found nothing"
+            quote.add(4.5 - self._fading("nothing", 0.5))
+        elif step.failed:
+            worth = 8.8 - self._fading("run", 0.7)
+            quote_ending(quote, lines, worth, _error(step))
+            quote.add(worth - 0.01)
+        elif is_view(step) or (not step.command and "\n@@ " in step.result):
+            names = dict.fromkeys(_task_names(self._task), 0.4)
+            names |= dict.fromkeys(_names(self._aim[-AIM_CHARS:]), 0.6)
+            names |= dict.fromkeys(_names(self._since), 1.0)
+            quote_view(quote, lines, 7.0 - self._fading("view", 0.3), names, self._since)
+            for path in self._files(step):
+                quote.only_beside(self._latest.get(path), 0.6)
+        elif is_search(step) and not step.changes:
+            worth = 6.0 - self._fading("search", 0.2)
+            quote_matches(quote, lines, worth, _names(self._since), self._since)
+        elif step.command:
+            worth = 8.3 - self._fading("run", 0.7) if lines else 0.0
+            quote_ending(quote, lines, worth, error_shown(step.result))
+            if not lines and not changed:
+                quote.heading += " printed nothing"
+                quote.add(7.0 if step.changes else 4.0)
+        if changed and not step.failed:
+            worth = 9.3 - self._fading("edit", 0.5) if is_edit else 7.6 - self._fading("file", 0.4)
+            # What a command printed tells how it ended, so the two go together.
+            if (best := quote.best) and step.command:
+                best.worth = max(best.worth, worth)
+            else:
+                quote.add(worth)
+            for path in changed[:3]:
+                self._settle(file_name(path), quote, 0.9 if is_edit else 0.5)
+        return quote
+
+    def _files(self, step: Step) -> list[str]:
+        named = identifiers((step.command or step.call.arguments_text)[:400])
+        return [name for value in named if (name := file_name(value)) in self._latest]
 
 
-def _outputs(turns: Sequence[Turn], labelled: bool) -> list[list[Note]]:
-    """An excerpt of each command and file, the latest first. A later run replaces an earlier."""
-    excerpts: dict[str, list[Note]] = {}
-    spoken_of: set[str] = set()
-    for turn in reversed(turns):
-        for step in reversed(list(steps_of(turn))):
-            if step.signature not in excerpts and is_code(step):
-                label = brief(step) + " failed" * step.failed if labelled or step.failed else ""
-                excerpts[step.signature] = excerpt_of(step, label, spoken_of)
-        if turn.messages:
-            spoken = f"{turn.messages[0].content[:1_500]}\n{turn.messages[0].reasoning[:1_500]}"
-            spoken_of = set(_CODE_SPAN.findall(spoken)[:MAX_SPOKEN_OF])
-    return list(excerpts.values())
+def _names(text: str) -> list[str]:
+    """Those that stand between backticks."""
+    spans = _CODE_SPAN.findall(text)[:MAX_NAMES]
+    return [name for span in spans for name in _NAME.findall(span)[-3:]]
 
 
-def _own_words(turns: Sequence[Turn], chosen: list[Note]) -> Iterator[Note]:
-    """For a page with little else: what the agent last set out to do, and what led to that."""
-    told = {note.text for note in chosen}
-    for turn in (turn for turn in reversed(turns) if turn.number and turn.messages):
-        source = NoteSource(turn.number, 2, turn.messages[0].speaker or "agent", by_agent=True)
-        ending = list(enumerate(sentences(f"{thought(turn)}\n{said(turn)}")))[-FEWEST_NOTES:]
-        for place, sentence in reversed(ending):
-            is_whole = sentence.count(" ") > 4 and sentence[0].isupper() and sentence[-1] in ".:!"
-            is_whole = is_whole and not sentence.count("`") % 2
-            if is_whole and sentence not in told and len(sentence) <= MAX_SENTENCE:
-                yield Note(source, place, "said", "sentence", sentence, frozenset(), 1, place=place)
+@lru_cache(maxsize=8)
+def _task_names(task: str) -> list[str]:
+    found = dict.fromkeys((*_names(task), *filter(is_identifier, _NAME.findall(task))))
+    return list(found)[:MAX_NAMES]
 
 
-def _taken_up(page: RawPage, notes: list[Note]) -> set[str]:
-    """The values that someone went on to speak of, or to pass whole to a call."""
-    calls = (call for turn in page.turns for call in turn.tool_calls)
-    passed = {text for call in calls for _, text in leaves(call.arguments) if len(text) < 80}
-    return passed.union(*(note.values for note in notes if note.shape == "sentence"))
+def _heading(step: Step, length: int) -> str:
+    return call_text(step, length) + " failed" * step.failed
 
 
-def _candidates(notes: list[Note]) -> list[Note]:
-    # Failures are told from the steps, so that they are told once.
-    notes = [note for note in notes if note.kind != "blocker" or not note.source.tool]
-    readable = [note for note in notes if note.shape == "field" or note.weight >= READABLE]
-    # A field that only repeats the call is in the heading already.
-    readable = [
-        note
-        for note in readable
-        if not note.anchor
-        or note.opens_record
-        or f"{note.text.replace(': ', '=')}," not in note.source.label.replace(")", ",")
-    ]
-    return _said_once(list(_varied(readable or notes)))
-
-
-def _said_once(notes: list[Note]) -> list[Note]:
-    """Of the turns in which a speaker makes one point in other words, the latest."""
-    kept: list[Note] = []
-    points: dict[str, list[tuple[int, set[str]]]] = {}
-    for note in reversed(notes):
-        if note.shape == "sentence" and note.kind != "request" and note.source.label != "agent":
-            terms, later = vocabulary(note.text), points.setdefault(note.source.label, [])
-            if any(
-                turn != note.source.turn and len(terms & other) > SAME_POINT * len(terms)
-                for turn, other in later[-POINTS_COMPARED:]
-            ):
-                continue
-            later.append((note.source.turn, terms))
-        kept.append(note)
-    return kept[::-1]
-
-
-def _varied(notes: list[Note]) -> Iterator[Note]:
-    """Of lines that differ only in their numbers, as in a log, the first few."""
-    seen: Counter[bytes] = Counter()
-    for note in notes:
-        if note.shape == "line":
-            form = note.text.encode(errors="replace").translate(None, b"0123456789")
-            seen[form] += 1
-            if seen[form] > LINES_ALIKE:
-                continue
-        yield note
-
-
-def _headline(page: RawPage, steps: list[Step]) -> str:
-    """It may be all that stays in view, so it never names a call without saying that it failed."""
-    first, last = page.turns[0].number, page.turns[-1].number
-    where = f"Turns {first}-{last}" if last > first else f"Turn {first}"
-    if page.span:
-        where += ", continued" if page.span[0] else ", first part"
-    calls = [call for turn in page.turns for call in turn.tool_calls]
-    if not calls:
-        speakers = dict.fromkeys(
-            m.speaker.partition(" (")[0] for turn in page.turns for m in turn.messages if m.speaker
-        )
-        return f"{where}: " + (excerpt(", ".join(speakers), 80) or "conversation")
-    failed = Counter(s.call.name for s in steps if s.failed and not _found_nothing(s))
-    if len(calls) == len(steps) == 1:
-        return f"{where}: {brief(steps[0], 70)}{' failed' * bool(failed)}"
-    tools = Counter(call.name for call in calls).most_common(NAMED_TOOLS)
-    used = {name: [step for step in steps if step.call.name == name] for name, _ in tools}
-    # Subjects stand beside their own tool, so that they are not taken for another's.
-    about: dict[str, str] = {}
-    told: set[str] = set()
-    for name in sorted(used, key=lambda name: (not failed[name], -_effect(used[name]))):
-        values = _about(used[name])
-        is_aside = told and (any(map(is_file, told)) or len(told) > NAMED_SUBJECTS)
-        if not is_aside and not told.issuperset(shown := values[:NAMED_SUBJECTS]):
-            about[name] = f" ({', '.join(shown)}{', …' * (len(values) > len(shown))})"
-            told.update(shown)
-    done = (_counted(name, times, failed[name], about.get(name, "")) for name, times in tools)
-    return f"{where}: {', '.join(done)}"
-
-
-def _effect(steps: list[Step]) -> int:
-    return any(step.changes for step in steps) + any(map(files_changed, steps))
-
-
-def _counted(tool: str, times: int, failed: int, about: str) -> str:
-    if times == 1:
-        return tool + " failed" * failed + about
-    return f"{tool} ×{times}{about}" + (f" with {failed} failed" if failed else "")
-
-
-def _about(steps: list[Step]) -> list[str]:
-    """What one tool's calls were about. For one that failed, what its error names, if anything."""
-    subjects = Counter(file_name(value) for step in steps for value in islice(_subjects(step), 3))
-    values = [value for value, _ in subjects.most_common() if value]
-    if len(steps) == 1 and steps[0].failed:
-        blamed = (value for value in _subjects(steps[0]) if value in steps[0].complaint)
-        return list(dict.fromkeys(map(file_name, blamed))) or values[:1]
-    return values
-
-
-def _subjects(step: Step) -> Iterator[str]:
-    """The files that a call is given, or else the ids and file names that it starts with."""
-    paths = [] if step.command else list(paths_of(step))
-    for text in paths or (text for _, text in leaves(step.call.arguments)):
-        found = identifiers(text[:200].partition("\n")[0])
-        yield from filter(is_file if step.command else _SUBJECT.search, found)
+def _error(step: Step) -> str:
+    return step.cause or step.complaint if step.failed else ""

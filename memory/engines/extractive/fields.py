@@ -5,14 +5,12 @@ from typing import Any
 
 from memory.engines.extractive.lines import read_lines
 from memory.engines.extractive.notes import Note, NoteSource, ResultList, worth
-from memory.text.values import MAX_DEPTH, identifiers, is_identifier
+from memory.text.values import ID_KEY, MAX_DEPTH, identifiers, naming_key
 
 MAX_FIELD_LENGTH = 120
-MAX_NAME_LENGTH = 60
 LISTED_PER_NOTE = 8
 COMPANIONS = 4
 
-_ID_KEY = re.compile(r"(?:^|_)(?:id|number|code|key|name|title|path|url)$|[a-z]Id$")
 _CLOCK = re.compile(r"\d\d:\d\d[:\d+]{0,5}")
 
 
@@ -86,7 +84,7 @@ class FieldReader:
                 text, [f"{text} {anchor and anchor.text}"], weight * 0.2, shown, anchor
             )
         values = [text, *identifiers(shown)]
-        return self._add(text, values, weight * (1.5 if _ID_KEY.search(key) else 1), shown, anchor)
+        return self._add(text, values, weight * (1.5 if ID_KEY.search(key) else 1), shown, anchor)
 
     def _add(
         self, text: str, values: list[str], weight: float, quote: str, anchor: Note | None
@@ -96,17 +94,6 @@ class FieldReader:
         )
         self._notes.append(note)
         return note
-
-
-def naming_key(data: dict[str, Any], listed: bool = False) -> str:
-    """The field that names a record: an id, or else the first field of one record among many."""
-    first = ""
-    for key, value in data.items():
-        if isinstance(value, str | int) and 0 < len(text := str(value)) <= MAX_NAME_LENGTH:
-            if is_identifier(text) and _ID_KEY.search(key):
-                return key
-            first = first or (key if "\n" not in text else "")
-    return first if listed else ""
 
 
 def _is_code(key: str) -> bool:

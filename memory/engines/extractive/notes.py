@@ -9,16 +9,13 @@ from typing import Literal
 
 from memory.text.code import GAP
 from memory.text.tokens import estimate_tokens
-from memory.text.values import identifiers, is_identifier
+from memory.text.values import identifiers
 
-Kind = Literal[
-    "request", "fact", "done", "said", "diagnosis", "ruled_out", "blocker", "doubt", "lead"
-]
+Kind = Literal["request", "fact", "said", "diagnosis", "ruled_out", "blocker", "doubt", "lead"]
 Shape = Literal["field", "line", "sentence"]
 
 READABLE = 0.7
 """A line or a sentence that weighs less is a scrap, and is kept only to fill a budget."""
-MAX_OTHERS = 5
 
 _HEADING = re.compile(r"(?:- )?\[turn (\d+)\] ?(.*)")
 _TIME = re.compile(r"\d-\d\dT\d\d|^\d\d:\d\d|^0x|^[\da-f]{20,}$")
@@ -54,19 +51,15 @@ class ResultList:
 
     @cached_property
     def tokens(self) -> int:
-        return estimate_tokens(self.opening(1) + self.closing(self.ids[-1:], names_others=True))
+        return estimate_tokens(self.opening(1) + self.closing(1))
 
     def opening(self, shown: int) -> str:
         share = f" ({shown} of {len(self.ids)})" if shown < len(self.ids) else ""
         return f"in {self.key}{share}, " if self.key else ""
 
-    def closing(self, shown: list[str], names_others: bool) -> str:
-        if self.key or len(shown) >= len(self.ids):
-            return ""
-        others = [each for each in dict.fromkeys(self.ids) if each not in shown]
-        is_brief = 0 < len(others) <= MAX_OTHERS and all(map(is_identifier, others))
-        also = f"; also {', '.join(others)}" if names_others and is_brief else ""
-        return f" ({len(shown)} of {len(self.ids)} results{also})"
+    def closing(self, shown: int) -> str:
+        is_whole = self.key or shown >= len(self.ids)
+        return "" if is_whole else f" ({shown} of {len(self.ids)} results)"
 
 
 @dataclass(eq=False, slots=True)
@@ -127,23 +120,22 @@ def worth(value: str) -> float:
     return 1.5 if "/" in value or any(character.isdigit() for character in value) else 1.0
 
 
-def render(notes: Iterable[Note], terse: bool = False, names_others: bool = False) -> str:
+def render(notes: Iterable[Note], terse: bool = False) -> str:
     """Notes in the order of the run, each under its turn and its source.
 
     Unless `terse`, a mark stands wherever something was left out between two of them.
-    With `names_others`, a short list of results gives the ids of those that were left out.
     """
     ordered = sorted(notes, key=lambda note: (note.source.turn, note.source.order))
     groups: dict[NoteSource, list[Note]] = {}
     for note in ordered:
         groups.setdefault(note.source, []).append(note)
     return "\n".join(
-        source.heading + _joined(sorted(group, key=lambda note: note.order), terse, names_others)
+        source.heading + _joined(sorted(group, key=lambda note: note.order), terse)
         for source, group in groups.items()
     )
 
 
-def _records(notes: list[Note], terse: bool, names_others: bool) -> Iterator[str]:
+def _records(notes: list[Note], terse: bool) -> Iterator[str]:
     records: dict[Note, list[str]] = {}
     for note in notes:
         texts = records.setdefault(note.record, [])
@@ -163,14 +155,14 @@ def _records(notes: list[Note], terse: bool, names_others: bool) -> Iterator[str
         if listing and listing is not before:
             text = listing.opening(len(shown[listing])) + text
         if listing and record is shown[listing][-1]:
-            text += listing.closing([each.quote for each in shown[listing]], names_others)
+            text += listing.closing(len(shown[listing]))
         before = listing
         yield text
 
 
-def _joined(notes: list[Note], terse: bool, names_others: bool) -> str:
+def _joined(notes: list[Note], terse: bool) -> str:
     if all(note.shape == "field" for note in notes):
-        return " " + "; ".join(_records(notes, terse, names_others))
+        return " " + "; ".join(_records(notes, terse))
     texts = [notes[0].text]
     for before, note in pairwise(notes):
         texts += [note.text] if terse or note.place == before.place + 1 else [GAP, note.text]

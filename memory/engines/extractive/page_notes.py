@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from memory.engines.extractive.notes import Note
 from memory.state.pages import RawPage, Span, turn_text
+from memory.text.code import GAP
 from memory.text.identity_cache import IdentityCache
 from memory.transcript import Turn
 
@@ -59,13 +60,19 @@ def turns_on(page: RawPage) -> tuple[Turn, ...]:
     turn, (start, end) = page.turns[0], page.span
 
     def part(text: str, at: int) -> str:
-        return text[max(start - at, 0) : max(end - at, 0)]
+        kept = text[max(start - at, 0) : max(end - at, 0)]
+        return kept and f"{GAP}\n" * (start > at) + kept + f"\n{GAP}" * (end < at + len(text))
 
     messages = (
         replace(each, reasoning=part(each.reasoning, thinks), content=part(each.content, says))
         for each, (thinks, says) in zip(turn.messages, _starts(turn), strict=True)
     )
     return (Turn(turn.number, tuple(messages)),)
+
+
+def readable_turns(page: RawPage) -> tuple[Turn, ...]:
+    """The page's turns, with only the messages that a slice reaches, and its records whole."""
+    return (_with_whole_records(page, page.span),) if page.span else page.turns
 
 
 def _has_huge_text(turn: Turn) -> bool:
@@ -82,7 +89,8 @@ def _with_whole_records(page: RawPage, span: Span) -> Turn:
     for message, part, (_, at) in zip(whole.messages, cut.messages, _starts(whole), strict=True):
         records = ""
         if part.content and message.content[:100].lstrip().startswith(("{", "[")):
-            start, length = max(span[0] - at, 0), len(part.content)
+            start = max(span[0] - at, 0)
+            length = min(span[1] - at, len(message.content)) - start
             records = _records_in(message.content[start : start + length + RECORD_CHARS], length)
         if part.content or part.reasoning or part.role == "assistant":
             messages.append(replace(part, content=records or part.content))

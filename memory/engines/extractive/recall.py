@@ -7,8 +7,8 @@ from math import log
 
 from memory.engines.extractive.caveats import conflicts, coverage, doubts
 from memory.engines.extractive.choosing import fit
-from memory.engines.extractive.generated import follow_up_scores, refill_scores, to_the_point
 from memory.engines.extractive.notes import Note, read_back, render
+from memory.engines.extractive.refill import refill_scores
 from memory.events import Passage
 from memory.state.requests import RecallAnswer, RecallRequest
 from memory.text.relevance import words
@@ -45,19 +45,13 @@ def recall_step(request: RecallRequest, notes: list[Note]) -> RecallAnswer:
     if not isinstance(earlier, PartialRecall):
         carried = read_back(request.draft) if request.draft != NOTHING else ()
         earlier, notes = PartialRecall(""), [*carried, *notes]
-    if request.known is not None:
-        scores = dict(refill_scores(request.intent, notes, request.known))
-    elif request.in_view is not None:
-        scores = dict(follow_up_scores(request.intent, request.page, notes, request.in_view))
-    else:
+    if request.known is None:
         return _answer_question(request, earlier, notes)
-    scores = {note: score * EARLIER_PAGE for note, score in earlier.scores.items()} | scores
+    scores = {note: score * EARLIER_PAGE for note, score in earlier.scores.items()}
+    scores |= dict(refill_scores(request.intent, notes, request.known))
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-    if request.known is not None:
-        chosen = fit(ranked, request.max_tokens, request.known, terse=True)
-    else:
-        chosen = fit(to_the_point(_distinct(ranked), scores), request.max_tokens)
-    text = render(chosen, terse=request.known is not None)
+    chosen = fit(ranked, request.max_tokens, request.known, terse=True)
+    text = render(chosen, terse=True)
     if request.step < request.steps:
         return PartialRecall(text, scores={n: scores[n] for n in chosen if n in scores})
     caveats = (*conflicts(chosen, same_tool=True), *doubts(chosen))
@@ -131,17 +125,14 @@ def _score(note: Note, match: NoteMatch, rarity: dict[str, float]) -> float:
 def _distinct(notes: Iterable[Note]) -> Iterator[Note]:
     seen = set()
     for note in notes:
-        # Two views of one definition differ in how far they go.
-        within = (note.outermost.text, note.record.text, note.text)
-        key = note.quote if note.quote and "\n" in note.text else within
+        key = (note.outermost.text, note.record.text, note.text)
         if key not in seen:
             seen.add(key)
             yield note
 
 
 def _passages(notes: list[Note]) -> tuple[Passage, ...]:
-    quoting = (note for note in notes if note.kind != "done")
-    quotes = dict.fromkeys((note.source.turn, note.quote or note.text) for note in quoting)
+    quotes = dict.fromkeys((note.source.turn, note.quote or note.text) for note in notes)
     return tuple(Passage(turn, quote) for turn, quote in quotes if len(quote) > 2)
 
 

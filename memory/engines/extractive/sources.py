@@ -1,88 +1,68 @@
-"""Where a name in code comes from: a file's origin, a definition's body, or an id's line."""
+"""The answer to an intent that memory formed itself: its sources, quoted as whole as they fit."""
 
-import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from memory.engines.extractive.excerpts import is_code
-from memory.engines.extractive.notes import Note, NoteSource
-from memory.text.code import (
-    GAP,
-    body_of,
-    brief,
-    code_shown,
-    files_changed,
-    files_written,
-    is_same_file,
-    owner_of,
-    text_written,
-)
-from memory.text.output import legible, printed
-from memory.text.prose import excerpt
-from memory.text.steps import Step
-from memory.text.values import holds, occurrences
+from memory.engines.extractive.quoting.calls import call_text
+from memory.engines.extractive.quoting.output import lines_of
+from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, abridged, cut, written
+from memory.engines.extractive.quoting.records import Interest, RecordQuotation, quote_record
+from memory.events import Passage
+from memory.state.requests import RecallAnswer, RecallSource
+from memory.text.code import GAP, body_of, code_shown, owner_of
+from memory.text.values import holds, identifiers, parse_json
 
-LATEST_CHANGES = 2
-OPENING_LINES = 6
-LINE_CHARS = 110
-
-_NAME = re.compile(r"\w+")
+CALL_CHARS = 150
+LINE_CHARS = 300
+CHARS_A_TOKEN = 2
 
 
-def file_history(path: str, steps: Sequence[Step]) -> Iterator[Note]:
-    """Where the agent last wrote a file whole, and its latest changes since."""
-    edits: list[Step] = []
-    for step in reversed(steps):
-        if step.failed or not any(is_same_file(path, each) for each in files_changed(step)):
-            continue
-        if written := [each for each in files_written(step) if is_same_file(path, each)]:
-            opening = _opening(text_written(step, written[0]))
-            text = f"The agent wrote {written[0]} itself" + (f":\n{opening}" if opening else ".")
-            yield _note(step, "", text)
-            break
-        edits.append(step)
-    for step in edits[:LATEST_CHANGES]:
-        new = "" if step.command else _opening(text_written(step, files_changed(step)[0]))
-        text = f"The agent changed {path}" + (f", to:\n{new}" if new else f": {brief(step, 240)}")
-        yield _note(step, "", text)
+def quote_sources(sources: Sequence[RecallSource], intent: str, tokens: int) -> RecallAnswer:
+    quotes = [_quote(source, intent, tokens // len(sources)) for source in sources]
+    # Of several changes, none is shown without those that came after it.
+    changes = [quote for quote, each in zip(quotes, sources, strict=True) if each.kind == "change"]
+    for earlier, later in reversed(list(pairwise(changes))):
+        earlier.only_beside(later.best)
+    kept = abridged(quotes, tokens)
+    passages = dict.fromkeys(each for pieces in kept.values() for each in _passages(pieces))
+    cites = tuple(quote.turn for quote in kept)
+    return RecallAnswer(written(kept), passages=tuple(passages), cites=cites)
 
 
-def definition(name: str, steps: Sequence[Step], spoken_of: Sequence[str]) -> Iterator[Note]:
-    """The body, if it is whole or reaches all else that was spoken of."""
-    for step in reversed(steps):
-        if name in step.result and (body := body_of(name, code := code_shown(step))):
-            opening, _, rest = body.partition("\n")
-            others = {each.rpartition(".")[2] for each in spoken_of} - {name}
-            if not body.endswith(GAP) or (others and others <= set(_NAME.findall(rest))):
-                owner = owner_of(name, code)
-                where = f", in class {owner}" if owner else ", in a class that it does not show"
-                yield _note(step, brief(step) + where * (owner is not None), body, opening)
-            return
+def _quote(source: RecallSource, intent: str, tokens: int) -> Quotation:
+    kind, name, step = source
+    quote = Quotation(step.turn, call_text(step, CALL_CHARS))
+    if kind == "change":
+        quote.heading = f"The agent itself ran {call_text(step, tokens * CHARS_A_TOKEN)}"
+        quote.add(1.0)
+    elif kind == "definition":
+        owner = owner_of(name, code := code_shown(step))
+        quote.heading += f", in class {owner}" * bool(owner)
+        lines = body_of(name, code).split("\n")
+        quote.places, before = len(lines), None
+        for place, line in enumerate(lines):
+            piece = quote.add(1.0, line, place)
+            piece.needs, before = before, piece
+    elif kind == "line":
+        lines = lines_of(step.result)
+        quote.places = len(lines)
+        for place in [n for n, line in enumerate(lines) if holds(line, name)][:3]:
+            quote.add(1.0, cut(lines[place].strip(), LINE_CHARS), place)
+    else:
+        quote = RecordQuotation(step.turn, quote.heading)
+        interest = Interest.of(intent.partition("“")[2], name)
+        quote_record(quote, parse_json(step.result), step.call.arguments, interest)
+        if kind == "row":
+            quote.pieces = [piece for piece in quote.pieces if piece.text[:1] in "{["]
+            quote.pieces = [piece for piece in quote.pieces if holds(piece.text, name)]
+    return quote
 
 
-def printed_line(value: str, steps: Sequence[Step]) -> Iterator[Note]:
-    """For an id. A mere name stands in many lines, and the latest says little of it."""
-    for step in reversed(steps) if any(map(str.isdigit, value)) else ():
-        is_given = is_code(step) and not step.failed and (step.command or not step.changes)
-        if is_given and holds(text := printed(step.result), value):
-            at = next(occurrences(value, text))
-            line = text[text.rfind("\n", 0, at) + 1 :].partition("\n")[0]
-            if holds(shown := excerpt(legible(line), 240), value):
-                yield _note(step, brief(step), shown, value)
-                return
-
-
-def _opening(content: str) -> str:
-    """The first lines, after any imports."""
-    lines = [line.rstrip() for line in content[:4_000].split("\n") if line.strip()]
-    preamble = ("import ", "from ", "#!", "#include", "use ")
-    first = next((n for n, line in enumerate(lines) if not line.startswith(preamble)), 0)
-    shown = (
-        line[:LINE_CHARS] + GAP * (len(line) > LINE_CHARS)
-        for line in lines[first : first + OPENING_LINES]
-    )
-    return "\n".join((*GAP * bool(first), *shown, *GAP * (len(lines) > first + OPENING_LINES)))
-
-
-def _note(step: Step, label: str, text: str, quote: str = "") -> Note:
-    source = NoteSource(step.turn, 1, label)
-    return Note(source, 0, "fact" if label else "done", "line", text, frozenset(), 1.0, quote)
+def _passages(pieces: list[QuotePiece]) -> Iterator[Passage]:
+    """The words that can be found in the turn. A record is written in a shorter form."""
+    for piece in pieces:
+        if isinstance(piece.quote, RecordQuotation):
+            values = (each for each in identifiers(piece.text) if any(map(str.isdigit, each)))
+            yield from (Passage(piece.quote.turn, value) for value in values)
+        elif GAP not in piece.text and len(text := piece.text.strip()) > 2:
+            yield Passage(piece.quote.turn, text)

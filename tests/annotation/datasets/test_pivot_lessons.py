@@ -219,7 +219,7 @@ def test_an_approved_cue_takes_the_headings_that_its_prompt_lists():
     steps = [calls("update_seat", f"Seat {n}C is yours.", seat=f"{n}C") for n in range(11, 22)]
     run = airline(*steps, engine=ExtractiveEngine())
     pages = [kept for kept in run.replays[0].events if kept.event.kind == "page"]
-    assert any("\nDone:" in page.event.cue for page in pages)
+    assert not any("\nConfirmed:" in page.event.cue for page in pages)
 
     rows, _ = export(reviewed(run, *(label(CueVerdict(verdict="good"), event=p.id) for p in pages)))
 

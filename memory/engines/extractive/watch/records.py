@@ -3,11 +3,10 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from memory.engines.extractive.fields import naming_key
 from memory.engines.extractive.watch.scene import Scene, body
 from memory.state.bank import Entry
 from memory.text.steps import Step
-from memory.text.values import holds, parse_json
+from memory.text.values import holds, naming_key, parse_json
 
 MAX_FIELDS = 12
 MAX_FIELD_LENGTH = 32

@@ -27,38 +27,80 @@ def order(status, tool="get_order"):
     return calls(tool, json.dumps({"order_id": "AB1234", "status": status}), order_id="AB1234")
 
 
-def test_a_cue_keeps_facts_ruled_out_candidates_blockers_and_leads_apart():
+def test_a_cue_is_its_turns_abridged_in_their_order():
     turns = turns_of(
         user("Help."),
         says("Hello!") + user("Thanks so much. I want a refund, never store credit."),
         order("sent"),
-        calls("refund", "Error: refunds are locked", error=True, saying="The bank is ruled out."),
-        calls("add_note", saying="The lock might be the fraud check.", text="locked"),
+        calls("refund", "Error: refunds are locked", error=True),
+        calls("add_note", saying="The root cause is the lock on `refunds`.", text="locked"),
     )
 
     assert cue_of(turns).split("\n") == [
         "Turns 1-4: get_order (AB1234), refund failed, add_note",
-        "Asked:",
-        "[turn 1] user: I want a refund, never store credit.",
-        "Confirmed:",
-        "[turn 2] order_id: AB1234, status: sent",
-        "Done:",
-        "[turn 4] add_note(text=locked)",
-        "Failed:",
-        "[turn 3] refund(): Error: refunds are locked",
-        "Ruled out:",
-        "[turn 3] agent: The bank is ruled out.",
-        "Leads:",
-        "[turn 4] agent: The lock might be the fraud check.",
+        "[turn 1] user: … I want a refund, never store credit.",
+        "[turn 2] get_order(order_id=AB1234): status: sent",
+        "[turn 3] refund() failed: Error: refunds are locked",
+        "[turn 4] agent: The root cause is the lock on `refunds`.",
+        "[turn 4] add_note(text=locked): ok",
     ]
 
 
-def test_an_error_that_was_overcome_says_so():
-    failed = calls("get_order", "Error: busy", error=True, order_id="AB1234")
+WISHES = [says("Yes?") + user(text) for text in ("I want it sent to Oslo.", "No, keep it here.")]
+RETRY = [
+    calls("bash", text, error=not n, command="make") for n, text in enumerate(("Eek", "Built"))
+]
+VIEW = calls("bash", "RATE = 41", command="cat tax.py")
+EDIT = calls("bash", "", command="sed -i s/41/7/ tax.py")
 
-    assert "Error: busy (worked at turn 2)" in cue_of(
-        turns_of(user("Help."), failed, order("sent"))
+
+@pytest.mark.parametrize(
+    ("steps", "earlier", "later"),
+    [(WISHES, "Oslo", "keep it"), (RETRY, "Eek", "Built"), ([VIEW, EDIT], "= 41", "s/41/7/")],
+    ids=["a wish", "an error", "a file"],
+)
+def test_what_was_overtaken_never_stands_alone(steps, earlier, later):
+    cues = [cue_of(turns_of(user("Go."), *steps), tokens) for tokens in range(20, 120, 4)]
+
+    assert earlier in cues[-1]
+    assert all(later in cue for cue in cues if earlier in cue)
+
+
+def test_a_record_that_was_changed_is_given_as_it_now_is():
+    cue = cue_of(turns_of(user("Go."), order("sent"), order("cancelled", "cancel_order")))
+
+    assert "status: cancelled" in cue
+    assert "sent" not in cue
+
+
+def test_a_claim_comes_with_the_field_that_refutes_it():
+    account = {f"note_{n}": f"Seen at gate {n}00" for n in range(30)} | {"membership": "basic"}
+    turns = turns_of(
+        user("Go."),
+        calls("account", json.dumps(account)),
+        says("So?") + user("I am a gold member."),
     )
+
+    cue = cue_of(turns, 70)
+
+    assert "gold member" in cue
+    assert "membership: basic, …" in cue
+
+
+@pytest.mark.parametrize("command", ["cd /nowhere && make", ": cp a.txt b.txt", "cd a\n    make"])
+def test_a_command_is_never_rewritten(command):
+    cue = cue_of(turns_of(user("Go."), calls("bash", "", command=command.replace("    ", ""))))
+
+    assert f"[turn 1] `{command}`" in cue
+
+
+def test_a_sentence_keeps_what_it_points_back_to():
+    saying = "`load_rates` reads the cache. The problem is that it never expires."
+    dangling = "It is caused by a stale copy in `rates_v2` of the same table."
+    turns = turns_of(user("Go."), calls("note", saying=saying), calls("wait", saying=dangling))
+
+    assert saying in cue_of(turns)
+    assert "stale" not in cue_of(turns)
 
 
 @pytest.mark.parametrize("tokens", [30, 120, 400])
@@ -71,10 +113,7 @@ def test_a_cue_never_names_a_call_and_drops_that_it_failed(tokens, others):
 
     assert "refund" in headline
     assert "failed" in headline
-    section = ""
-    for line in lines:
-        section = line if line.endswith(":") and not line.startswith("[") else section
-        assert "refund" not in line or "failed" in line or section == "Failed:"
+    assert all("failed" in line for line in lines if "refund" in line)
 
 
 @pytest.mark.parametrize("arguments", [{"command": "python train.py"}, {}])
@@ -113,9 +152,9 @@ def test_a_cue_never_joins_lines_that_were_not_adjacent(call, tokens):
 
 
 def test_a_cue_names_the_file_that_a_here_document_wrote():
-    script = calls("bash", "", command="cat <<'EOF' > check.py\nprint(1 > 0.5)\nEOF")
+    script = calls("bash", "", command="cat <<'EOF' > check.py\n" + "print(1 > 0.5)\n" * 20 + "EOF")
 
-    assert "[turn 1] wrote check.py" in cue_of(turns_of(user("Go."), script))
+    assert "`cat <<'EOF' > check.py … EOF`" in cue_of(turns_of(user("Go."), script), 60)
 
 
 def test_an_answer_prefers_a_result_to_the_agents_own_words():
@@ -152,7 +191,7 @@ def test_a_form_that_an_agent_fills_in_gives_its_sentences_and_not_its_keys():
 
     cue = cue_of(turns_of(user("Go."), says(json.dumps(form, indent=2))))
 
-    assert cue.endswith("[turn 1] agent: We have found the page for route R66 at last.")
+    assert cue.endswith("[turn 1] agent: … We have found the page for route R66 at last. …")
     assert "is_in_loop" not in cue
 
 
@@ -192,7 +231,7 @@ def test_a_failed_call_is_named_with_the_value_that_its_error_blames():
 
     cue = cue_of(turns_of(user("Go."), search, change))
 
-    assert cue.startswith("Turns 1-2: search (HAT052), change failed (HAT030)\n")
+    assert cue.startswith("Turns 1-2: search, change (HAT030) failed\n")
 
 
 def test_a_headline_names_files_beside_the_tool_that_changed_them():
@@ -204,31 +243,21 @@ def test_a_headline_names_files_beside_the_tool_that_changed_them():
     )
 
 
-def test_a_retry_that_prints_a_new_error_has_not_worked():
-    missing = calls("bash", "ImportError: no yaml", error=True, command="python a.py")
-    caught = calls("bash", "Traceback (most recent call last):\nKeyError: 3", command="python a.py")
-
-    cue = cue_of(turns_of(user("Go."), missing, caught))
-
-    assert "no yaml (at turn 2 it printed KeyError: 3)" in cue
-    assert "worked" not in cue
-
-
 def test_some_of_a_lists_results_do_not_read_as_all_of_them():
     offers = [{"offer_id": f"OF{n}00", "seller": "North Trading", "city": "Oslo"} for n in range(4)]
     turns = turns_of(user("Go."), calls("search", json.dumps(offers)))
 
-    assert cue_of(turns, 90).endswith("(2 of 4 results; also OF200, OF300)")
-    assert "results" not in cue_of(turns)
+    assert "1 of 4, as {offer_id, seller, city}: {OF000, North Trading, Oslo}" in cue_of(turns, 80)
+    assert "all 4" in cue_of(turns)
 
 
-def test_a_view_of_code_keeps_what_it_does_and_not_its_first_lines():
-    source = 'def less(a, b):\n    """Compare."""\n' + "    a = a.strip()\n" * 12
+def test_a_view_of_code_keeps_the_lines_that_the_agent_went_on_to_speak_of():
+    source = 'def less(a, b):\n    """Compare."""\n' + "    a = a.strip()\n" * 40
     view = calls("bash", f"{source}    raise TypeError(b)", command="cat order.py")
 
-    assert cue_of(turns_of(user("Go."), view)).endswith(
-        "def less(a, b):\n  …\n  raise TypeError(b)"
-    )
+    cue = cue_of(turns_of(user("Go."), view, says("Hm, `TypeError`")))
+
+    assert cue.endswith("def less(a, b):\n  …\n      a = a.strip()\n      raise TypeError(b)")
 
 
 def test_a_teams_program_is_told_by_what_it_printed_and_not_only_by_its_status():
@@ -238,28 +267,16 @@ def test_a_teams_program_is_told_by_what_it_printed_and_not_only_by_its_status()
     assert "shortest path 42" in cue_of(turns_of(user("Go."), ran))
 
 
-def test_a_folder_is_told_by_its_names():
-    rows = (f"-rw-r--r-- 1 root root 80 Oct 24 2024 {name}" for name in (".git", "a.py", "docs"))
-    listing = calls("bash", "\n".join(rows), command="ls -la")
-
-    assert cue_of(turns_of(user("Go."), listing)).endswith("lists a.py, docs")
-
-
-def test_a_teams_cue_has_where_an_action_led_and_an_open_point_once_and_no_orders():
+def test_a_teams_cue_has_what_was_done_and_what_speaks_to_the_task_once():
     def member(name, text):
         return [replace(message, speaker=name) for message in says(text)]
 
-    doubt = "We have not yet found the timetable of the train for May 27."
-    turns = turns_of(
-        user("Go."),
-        member("Lead", doubt),
-        member("Lead (-> Surfer)", "Navigate to the Tri-Rail website and look for May 27, 2019."),
-        member("Surfer", "I clicked 'Contact Us'.\n\nThis is [Contact](https://rail.test/c) now."),
-        member("Lead", doubt.replace("found", "obtained")),
+    page = (
+        "I clicked 'Times'.\n\nShop our 20 mugs.\n\n\n# Times\nThe last train leaves Oslo at 23:10."
     )
+    turns = turns_of(user("Go."), member("Surfer", page), member("Surfer", page))
+    request = CueRequest(RawPage(1, turns[1:]), 400, "When does the last train leave?")
 
-    cue = cue_of(turns)
-
-    assert "[Contact](https://rail.test/c)" in cue
-    assert cue.count("timetable") == 1
-    assert "Navigate" not in cue
+    assert ExtractiveEngine().cue(request).text.split("\n")[1:] == [
+        "[turn 2] Surfer: I clicked 'Times'. … The last train leaves Oslo at 23:10."
+    ]
