@@ -117,8 +117,8 @@ class CodeIndex:
                 continue
             sentence = sentence_at(text, text.find(name))
             calls = " ".join(call.arguments_text for call in view.latest.tool_calls)
-            is_next = bool(_INTENDING.search(sentence))
-            is_told = f"[turn {last.turn}] " in view.notes if is_next else name in view.earlier
+            is_known = name in view.earlier and not _INTENDING.search(sentence)
+            is_told = is_known or f"[turn {last.turn}] " in view.notes
             if name not in calls and not is_told and not _OWNING.search(sentence):
                 intent = f"Where did {paths[0]} come from? {quoting('The agent', sentence)}"
                 yield Occasion(intent, (RecallSource("change", name, last),))

@@ -27,12 +27,17 @@ class InView:
 
     @cached_property
     def earlier(self) -> str:
-        """All but the opening and the latest turn."""
-        return "\n".join((self.notes, *map(turn_text, self._turns[self.first : -1])))
+        """The turns between the pages and the latest turn."""
+        return "\n".join(map(turn_text, self._turns[self.first : -1]))
+
+    @cached_property
+    def results(self) -> str:
+        messages = (each for turn in self._turns[self.first :] for each in turn.messages)
+        return "\n".join(each.content for each in messages if each.role == "tool")
 
     @cached_property
     def text(self) -> str:
-        return f"{self.earlier}\n{turn_text(self.latest)}"
+        return f"{self.notes}\n{self.earlier}\n{turn_text(self.latest)}"
 
 
 def quoting(who: str, sentence: str) -> str:

@@ -33,7 +33,7 @@ MAX_NAMED = 2
 STEM = 5
 
 _PARTICIPLE = re.compile(r"^[a-z]{1,20}ed_")
-_THEIRS = re.compile(r"(?i)\b(?:my|our|use|using)\b|\d{4}")
+_THEIRS = re.compile(r"(?i)\b(?:my|y?our|use|using)\b|\d{4}")
 
 
 class HeldRecord(NamedTuple):
@@ -42,6 +42,13 @@ class HeldRecord(NamedTuple):
     data: dict[str, Any]
     rows: dict[str, Any]
     """Those of its lists that have ids, by id."""
+
+
+class RecordNeed(NamedTuple):
+    record: HeldRecord
+    subject: str
+    quote: str
+    """Who called for it, and in what sentence."""
 
 
 class RecordIndex:
@@ -87,15 +94,19 @@ class RecordIndex:
         alone = [r for r in records if kinds[_kind(r)] == 1 and not r.step.changes]
         in_hand = named * (len(named) <= MAX_NAMED) + [r for r in alone if r not in named]
         lost = [record for record in in_hand if record.step.turn < view.first]
-        sentences = split_sentences(" ".join(text.split())) if lost else []
-        # A sentence that describes an item is about that item, even if that is in view.
-        others = [each for each in sentences if not any(_items(r, each) for r in in_hand)]
-        for needs, texts in ((_described, sentences), (_spoken_of, others), (_answered, sentences)):
-            for record, sentence in product(lost, texts):
-                if subject := needs(record, sentence, record in named, view):
-                    quote = quoting("The user", sentence)
-                    source = RecallSource("record", record.name, record.step)
-                    yield Occasion(f"What did earlier turns give for {subject}? {quote}", (source,))
+        needs = list(_needs(lost, in_hand, named, view)) if lost else []
+        for need in needs:
+            # Two things that are named together are needed together.
+            fellows = (
+                (each for each in needs if each.record in named) if need.record in named else ()
+            )
+            together = list({each.record.name: each for each in (*fellows, need)}.values())
+            together.sort(key=lambda each: each.record.step.turn)
+            subjects = listed([each.subject for each in together])
+            yield Occasion(
+                f"What did earlier turns give for {subjects}? {need.quote}",
+                tuple(RecallSource("record", r.name, r.step) for r, _, _ in together),
+            )
         yield from self._for_values(text, view)
 
     def _for_values(self, text: str, view: InView) -> Iterator[Occasion]:
@@ -104,20 +115,45 @@ class RecordIndex:
             step = next((s for s in reversed(self._results) if holds(s.result, value)), None)
             if not step or step.turn >= view.first or step.changes:
                 continue
-            if value in view.earlier or value in said(view.latest):
+            if value in view.results or value in said(view.latest):
                 continue
             if any(each.changes and each.turn > step.turn for each in self._results):
                 continue
             data = parse_json(step.result)
-            if data is None and sentence_at(step.result, step.result.find(value)).count(" ") < 3:
+            line = sentence_at(step.result, step.result.find(value))
+            if data is None and (line.count(" ") < 3 or line in view.notes):
                 continue
             quote = quoting("The user", sentence_at(text, text.find(value)))
             source = RecallSource("line" if data is None else "row", value, step)
             yield Occasion(f"What did earlier turns give for {value}? {quote}", (source,))
 
 
+def _needs(
+    lost: list[HeldRecord], in_hand: list[HeldRecord], named: list[HeldRecord], view: InView
+) -> Iterator[RecordNeed]:
+    """The surest first."""
+    asked = _sentences(heard(view.latest))
+    # A sentence that describes an item is about that item, even if that is in view.
+    others = [each for each in asked if not any(_items(record, each) for record in in_hand)]
+    is_reply = "?" in said(view.latest)[-MAX_REMARK // 5 :] and "?" not in heard(view.latest)
+    offered = [each for each in _sentences(said(view.latest)) if "your " in each and is_reply]
+    for test, who, sentences in (
+        (_described, "The user", asked),
+        (_spoken_of, "The user", others),
+        (_described, "The agent", offered if others == asked else []),
+        (_answered, "The user", asked),
+    ):
+        for record, sentence in product(lost, sentences):
+            if subject := test(record, sentence, record in named, view):
+                yield RecordNeed(record, subject, quoting(who, sentence))
+
+
+def _sentences(text: str) -> list[str]:
+    return [each for line in text[-MAX_REMARK:].split("\n") for each in split_sentences(line)]
+
+
 def _described(record: HeldRecord, sentence: str, is_named: bool, view: InView) -> str:
-    """A person describes an item of theirs, and its id is out of view."""
+    """Someone describes an item of the person's, and its id is out of view."""
     items = _items(record, sentence) if is_named or _THEIRS.search(sentence) else {}
     if not items or any(key in view.text for key in items):
         return ""
@@ -130,7 +166,7 @@ def _items(record: HeldRecord, sentence: str) -> dict[str, str]:
     return {
         key: value
         for key, row in record.rows.items()
-        for value in row.values()
+        for value in (key.rstrip("_-0123456789"), *row.values())
         if isinstance(value, str) and 3 < len(value) < 80 and not _is_id(value)
         if (terms := words(value)) and f" {' '.join(terms)} " in phrase
     }
@@ -160,7 +196,7 @@ def _answered(record: HeldRecord, sentence: str, is_named: bool, view: InView) -
     name, spoken = record.name.lstrip("#"), said(view.latest)
     about = spoken[: spoken.rfind(name) + 1] + sentence_at(spoken, spoken.rfind(name))
     is_taken_up = name in spoken and not vocabulary(about).isdisjoint(topic_words(sentence))
-    return record.name if is_taken_up or name in sentence else ""
+    return record.name if is_taken_up or _named([record], sentence) else ""
 
 
 def _kind(record: HeldRecord) -> str:
@@ -185,7 +221,12 @@ def _own_items(record: HeldRecord) -> Iterator[str]:
 
 
 def _named(records: list[HeldRecord], text: str) -> list[HeldRecord]:
-    return [record for record in records if holds(text, record.name.lstrip("#"))]
+    """By its own id, or by one that no other record has among its fields."""
+    named = [record for record in records if holds(text, record.name.lstrip("#"))]
+    for value in islice(filter(_is_id, identifiers(text)), LATEST):
+        holders = [record for record in records if value in record.data.values()]
+        named += [each for each in holders if len(holders) == 1 and each not in named]
+    return named
 
 
 def _first_id(step: Step) -> str:
