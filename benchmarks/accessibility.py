@@ -3,7 +3,8 @@
     npm install --prefix /tmp/axe axe-core
     python -m benchmarks.accessibility LINK --axe /tmp/axe/node_modules/axe-core/axe.min.js
 
-LINK is the address that `cuebook serve` prints. Only links are followed, so nothing is changed.
+LINK is the address that `cuebook serve` prints. Only links are followed, so nothing is changed, and
+queues, disagreements and experiments are seen only if a project has some.
 It also reports pages that fail or scroll sideways, and exits with 1 if it reported anything.
 """
 
@@ -78,6 +79,9 @@ def main() -> int:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 800}, bypass_csp=True)
         page.set_default_timeout(120_000)
+        for problem in check(page, f"{site}/sign-in/", axe, options.pictures):
+            count += 1
+            print(f"/sign-in/ {problem}", flush=True)
         page.goto(options.link)
         while waiting:
             kind = kind_of(address := waiting.popleft())

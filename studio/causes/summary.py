@@ -66,7 +66,7 @@ class CauseFigures(Struct):
     @property
     def grouping(self) -> str:
         """Who sorted its failures is told only where that is not who named it."""
-        is_plain = self.sorted_by == f"{len(self.runs):,} by {_SORTERS[CauseSource(self.source)]}"
+        is_plain = self.sorted_by.removeprefix(f"{len(self.runs):,} by ") in self.named_by
         return f"{self.named_by}." + ("" if is_plain else f" Failures placed: {self.sorted_by}.")
 
 

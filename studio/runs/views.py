@@ -179,7 +179,7 @@ def details(request: Request, run_id: int) -> HttpResponse:
     values = run.details.values
     documents = {
         "Metadata": values.metadata,
-        "Answer key (never part of a prompt)": values.answer_key,
+        "Answer key (never shown to an agent or its memory)": values.answer_key,
         "Tools": values.tools,
     }
     attempts = runs_for(request.user).filter(project=run.project, task_key=run.task_key)
