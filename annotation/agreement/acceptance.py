@@ -1,17 +1,18 @@
 """How often people took each model's drafts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
-from annotation.agreement.opinions import Opinions
+from annotation.agreement.opinions import Opinions, PivotOpinion, Speaker
 from annotation.diagnoses.decisions import decided
 from annotation.diagnoses.drafts import VERDICTS, drafts_among
 from annotation.kinds import Rejection
 from annotation.models import Label
 from memory.rollouts.statistics import rate
+from memory.store.id_lists import as_subquery
 
 
 class Acceptance(NamedTuple):
@@ -57,15 +58,23 @@ def acceptance_in(labels: QuerySet[Label], opinions: Opinions) -> list[Acceptanc
     for label in decisions.filter(kind__in=(*VERDICTS, Rejection.kind)).exclude(drafted_by=""):
         by_run[label.run_id].append(label)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for draft in drafts_among(labels).iterator():
-        endings = list(_endings(draft, by_run[draft.run_id], opinions))
-        counts[draft.credit].update(["drafts", *(endings or ["waiting"])])
+    drafts = drafts_among(labels)
+    for model, count in drafts.values_list("credit").annotate(Count("pk")):
+        counts[model].update(drafts=count, waiting=count)
+    seen = {run for run, said in opinions.verdicts.items() if _with_it_in_view(said)}
+    for draft in drafts.filter(run__in=as_subquery(seen | by_run.keys())).iterator():
+        if endings := list(_endings(draft, by_run[draft.run_id], opinions)):
+            counts[draft.credit].update(endings)
+            counts[draft.credit]["waiting"] -= 1
     return [Acceptance(model, **counts[model]) for model in sorted(counts)]
 
 
+def _with_it_in_view(said: Mapping[Speaker, PivotOpinion]) -> set[str]:
+    return {speaker.name for speaker, verdict in said.items() if verdict.saw_a_draft}
+
+
 def _endings(draft: Label, decisions: Sequence[Label], opinions: Opinions) -> Iterator[str]:
-    said = opinions.verdicts.get(draft.run_id, {})
-    in_view = {speaker.name for speaker, verdict in said.items() if verdict.saw_a_draft}
+    in_view = _with_it_in_view(opinions.verdicts.get(draft.run_id, {}))
     for person in in_view | {label.credit for label in decisions}:
         [(_, accepted, rejection)] = decided([draft], [x for x in decisions if x.credit == person])
         if accepted and accepted.turn != draft.turn:

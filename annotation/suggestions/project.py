@@ -19,7 +19,14 @@ from annotation.suggestions.lessons import (
     marked_pivots,
     newest,
 )
-from annotation.suggestions.ranking import LIKELY, SUGGESTIONS, Confidence, Suggestion, weigh
+from annotation.suggestions.ranking import (
+    LIKELY,
+    SUGGESTIONS,
+    Confidence,
+    Suggestion,
+    best_turns,
+    weigh,
+)
 from annotation.suggestions.stored import ClueStore
 from memory.store.grades import reasons_of
 from memory.store.models import Project, Run
@@ -85,6 +92,6 @@ def hit_rate(user: User, project: Project, runs: QuerySet[Run] | None = None) ->
     weights = {fold: taught.weights(fold) for fold in set(map(fold_of, tested.labels))}
     rows = []
     for run, labels in tested.labels.items():
-        turns = [s.turn for s in weigh(tested.clues[run.pk], weights[fold_of(run)])]
-        rows += [(1, x.turn in turns[:1], x.turn in turns[:3], x.from_suggestion) for x in labels]
+        turns = best_turns(tested.clues[run.pk], weights[fold_of(run)], 3)
+        rows += [(1, x.turn in turns[:1], x.turn in turns, x.from_suggestion) for x in labels]
     return HitRate(*(sum(row[column] for row in rows) for column in range(len(HitRate._fields))))

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from annotation.models.clues import Clue, Clues
 from annotation.suggestions import grade_clues
-from annotation.suggestions.clues import DESCRIPTION, Strengths, gather, strengths
+from annotation.suggestions.clues import DESCRIPTION, gather
 from annotation.suggestions.weights import DEFAULT, Weights
 from memory.findings import Finding
 from memory.grades.grade import Reason
@@ -56,7 +56,7 @@ def rank(
 
 
 def weigh(clues: Clues, weights: Weights = DEFAULT) -> list[Suggestion]:
-    scores = score(strengths(clues), weights)
+    scores = _scores(clues, weights)
     highest = max(scores, default=0.0)
     odds = [exp(score - highest) for score in scores]
     total = sum(odds)
@@ -66,8 +66,17 @@ def weigh(clues: Clues, weights: Weights = DEFAULT) -> list[Suggestion]:
     ]
 
 
-def score(turns: Strengths, weights: Weights) -> list[float]:
-    return [sum(weights.get(name, 0.0) * value for name, value in turn.items()) for turn in turns]
+def best_turns(clues: Clues, weights: Weights, count: int) -> list[int]:
+    """As `weigh` ranks them, without the work of explaining them."""
+    scores = _scores(clues, weights)
+    return [index + 1 for index in nlargest(count, range(len(scores)), key=scores.__getitem__)]
+
+
+def _scores(clues: Clues, weights: Weights) -> list[float]:
+    return [
+        sum([weights.get(name, 0.0) * clue.strength for name, clue in turn.items()])
+        for turn in clues
+    ]
 
 
 def _suggestion(turn: int, chance: float, clues: dict[str, Clue], weights: Weights) -> Suggestion:

@@ -37,4 +37,5 @@ def _joined(sql: str, *parameters: Any) -> str:
 def _from_text(listed: str) -> RawSQL:
     if connection.vendor == "sqlite":
         return RawSQL("SELECT value FROM json_each(%s)", [f"[{listed}]"])
-    return RawSQL("SELECT unnest(%s::bigint[])", [f"{{{listed}}}"])
+    # Without the union, PostgreSQL takes any list for 200 distinct ids, and joins them one by one.
+    return RawSQL("SELECT unnest(%s::bigint[]) UNION SELECT 0 WHERE false", [f"{{{listed}}}"])

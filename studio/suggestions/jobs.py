@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.urls import reverse
 
 from annotation.diagnoses.diagnosing import diagnose, estimate_diagnosing
@@ -38,8 +38,8 @@ def undrafted(project: Project, runs: QuerySet[Run], model: str) -> QuerySet[Run
 
 
 def estimate(runs: QuerySet[Run], model: str) -> CostEstimate:
-    sizes = runs.values_list("opening_tokens", "tokens")
-    return estimate_diagnosing(model_spec(model), map(sum, sizes))
+    sizes = runs.values_list(F("opening_tokens") + F("tokens"), flat=True)
+    return estimate_diagnosing(model_spec(model), sizes)
 
 
 def judging_job(
