@@ -1,5 +1,7 @@
 """The access check for labels. It keeps reviewers blind to each other until they have submitted."""
 
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -7,6 +9,7 @@ from django.db.models.lookups import Exact
 
 from annotation.models import Claim, Item, Label, Queue
 from memory.store.access import within_reach
+from memory.store.compiled import compiled_once
 from memory.store.models import Member, Project, Role, Run
 from memory.store.request_cache import once_per_request
 
@@ -31,12 +34,18 @@ def labels_on(user: User, run: Run) -> list[Label]:
     return list(labels_for(user).filter(run=run).order_by("-final", "turn", "pk"))
 
 
+@once_per_request
+def has_labels(project: Project) -> bool:
+    """Hidden or not. It only spares a page the queries that could find nothing."""
+    return bool(_a_label(project.pk))
+
+
 def labels_by(user: User) -> QuerySet[Label]:
     """One's own are never hidden. For use on runs that have passed the access check."""
     return Label.objects.filter(author=user, body__isnull=False)
 
 
-def queues_reviewed_by(user: User) -> QuerySet[Queue]:
+def queues_reviewed_by(user: User | int) -> QuerySet[Queue]:
     """The open queues that `user` takes part in."""
     named_in = Queue.reviewers.through.objects.filter(user=user).values("queue")
     reviewer_in = Member.objects.filter(user=user, role=Role.REVIEWER).values("project")
@@ -78,7 +87,14 @@ def suggestions_hidden(user: User, run: Run) -> bool:
 
 @once_per_request
 def _queue_ids(user: User) -> tuple[int, ...]:
-    # Building the second query takes longer than running most, and one person alone needs none.
-    if not Queue.objects.filter(closed=False).exists():
-        return ()
-    return tuple(queues_reviewed_by(user).values_list("pk", flat=True))
+    return tuple(pk for (pk,) in _queues(user.pk))
+
+
+@compiled_once
+def _queues(user: int) -> QuerySet[Queue, Any]:
+    return queues_reviewed_by(user).values_list("pk")
+
+
+@compiled_once
+def _a_label(project: int) -> QuerySet[Label, Any]:
+    return Label.objects.filter(project=project).values_list("pk")[:1]

@@ -14,7 +14,7 @@ from django.http import QueryDict
 
 from annotation.causes.grouping import Grouping, grouping_for
 from annotation.kinds import MissedReminder, NoPivot, Pivot, Rating, ReminderVerdict
-from annotation.labels.access import labels_by, labels_for, owed_items
+from annotation.labels.access import has_labels, labels_by, labels_for, owed_items
 from annotation.labels.categories import category_titles
 from annotation.labels.notes import runs_noting
 from annotation.labels.pivots import POSITION, POSITIONS, TOOL, standing_pivots
@@ -238,9 +238,9 @@ class RunFilter(filters.FilterSet):
             raise Refused(f"The filter `{name}` cannot be used. {problem}")
 
     def by_text(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
-        """In turns, and in the notes that the user may read."""
+        """In turns, and in the notes that the user may read. It comes first, so `runs` are all."""
         found, self.query = _search(self.user, self.project, text)
-        return runs & found
+        return found
 
     def by_cause(self, runs: QuerySet[Run], name: str, wanted: str) -> QuerySet[Run]:
         causes = filter(None, (grouping.find(wanted) for grouping in self.groupings))
@@ -386,8 +386,11 @@ def menu_of(name: str) -> tuple[str, list[tuple[str, str]]]:
 
 @once_per_request
 def _search(user: User, project: Project | None, text: str) -> tuple[QuerySet[Run], Query]:
-    runs, labels = _narrowed(runs_for(user), project), _narrowed(labels_for(user), project)
-    (found, query), phrase = search(runs, text), read_query(text)
+    runs = _narrowed(runs_for(user), project)
+    found, query = search(runs, text)
+    if project and not has_labels(project):
+        return found, query
+    phrase, labels = read_query(text), _narrowed(labels_for(user), project)
     noted = runs_noting(labels, phrase)
     if query != phrase:
         if noted:

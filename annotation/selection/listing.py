@@ -11,7 +11,9 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
 from annotation.causes.grouping import Grouping
+from annotation.models import StoredCause
 from annotation.selection.filters import RunFilter, is_filter
+from memory.store.compiled import compiled_once
 from memory.store.models import Project, Run
 
 SORTS: dict[str, Combinable] = {
@@ -54,7 +56,7 @@ class Listing:
         """Where they are worth the time and room: among failures, or once some are kept."""
         chosen = self.chosen
         is_of_failures = "cause" in chosen or chosen.get("outcome") == "failure"
-        if is_of_failures or ("outcome" not in chosen and self.project.causes.exists()):
+        if is_of_failures or ("outcome" not in chosen and _a_kept_cause(self.project.pk)):
             return self.filter.groupings[0]
         return None
 
@@ -89,3 +91,8 @@ class Listing:
             return Q(pk__lt=run.pk)
         (value,) = Run.objects.values_list(SORTS[self.sort]).get(pk=run.pk)
         return Q(sorted_by__gt=value) | Q(sorted_by=value, pk__lt=run.pk)
+
+
+@compiled_once
+def _a_kept_cause(project: int) -> QuerySet[StoredCause, Any]:
+    return StoredCause.objects.filter(project=project).values_list("pk")[:1]

@@ -13,7 +13,7 @@ from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.db.models import QuerySet
 
-from annotation.labels.access import labels_for
+from annotation.labels.access import has_labels, labels_for
 from annotation.labels.pivots import standing_pivots
 from annotation.models import Label
 from annotation.models.clues import Clues
@@ -102,6 +102,8 @@ class LabelledRuns:
 @once_per_request
 def lessons(user: User, project: Project) -> LabelledRuns:
     """What to learn from. It moves on once labels have grown by about a tenth, not at each one."""
+    if not has_labels(project):
+        return LabelledRuns(user, [])
     marks = newest(marked_pivots(user, project), MAX_LABELS + ID_STRIDE)
     if len(marks) > MAX_LABELS:
         last = marks[0][0] - marks[0][0] % ID_STRIDE

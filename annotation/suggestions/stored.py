@@ -67,9 +67,12 @@ def _successes_by_task(runs: Sequence[Run]) -> dict[str, list[Run]]:
         project__in={run.project_id for run in runs},
         task_key__in={run.task_key for run in runs},
     ).exclude(outcome__in=("failure", "unknown"))  # So SQLite picks the index of tasks.
-    placed = successes.annotate(place=Window(RowNumber(), partition_by="task_key", order_by="pk"))
-    first = placed.filter(place__lte=MAX_SUCCESSES).only("task_key", "message_count")
     by_task: dict[str, list[Run]] = defaultdict(list)
-    for success in first.order_by("pk"):
+    # The window takes long to build, and one task needs none.
+    if runs[1:]:
+        place = Window(RowNumber(), partition_by="task_key", order_by="pk")
+        successes = successes.annotate(place=place).filter(place__lte=MAX_SUCCESSES)
+    first = successes.only("task_key", "message_count").order_by("pk")
+    for success in first[: MAX_SUCCESSES * len(runs)]:
         by_task[success.task_key].append(success)
     return by_task

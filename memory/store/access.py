@@ -3,13 +3,14 @@
 What a person may not see is `NotFound`, so that asking for it tells them nothing.
 """
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memory.errors import Forbidden, NotFound
+from memory.store.compiled import compiled_once
 from memory.store.models import Member, Project, Replay, Role, Run, StoredEvent
 from memory.store.projects import slug_of
 from memory.store.request_cache import once_per_request
@@ -46,8 +47,7 @@ def events_for(user: User) -> QuerySet[StoredEvent]:
 def role_in(user: User, project: Project) -> Role | None:
     if user.is_superuser:
         return Role.OWNER
-    member = Member.objects.filter(user=user, project=project).first()
-    return Role(member.role) if member else None
+    return next((Role(role) for (role,) in _roles(user.pk, project.pk)), None)
 
 
 def has_role(user: User, project: Project, role: Role) -> bool:
@@ -86,3 +86,8 @@ def _checked(thing: Thing, user: User, project: Project, role: Role) -> Thing:
     if role != Role.VIEWER:
         require_role(user, project, role)
     return thing
+
+
+@compiled_once
+def _roles(user: int, project: int) -> QuerySet[Member, Any]:
+    return Member.objects.filter(user=user, project=project).values_list("role")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import PurePosixPath
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet, Sum
@@ -11,6 +12,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from memory.errors import Conflict, NotFound, Refused
 from memory.files.results import Found
 from memory.formats.paths import LOG_SUFFIXES
+from memory.store.compiled import compiled_once
 from memory.store.id_lists import as_subquery
 from memory.store.models import Batch, Project, Run
 from memory.store.models.batch import MAX_BATCH_NAME
@@ -147,3 +149,22 @@ class BatchSorter:
 
 def _covers_several_tasks(runs: Tasks) -> bool:
     return len(set(runs.values()) - {""}) > 1
+
+
+def batch_names(project: Project) -> dict[int, str]:
+    """By id, the oldest first."""
+    return dict(_names(project.pk))
+
+
+def has_unbatched_runs(project: Project) -> bool:
+    return bool(_an_unbatched_run(project.pk))
+
+
+@compiled_once
+def _names(project: int) -> QuerySet[Batch, Any]:
+    return Batch.objects.filter(project=project).values_list("pk", "name")
+
+
+@compiled_once
+def _an_unbatched_run(project: int) -> QuerySet[Run, Any]:
+    return Run.objects.filter(project=project, batches=None).values_list("pk")[:1]

@@ -1,7 +1,7 @@
 """Keeping a run's grade: taking it from a log, and storing its reasons."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from memory.grades.grade import Grade, Reason, group_title
 from memory.grades.graders import reasons_for, tool_effects
+from memory.store.compiled import compiled_once
 from memory.store.models import Project, Run, StoredReason
 from memory.store.request_cache import once_per_request
 from memory.store.transcripts import transcript_of
@@ -62,14 +63,22 @@ def has_reason(wanted: str) -> Exists:
 
 def count_reasons(runs: QuerySet[Run]) -> list[ReasonCount]:
     """How many of these runs have each group of reasons, the commonest first."""
-    groups = StoredReason.objects.filter(run__in=runs.values("pk")).values_list("group")
-    counts = groups.annotate(runs=Count("run", distinct=True)).order_by("-runs", "group")
-    return list(map(ReasonCount._make, counts))
+    return list(map(ReasonCount._make, _counts(runs)))
 
 
 @once_per_request
-def reasons_in(project: Project, outcome: Outcome) -> list[ReasonCount]:
-    return count_reasons(project.runs.filter(outcome=outcome))
+def failure_reasons(project: Project) -> list[ReasonCount]:
+    return list(map(ReasonCount._make, _counts_of_failures(project.pk)))
+
+
+def _counts(runs: QuerySet[Run]) -> QuerySet[StoredReason, Any]:
+    groups = StoredReason.objects.filter(run__in=runs.values("pk")).values_list("group")
+    return groups.annotate(runs=Count("run", distinct=True)).order_by("-runs", "group")
+
+
+@compiled_once
+def _counts_of_failures(project: int) -> QuerySet[StoredReason, Any]:
+    return _counts(Run.objects.filter(project=project, outcome="failure"))
 
 
 @transaction.atomic

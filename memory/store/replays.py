@@ -5,13 +5,14 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, Max, Q, QuerySet
+from django.db.models import F, Max, QuerySet
 
 from memory.errors import NotFound
 from memory.events import AnyEvent, Intervention, Origin
 from memory.llm.recorded_calls import is_complete, was_made
 from memory.settings import PAPER, MemorySettings, propose
 from memory.store.bulk import insert_rows
+from memory.store.compiled import compiled_once
 from memory.store.fields import as_text
 from memory.store.models import Project, Replay, Run, StoredEvent
 
@@ -140,13 +141,19 @@ def chosen_replay(run: Run, replay_id: int | None) -> Replay | None:
 
 def shown_events(run: Run, replay: Replay | None) -> QuerySet[StoredEvent]:
     """A replay's events, beside those that the agent really had."""
-    shown = run.replays.filter(Q(pk=replay.pk if replay else None) | Q(origin="recorded"))
+    recorded = dict(_recorded_policies(run.pk))
+    shown = [*recorded, replay.pk] if replay else list(recorded)
     events = StoredEvent.objects.filter(replay__in=shown).order_by("turn", "pk")
-    if replay and replay.origin == "replayed":
+    live = [pk for pk, policy in recorded.items() if policy != UNKNOWN_POLICY]
+    if live and replay and replay.origin == "replayed":
         # A live memory's pages cover the same turns, under the same numbers, as the replay's.
-        live = shown.filter(origin="recorded").exclude(policy=UNKNOWN_POLICY)
         return events.exclude(kind="page", replay__in=live)
     return events
+
+
+@compiled_once
+def _recorded_policies(run: int) -> QuerySet[Replay, Any]:
+    return Replay.objects.filter(run=run, origin="recorded").values_list("pk", "policy")
 
 
 def events_of(replay: Replay) -> list[AnyEvent]:

@@ -16,6 +16,7 @@ from annotation.labels.categories import category_titles
 from annotation.models import CauseSource
 from memory.findings import DETECTORS
 from memory.grades.grade import group_title
+from memory.store.batches import batch_names
 from memory.store.id_lists import as_subquery
 from memory.store.models import Batch, Project, Run, StoredFinding, StoredReason, StoredTurn
 from memory.store.models.run import TURN_BITS
@@ -103,7 +104,7 @@ class CauseSummary:
         passed = dict(self._links("success").values_list("batch").annotate(Count("pk")))
         totals = (
             BatchTotal(name, passed.get(pk, 0) + failed, failed)
-            for pk, name in self._batch_names.items()
+            for pk, name in batch_names(self.project).items()
             for failed in [len(self._failures_in[name])]
         )
         return [total for total in totals if total.graded]
@@ -175,16 +176,12 @@ class CauseSummary:
         return Batch.runs.through.objects.filter(run__in=runs.values("pk"))
 
     @cached_property
-    def _batch_names(self) -> dict[int, str]:
-        return dict(self.project.batches.values_list("pk", "name"))
-
-    @cached_property
     def _failures_in(self) -> dict[str, set[int]]:
         """By the batch's name."""
         failures = defaultdict(set)
         for batch, run in self._links("failure").values_list("batch", "run"):
             failures[batch].add(run)
-        return {name: failures[pk] for pk, name in self._batch_names.items()}
+        return {name: failures[pk] for pk, name in batch_names(self.project).items()}
 
     @cached_property
     def _never_passed(self) -> set[str]:

@@ -14,6 +14,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from memory.errors import Refused
+from memory.store.compiled import compiled_once
 from memory.store.models import Project
 from studio.jobs.broker import enqueue
 from studio.jobs.ending import claimed, end, mark_cancelled
@@ -140,3 +141,13 @@ def _enqueue_all(ids: Iterable[int]) -> None:
     for job_id in sorted(ids):
         Job.objects.filter(pk=job_id).update(heard_at=timezone.now())
         transaction.on_commit(partial(enqueue, job_id))
+
+
+def active_kinds(project: Project) -> set[str]:
+    """Of the project's jobs that have yet to end."""
+    return {kind for (kind,) in _active(project.pk)}
+
+
+@compiled_once
+def _active(project: int) -> QuerySet[Job, Any]:
+    return Job.objects.filter(project=project, state__in=Job.ACTIVE).values_list("kind")

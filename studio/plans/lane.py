@@ -10,6 +10,7 @@ from annotation.models import Label
 from memory.plans.finding import find_plan
 from memory.store.models import Run
 from memory.store.turns import stored_turns
+from memory.transcript import Turn
 from studio.plans.models import PairedRun
 
 LANE_KINDS = (Plan.kind, PlanDeviation.kind)
@@ -60,5 +61,5 @@ def _credit(label: Label | None) -> str:
 
 def _found_turn(run: Run) -> int | None:
     early = stored_turns(run, last=SEARCHED_TURNS).filter(tokens__lt=SEARCHED_TURN_TOKENS)
-    plan = find_plan([stored.turn for stored in early])
+    plan = find_plan([Turn(*row) for row in early.values_list("number", "messages")])
     return plan.turn if plan else None

@@ -8,12 +8,14 @@ from typing import Literal, NamedTuple
 from django.db.models import Count
 
 from annotation.diagnoses.drafts import is_draft
+from annotation.labels.access import has_labels
 from annotation.labels.pivots import is_rejected
 from annotation.models import Answer, CauseSource
 from annotation.questions.access import questions_of
 from annotation.questions.standing import answers_on
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
+from memory.store.batches import batch_names
 from memory.store.models import Batch, Run, StoredFinding, StoredReason
 from memory.text.amounts import compact, dollars, lasting
 from memory.transcript import Score
@@ -76,14 +78,14 @@ def _reasons(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
 
 
 def _origins(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
-    names = defaultdict(list)
-    links = Batch.runs.through.objects.filter(run__in=runs).order_by("batch")
-    for run_id, name in links.values_list("run", "batch__name"):
-        names[run_id].append(name)
+    names, known = defaultdict(list), batch_names(listing.project)
+    links = Batch.runs.through.objects.filter(run__in=runs).values_list("batch", "run")
+    for batch, run_id in sorted(links) if known else ():
+        names[run_id].append(known.get(batch, ""))
     batches = {run_id: ", ".join(its) for run_id, its in names.items()}
     if set(batches.values()) != {listing.chosen.get("batch")}:
         cells = {pk: [Cell(text, text)] for pk, text in batches.items()}
-        is_spare = runs[0].project.batches.count() == 1 and len(batches) == len(runs)
+        is_spare = len(known) == 1 and len(batches) == len(runs)
         yield Column("Batch", cells, "narrow", is_spare=is_spare)
     # Room is short, and a project's only model says nothing about any one run.
     if not listing.filter.queryset.exclude(model=runs[0].model, agent=runs[0].agent).exists():
@@ -156,6 +158,8 @@ def _findings(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
 
 
 def _pivots(listing: Listing, runs: Sequence[Run]) -> Iterator[Column]:
+    if not has_labels(listing.project):
+        return
     cells = defaultdict(list)
     verdicts = listing.filter.verdicts.filter(run__in=runs).order_by("-final", "pk")
     if any(map(is_draft, verdicts)):

@@ -2,20 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, QuerySet, Sum
 
 from annotation.questions.access import questions_of
 from annotation.questions.editing import UNANSWERED
 from annotation.selection.filters import RunFilter, menu_of
 from annotation.selection.listing import Listing
 from memory.grades.grade import group_title
-from memory.store.batches import NO_BATCH
-from memory.store.grades import reasons_in
+from memory.store.batches import NO_BATCH, batch_names, has_unbatched_runs
+from memory.store.compiled import compiled_once
+from memory.store.grades import count_reasons, failure_reasons
 from memory.store.metadata import COSTS, UNITS_PER_SECOND
 from memory.store.models import MetadataValue, Project, Run
+from memory.store.request_cache import once_per_request
 from memory.text.prose import excerpt
 
 TABS = {
@@ -28,6 +30,11 @@ CHOICES_OFFERED = 50
 FACETS_OFFERED = 30
 QUESTIONS_OFFERED = 2
 VALUES_OFFERED = 12
+
+
+class ProjectTotals(NamedTuple):
+    standings: Counter[str]
+    tool_calls: int
 
 
 class Tab(NamedTuple):
@@ -52,9 +59,22 @@ class Facet(NamedTuple):
     more: int
 
 
-def count_standings(runs: QuerySet[Run]) -> Counter[str]:
-    """By outcome, with the invalid runs apart from the other unknown ones."""
-    counts = Counter(dict(runs.values_list("outcome").annotate(Count("pk"))))
+@once_per_request
+def totals_of(project: Project) -> ProjectTotals:
+    rows = _by_outcome(project.pk)
+    counts = {outcome: count for outcome, count, _ in rows}
+    return ProjectTotals(_standings(project.runs.all(), counts), sum(row[2] for row in rows))
+
+
+@compiled_once
+def _by_outcome(project: int) -> QuerySet[Run, Any]:
+    outcomes = Run.objects.filter(project=project).values_list("outcome")
+    return outcomes.annotate(Count("pk"), Sum("tool_call_count"))
+
+
+def _standings(runs: QuerySet[Run], by_outcome: Mapping[str, int]) -> Counter[str]:
+    """With the invalid runs apart from the other unknown ones."""
+    counts = Counter(by_outcome)
     if counts["unknown"]:
         counts["invalid"] = runs.filter(outcome="unknown").exclude(invalid="").count()
         counts["unknown"] -= counts["invalid"]
@@ -68,7 +88,7 @@ def outcome_tabs(project: Project, listing: Listing, totals: Mapping[str, int]) 
     counts = totals
     if others:
         runs = (RunFilter(listing.filter.user, others, project) if own else listing.filter).qs
-        counts = count_standings(runs)
+        counts = _standings(runs, dict(runs.values_list("outcome").annotate(Count("pk"))))
     kept = others | ({"sort": listing.sort} if listing.sort else {})
     tabs = [Tab("All", sum(counts.values()), urlencode(kept), not own)]
     for standing, (title, wanted) in TABS.items():
@@ -79,9 +99,9 @@ def outcome_tabs(project: Project, listing: Listing, totals: Mapping[str, int]) 
 
 
 def _batches(project: Project, listing: Listing) -> Iterator[Select]:
-    names = list(project.batches.reverse().values_list("name", flat=True)[:CHOICES_OFFERED])
+    names = list(batch_names(project).values())[::-1][:CHOICES_OFFERED]
     choices = [(name, name) for name in names]
-    if names and project.runs.filter(batches=None).exists():
+    if names and has_unbatched_runs(project):
         choices.append((NO_BATCH, "In no batch"))
     yield Select("batch", "Batch", [("", "All batches"), *(choices if choices[1:] else [])])
 
@@ -93,9 +113,9 @@ def _causes(project: Project, listing: Listing) -> Iterator[Select]:
 
 
 def _reasons(project: Project, listing: Listing) -> Iterator[Select]:
-    counts = Counter[str]()
-    for outcome in ("failure", "unknown"):
-        counts.update(dict(reasons_in(project, outcome)))
+    counts = Counter(dict(failure_reasons(project)))
+    if totals_of(project).standings.keys() & {"unknown", "invalid"}:
+        counts.update(dict(count_reasons(project.runs.filter(outcome="unknown"))))
     choices = [(key, group_title(key)[:80]) for key, _ in counts.most_common(CHOICES_OFFERED)]
     yield Select("reason", "Reason", [("", "Any reason or none"), *choices])
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from annotation.labels.access import has_labels
 from annotation.labels.notes import NoteHit, note_hits
 from annotation.selection.listing import Listing
 from annotation.selection.requests import distinct_requests
@@ -21,10 +22,10 @@ from memory.store.projects import ensure_project, free_name
 from memory.store.search import Hit, first_hits
 from studio.jobs import refreshing
 from studio.jobs.models import Job
-from studio.jobs.queue import create_job, start
+from studio.jobs.queue import active_kinds, create_job, start
 from studio.jobs.views import jobs_for
 from studio.projects.columns import Cell, Column, columns_for, name_width
-from studio.projects.controls import count_standings, filter_selects, metadata_facets, outcome_tabs
+from studio.projects.controls import filter_selects, metadata_facets, outcome_tabs, totals_of
 from studio.suggestions.steps import offer_to_diagnose, waiting_drafts
 from studio.web.requests import Request, paginate
 
@@ -68,13 +69,13 @@ class ListedRun(NamedTuple):
 def run_list(request: Request, project_name: str) -> HttpResponse:
     project = get_project(request.user, project_name)
     listing = Listing(request.user, project, request.GET)
-    outcomes = count_standings(project.runs.all())
+    outcomes, tool_calls = totals_of(project)
     tabs = outcome_tabs(project, listing, outcomes)
     count = next((tab.runs for tab in tabs if tab.is_current), None)
     page = paginate(request, listing.runs, count=count)
     runs = list(page)
     jobs = jobs_for(request.user).filter(project=project).defer("result", "parameters")
-    newest = jobs.exclude(kind=refreshing.KIND, state=Job.State.DONE).order_by("pk").last()
+    newest = jobs.exclude(kind=refreshing.KIND, state=Job.State.DONE).order_by("-pk").first()
     columns = columns_for(listing, runs)
     context = {
         "project": project,
@@ -87,7 +88,7 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "rows": _rows(runs, listing, columns),
         "outcomes": outcomes,
         "run_count": sum(outcomes.values()),
-        "tool_call_count": project.runs.aggregate(calls=Sum("tool_call_count"))["calls"],
+        "tool_call_count": tool_calls,
         "tabs": tabs,
         "selects": (selects := filter_selects(project, listing)),
         "has_control": ["q", *(select.name for select in selects)],
@@ -96,7 +97,9 @@ def run_list(request: Request, project_name: str) -> HttpResponse:
         "waiting": waiting_drafts(listing),
         "offer": offer_to_diagnose(request.user, project, listing),
         "shows_commonest": listing.chosen in ({}, {"outcome": "failure"}) and page.number == 1,
-        "jobs": list(jobs.filter(state__in=Job.ACTIVE).order_by("pk")[:3]),
+        "jobs": list(jobs.filter(state__in=Job.ACTIVE).order_by("pk")[:3])
+        if active_kinds(project)
+        else [],
         "last_job": newest if newest and not newest.is_active else None,
     }
     return render(request, "projects/runs.html", context)
@@ -113,14 +116,18 @@ def _review_url(user: User, project: Project, listing: Listing, outcomes: Mappin
     """The first listed run that the user has not reviewed. With no filter, the first failure."""
     if not listing.chosen and "failure" in outcomes:
         listing = Listing(user, project, {"outcome": "failure", "sort": listing.sort})
-    unreviewed = listing.filter.by_review(listing.runs, "review", "todo")
+    unreviewed = listing.runs
+    if has_labels(project):
+        unreviewed = listing.filter.by_review(unreviewed, "review", "todo")
     first = unreviewed.values_list("pk", flat=True).first()
     return f"{reverse('run', args=[first])}?{listing.run_query}" if first else ""
 
 
 def _rows(runs: Sequence[Run], listing: Listing, columns: Sequence[Column]) -> list[ListedRun]:
-    query, labels = listing.filter.query, listing.filter.labels.filter(run__in=runs)
-    hits: dict[int, Hit | NoteHit] = {**note_hits(labels, query), **first_hits(runs, query)}
+    query = listing.filter.query
+    hits: dict[int, Hit | NoteHit] = dict(first_hits(runs, query))
+    if query and (noted := [run for run in runs if run.pk not in hits]):
+        hits |= note_hits(listing.filter.labels.filter(run__in=noted), query)
     requests = distinct_requests([run for run in runs if run.pk not in hits])
     return [
         ListedRun(

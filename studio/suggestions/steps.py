@@ -6,11 +6,12 @@ from django.contrib.auth.models import User
 from django.urls import reverse
 
 from annotation.diagnoses.drafts import drafts_among
+from annotation.labels.access import has_labels
 from annotation.selection.listing import Listing
 from memory.errors import Refused
 from memory.store.access import has_role
 from memory.store.models import Project, Role
-from studio.jobs.models import Job
+from studio.jobs.queue import active_kinds
 from studio.llm.specs import model_names, model_spec
 from studio.suggestions import jobs
 
@@ -35,8 +36,8 @@ class Offer(NamedTuple):
 
 
 def waiting_drafts(listing: Listing) -> WaitingDrafts | None:
-    user, project = listing.filter.user, listing.filter.project
-    if not (project and drafts_among(listing.filter.labels).exists()):
+    user, project = listing.filter.user, listing.project
+    if not (has_labels(project) and drafts_among(listing.filter.labels).exists()):
         return None
     waiting = Listing(user, project, listing.chosen | TO_REVIEW | {"sort": listing.sort})
     if not (first := waiting.runs.values_list("pk", flat=True).first()):
@@ -49,13 +50,15 @@ def offer_to_diagnose(user: User, project: Project, listing: Listing) -> Offer |
     """None if the user may not, a job is at it, or every listed run has been read."""
     if not has_role(user, project, Role.OWNER) or listing.chosen.get("outcome") == "success":
         return None
-    if project.jobs.filter(kind=jobs.KIND, state__in=Job.ACTIVE).exists():
+    if jobs.KIND in active_kinds(project):
         return None
     try:
         name, model = model_spec().model, model_names()[0]
     except Refused:
-        drafted = drafts_among(listing.filter.labels).values("run")
-        return Offer() if jobs.diagnosable(listing.runs).exclude(pk__in=drafted).exists() else None
+        runs = jobs.diagnosable(listing.runs)
+        if has_labels(project):
+            runs = runs.exclude(pk__in=drafts_among(listing.filter.labels).values("run"))
+        return Offer() if runs.exists() else None
     runs = jobs.undrafted(project, listing.runs, model)
     if (count := runs[: MOST_AT_A_CLICK + 1].count()) > MOST_AT_A_CLICK:
         return Offer()

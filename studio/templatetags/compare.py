@@ -9,8 +9,9 @@ register = template.Library()
 
 
 @register.filter
-def other_attempt(run: Run) -> Run | None:
-    return other_attempts(run).first()
+def other_outcome(run: Run) -> str:
+    """The outcome of the one that a comparison would open with, or nothing if there is none."""
+    return other_attempts(run).values_list("outcome", flat=True).first() or ""
 
 
 @register.filter

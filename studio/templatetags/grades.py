@@ -4,7 +4,7 @@ from typing import Any
 
 from django import template
 
-from memory.store.grades import reasons_in
+from memory.store.grades import failure_reasons
 from memory.store.grading import score_ranges, unsettled_runs
 from memory.store.id_lists import as_subquery
 from memory.store.models import Project
@@ -23,7 +23,7 @@ def how_these_runs_fail(project: Project, ids: list[int]) -> dict[str, Any]:
 
 @register.inclusion_tag("grades/commonest.html")
 def commonest_failures(project: Project) -> dict[str, Any]:
-    ways = reason_rows(project, reasons_in(project, "failure"), {"outcome": "failure"})
+    ways = reason_rows(project, failure_reasons(project), {"outcome": "failure"})
     return {"project": project, "ways": ways[:5], "unsettled": unsettled_runs(project).count()}
 
 
