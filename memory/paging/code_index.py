@@ -19,6 +19,7 @@ from memory.text.code import (
     is_same_file,
     is_search,
     is_view,
+    shell_lines,
 )
 from memory.text.output import error_shown, printed
 from memory.text.prose import excerpt, said, sentence_at, thought
@@ -29,13 +30,14 @@ from memory.transcript import Turn
 LATEST = 20
 MOST_CHANGES = 3
 READ_CHARS = 3_000
+SHORT_RESULT = 500
 
 _SWEEPING = re.compile(
     r"\bgit (?:reset|stash|apply|(?:checkout|restore) (?![^\n;&]{0,200}\w\.\w))|(?:^|&& |\n)patch "
 )
 _UNDOING = re.compile(r"\bgit (?:checkout|restore) |^(?:cd \S+ && )?(?:rm|mv|cp) ")
 _FRAME = re.compile(
-    r'(?:File "([^"\n]{1,300})", line \d{1,7}, |([\w./-]{1,300}):\d{1,7}: )in (\w+)'
+    r'\n(?: {0,8}File "([^"\n]{1,300})", line \d{1,7}, |([\w./-]{1,300}):\d{1,7}: )in (\w+)'
 )
 _PATH = re.compile(r"\n[\w./-]{1,200}\.\w{1,6}:")
 _QUESTION = re.compile(r"`(?:\w{1,60}\.)?(\w{4,60})(?:\(\))?`[^.?!\n]{0,200}\?")
@@ -57,20 +59,23 @@ class CodeIndex:
             if step.changes:
                 for name in _files_named(step):
                     self._changes[name].append(step)
-                if _SWEEPING.search(step.command[:READ_CHARS]):
+                script = "\n".join(shell_lines(step.command))
+                if ("git " in script or "patch " in script) and _SWEEPING.search(script):
                     self._undone = step.turn
             elif not step.failed and is_view(step):
                 self._views = [*self._views[-10 * LATEST :], step]
 
     def occasions(self, view: InView) -> Iterator[Occasion]:
         for step in filter(is_code, steps_of(view.latest)):
-            if step.failed or "Traceback" in step.result:
+            if step.failed or "Traceback" in step.result[-2 * READ_CHARS :]:
                 yield from self._after_error(step, view)
-            elif is_search(step):
-                found = definitions(_PATH.sub("\n", printed(step.result)[:READ_CHARS]))
+            elif len(step.result) < SHORT_RESULT and is_search(step):
+                found = definitions(_PATH.sub("\n", printed(step.result)))
                 if len(found) == 1 and found[0].name in step.command:
                     why = f"The agent is searching for it again: {excerpt(step.command, 120)}"
                     yield from self._definition(found[0].name, why, view, _files_named(step))
+        if not self._views and not self._changes:
+            return
         text = f"{thought(view.latest)}\n{said(view.latest)}"[-READ_CHARS:]
         for asked in _QUESTION.finditer(text) if "?" in text and self._views else ():
             why = quoting("The agent", sentence_at(text, asked.start()))
@@ -81,7 +86,7 @@ class CodeIndex:
         """The agent's own edits to a file that the error runs through, or the place that raised."""
         output = printed(step.result)[-2 * READ_CHARS :]
         frames = [(path or other, name) for path, other, name in _FRAME.findall(output)]
-        error = excerpt(error_shown(step.result) or step.complaint, 120)
+        error = excerpt(error_shown(step.result) or step.complaint, 120) if frames else ""
         for path in dict.fromkeys(path for path, _ in reversed(frames[-3:])):
             changes = self._changes.get(file_name(path), [])[-MOST_CHANGES:]
             is_own = any(files_written(each) for each in self._changes.get(file_name(path), ()))
@@ -110,25 +115,27 @@ class CodeIndex:
     def _origins(self, text: str, view: InView) -> Iterator[Occasion]:
         """The agent is about to work on a file that it wrote, or names one of which it has no
         trace."""
-        for name in [name for name in list(self._changes)[-5 * LATEST :] if name in text]:
+        named = [name for name in list(self._changes)[-5 * LATEST :] if name in text]
+        for name in named:
             last = self._changes[name][-1]
-            paths = [each for each in identifiers(text) if file_name(each) == name]
-            if not paths or not files_written(last) or not self._stand([last], paths[0], view):
+            if last.turn >= view.first or f"[turn {last.turn}] " in view.notes:
                 continue
+            if any(name in call.arguments_text for call in view.latest.tool_calls):
+                continue  # The agent is reading or running it.
             sentence = sentence_at(text, text.find(name))
-            calls = " ".join(call.arguments_text for call in view.latest.tool_calls)
-            is_known = name in view.earlier and not _INTENDING.search(sentence)
-            is_told = is_known or f"[turn {last.turn}] " in view.notes
-            if name not in calls and not is_told and not _OWNING.search(sentence):
-                intent = f"Where did {paths[0]} come from? {quoting('The agent', sentence)}"
+            path = next((each for each in identifiers(sentence) if file_name(each) == name), "")
+            if not files_written(last) or not self._stand([last], path, view):
+                continue
+            is_needed = _INTENDING.search(sentence) or name not in view.earlier
+            if is_needed and not _OWNING.search(sentence):
+                intent = f"Where did {path} come from? {quoting('The agent', sentence)}"
                 yield Occasion(intent, (RecallSource("change", name, last),))
 
     def _definition(
         self, name: str, why: str, view: InView, files: list[str]
     ) -> Iterator[Occasion]:
         """Only if one thing has this name, a turn showed it whole, and its file is as it was."""
-        marks = (f" {name}(", f" {name}:")
-        holders = (each for each in self._views if any(map(each.result.__contains__, marks)))
+        holders = (each for each in self._views if f" {name}" in each.result)
         views = [s for s in holders if any(d.name == name for d in definitions(code_shown(s)))]
         if not views or views[-1].turn >= view.first or name.startswith("__"):
             return

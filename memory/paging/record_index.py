@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -32,7 +32,6 @@ MAX_REMARK = 1_500
 MAX_NAMED = 2
 STEM = 5
 
-_PARTICIPLE = re.compile(r"^[a-z]{1,20}ed_")
 _THEIRS = re.compile(r"(?i)\b(?:my|y?our|use|using)\b|\d{4}")
 
 
@@ -42,6 +41,8 @@ class HeldRecord(NamedTuple):
     data: dict[str, Any]
     rows: dict[str, Any]
     """Those of its lists that have ids, by id."""
+    elsewhere: Set[str] = frozenset()
+    """The rows that only refer to another record's items."""
 
 
 class RecordNeed(NamedTuple):
@@ -88,6 +89,12 @@ class RecordIndex:
         if not 0 < len(text) <= MAX_REMARK or not self._results:
             return
         records = list(reversed(self._records.values()))
+        # An item is described by the record that owns it. A past payment would pass for a balance.
+        owned = {key: record.name for record in records for key in _own_items(record)}
+        records = [
+            each._replace(elsewhere={k for k in each.rows if owned.get(k, each.name) != each.name})
+            for each in records
+        ]
         named = _named(records, text) or _named(records, said(view.latest))
         kinds = Counter(map(_kind, records))
         # A record that a change gave back is settled, unless someone names it again.
@@ -95,6 +102,7 @@ class RecordIndex:
         in_hand = named * (len(named) <= MAX_NAMED) + [r for r in alone if r not in named]
         lost = [record for record in in_hand if record.step.turn < view.first]
         needs = list(_needs(lost, in_hand, named, view)) if lost else []
+        spoken = f"{said(view.latest)}\n{text}"
         for need in needs:
             # Two things that are named together are needed together.
             fellows = (
@@ -105,7 +113,7 @@ class RecordIndex:
             subjects = listed([each.subject for each in together])
             yield Occasion(
                 f"What did earlier turns give for {subjects}? {need.quote}",
-                tuple(RecallSource("record", r.name, r.step) for r, _, _ in together),
+                tuple(RecallSource("record", r.name, r.step, spoken) for r, _, _ in together),
             )
         yield from self._for_values(text, view)
 
@@ -124,7 +132,7 @@ class RecordIndex:
             if data is None and (line.count(" ") < 3 or line in view.notes):
                 continue
             quote = quoting("The user", sentence_at(text, text.find(value)))
-            source = RecallSource("line" if data is None else "row", value, step)
+            source = RecallSource("line" if data is None else "row", value, step, text)
             yield Occasion(f"What did earlier turns give for {value}? {quote}", (source,))
 
 
@@ -166,6 +174,7 @@ def _items(record: HeldRecord, sentence: str) -> dict[str, str]:
     return {
         key: value
         for key, row in record.rows.items()
+        if key not in record.elsewhere
         for value in (key.rstrip("_-0123456789"), *row.values())
         if isinstance(value, str) and 3 < len(value) < 80 and not _is_id(value)
         if (terms := words(value)) and f" {' '.join(terms)} " in phrase
@@ -181,7 +190,9 @@ def _spoken_of(record: HeldRecord, sentence: str, is_named: bool, view: InView) 
 
     def is_meant(key: str, value: Any) -> bool:
         if isinstance(value, list):  # One of ids only refers to other records.
-            return bool(rows_of(value)) and any(map(is_said, words(_PARTICIPLE.sub("", key))[:1]))
+            is_qualified = key.partition("_")[0].endswith("ed")
+            wanted = words(key) if is_qualified else words(key)[:1]
+            return bool(rows_of(value) and wanted) and all(map(is_said, wanted))
         return not rows_of(value) and bool(words(key)) and all(map(is_said, words(key)))
 
     fields = ((key, value) for key, value in record.data.items() if value != record.name)

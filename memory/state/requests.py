@@ -36,6 +36,8 @@ class RecallSource(NamedTuple):
     kind: Literal["record", "row", "line", "definition", "change"]
     name: str
     step: Step
+    spoken: str = ""
+    """The words that called for it, which tell what parts of a record matter."""
 
 
 @dataclass(frozen=True)

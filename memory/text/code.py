@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from memory.text.effects import READ_CHARS
 from memory.text.output import printed
-from memory.text.prose import excerpt
-from memory.text.statements import call_label
 from memory.text.steps import Step
 from memory.text.values import leaves, parse_json
 
@@ -26,7 +24,6 @@ _IN_PLACE = re.compile(
 )
 _HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w{1,40})")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
-_CHANGE_OF_FOLDER = re.compile(r"^cd \S+ && ")
 _SEARCH = re.compile(r"\b(?:grep|rg)\b|^(?:cd \S+ && )?(?:find|ls|tree)\b")
 _SHOWS_A_FILE = re.compile(r"(?:cd \S+ && )?(?:cat|head|nl|grep|rg|sed -n|git (?:diff|show))\b")
 _WITH_CONTEXT = re.compile(r" -\w?[AC] ?\d")
@@ -67,18 +64,6 @@ def files_written(step: Step) -> list[str]:
     lines = (line for line in shell_lines(step.command) if "<<" in line and ">>" not in line)
     added = [path for verb, path in _patched(step) if verb == "Add"]
     return added + [path for line in lines for path in _REDIRECT.findall(line) if is_file(path)]
-
-
-def text_written(step: Step, path: str) -> str:
-    """What the step puts in a file: a here-document, or else the call's longest argument."""
-    if not step.command:
-        given = [text for key, text in leaves(step.call.arguments) if not key.startswith("old")]
-        return max((text for text in given if text != path), key=len, default="")
-    lines = iter(step.command.split("\n"))
-    opened = next(
-        filter(None, (_HERE_DOCUMENT.search(line) for line in lines if path in line)), None
-    )
-    return "\n".join(takewhile(lambda line: line.strip() != opened[1], lines)) if opened else ""
 
 
 def files_changed(step: Step) -> list[str]:
@@ -128,18 +113,6 @@ def without_documents(command: str) -> str:
         elif line.strip() == closing:
             lines[-1], closing = f"{lines[-1]} {closing}", ""
     return "\n".join(lines)
-
-
-def brief(step: Step, length: int = 90) -> str:
-    """The call in a few words. A command keeps both ends, since its file often comes last."""
-    if not step.command:
-        return call_label(step.call, length)
-    lines = (" ".join(line.split()) for line in shell_lines(step.command))
-    command = _CHANGE_OF_FOLDER.sub("", "; ".join(filter(None, lines)))
-    if len(command) > length:
-        end = command[-length // 2 :]
-        command = f"{excerpt(command, length // 2)} {end.partition(' ')[2] or end}"
-    return f"`{command}`"
 
 
 def is_search(step: Step) -> bool:

@@ -39,7 +39,7 @@ class ExtractiveEngine:
             return recall_step(request, self._notes.on(request.page))
         last = request.page.turns[-1].number
         read = [source for source in request.sources if source.step.turn <= last]
-        return quote_sources(read, request.intent, request.max_tokens)
+        return quote_sources(read, request.max_tokens)
 
     def bank(self, request: BankRequest) -> BankAnswer:
         return in_one_step(request, self._watcher.update_bank)

@@ -1,8 +1,9 @@
 """A page's cue: its turns abridged, in their order. What was overtaken never stands alone."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from memory.engines.extractive.headline import headline
 from memory.engines.extractive.note_taking import WISH
@@ -14,10 +15,12 @@ from memory.engines.extractive.quoting.output import (
     quote_matches,
     quote_view,
 )
-from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, abridged, written
+from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, abridged
 from memory.engines.extractive.quoting.records import Interest, RecordQuotation, quote_record
 from memory.engines.extractive.quoting.speech import (
+    quote_form,
     quote_opening,
+    quote_question,
     quote_remarks,
     quote_report,
     quote_request,
@@ -44,24 +47,25 @@ from memory.transcript import Message, Turn
 CALL_CHARS = 150
 EDIT_CHARS = 330
 SINCE_CHARS = 6_000
+NEAR_CHARS = 2_000
 AIM_CHARS = 400
 MAX_NAMES = 30
+MOST_VIEWS = 5
+"""No cue has room for more."""
 SAME_POINT = 0.6
 POINTS_COMPARED = 30
 
 _NAME = re.compile(r"\b[A-Za-z_]\w{4,60}")
+_SOUGHT = re.compile(r"""\b(?:grep|rg) [^"'|]{0,40}["']([^"'\\]{4,80})["']""")
 _CODE_SPAN = re.compile(r"`([^`\n]{4,80})`")
 
 
 def write_cue(request: CueRequest) -> TextAnswer:
     first_line = headline(request.page)
-    quotes = PageReader(readable_turns(request.page), request.task, request.max_tokens).quotes()
-    kept = abridged(
-        [*quotes, *_beyond_the_slice(request.page, quotes)],
-        request.max_tokens - estimate_tokens(first_line) - 2,
-    )
-    text = f"{first_line}\n{written(kept)}".rstrip()
-    return TextAnswer(text, cites=tuple(quote.turn for quote in kept))
+    quotes = PageReader(request).quotes()
+    quotes += list(_beyond_the_slice(request.page, quotes))
+    text, kept = abridged(quotes, request.max_tokens - estimate_tokens(first_line) - 2)
+    return TextAnswer(f"{first_line}\n{text}".rstrip(), cites=tuple(quote.turn for quote in kept))
 
 
 def _beyond_the_slice(page: RawPage, quotes: list[Quotation]) -> Iterator[Quotation]:
@@ -81,14 +85,16 @@ class PageReader:
     A piece is worth from 0 to 10. Each further quote of one kind is worth less than the last.
     """
 
-    def __init__(self, turns: Sequence[Turn], task: str, tokens: int) -> None:
-        self._turns, self._task = turns, task
-        self._share = tokens * 2 // max(sum(len(turn.tool_calls) for turn in turns), 1)
+    def __init__(self, request: CueRequest) -> None:
+        self._turns = turns = readable_turns(request.page)
+        self._task, self._page = request.task, request.page
+        self._share = request.max_tokens * 2 // max(sum(len(turn.tool_calls) for turn in turns), 1)
         """How many characters a call may take, if that is more than usual."""
         self._aim = ""
         """What the agent said as it made the call in hand."""
-        self._asked = "\n".join(map(heard, turns))
-        wishes = (turn.number for turn in turns if WISH.search(heard(turn)))
+        asked = {turn.number: text for turn in turns if (text := heard(turn))}
+        self._asked = "\n".join(asked.values())
+        wishes = (number for number, text in asked.items() if WISH.search(text))
         self._first_wish = next(wishes, turns[-1].number)
         """What a person says from here on may change a wish, so it comes with it."""
         self._since = ""
@@ -102,7 +108,7 @@ class PageReader:
     def quotes(self) -> list[Quotation]:
         found: list[Quotation] = []
         for turn in reversed(self._turns):
-            self._aim = f"{thought(turn)}\n{said(turn)}"
+            self._aim = f"{thought(turn)}\n{said(turn)}".strip()
             steps = {(step.call.id, step.result): step for step in steps_of(turn)}
             for message in reversed(turn.messages):
                 if step := steps.get((message.call_id, message.content)):
@@ -139,27 +145,32 @@ class PageReader:
             return quote
         if message.role != "assistant":
             quote = Quotation(turn.number, who or message.role, is_prose=True)
-            worth = 8.6 if turn.number >= self._first_wish else 5.0
+            worth = 8.6 if turn.number >= self._first_wish or "wish" not in self._latest else 5.0
             quote_request(quote, text, worth - self._fading("wish", 0.6), self._passed_on)
             self._settle("wish", quote, 1.0)
             return quote
         quote = Quotation(turn.number, who or "agent", is_prose=True)
         is_form = '": ' in text[:200] and "```" not in text[:200]
         if is_form or "->" in who:  # Each replaces the one before it.
-            if not self._fading(f"form {is_form}", 1):
-                quote_opening(quote, text, 6.5 if is_form else 3.0)
+            if self._fading(f"form {is_form}", 1):
+                return quote
+            if is_form:
+                quote_form(quote, text, self._task)
+            else:
+                quote_opening(quote, text, 4.5)
         elif who and not message.tool_calls:
             done = text[:300].partition("\n")[0] if text.startswith("I ") else ""
             quote_report(quote, text, 7.5, f"{done}\n{self._task}")
             if done or not quote.pieces:
-                quote_opening(quote, text, 7.5 - self._fading("report", 0.2))
+                quote_opening(quote, text, 7.5 - self._fading("report", 0.2) if done else 1.0)
         else:
-            quote_remarks(quote, f"{thought(turn)}\n{said(turn)}", self._task)
+            quote_remarks(quote, self._aim, self._task, len(self._turns) < 3)
             for piece in quote.pieces:
                 is_cause = piece.worth > 6
                 piece.worth -= (
                     self._fading("cause", 1.1) if is_cause else self._fading("aside", 0.2)
                 )
+            quote_question(quote, self._aim, heard(turn), 6.6 - self._fading("question", 0.3))
         quote.pieces = [piece for piece in quote.pieces if self._is_new(piece.text)]
         return quote
 
@@ -194,6 +205,10 @@ class PageReader:
 
     def _of_record(self, step: Step, data: object) -> Quotation:
         quote = RecordQuotation(step.turn, _heading(step, CALL_CHARS))
+        if self._page.span:
+            quote.is_part = all(
+                each.content != step.result for each in self._page.turns[0].messages
+            )
         interest = Interest.of(f"{self._asked}\n{self._task[:600]}", self._since)
         quote_record(quote, data, step.call.arguments, interest)
         name = record_id(data)
@@ -203,7 +218,8 @@ class PageReader:
         if name and name in self._latest:  # Its fields are out of date.
             quote.pieces.clear()
         if step.changes:
-            quote.add(9.8).needs = self._latest.get(name)
+            quote.add(9.8)
+            quote.only_beside(self._latest.get(name))
         if name:
             self._latest.setdefault(name, quote.best)
         return quote
@@ -221,15 +237,18 @@ class PageReader:
             quote_ending(quote, lines, worth, _error(step))
             quote.add(worth - 0.01)
         elif is_view(step) or (not step.command and "\n@@ " in step.result):
+            if self._counts.get("view", 0) >= MOST_VIEWS:
+                return quote
             names = dict.fromkeys(_task_names(self._task), 0.4)
             names |= dict.fromkeys(_names(self._aim[-AIM_CHARS:]), 0.6)
             names |= dict.fromkeys(_names(self._since), 1.0)
+            names |= dict.fromkeys(_SOUGHT.findall(step.command[:400]), 2.0)
             quote_view(quote, lines, 7.0 - self._fading("view", 0.3), names, self._since)
             for path in self._files(step):
                 quote.only_beside(self._latest.get(path), 0.6)
         elif is_search(step) and not step.changes:
             worth = 6.0 - self._fading("search", 0.2)
-            quote_matches(quote, lines, worth, _names(self._since), self._since)
+            quote_matches(quote, lines, worth, _names(self._since[:NEAR_CHARS]), self._since)
         elif step.command:
             worth = 8.3 - self._fading("run", 0.7) if lines else 0.0
             quote_ending(quote, lines, worth, error_shown(step.result))
@@ -254,13 +273,13 @@ class PageReader:
 
 def _names(text: str) -> list[str]:
     """Those that stand between backticks."""
-    spans = _CODE_SPAN.findall(text)[:MAX_NAMES]
+    spans = dict.fromkeys(each[1] for each in islice(_CODE_SPAN.finditer(text), MAX_NAMES))
     return [name for span in spans for name in _NAME.findall(span)[-3:]]
 
 
 @lru_cache(maxsize=8)
 def _task_names(task: str) -> list[str]:
-    found = dict.fromkeys((*_names(task), *filter(is_identifier, _NAME.findall(task))))
+    found = dict.fromkeys((*_names(task), *filter(is_identifier, _NAME.findall(task[:2_000]))))
     return list(found)[:MAX_NAMES]
 
 

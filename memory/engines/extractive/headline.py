@@ -33,7 +33,9 @@ def headline(page: RawPage) -> str:
         return f"{where}: " + (excerpt(", ".join(speakers), 80) or "conversation")
     steps = [step for turn in page.turns for step in steps_of(turn)]
     used = {name: [step for step in steps if step.call.name == name] for name in tools}
-    ranked = sorted(tools, key=lambda name: (-_weight(used[name]), -tools[name]))[:NAMED_TOOLS]
+    ranked = list(tools)
+    if len(ranked) > 1:
+        ranked = sorted(tools, key=lambda name: (-_weight(used[name]), -tools[name]))[:NAMED_TOOLS]
     # Only one tool has its subjects, so that they are not taken for another's.
     about = next(({name: found} for name in ranked if (found := _about(used[name]))), {})
     told = [

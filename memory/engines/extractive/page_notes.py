@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_left
 from collections.abc import Callable
+from math import ceil
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from memory.engines.extractive.notes import Note
 from memory.state.pages import RawPage, Span, turn_text
 from memory.text.code import GAP
 from memory.text.identity_cache import IdentityCache
+from memory.text.values import parse_json
 from memory.transcript import Turn
 
 NEAR = 2_000
@@ -17,6 +19,8 @@ FAR_LOOKS = 200
 """A note is looked for near the one before it, and only so often in all the rest of the turn."""
 HUGE_CHARS = 1_000_000
 """Notes take fifty times the room of their text, so a longer turn is read a page at a time."""
+PARSED_CHARS = 100_000
+"""Each slice of a shorter turn can afford to read all of its JSON."""
 RECORD_CHARS = 20_000
 FALSE_STARTS = 50
 
@@ -72,7 +76,25 @@ def turns_on(page: RawPage) -> tuple[Turn, ...]:
 
 def readable_turns(page: RawPage) -> tuple[Turn, ...]:
     """The page's turns, with only the messages that a slice reaches, and its records whole."""
-    return (_with_whole_records(page, page.span),) if page.span else page.turns
+    if page.span is None:
+        return page.turns
+    whole, (start, end) = page.turns[0], page.span
+    if sum(len(message.content) for message in whole.messages) > PARSED_CHARS:
+        return (_with_whole_records(page, page.span),)
+    messages = []
+    parts = zip(whole.messages, turns_on(page)[0].messages, _starts(whole), strict=True)
+    for message, part, (_, at) in parts:
+        text = message.content
+        if part.content not in ("", text) and (data := parse_json(text)):
+            if isinstance(data, list):  # Its rows are taken to be of like length.
+                first, stop = (len(data) * max(each - at, 0) / len(text) for each in (start, end))
+                text = json.dumps(data[int(first) : ceil(stop)], ensure_ascii=False)
+            messages.append(
+                replace(part, content=text if len(text) < RECORD_CHARS else part.content)
+            )
+        elif part.content or part.reasoning or part.role == "assistant":
+            messages.append(part)
+    return (Turn(whole.number, tuple(messages)),)
 
 
 def _has_huge_text(turn: Turn) -> bool:

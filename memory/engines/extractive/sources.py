@@ -5,11 +5,18 @@ from itertools import pairwise
 
 from memory.engines.extractive.quoting.calls import call_text
 from memory.engines.extractive.quoting.output import lines_of
-from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, abridged, cut, written
-from memory.engines.extractive.quoting.records import Interest, RecordQuotation, quote_record
+from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, abridged, cut
+from memory.engines.extractive.quoting.records import (
+    NARROW,
+    WIDE,
+    Interest,
+    RecordQuotation,
+    quote_record,
+)
 from memory.events import Passage
 from memory.state.requests import RecallAnswer, RecallSource
 from memory.text.code import GAP, body_of, code_shown, owner_of
+from memory.text.tokens import estimate_tokens
 from memory.text.values import holds, identifiers, parse_json
 
 CALL_CHARS = 150
@@ -17,20 +24,20 @@ LINE_CHARS = 300
 CHARS_A_TOKEN = 2
 
 
-def quote_sources(sources: Sequence[RecallSource], intent: str, tokens: int) -> RecallAnswer:
-    quotes = [_quote(source, intent, tokens // len(sources)) for source in sources]
+def quote_sources(sources: Sequence[RecallSource], tokens: int) -> RecallAnswer:
+    quotes = [_quote(source, tokens // len(sources)) for source in sources]
     # Of several changes, none is shown without those that came after it.
     changes = [quote for quote, each in zip(quotes, sources, strict=True) if each.kind == "change"]
     for earlier, later in reversed(list(pairwise(changes))):
         earlier.only_beside(later.best)
-    kept = abridged(quotes, tokens)
+    text, kept = abridged(quotes, tokens)
     passages = dict.fromkeys(each for pieces in kept.values() for each in _passages(pieces))
     cites = tuple(quote.turn for quote in kept)
-    return RecallAnswer(written(kept), passages=tuple(passages), cites=cites)
+    return RecallAnswer(text, passages=tuple(passages), cites=cites)
 
 
-def _quote(source: RecallSource, intent: str, tokens: int) -> Quotation:
-    kind, name, step = source
+def _quote(source: RecallSource, tokens: int) -> Quotation:
+    kind, name, step, spoken = source
     quote = Quotation(step.turn, call_text(step, CALL_CHARS))
     if kind == "change":
         quote.heading = f"The agent itself ran {call_text(step, tokens * CHARS_A_TOKEN)}"
@@ -49,9 +56,13 @@ def _quote(source: RecallSource, intent: str, tokens: int) -> Quotation:
         for place in [n for n, line in enumerate(lines) if holds(line, name)][:3]:
             quote.add(1.0, cut(lines[place].strip(), LINE_CHARS), place)
     else:
-        quote = RecordQuotation(step.turn, quote.heading)
-        interest = Interest.of(intent.partition("“")[2], name)
-        quote_record(quote, parse_json(step.result), step.call.arguments, interest)
+        data, interest = parse_json(step.result), Interest.of(spoken, f"{name} {spoken}")
+        # Every row with fewer columns is better than some rows.
+        for widest in (WIDE, NARROW - 1):
+            quote = RecordQuotation(step.turn, quote.heading, widest=widest)
+            quote_record(quote, data, step.call.arguments, interest)
+            if kind == "row" or estimate_tokens(quote.written(quote.pieces)) < tokens * 1.2:
+                break
         if kind == "row":
             quote.pieces = [piece for piece in quote.pieces if piece.text[:1] in "{["]
             quote.pieces = [piece for piece in quote.pieces if holds(piece.text, name)]

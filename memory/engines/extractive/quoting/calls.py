@@ -10,7 +10,7 @@ from memory.text.steps import Step
 
 MAX_ARGUMENTS = 30
 SHORTEST_CUT = 60
-SCRIPT_CHARS = 400
+SCRIPT_CHARS = 300
 """In less room than this, the ends of a script say nothing."""
 
 

@@ -13,7 +13,7 @@ SHORT_CHARS = 420
 """So little is kept whole, or not at all."""
 ENDING_LINES = 6
 VERDICT_LINES = 3
-VERDICT_REACH = 40
+VERDICT_REACH = 25
 WINDOW = 7
 MATCHES = 6
 OUTLINE = 14
@@ -24,6 +24,8 @@ FAINT = 0.5
 
 _WORDY = re.compile(r"\w")
 _LISTED = re.compile(r"[-a-z][-rwxsStT]{9}")
+_OK = re.compile(r"OK(?:$| \()")
+_ADVERSE = re.compile(r"\b(?:FAIL|ERROR)|[✗❌]")
 _WRAPPER = re.compile(r"</?\w+>(?:-?\d+</\w+>)?")
 _CHANGED_LINE = re.compile(r"[+-](?![+-]{2} )")
 _LINE_NUMBER = re.compile(r" {0,8}\d{1,7}[\t:→-]")
@@ -45,7 +47,13 @@ def quote_ending(quote: Quotation, lines: list[str], worth: float, error: str = 
     quote.places = len(lines)
     last = range(len(lines))[: -VERDICT_REACH - 1 : -1]
     read = {n: text for n in last if _WORDY.search(text := legible(lines[n][: LINE_CHARS * 4]))}
-    ending, verdicts = list(read), [n for n in read if VERDICT.match(read[n])][:VERDICT_LINES]
+    ending = list(read)
+    distinct = {
+        read[n]: n for n in reversed(ending) if VERDICT.match(read[n]) or _OK.match(read[n])
+    }
+    verdicts = sorted(distinct.values(), reverse=True)[:VERDICT_LINES]
+    # The last few checks of a report may all have passed when an earlier one did not.
+    verdicts += [n for n in ending if _ADVERSE.search(read[n])][: not verdicts]
     if start := error.partition(GAP)[0][:60].strip():
         word = max(start.split(), key=len)
         holders = (n for n in reversed(range(len(lines))) if word in lines[n])
@@ -53,7 +61,7 @@ def quote_ending(quote: Quotation, lines: list[str], worth: float, error: str = 
     # Some lines of a report would pass for all its findings, so they go from the end, unbroken.
     before = None
     for rank, place in enumerate(list(dict.fromkeys((*verdicts, *ending)))[:ENDING_LINES]):
-        less = rank * 1.2 if verdicts else max(rank - 2, 0) * 0.7
+        less = rank * 1.2 if distinct or error else max(rank - 2, 0) * 0.7
         piece = quote.add(worth - less, _shown(lines[place]), place)
         piece.needs, before = before, piece
 
@@ -66,8 +74,9 @@ def quote_matches(
     if len(lines) <= 3 and _quote_whole(quote, lines, worth - (not used)):
         return
     quote.places = len(lines)
-    for rank, place in enumerate(used[:MATCHES]):
-        if text := _shown(lines[place]):
+    worth -= 3 * (not used)
+    for rank, place in enumerate((used or range(len(lines)))[:MATCHES]):
+        if (text := _shown(lines[place])) and not _LISTED.match(text):
             quote.add(worth - 0.5 - rank * 0.6, text, place)
 
 
@@ -108,7 +117,7 @@ def quote_view(
         first = bisect_left(code, openings[0]) if openings else 0
     elif first and code[first] not in openings:
         first -= 1
-    worth += min(best, 5) / 5 - 1 if best >= FAINT else -3
+    worth += min(best, 5) / 5 - 1 if best >= FAINT else -1.5 if openings else -3
     places = code[first : first + LONGEST_STRETCH]
     before = None
     for place in [n for n in openings if places and n < places[0]][::-1]:
@@ -136,8 +145,9 @@ def _spoken_of(
     lines: list[str], text: str, names: Mapping[str, float], since: str
 ) -> Iterator[tuple[int, float]]:
     """A line that was quoted counts most. A name counts for less the more lines have it."""
-    for place, line in enumerate(lines if "```" in since else ()):
-        if len(code := _code(line).strip()) > 20 and code in since:
+    blocks = "\n".join(since.split("```")[1::2])
+    for place, line in enumerate(lines if blocks else ()):
+        if line[-20:] in blocks and len(code := _code(line).strip()) > 20 and code in blocks:
             yield place, 1.0
     for name, weight in names.items():
         if 0 < (times := text.count(name)) <= COMMON:
@@ -156,10 +166,9 @@ def _depth(line: str) -> int:
 def _quote_whole(quote: Quotation, lines: list[str], worth: float) -> bool:
     if len(lines) > 12 or sum(map(len, lines)) > SHORT_CHARS:
         return False
-    shown = [n for n, line in enumerate(lines) if _shown(line)]
-    if shown:
-        kept = lines[shown[0] : shown[-1] + 1]
-        quote.add(worth, "\n".join(_shown(line) or GAP for line in kept))
+    texts = list(map(_shown, lines))
+    if shown := [n for n, text in enumerate(texts) if text]:
+        quote.add(worth, "\n".join(text or GAP for text in texts[shown[0] : shown[-1] + 1]))
     return True
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import cached_property
+from itertools import islice, pairwise
 from textwrap import dedent
 
 from memory.text.code import GAP
 from memory.text.tokens import estimate_tokens
 
 MARK_TOKENS = 2
-MISFITS = 15
+LEAST_ROOM = 6
+MISFITS = 10
 """How many pieces may fail to fit before the room counts as full."""
 
 
@@ -45,10 +47,15 @@ class Quotation:
     def best(self) -> QuotePiece | None:
         return max(self.pieces, key=lambda piece: piece.worth, default=None)
 
+    @cached_property
+    def heading_tokens(self) -> int:
+        return estimate_tokens(f"[turn {self.turn}] {self.heading}") + 2 * MARK_TOKENS
+
     def only_beside(self, later: QuotePiece | None, share: float = 1.0) -> None:
         """Something later has overtaken this quote, so it is never shown without that."""
-        for piece in self.pieces if later else ():
-            assert later
+        if later is None:
+            return
+        for piece in self.pieces:
             piece.needs, piece.worth = later, min(piece.worth * share, later.worth - 0.01)
 
     def cost(self, piece: QuotePiece, kept: Sequence[QuotePiece]) -> int:
@@ -60,11 +67,10 @@ class Quotation:
         return f"{opening}:{self.body(pieces)}" if pieces else opening
 
     def body(self, pieces: list[QuotePiece]) -> str:
-        if self.is_prose:
-            texts = [piece.text for piece in pieces]
-        else:  # Lines keep their depth among each other.
-            lines = iter(dedent("\n".join(piece.text for piece in pieces)).split("\n"))
-            texts = ["\n".join(next(lines) for _ in piece.text.split("\n")) for piece in pieces]
+        texts = [piece.text for piece in pieces]
+        if all(text[0] in " \t" for text in texts):  # Lines keep their depth among each other.
+            lines = iter(dedent("\n".join(texts)).split("\n"))
+            texts = ["\n".join(islice(lines, text.count("\n") + 1)) for text in texts]
         parts, reached = [], 0
         for piece, text in zip(pieces, texts, strict=True):
             parts += [GAP, text] if piece.first > reached else [text]
@@ -76,17 +82,20 @@ class Quotation:
         return "\n  " + "\n".join(parts).replace("\n", "\n  ")
 
 
-def abridged(quotes: Sequence[Quotation], tokens: int) -> dict[Quotation, list[QuotePiece]]:
-    """The pieces that fit, by quote, in the order of `quotes`."""
+def abridged(
+    quotes: Sequence[Quotation], tokens: int
+) -> tuple[str, dict[Quotation, list[QuotePiece]]]:
+    """The text that fits, in the order of `quotes`, and the pieces that it has of each."""
     kept: dict[Quotation, list[QuotePiece]] = {quote: [] for quote in quotes}
     taken: list[QuotePiece] = []
     room, misfits = tokens, 0
     for piece in sorted((p for quote in quotes for p in quote.pieces), key=lambda p: -p.worth):
+        if room < LEAST_ROOM:
+            break
         if piece.needs and piece.needs not in kept.get(piece.needs.quote, ()):
             continue
         quote = piece.quote
-        size = quote.cost(piece, kept[quote])
-        size += 0 if kept[quote] else estimate_tokens(quote.written(())) + 2 * MARK_TOKENS
+        size = quote.cost(piece, kept[quote]) + (0 if kept[quote] else quote.heading_tokens)
         if size <= room:
             kept[quote].append(piece)
             taken.append(piece)
@@ -94,12 +103,12 @@ def abridged(quotes: Sequence[Quotation], tokens: int) -> dict[Quotation, list[Q
         elif (misfits := misfits + 1) > MISFITS:
             break
     # Sizes do not quite add up, and a text that is too long would lose its latest turn.
-    while taken and estimate_tokens(written(kept)) > tokens:
+    while estimate_tokens(text := _written(kept)) > tokens and taken:
         kept[taken.pop().quote].pop()
-    return {quote: pieces for quote, pieces in kept.items() if pieces}
+    return text, {quote: pieces for quote, pieces in kept.items() if pieces}
 
 
-def written(kept: dict[Quotation, list[QuotePiece]]) -> str:
+def _written(kept: dict[Quotation, list[QuotePiece]]) -> str:
     return "\n".join(quote.written(pieces) for quote, pieces in kept.items() if pieces)
 
 
@@ -108,8 +117,7 @@ def cut(text: str, length: int) -> str:
     if len(text) <= length:
         return text
     start, end = text[: length * 2 // 3], text[-length // 3 :]
-    for between in ("\n", " "):
-        whole_start, whole_end = start.rpartition(between)[0], end.partition(between)[2]
-        if len(whole_start) > len(start) // 3 and whole_end:
-            return between.join((whole_start, GAP, whole_end))
-    return f"{start} {GAP} {end}"
+    before = "\n" if start.rfind("\n") > len(start) // 3 else " "
+    after = "\n" if "\n" in end.rstrip("\n") else " "
+    start = start[:at] if (at := start.rfind(before)) > len(start) // 3 else start
+    return f"{start}{before}{GAP}{after}{end.partition(after)[2] or end}"

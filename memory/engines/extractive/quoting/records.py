@@ -48,9 +48,11 @@ class RecordList:
     columns: str = ""
     """The keys of its rows, given once if all have the same."""
     ids: QuotePiece | None = None
+    is_part: bool = False
 
     def opening(self, shown: int) -> str:
         share = f"{shown} of {self.size}" if shown < self.size else f"all {self.size}" * (shown > 1)
+        share = "some of its results" if self.is_part else share
         columns = f"as {self.columns}" * bool(self.columns)
         return ", ".join(filter(None, (self.key, share, columns))) or "1 result"
 
@@ -58,6 +60,10 @@ class RecordList:
 @dataclass(eq=False)
 class RecordQuotation(Quotation):
     lists: dict[QuotePiece, RecordList] = field(default_factory=dict)
+    widest: int = WIDE
+    """Rows with more columns than this keep only a few."""
+    is_part: bool = False
+    """The page has only a slice of the result, so its lists cannot be counted."""
 
     def cost(self, piece: QuotePiece, kept: Sequence[QuotePiece]) -> int:
         size = estimate_tokens(piece.text) + 1 if piece.text else 0
@@ -121,18 +127,18 @@ def _worth(key: str, value: Any, interest: Interest) -> float:
     if not key or naming_key({key: value}):
         return 6.0 if key and str(value) in interest.since else 4.5
     if isinstance(value, list) and value:
-        return 6.2
+        return 7.2 if any(str(item) in interest.since for item in value[:MAX_ITEMS]) else 6.2
     return 3.5 + 3 * interest.share_of(key) if value not in ("", None, [], {}) else 1.0
 
 
 def _add_rows(
     quote: RecordQuotation, key: str, rows: list[Any], given: dict[str, Any], interest: Interest
 ) -> None:
-    listing = RecordList(key, len(rows))
+    listing = RecordList(key, len(rows), is_part=quote.is_part and not key)
     rows = [_without(row, given) for row in rows[:ROWS_READ]]
     names = [_name(row) for row in rows]
     matches = [_match(row, interest) for row in rows]
-    rows = _narrowed(rows, interest)
+    rows = _narrowed(rows, interest, quote.widest)
     if len(rows) > 1 and len(columns := {_columns(row) for row in rows}) == 1:
         [listing.columns] = columns
     asked_for = interest.share_of(key)
@@ -144,13 +150,18 @@ def _add_rows(
     for rank, at in enumerate(sorted(range(len(rows)), key=lambda at: -worths[at])[:ROWS_OFFERED]):
         text = inline(rows[at], keyed=not listing.columns)
         quote.lists[quote.add(worths[at] - rank / 5, text, place + at)] = listing
-    if all(names) and 2 < len(rows) <= MAX_ITEMS and isinstance(rows[0], dict):
+    if (
+        all(names)
+        and not listing.is_part
+        and 2 < len(rows) <= MAX_ITEMS
+        and isinstance(rows[0], dict)
+    ):
         text = f"each {naming_key(rows[0])}: {', '.join(names)}"
         listing.ids = quote.add(3.0 if key else 5.5, text, place + len(rows))
         quote.lists[listing.ids] = listing
 
 
-def _narrowed(rows: list[Any], interest: Interest) -> list[Any]:
+def _narrowed(rows: list[Any], interest: Interest, widest: int) -> list[Any]:
     """Wide rows keep the same few columns: the id, those spoken of, and those that differ most."""
     parts = [row if isinstance(row, list) else [row] for row in rows]
     if not all(isinstance(part, dict) for row in parts for part in row):
@@ -160,7 +171,7 @@ def _narrowed(rows: list[Any], interest: Interest) -> list[Any]:
     for part in (part for row in flat for part in row):
         for key, value in part.items():
             columns.setdefault(key, []).append(inline(value))
-    if len(rows) == 1 or max((len(part) for row in flat for part in row), default=0) <= WIDE:
+    if len(rows) == 1 or max((len(part) for row in flat for part in row), default=0) <= widest:
         return rows
 
     def telling(key: str) -> float:
@@ -171,7 +182,7 @@ def _narrowed(rows: list[Any], interest: Interest) -> list[Any]:
         variety = (len(values) - 1) / len(columns[key])
         return 4 * is_id + length * (is_used / 2 + 2 * variety + interest.share_of(key))
 
-    kept = sorted(columns, key=telling, reverse=True)[:NARROW]
+    kept = sorted(columns, key=telling, reverse=True)[: min(NARROW, widest)]
     narrow = [
         [{key: value for key, value in part.items() if key in kept} | {GAP: GAP} for part in row]
         for row in flat

@@ -7,11 +7,11 @@ from itertools import islice
 
 from memory.engines.extractive.lines import bounded
 from memory.engines.extractive.note_taking import COURTESY, NO_FINDING
-from memory.engines.extractive.quoting.pieces import Quotation, cut
+from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, cut
 from memory.text.output import legible
 from memory.text.prose import names
 from memory.text.relevance import topic_words, vocabulary
-from memory.text.statements import split_sentences, stated
+from memory.text.statements import is_conditional, split_sentences, stated
 from memory.text.values import identifiers
 
 PASSAGE_CHARS = 340
@@ -19,6 +19,10 @@ REQUEST_CHARS = 600
 SHORT_SENTENCE = 50
 MAX_TERMS = 40
 PASSAGES = 8
+FORM_CHARS = 4_000
+LAST_PARAGRAPHS = 20
+SHORTEST_REMARK = 35
+TITLE_REACH = 15
 PART_CHARS = 160
 FAINT = 0.3
 FOLLOWING = 4
@@ -26,13 +30,18 @@ RETOLD = 0.7
 STATEMENTS = {"diagnosis": 8.0, "ruled_out": 7.0, "doubt": 5.5, "lead": 5.0}
 
 _POINTS_BACK = re.compile(r"(?:\w{2,8}, |So |And |But )?(?i:it|its|they|this|that|these|those)\b")
+_HESITANT = re.compile(r"(?:Wait|But|Maybe|Or|Hm+)\b")
+_YES_OR_NO = re.compile(r"(?:Yes|No)\b.{0,45}$")
+_INITIAL = re.compile(r" [A-Z]\.$")
+_TITLE = re.compile(r"#{1,4} .{3,60}|.{3,80}:|(?:\d\. )?[A-Z ]{8,60}")
 _FORM_FIELD = re.compile(r'"[\w:@.-]{1,60}": ?"?')
+_ADDRESS = re.compile(r"\(?https?://\S{1,100}")
 _LONG_ADDRESS = re.compile(r"(://[^\s)]{50})[^\s)]{10,2000}")
 _MARKUP = re.compile(
     r'^[#/]|:$|=["\']|\\"|\{"|<\w{1,10}[ >]| \| .{0,80} \| .{0,80} \| \D|^http|^[^\[]{0,300}\]\('
 )
 _NUMBER = re.compile(r"(?<=.)\d[\d.,]{0,20}")
-_LABEL = re.compile(r"THOUGHT: ?|</?think>|###STOP###")
+_MARKS = ("THOUGHT:", "<think>", "</think>", "**")
 _WRAPPED = re.compile(r"\n(?=[a-z`])(?<=[a-z,]\n)")
 
 
@@ -55,25 +64,38 @@ def _says_something(sentence: str, passed_on: str) -> bool:
     return not COURTESY.search(sentence)
 
 
-def quote_remarks(quote: Quotation, text: str, task: str) -> None:
+def quote_remarks(quote: Quotation, text: str, task: str, has_room: bool) -> None:
     """Of an agent's words beside a call: what it made of the last result, with which it opens,
-    and its last word on a cause."""
+    and what it said of a cause. Where there is room, also where its reasoning ended."""
     paragraphs = _paragraphs(text)
     quote.places = len(paragraphs)
-    wanted = {sentence: STATEMENTS[kind] for kind, sentence in dict(stated(text)).items()}
-    for place, paragraph in enumerate(paragraphs):
-        held = [each for each in wanted if each[:60] in paragraph]
-        if not held and place > 1:
+    wanted = {sentence: STATEMENTS[kind] for kind, sentence in stated(text)[-PASSAGES // 2 :]}
+    ending = len(paragraphs) - LAST_PARAGRAPHS * has_room
+    for place, paragraph in reversed(list(enumerate(paragraphs))):
+        if len(paragraph) < SHORTEST_REMARK or (paragraph[-1] == ":" and ". " not in paragraph):
+            continue
+        held = [each for each in wanted if each[:60] in paragraph] if wanted else []
+        if not held and (1 < place < ending or _POINTS_BACK.match(paragraph)):
             continue
         passage = _passage(paragraph, max(held, key=wanted.__getitem__, default=""))
-        if not passage or _POINTS_BACK.match(passage) or _retells(passage, task):
+        if passage.count(" ") <= 5 or _POINTS_BACK.match(passage):
             continue
         is_exact = "`" in passage or bool(identifiers(passage))
-        worths = [wanted[each] for each in held if each[:60] in passage]
-        if worths and passage.count(" ") > 5:
+        if worths := [wanted[each] for each in held if each[:60] in passage]:
             quote.add(max(worths) - (not is_exact) * 2, passage, place)
-        elif passage.count(" ") > 5:
-            quote.add(2.0 + 2.8 * is_exact - place, passage, place)
+        elif not _retells(passage, task) and (place < 2 or passage[0].isupper()):
+            is_settled = not is_conditional(passage) and not _HESITANT.match(passage)
+            quote.add(2.0 + 2.8 * is_exact - min(place, 1) - 1.5 * (not is_settled), passage, place)
+
+
+def quote_question(quote: Quotation, text: str, reply: str, worth: float) -> None:
+    """A bare yes or no means nothing without the question that it answers."""
+    paragraphs = _paragraphs(text) if _YES_OR_NO.match(reply) else []
+    for place in [n for n, each in enumerate(paragraphs) if "?" in each][-1:]:
+        question, _, rest = paragraphs[place].rpartition("?")
+        if len(question) < PART_CHARS:
+            quote.pieces = [piece for piece in quote.pieces if piece.first != place]
+            quote.add(worth, f"{question}?{' …' * bool(rest)}", place)
 
 
 def _retells(passage: str, task: str) -> bool:
@@ -87,9 +109,15 @@ _vocabulary = lru_cache(maxsize=8)(vocabulary)
 def _paragraphs(text: str) -> list[str]:
     """A block of code takes a place, but has no text."""
     found = []
-    for n, part in enumerate(_LABEL.sub("", text).replace("**", "").split("```")):
-        lines = map(str.strip, _WRAPPED.sub(" ", part).split("\n"))
-        found += [""] if n % 2 else filter(None, lines)
+    for mark in _MARKS:
+        text = text.replace(mark, "")
+    parts = text.split("```")
+    # A slice of a message may start within a block.
+    is_within = text.lstrip().startswith("…") and len(parts) > 1 and parts[1].startswith("\n")
+    for n, part in enumerate(parts, is_within):
+        found += (
+            [""] if n % 2 else filter(None, map(str.strip, _WRAPPED.sub(" ", part).split("\n")))
+        )
     return found
 
 
@@ -120,6 +148,7 @@ def quote_report(quote: Quotation, text: str, worth: float, task: str, query: st
         ):
             share = scores[place] / (scores[place] + 1.5)
             quote.add(worth - 4 + 5 * share - rank / 4, passage, place)
+    _add_titles(quote, passages)
     # What follows a passage often completes it, as its rows do a table's title.
     taken = {piece.first for piece in quote.pieces}
     for piece in [each for each in quote.pieces[:3] if "://" not in each.text]:
@@ -129,6 +158,32 @@ def quote_report(quote: Quotation, text: str, worth: float, task: str, query: st
             taken.add(place)
             before, piece = piece, quote.add(min(piece.worth, 4.0) - 0.3, passage, place)
             piece.needs = before
+
+
+def _add_titles(quote: Quotation, passages: list[str]) -> None:
+    """An item of a list comes under the list's title, which may say that it is only a guess."""
+    titles: dict[int, QuotePiece] = {}
+    taken = {piece.first for piece in quote.pieces}
+    for piece in [each for each in quote.pieces if each.text.startswith(("- ", "* "))]:
+        above = range(piece.first - 1, max(piece.first - TITLE_REACH, -1), -1)
+        place = next((n for n in above if _TITLE.fullmatch(passages[n])), None)
+        if place is not None and place not in taken:
+            if place not in titles:
+                titles[place] = quote.add(piece.worth + 0.01, passages[place], place)
+            piece.needs = titles[place]
+
+
+def quote_form(quote: Quotation, text: str, task: str) -> None:
+    """Of a form that an agent fills in: its first answer, and the one with most new names."""
+    lines = _paragraphs(text[:FORM_CHARS])
+    quote.places = len(lines)
+    keyed = ((n, line, _FORM_FIELD.match(line)) for n, line in enumerate(lines))
+    answers = {n: line[key.end() :].rstrip('",') for n, line, key in keyed if key}
+    answers = {n: cut(each, PASSAGE_CHARS) for n, each in answers.items() if each.count(" ") > 4}
+    news = {n: sum(v not in task for v in {*names(a), *identifiers(a)}) for n, a in answers.items()}
+    findings = [n for n in answers if news[n] and not NO_FINDING.search(answers[n])]
+    for place in dict.fromkeys((*sorted(findings, key=lambda n: -news[n])[:1], *list(answers)[:1])):
+        quote.add(7.0 if place in findings else 5.5, answers[place], place)
 
 
 def _parts(paragraph: str) -> Iterator[str]:
@@ -141,7 +196,8 @@ def _parts(paragraph: str) -> Iterator[str]:
         return
     part = ""
     for sentence in bounded(split_sentences(paragraph)):
-        if part and (not _POINTS_BACK.match(sentence) or len(part) > PASSAGE_CHARS):
+        goes_on = _POINTS_BACK.match(sentence) or _INITIAL.search(part[-3:])
+        if part and (not goes_on or len(part) > PASSAGE_CHARS):
             yield part
             part = ""
         part = f"{part} {sentence}".lstrip()
@@ -154,11 +210,13 @@ def _terms(text: str) -> list[str]:
 
 
 def _relevance(passage: str, rarity: Mapping[str, float], task: str) -> float:
+    passage = _ADDRESS.sub("", passage) if "://" in passage else passage
     lowered = passage.lower()
     weights = [weight for term, weight in rarity.items() if term in lowered]
+    weights = weights if len(weights) > 1 else [weight / 2 for weight in weights]
     if not weights or passage[:80] in task or _POINTS_BACK.match(passage):
         return 0.0
-    if _MARKUP.search(passage) or NO_FINDING.search(passage.replace("://", "")):
+    if _MARKUP.search(passage) or NO_FINDING.search(passage):
         return 0.0
     numbers = {each for each in _NUMBER.findall(passage) if each.rstrip(".,") not in task}
     new = 2 * len(numbers) + sum(name not in task for name in set(names(passage)))
@@ -171,10 +229,14 @@ def _relevance(passage: str, rarity: Mapping[str, float], task: str) -> float:
 
 
 def quote_opening(quote: Quotation, text: str, worth: float) -> None:
-    """A report opens with what was done, and a form with how things stand."""
+    """A report opens with what was done."""
     parts = (part for paragraph in _paragraphs(text[:2_000]) for part in _parts(paragraph))
     for place, part in enumerate(islice(parts, 4)):
-        if (passage := cut(part, PASSAGE_CHARS)).count(" ") > 1 and passage[-1] in ".!。":
+        if (
+            (passage := cut(part, PASSAGE_CHARS)).count(" ") > 1
+            and passage[-1] in ".!。"
+            and passage[0] != "/"
+        ):
             quote.pieces = [piece for piece in quote.pieces if piece.first != place]
             quote.places = max(quote.places, place + 1 + (len(text) > len(passage) + 20))
             quote.add(worth, passage, place)
