@@ -126,7 +126,7 @@ class CodeIndex:
             path = next((each for each in identifiers(sentence) if file_name(each) == name), "")
             if not files_written(last) or not self._stand([last], path, view):
                 continue
-            is_needed = _INTENDING.search(sentence) or name not in view.earlier
+            is_needed = _INTENDING.search(sentence) or name not in view.earlier + view.notes
             if is_needed and not _OWNING.search(sentence):
                 intent = f"Where did {path} come from? {quoting('The agent', sentence)}"
                 yield Occasion(intent, (RecallSource("change", name, last),))

@@ -16,7 +16,7 @@ from memory.state.history import History
 from memory.state.pages import RawPage
 from memory.state.requests import RecallSource
 
-REST_TURNS = 8
+REST_TURNS = 4
 """How long the same source is not recalled again, once its recall has left the view."""
 MAX_SLICES = 20
 
@@ -50,9 +50,9 @@ class Intents:
 
     def _was_recalled(self, sources: Sequence[RecallSource], standing: Recall | None) -> bool:
         history = self._history
-        recent = history.recall and history.next_turn - history.recall.turn < REST_TURNS // 2
+        recent = history.recall and history.next_turn - history.recall.turn < REST_TURNS
         last = standing or (history.recall if recent else None)
-        return bool(last) and sources[-1].step.turn in last.cites
+        return last is not None and sources[-1].step.turn in last.cites
 
     def _page_of(self, source: RecallSource) -> int:
         """Of an oversized turn's pages, the first that holds the source's name."""

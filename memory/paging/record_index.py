@@ -172,13 +172,19 @@ def _items(record: HeldRecord, sentence: str) -> dict[str, str]:
     """By id, those of a record's items that a sentence describes in their own words."""
     phrase = f" {' '.join(words(sentence))} "
     return {
-        key: value
+        key: text
         for key, row in record.rows.items()
         if key not in record.elsewhere
-        for value in (key.rstrip("_-0123456789"), *row.values())
-        if isinstance(value, str) and 3 < len(value) < 80 and not _is_id(value)
-        if (terms := words(value)) and f" {' '.join(terms)} " in phrase
+        for text in _descriptions(key, row)
+        if (terms := words(text)) and f" {' '.join(terms)} " in phrase
     }
+
+
+def _descriptions(key: str, row: dict[str, Any]) -> list[str]:
+    """A row's words, and those of its id. One that has only an id and figures is no item."""
+    texts = [v for v in row.values() if isinstance(v, str) and 3 < len(v) < 80 and not _is_id(v)]
+    named = key.rstrip("_-0123456789")
+    return [named, *texts] if texts and len(named) > 3 and not _is_id(named) else texts
 
 
 def _spoken_of(record: HeldRecord, sentence: str, is_named: bool, view: InView) -> str:

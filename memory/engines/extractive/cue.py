@@ -15,8 +15,8 @@ from memory.engines.extractive.quoting.output import (
     quote_matches,
     quote_view,
 )
-from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, abridged
-from memory.engines.extractive.quoting.records import Interest, RecordQuotation, quote_record
+from memory.engines.extractive.quoting.pieces import Quoted, QuotePiece, abridged
+from memory.engines.extractive.quoting.records import Interest, QuotedRecord, quote_record
 from memory.engines.extractive.quoting.speech import (
     quote_form,
     quote_opening,
@@ -68,12 +68,12 @@ def write_cue(request: CueRequest) -> TextAnswer:
     return TextAnswer(f"{first_line}\n{text}".rstrip(), cites=tuple(quote.turn for quote in kept))
 
 
-def _beyond_the_slice(page: RawPage, quotes: list[Quotation]) -> Iterator[Quotation]:
+def _beyond_the_slice(page: RawPage, quotes: list[Quoted]) -> Iterator[Quoted]:
     """The calls of an oversized turn, for a slice that holds some of them and not their results."""
     is_bare = not any(quote.pieces for quote in quotes)
     if page.span and (is_bare or not page.span[0]):
         for step in steps_of(page.turns[0]):
-            quote = Quotation(step.turn, _heading(step, CALL_CHARS))
+            quote = Quoted(step.turn, _heading(step, CALL_CHARS))
             if not any(each.pieces and each.heading[:40] == quote.heading[:40] for each in quotes):
                 quote.add(5.0)
                 yield quote
@@ -105,8 +105,8 @@ class PageReader:
         self._counts: dict[str, int] = {}
         self._points: list[set[str]] = []
 
-    def quotes(self) -> list[Quotation]:
-        found: list[Quotation] = []
+    def quotes(self) -> list[Quoted]:
+        found: list[Quoted] = []
         for turn in reversed(self._turns):
             self._aim = f"{thought(turn)}\n{said(turn)}".strip()
             steps = {(step.call.id, step.result): step for step in steps_of(turn)}
@@ -125,16 +125,16 @@ class PageReader:
         self._counts[kind] = self._counts.get(kind, -1) + 1
         return min(self._counts[kind] * by, 4 + self._counts[kind] / 100)
 
-    def _settle(self, matter: str, quote: Quotation, share: float) -> None:
+    def _settle(self, matter: str, quote: Quoted, share: float) -> None:
         """The latest quote on a matter stands. Earlier ones need it, and keep a share of worth."""
         quote.only_beside(self._latest.get(matter), share)
         self._latest[matter] = quote.best or self._latest.get(matter)
 
-    def _of_message(self, turn: Turn, message: Message) -> Quotation:
+    def _of_message(self, turn: Turn, message: Message) -> Quoted:
         text, who = message.content, message.speaker
         if is_program(who) or message.role == "tool" or message.from_harness:
             who = who or message.tool_name or "harness"
-            quote = Quotation(turn.number, who + " failed" * message.is_error)
+            quote = Quoted(turn.number, who + " failed" * message.is_error)
             if not self._is_new(text[:1_000]):
                 return quote
             if is_program(who) or message.role == "tool":
@@ -144,12 +144,12 @@ class PageReader:
                 quote_opening(quote, text, 3.5)
             return quote
         if message.role != "assistant":
-            quote = Quotation(turn.number, who or message.role, is_prose=True)
+            quote = Quoted(turn.number, who or message.role, is_prose=True)
             worth = 8.6 if turn.number >= self._first_wish or "wish" not in self._latest else 5.0
             quote_request(quote, text, worth - self._fading("wish", 0.6), self._passed_on)
             self._settle("wish", quote, 1.0)
             return quote
-        quote = Quotation(turn.number, who or "agent", is_prose=True)
+        quote = Quoted(turn.number, who or "agent", is_prose=True)
         is_form = '": ' in text[:200] and "```" not in text[:200]
         if is_form or "->" in who:  # Each replaces the one before it.
             if self._fading(f"form {is_form}", 1):
@@ -183,14 +183,14 @@ class PageReader:
         self._points.append(terms)
         return True
 
-    def _of_step(self, step: Step) -> Iterator[Quotation]:
+    def _of_step(self, step: Step) -> Iterator[Quoted]:
         data = parse_json(step.result)
         if is_code(step):
             quote = self._of_code(step)
         elif data is not None and not step.failed and printed(step.result) == step.result:
             quote = self._of_record(step, data)
         else:
-            quote = Quotation(step.turn, _heading(step, max(CALL_CHARS, self._share * step.failed)))
+            quote = Quoted(step.turn, _heading(step, max(CALL_CHARS, self._share * step.failed)))
             lines = lines_of(step.result)
             if step.failed or len(step.result) < 300:
                 worth = 9.0 if step.failed or step.changes else 6.0
@@ -203,8 +203,8 @@ class PageReader:
         self._settle(step.signature, quote, 0.7 if step.failed else 0.2)
         yield quote
 
-    def _of_record(self, step: Step, data: object) -> Quotation:
-        quote = RecordQuotation(step.turn, _heading(step, CALL_CHARS))
+    def _of_record(self, step: Step, data: object) -> Quoted:
+        quote = QuotedRecord(step.turn, _heading(step, CALL_CHARS))
         if self._page.span:
             quote.is_part = all(
                 each.content != step.result for each in self._page.turns[0].messages
@@ -224,11 +224,11 @@ class PageReader:
             self._latest.setdefault(name, quote.best)
         return quote
 
-    def _of_code(self, step: Step) -> Quotation:
+    def _of_code(self, step: Step) -> Quoted:
         changed, whole = files_changed(step), files_written(step)
         is_edit = bool(changed) and not whole
         length = max(EDIT_CHARS if is_edit else CALL_CHARS, self._share)
-        quote, lines = Quotation(step.turn, _heading(step, length)), lines_of(step.result)
+        quote, lines = Quoted(step.turn, _heading(step, length)), lines_of(step.result)
         if found_nothing(step):
             quote.heading = f"{call_text(step, CALL_CHARS)} found nothing"
             quote.add(4.5 - self._fading("nothing", 0.5))

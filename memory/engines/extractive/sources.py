@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from memory.engines.extractive.quoting.calls import call_text
 from memory.engines.extractive.quoting.output import lines_of
-from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, abridged, cut
+from memory.engines.extractive.quoting.pieces import Quoted, QuotePiece, abridged, cut
 from memory.engines.extractive.quoting.records import (
     NARROW,
     WIDE,
     Interest,
-    RecordQuotation,
+    QuotedRecord,
     quote_record,
 )
 from memory.events import Passage
@@ -36,9 +36,9 @@ def quote_sources(sources: Sequence[RecallSource], tokens: int) -> RecallAnswer:
     return RecallAnswer(text, passages=tuple(passages), cites=cites)
 
 
-def _quote(source: RecallSource, tokens: int) -> Quotation:
+def _quote(source: RecallSource, tokens: int) -> Quoted:
     kind, name, step, spoken = source
-    quote = Quotation(step.turn, call_text(step, CALL_CHARS))
+    quote = Quoted(step.turn, call_text(step, CALL_CHARS))
     if kind == "change":
         quote.heading = f"The agent itself ran {call_text(step, tokens * CHARS_A_TOKEN)}"
         quote.add(1.0)
@@ -59,7 +59,7 @@ def _quote(source: RecallSource, tokens: int) -> Quotation:
         data, interest = parse_json(step.result), Interest.of(spoken, f"{name} {spoken}")
         # Every row with fewer columns is better than some rows.
         for widest in (WIDE, NARROW - 1):
-            quote = RecordQuotation(step.turn, quote.heading, widest=widest)
+            quote = QuotedRecord(step.turn, quote.heading, widest=widest)
             quote_record(quote, data, step.call.arguments, interest)
             if kind == "row" or estimate_tokens(quote.written(quote.pieces)) < tokens * 1.2:
                 break
@@ -72,7 +72,7 @@ def _quote(source: RecallSource, tokens: int) -> Quotation:
 def _passages(pieces: list[QuotePiece]) -> Iterator[Passage]:
     """The words that can be found in the turn. A record is written in a shorter form."""
     for piece in pieces:
-        if isinstance(piece.quote, RecordQuotation):
+        if isinstance(piece.quote, QuotedRecord):
             values = (each for each in identifiers(piece.text) if any(map(str.isdigit, each)))
             yield from (Passage(piece.quote.turn, value) for value in values)
         elif GAP not in piece.text and len(text := piece.text.strip()) > 2:

@@ -119,7 +119,7 @@ def test_an_error_in_an_edited_file_brings_the_edit_and_not_the_old_body():
 
 
 def test_naming_a_file_of_which_no_trace_is_in_view_brings_its_origin():
-    (text,) = recalled(SCRIPT, at=asking("The grader is check.py, I think."))
+    (text,) = recalled(SCRIPT, *WAITING * 3, at=asking("The grader is check.py, I think."))
 
     assert text.startswith("[turn 1] The agent itself ran `cat <<'EOF' > check.py\n    print(7)")
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 
-from memory.engines.extractive.quoting.pieces import Quotation, cut
+from memory.engines.extractive.quoting.pieces import Quoted, cut
 from memory.text.code import GAP, definitions
 from memory.text.output import VERDICT, legible, on_screen, printed
 
@@ -40,7 +40,7 @@ def lines_of(result: str) -> list[str]:
     return lines
 
 
-def quote_ending(quote: Quotation, lines: list[str], worth: float, error: str = "") -> None:
+def quote_ending(quote: Quoted, lines: list[str], worth: float, error: str = "") -> None:
     """A program says most in its verdict and at its end. `error` is the line that it failed by."""
     if not error and _quote_whole(quote, lines, worth):
         return
@@ -67,7 +67,7 @@ def quote_ending(quote: Quotation, lines: list[str], worth: float, error: str = 
 
 
 def quote_matches(
-    quote: Quotation, lines: list[str], worth: float, names: Iterable[str], since: str
+    quote: Quoted, lines: list[str], worth: float, names: Iterable[str], since: str
 ) -> None:
     """Of a search or a listing, the lines that the agent went on to use."""
     used = [n for n, line in enumerate(lines[:200]) if _is_used(line, names, since)]
@@ -87,7 +87,7 @@ def _is_used(line: str, names: Iterable[str], since: str) -> bool:
 
 
 def quote_view(
-    quote: Quotation, lines: list[str], worth: float, names: Mapping[str, float], since: str
+    quote: Quoted, lines: list[str], worth: float, names: Mapping[str, float], since: str
 ) -> None:
     """Of a file, the one stretch that was spoken of most, less its docstrings, under the line that
     opens its definition. If none was, the definitions."""
@@ -163,7 +163,7 @@ def _depth(line: str) -> int:
     return len(code := _code(line)) - len(code.lstrip())
 
 
-def _quote_whole(quote: Quotation, lines: list[str], worth: float) -> bool:
+def _quote_whole(quote: Quoted, lines: list[str], worth: float) -> bool:
     if len(lines) > 12 or sum(map(len, lines)) > SHORT_CHARS:
         return False
     texts = list(map(_shown, lines))

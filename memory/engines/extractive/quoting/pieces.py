@@ -19,7 +19,7 @@ MISFITS = 10
 class QuotePiece:
     """What is kept or left out whole. With no text, it stands for its quote's heading alone."""
 
-    quote: "Quotation"
+    quote: "Quoted"
     worth: float
     text: str = ""
     first: int = 0
@@ -30,7 +30,7 @@ class QuotePiece:
 
 
 @dataclass(eq=False)
-class Quotation:
+class Quoted:
     """Lines of output or passages of speech, under their turn and their source."""
 
     turn: int
@@ -82,11 +82,9 @@ class Quotation:
         return "\n  " + "\n".join(parts).replace("\n", "\n  ")
 
 
-def abridged(
-    quotes: Sequence[Quotation], tokens: int
-) -> tuple[str, dict[Quotation, list[QuotePiece]]]:
+def abridged(quotes: Sequence[Quoted], tokens: int) -> tuple[str, dict[Quoted, list[QuotePiece]]]:
     """The text that fits, in the order of `quotes`, and the pieces that it has of each."""
-    kept: dict[Quotation, list[QuotePiece]] = {quote: [] for quote in quotes}
+    kept: dict[Quoted, list[QuotePiece]] = {quote: [] for quote in quotes}
     taken: list[QuotePiece] = []
     room, misfits = tokens, 0
     for piece in sorted((p for quote in quotes for p in quote.pieces), key=lambda p: -p.worth):
@@ -108,7 +106,7 @@ def abridged(
     return text, {quote: pieces for quote, pieces in kept.items() if pieces}
 
 
-def _written(kept: dict[Quotation, list[QuotePiece]]) -> str:
+def _written(kept: dict[Quoted, list[QuotePiece]]) -> str:
     return "\n".join(quote.written(pieces) for quote, pieces in kept.items() if pieces)
 
 

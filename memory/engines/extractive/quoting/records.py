@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, cut
+from memory.engines.extractive.quoting.pieces import Quoted, QuotePiece, cut
 from memory.text.code import GAP
 from memory.text.relevance import vocabulary
 from memory.text.tokens import estimate_tokens
@@ -58,7 +58,7 @@ class RecordList:
 
 
 @dataclass(eq=False)
-class RecordQuotation(Quotation):
+class QuotedRecord(Quoted):
     lists: dict[QuotePiece, RecordList] = field(default_factory=dict)
     widest: int = WIDE
     """Rows with more columns than this keep only a few."""
@@ -88,7 +88,7 @@ class RecordQuotation(Quotation):
         return [p.text for p in pieces if self.lists.get(p) is listing and p is not listing.ids]
 
 
-def quote_record(quote: RecordQuotation, data: Any, arguments: Any, interest: Interest) -> None:
+def quote_record(quote: QuotedRecord, data: Any, arguments: Any, interest: Interest) -> None:
     """What only repeats the call is left out, since the heading has it."""
     given = arguments if isinstance(arguments, dict) else {}
     given = {k: v for k, v in given.items() if f"{k}={v}" in quote.heading}
@@ -132,7 +132,7 @@ def _worth(key: str, value: Any, interest: Interest) -> float:
 
 
 def _add_rows(
-    quote: RecordQuotation, key: str, rows: list[Any], given: dict[str, Any], interest: Interest
+    quote: QuotedRecord, key: str, rows: list[Any], given: dict[str, Any], interest: Interest
 ) -> None:
     listing = RecordList(key, len(rows), is_part=quote.is_part and not key)
     rows = [_without(row, given) for row in rows[:ROWS_READ]]

@@ -7,7 +7,7 @@ from itertools import islice
 
 from memory.engines.extractive.lines import bounded
 from memory.engines.extractive.note_taking import COURTESY, NO_FINDING
-from memory.engines.extractive.quoting.pieces import Quotation, QuotePiece, cut
+from memory.engines.extractive.quoting.pieces import Quoted, QuotePiece, cut
 from memory.text.output import legible
 from memory.text.prose import names
 from memory.text.relevance import topic_words, vocabulary
@@ -45,7 +45,7 @@ _MARKS = ("THOUGHT:", "<think>", "</think>", "**")
 _WRAPPED = re.compile(r"\n(?=[a-z`])(?<=[a-z,]\n)")
 
 
-def quote_request(quote: Quotation, text: str, worth: float, passed_on: str) -> None:
+def quote_request(quote: Quoted, text: str, worth: float, passed_on: str) -> None:
     """A person's words go together, less any short sentence that only thanks, or hands over a
     value that a call in `passed_on` has taken."""
     found = split_sentences(cut(" ".join(text[: REQUEST_CHARS * 20].split()), REQUEST_CHARS))
@@ -64,7 +64,7 @@ def _says_something(sentence: str, passed_on: str) -> bool:
     return not COURTESY.search(sentence)
 
 
-def quote_remarks(quote: Quotation, text: str, task: str, has_room: bool) -> None:
+def quote_remarks(quote: Quoted, text: str, task: str, has_room: bool) -> None:
     """Of an agent's words beside a call: what it made of the last result, with which it opens,
     and what it said of a cause. Where there is room, also where its reasoning ended."""
     paragraphs = _paragraphs(text)
@@ -88,7 +88,7 @@ def quote_remarks(quote: Quotation, text: str, task: str, has_room: bool) -> Non
             quote.add(2.0 + 2.8 * is_exact - min(place, 1) - 1.5 * (not is_settled), passage, place)
 
 
-def quote_question(quote: Quotation, text: str, reply: str, worth: float) -> None:
+def quote_question(quote: Quoted, text: str, reply: str, worth: float) -> None:
     """A bare yes or no means nothing without the question that it answers."""
     paragraphs = _paragraphs(text) if _YES_OR_NO.match(reply) else []
     for place in [n for n, each in enumerate(paragraphs) if "?" in each][-1:]:
@@ -108,7 +108,7 @@ _vocabulary = lru_cache(maxsize=8)(vocabulary)
 
 def _paragraphs(text: str) -> list[str]:
     """A block of code takes a place, but has no text."""
-    found = []
+    found: list[str] = []
     for mark in _MARKS:
         text = text.replace(mark, "")
     parts = text.split("```")
@@ -134,7 +134,7 @@ def _passage(paragraph: str, statement: str) -> str:
     return " ".join(kept + ["…"] * (0 < len(kept) < len(found)))
 
 
-def quote_report(quote: Quotation, text: str, worth: float, task: str, query: str = "") -> None:
+def quote_report(quote: Quoted, text: str, worth: float, task: str, query: str = "") -> None:
     """Of a web page or a teammate's report: the passages that speak to the task and add to it."""
     passages = [part for paragraph in _paragraphs(text) for part in _parts(paragraph)]
     quote.places = len(passages)
@@ -160,7 +160,7 @@ def quote_report(quote: Quotation, text: str, worth: float, task: str, query: st
             piece.needs = before
 
 
-def _add_titles(quote: Quotation, passages: list[str]) -> None:
+def _add_titles(quote: Quoted, passages: list[str]) -> None:
     """An item of a list comes under the list's title, which may say that it is only a guess."""
     titles: dict[int, QuotePiece] = {}
     taken = {piece.first for piece in quote.pieces}
@@ -173,7 +173,7 @@ def _add_titles(quote: Quotation, passages: list[str]) -> None:
             piece.needs = titles[place]
 
 
-def quote_form(quote: Quotation, text: str, task: str) -> None:
+def quote_form(quote: Quoted, text: str, task: str) -> None:
     """Of a form that an agent fills in: its first answer, and the one with most new names."""
     lines = _paragraphs(text[:FORM_CHARS])
     quote.places = len(lines)
@@ -228,7 +228,7 @@ def _relevance(passage: str, rarity: Mapping[str, float], task: str) -> float:
     return sum(weights) * (1 + min(new, 3)) / 4 * (1.3 if is_sentence else 0.7)
 
 
-def quote_opening(quote: Quotation, text: str, worth: float) -> None:
+def quote_opening(quote: Quoted, text: str, worth: float) -> None:
     """A report opens with what was done."""
     parts = (part for paragraph in _paragraphs(text[:2_000]) for part in _parts(paragraph))
     for place, part in enumerate(islice(parts, 4)):
