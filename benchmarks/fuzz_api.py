@@ -40,6 +40,11 @@ parameters = {{ "path.label_id" = {draft} }}
 [[operations]]
 include-path = "/api/v1/projects/{{project_name}}/comparison/"
 parameters = {{ "query.a" = "before", "query.b" = "after" }}
+
+# Nobody edits causes in a project where they owe a blind review.
+[[operations]]
+include-path = "/api/v1/projects/{{project_name}}/causes/"
+parameters = {{ "path.project_name" = "spa" }}
 """
 # Other operations need these, so only the second pass deletes them.
 KEEP_THEM = [
@@ -53,6 +58,8 @@ def furnish(site: Installation) -> tuple[str, str]:
         record = chat_record(booking_steps(guest), task_id="room", success=guest == "Bo")
         log = write_chat_log(site.folder / f"{batch}.jsonl", [record])
         site.json("ingest", log, "--project=hotel", f"--batch={batch}")
+    site.json("ingest", "before.jsonl", "--project=spa")
+    site.json("token", "fuzzer", "--project=spa", "--role=owner")
     site.json("experiment", "--project=hotel", "--tasks=1", "--attempts=1", "--policy=sam")
     api = site.serve().api("fuzzer", "hotel", "owner")
     api.post("runs/1/pivots/", json={"turn": 1}).raise_for_status()

@@ -21,7 +21,8 @@ START_SECONDS = 300
 def transformers_serve(model, log_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [Path(sys.executable).with_name("transformers"), "serve", str(model)]
+    # Given no model, it loads whichever a request names.
+    command = [Path(sys.executable).with_name("transformers"), "serve"]
     command += ["--host", "127.0.0.1", "--port", str(port)]
     command += ["--dtype", "float32"]  # Many CPUs are far slower at the model's own bfloat16.
     environment = os.environ | {"OMP_NUM_THREADS": "1"}

@@ -46,7 +46,12 @@ def test_official_client_gets_what_the_server_itself_says(either_agent, smollm):
 
 
 @pytest.mark.corpus
-def test_real_run_is_replayed_and_no_reply_is_lost(transactional_db):
+def test_real_run_is_replayed_and_no_reply_is_lost(
+    transactional_db, tiny_folder, monkeypatch, settings
+):
+    # SmolLM2 takes a minute to read these prompts. The tiny model rambles, so it is stopped early.
+    monkeypatch.setenv("CUEBOOK_MODEL", tiny_folder)
+    settings.OPERATOR["models"]["default"]["parameters"]["stop"] = ["e"]
     [log] = CORPUS.glob("langfuse/**/pydantic-ai-tools-*.json")
     command("ingest", log, "--project", "real", "--no-replay")
     status, printed = command(
