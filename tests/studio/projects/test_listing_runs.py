@@ -6,6 +6,7 @@ import pytest
 from annotation.diagnoses.drafts import Diagnosis, save_draft
 from annotation.reading.shown_run import ShownRun
 from tests.support.diagnoses import booking
+from tests.support.reviewing import queue_of
 from tests.support.studio import signed_in
 from tests.support.turns import says, transcript_of, user
 
@@ -117,3 +118,13 @@ def test_a_column_that_says_nothing_new_is_spare(client, add_run):
     columns = client.get("/projects/airline/").context["columns"]
 
     assert {c.title: c.is_spare for c in columns}.items() >= {("reward", True), ("style", False)}
+
+
+def test_the_drafts_page_lists_none_that_a_blind_review_hides(owner, reviewer, add_run):
+    run = add_run(booking())
+    save_draft(ShownRun(run), "scripted", Diagnosis(turn=3, cause="The aisle."))
+    queue_of(owner, [run])
+
+    pages = [signed_in(one).get("/projects/airline/suggestions/") for one in (owner, reviewer)]
+
+    assert ["The aisle." in page.text for page in pages] == [True, False]
