@@ -142,7 +142,8 @@ def _with_leading_reasons(runs: QuerySet[Run]) -> Iterator[tuple[int, str, Reaso
 
 
 def _notes(user: User, project: Project) -> dict[int, list[FailureNote]]:
-    labels = labels_for(user).filter(project=project, run__outcome="failure")
+    failed = project.runs.filter(outcome="failure")
+    labels = labels_for(user).filter(project=project, run__in=failed.values("pk"))
     columns = ["pk" if name == "label" else name for name in FailureNote._fields]
     notes = [
         FailureNote._make(row)

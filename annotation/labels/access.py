@@ -4,8 +4,6 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Coalesce
-from django.db.models.lookups import Exact
 
 from annotation.models import Claim, Item, Label, Queue
 from memory.store.access import within_reach
@@ -21,10 +19,8 @@ def labels_for(user: User, *, withdrawn_too: bool = False) -> QuerySet[Label]:
     if takes_part_in_queues(user):
         # Looked up label by label, so that reading one run's labels never scans a whole queue.
         about_it = Q(event=None) | Q(event=OuterRef("event")) | Q(event=OuterRef("other_event"))
-        # Said inside the EXISTS, this lets PostgreSQL join when it reads a whole project's.
-        by_another = ~Q(Exact(Coalesce(OuterRef("author"), 0), user.pk))
-        hiding = owed_items(user).filter(about_it, by_another, run=OuterRef("run"))
-        labels = labels.filter(~Exists(hiding))
+        on_owed_item = Exists(owed_items(user).filter(about_it, run=OuterRef("run")))
+        labels = labels.filter(Q(author=user) | ~on_owed_item)
     return labels if withdrawn_too else labels.filter(body__isnull=False)
 
 

@@ -25,6 +25,11 @@ def looked_up(rows: QuerySet[Any], field: str = "pk") -> RawSQL:
     return _from_text(_joined(sql, *parameters))
 
 
+def count_of(ids: RawSQL) -> int:
+    [listed] = ids.params
+    return listed.count(",") + 1 if listed[1:-1] else 0
+
+
 @once_per_request
 def _joined(sql: str, *parameters: Any) -> str:
     """The database joins them, since fetching rows takes longer than finding them."""

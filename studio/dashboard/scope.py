@@ -10,11 +10,13 @@ from django.urls import reverse
 
 from annotation.selection.filters import NOT_GIVEN
 from annotation.selection.listing import Listing
-from memory.store.id_lists import as_subquery
+from memory.store.id_lists import count_of, looked_up
 from memory.store.models import Project
 
 Row = TypeVar("Row", bound=Model)
 Filters = Mapping[str, str | int]
+MOST_JOINED, MOST_LISTED = 0.25, 0.6
+"""Shares of the project's runs."""
 
 
 class DashboardScope:
@@ -25,19 +27,25 @@ class DashboardScope:
         self.listing = Listing(user, project, parameters)
         self.filter = self.listing.filter
         self.runs = self.filter.qs
-        if self.listing.chosen:
-            # The filter would otherwise be worked out again for every chart.
-            chosen = set(self.runs.values_list("pk", flat=True))
-            others = set(self.filter.queryset.values_list("pk", flat=True)) - chosen
+        if not self.listing.chosen:
+            return
+        # The filter would otherwise be worked out again for every chart.
+        everything = self.filter.queryset
+        self._ids = looked_up(self.runs)
+        self._share = count_of(self._ids) / (everything.count() or 1)
+        if self._share > MOST_LISTED:
             # Each chart's query pays for every id, so it is given the shorter list.
-            self._are_left_out = len(others) < len(chosen)
-            self._ids = as_subquery(sorted(others if self._are_left_out else chosen))
-            self.runs = self.filter.queryset.filter(self.holds("pk"))
+            self._ids = looked_up(everything.exclude(pk__in=self._ids))
+        if any(self.filter.filters[name].method for name in self.listing.chosen):
+            self.runs = everything.filter(self.holds("pk"))
 
     def holds(self, field: str) -> Q:
         """The condition that a field, which names a run of the project, names one of these."""
         listed = Q(**{f"{field}__in": self._ids})
-        return ~listed if self._are_left_out else listed
+        if self._share > MOST_LISTED:
+            return ~listed
+        # Negated twice, it is a test on each row. For many runs that is quicker than a join.
+        return ~Q(~listed) if self._share > MOST_JOINED else listed
 
     def within(self, rows: QuerySet[Row]) -> QuerySet[Row]:
         """Of the project's labels or items, those on these runs."""
