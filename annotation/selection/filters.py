@@ -174,6 +174,8 @@ def _check_reason(wanted: str) -> None:
 
 
 class RunFilter(filters.FilterSet):
+    base_filters: dict[str, filters.Filter]
+
     q = filters.CharFilter(method="by_text", label="Words or a phrase")
     outcome = filters.ChoiceFilter(choices=OUTCOMES, label="Outcome")
     invalid = filters.ChoiceFilter(

@@ -1,11 +1,14 @@
+import random
 import re
 
 import pytest
 
 from annotation.labels.categories import set_categories
 from annotation.models import Category
+from annotation.selection.filters import filtered_runs
 from tests.support.reviewing import failure, mark, queue_of
 from tests.support.studio import signed_in
+from tests.support.turns import calls, transcript_of, user
 
 LIST = "/projects/airline/"
 
@@ -49,3 +52,9 @@ def test_filters_on_labels_work_on_every_page_while_a_queue_is_open(owner, runs,
     queue = queue_of(owner, runs, reviewers=[owner])
     for page in ("", "dashboard/", "dashboard/matches/", "agreement/", "queues/new/"):
         assert signed_in(owner).get(f"{LIST}{page}?{query}&queue={queue.pk}").status_code == 200
+
+
+def test_a_tool_whose_name_is_too_long_for_an_index_is_stored_and_found(owner, project, add_run):
+    name = random.Random(0).randbytes(3_000).hex()
+    run = add_run(transcript_of(user("Go."), calls(name)))
+    assert list(filtered_runs(owner, project, f"tool={name}")) == [run]
