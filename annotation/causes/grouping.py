@@ -204,11 +204,6 @@ def grouping_for(user: User, project: Project) -> Grouping:
     return Grouping(user, project)
 
 
-def causes_by_run(user: User, project: Project) -> dict[int, Cause]:
-    """Each failed run's cause, by run id. A `Cause` has a `key` and a `name`, and is hashable."""
-    return Grouping(user, project).by_run
-
-
 def _by_note(causes: Sequence[Cause], failures: Sequence[FailedRun]) -> dict[int, Cause]:
     noted = [failure for failure in failures if failure.note]
     if not noted:

@@ -2,7 +2,7 @@ import pytest
 
 from annotation.causes import editing, likeness
 from annotation.causes.failures import UNEXPLAINED
-from annotation.causes.grouping import Grouping, causes_by_run
+from annotation.causes.grouping import Grouping
 from annotation.kinds import Pivot, Rejection
 from annotation.labels.checks import Place
 from annotation.labels.saving import save_credited_label, save_label
@@ -38,7 +38,7 @@ def test_failures_go_by_their_reasons_and_no_other_run_has_a_cause(runs, add_run
     add_run(failure(7, outcome="unknown", invalid="the tests never ran"))
     expected = [(CANCELS, "012"), (REFUNDS, "34"), (UNEXPLAINED, "5")]
     assert list(causes().items()) == expected
-    assert causes_by_run(owner, runs[0].project)[runs[3].pk].name == REFUNDS
+    assert Grouping(owner, runs[0].project).by_run[runs[3].pk].name == REFUNDS
 
     StoredReason.objects.all().delete()
     Run.objects.update(reasons_version=0)
@@ -117,7 +117,7 @@ def test_a_blind_reviewer_learns_nothing_from_causes_or_search(
     ana, bo = member("ana"), member("bo")
     for run, note in zip(runs[2:4], BAGS, strict=True):
         mark(ana, run, 2, note=note)
-    editing.rename(ana, project, causes_by_run(ana, project)[runs[2].pk].key, "Free bags")
+    editing.rename(ana, project, Grouping(ana, project).by_run[runs[2].pk].key, "Free bags")
     searches = ("q=bag allowance", "q=allowance forgot", "cause=Free bags")
     found = [list(filtered_runs(bo, project, query).order_by("pk")) for query in searches]
     assert found == [runs[2:3], runs[2:3], runs[2:4]]
