@@ -18,9 +18,10 @@ from memory.engines.extractive.quoting.output import (
 from memory.engines.extractive.quoting.pieces import Quoted, QuotePiece, abridged
 from memory.engines.extractive.quoting.records import Interest, QuotedRecord, quote_record
 from memory.engines.extractive.quoting.speech import (
+    is_assent,
+    proposal_in,
     quote_form,
     quote_opening,
-    quote_question,
     quote_remarks,
     quote_report,
     quote_request,
@@ -47,6 +48,10 @@ from memory.transcript import Message, Turn
 CALL_CHARS = 150
 EDIT_CHARS = 330
 SINCE_CHARS = 6_000
+PROPOSAL_CHARS = 420
+BARE_ASSENT = 90
+RESULT_TOKENS = 60
+"""Kept clear of long calls, for the headline and an error."""
 NEAR_CHARS = 2_000
 AIM_CHARS = 400
 MAX_NAMES = 30
@@ -87,8 +92,12 @@ class PageReader:
 
     def __init__(self, request: CueRequest) -> None:
         self._turns = turns = readable_turns(request.page)
-        self._task, self._page = request.task, request.page
-        self._share = request.max_tokens * 2 // max(sum(len(turn.tool_calls) for turn in turns), 1)
+        self._task, self._page, self._tokens = request.task, request.page, request.max_tokens
+        self._share = (
+            (request.max_tokens - RESULT_TOKENS)
+            * 2
+            // max(sum(len(turn.tool_calls) for turn in turns), 1)
+        )
         """How many characters a call may take, if that is more than usual."""
         self._aim = ""
         """What the agent said as it made the call in hand."""
@@ -100,6 +109,9 @@ class PageReader:
         self._since = ""
         """What was said, and passed to calls, after the message in hand. The nearest first."""
         self._passed_on = ""
+        self._answered = 0
+        """The latest turn whose own words were quoted as a proposal."""
+        self._results: set[str] = set()
         self._latest: dict[str, QuotePiece | None] = {}
         """The last word on each matter: a call, a record, a file, or a person's wishes."""
         self._counts: dict[str, int] = {}
@@ -111,9 +123,12 @@ class PageReader:
             self._aim = f"{thought(turn)}\n{said(turn)}".strip()
             steps = {(step.call.id, step.result): step for step in steps_of(turn)}
             for message in reversed(turn.messages):
+                who = message.speaker
                 if step := steps.get((message.call_id, message.content)):
                     found += self._of_step(step) if message.role == "tool" else ()
-                elif message.content or message.reasoning:
+                elif message.role == "user" and not (message.from_harness or is_program(who)):
+                    found += self._of_request(turn, message)
+                elif (message.content or message.reasoning) and self._answered != turn.number:
                     found.append(self._of_message(turn, message))
             calls = " ".join(call.arguments_text[:600] for call in turn.tool_calls)
             self._passed_on = f"{calls} {self._passed_on}"[:SINCE_CHARS]
@@ -130,6 +145,23 @@ class PageReader:
         quote.only_beside(self._latest.get(matter), share)
         self._latest[matter] = quote.best or self._latest.get(matter)
 
+    def _of_request(self, turn: Turn, message: Message) -> list[Quoted]:
+        """A yes never stands without what it answers. One that was acted on is told by the act."""
+        quote = Quoted(turn.number, message.speaker or "user", is_prose=True)
+        agrees = is_assent(message.content) and bool(said(turn)) and not turn.tool_calls
+        if agrees and "change" in self._counts and len(message.content) < BARE_ASSENT:
+            return []
+        worth = 8.6 if turn.number >= self._first_wish or "wish" not in self._latest else 5.0
+        quote_request(quote, message.content, worth - self._fading("wish", 0.6), self._passed_on)
+        if agrees and (reply := quote.best):
+            length = max(min(self._tokens * 3 // 2 - len(reply.text), PROPOSAL_CHARS), BARE_ASSENT)
+            proposal = proposal_in(said(turn), length)
+            # They are one piece, so that neither is kept alone.
+            reply.text = f"{proposal}\n[turn {turn.number}] {quote.heading}: {reply.text}"
+            quote.heading, self._answered = turn.messages[0].speaker or "agent", turn.number
+        self._settle("wish", quote, 1.0)
+        return [quote]
+
     def _of_message(self, turn: Turn, message: Message) -> Quoted:
         text, who = message.content, message.speaker
         if is_program(who) or message.role == "tool" or message.from_harness:
@@ -142,12 +174,6 @@ class PageReader:
                 quote_ending(quote, lines_of(text), worth, error_shown(text))
             else:
                 quote_opening(quote, text, 3.5)
-            return quote
-        if message.role != "assistant":
-            quote = Quoted(turn.number, who or message.role, is_prose=True)
-            worth = 8.6 if turn.number >= self._first_wish or "wish" not in self._latest else 5.0
-            quote_request(quote, text, worth - self._fading("wish", 0.6), self._passed_on)
-            self._settle("wish", quote, 1.0)
             return quote
         quote = Quoted(turn.number, who or "agent", is_prose=True)
         is_form = '": ' in text[:200] and "```" not in text[:200]
@@ -170,7 +196,6 @@ class PageReader:
                 piece.worth -= (
                     self._fading("cause", 1.1) if is_cause else self._fading("aside", 0.2)
                 )
-            quote_question(quote, self._aim, heard(turn), 6.6 - self._fading("question", 0.3))
         quote.pieces = [piece for piece in quote.pieces if self._is_new(piece.text)]
         return quote
 
@@ -185,12 +210,19 @@ class PageReader:
 
     def _of_step(self, step: Step) -> Iterator[Quoted]:
         data = parse_json(step.result)
+        if step.changes:
+            self._fading("change", 0)
         if is_code(step):
             quote = self._of_code(step)
         elif data is not None and not step.failed and printed(step.result) == step.result:
             quote = self._of_record(step, data)
         else:
-            quote = Quoted(step.turn, _heading(step, max(CALL_CHARS, self._share * step.failed)))
+            quote = Quoted(
+                step.turn,
+                _heading(
+                    step, max(min(CALL_CHARS, self._tokens * 2 // 3), self._share * step.failed)
+                ),
+            )
             lines = lines_of(step.result)
             if step.failed or len(step.result) < 300:
                 worth = 9.0 if step.failed or step.changes else 6.0
@@ -205,6 +237,7 @@ class PageReader:
 
     def _of_record(self, step: Step, data: object) -> Quoted:
         quote = QuotedRecord(step.turn, _heading(step, CALL_CHARS))
+        quote.drops_remnants = True
         if self._page.span:
             quote.is_part = all(
                 each.content != step.result for each in self._page.turns[0].messages
@@ -218,6 +251,8 @@ class PageReader:
         if name and name in self._latest:  # Its fields are out of date.
             quote.pieces.clear()
         if step.changes:
+            for piece in quote.pieces[-1:]:  # A change often adds a field that says what it did.
+                piece.worth += 2 * (piece.worth >= 6 and piece not in quote.lists)
             quote.add(9.8)
             quote.only_beside(self._latest.get(name))
         if name:
@@ -233,7 +268,7 @@ class PageReader:
             quote.heading = f"{call_text(step, CALL_CHARS)} found nothing"
             quote.add(4.5 - self._fading("nothing", 0.5))
         elif step.failed:
-            worth = 8.8 - self._fading("run", 0.7)
+            worth = 8.8 - self._fading("failure", 1.0)
             quote_ending(quote, lines, worth, _error(step))
             quote.add(worth - 0.01)
         elif is_view(step) or (not step.command and "\n@@ " in step.result):
@@ -247,10 +282,14 @@ class PageReader:
             for path in self._files(step):
                 quote.only_beside(self._latest.get(path), 0.6)
         elif is_search(step) and not step.changes:
-            worth = 6.0 - self._fading("search", 0.2)
-            quote_matches(quote, lines, worth, _names(self._since[:NEAR_CHARS]), self._since)
+            worth, near = 6.6 - self._fading("search", 0.2), self._since[:NEAR_CHARS]
+            spoken = f"{self._since}\n{self._aim[-NEAR_CHARS:]}"
+            quote_matches(quote, lines, worth, _names(near), spoken)
         elif step.command:
-            worth = 8.3 - self._fading("run", 0.7) if lines else 0.0
+            # Calls that print the same, such as a shell's word for no output, are told once.
+            is_new = bool(lines) and step.result not in self._results
+            self._results.add(step.result)
+            worth = 8.3 - self._fading("run", 0.8) if is_new else 2.0
             quote_ending(quote, lines, worth, error_shown(step.result))
             if not lines and not changed:
                 quote.heading += " printed nothing"

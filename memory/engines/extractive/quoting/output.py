@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from memory.engines.extractive.quoting.pieces import Quoted, cut
 from memory.text.code import GAP, definitions
 from memory.text.output import VERDICT, legible, on_screen, printed
+from memory.text.values import holds
 
 LINE_CHARS = 200
 SHORT_CHARS = 420
@@ -70,7 +71,7 @@ def quote_matches(
     quote: Quoted, lines: list[str], worth: float, names: Iterable[str], since: str
 ) -> None:
     """Of a search or a listing, the lines that the agent went on to use."""
-    used = [n for n, line in enumerate(lines[:200]) if _is_used(line, names, since)]
+    used = [n for n, line in enumerate(lines[:400]) if _is_used(line, names, since)]
     if len(lines) <= 3 and _quote_whole(quote, lines, worth - (not used)):
         return
     quote.places = len(lines)
@@ -82,7 +83,9 @@ def quote_matches(
 
 def _is_used(line: str, names: Iterable[str], since: str) -> bool:
     if " " not in (line := line.strip().removeprefix("./")):
-        return "." in line and line in since
+        return "." in line and "__" not in line and line in since
+    if (number := _LINE_NUMBER.match(line)) and holds(since, number[0][:-1].strip()):
+        return True  # The next call reads from there.
     return not _LISTED.match(line) and any(map(line.__contains__, names))
 
 
@@ -117,7 +120,7 @@ def quote_view(
         first = bisect_left(code, openings[0]) if openings else 0
     elif first and code[first] not in openings:
         first -= 1
-    worth += min(best, 5) / 5 - 1 if best >= FAINT else -1.5 if openings else -3
+    worth += min(best, 5) / 5 - 1 if best >= 1 else -2 if openings else -3
     places = code[first : first + LONGEST_STRETCH]
     before = None
     for place in [n for n in openings if places and n < places[0]][::-1]:

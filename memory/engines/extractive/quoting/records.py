@@ -1,5 +1,6 @@
 """A JSON result in pieces: each field of its own, and each whole row of its lists."""
 
+import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import islice
@@ -21,6 +22,8 @@ ROWS_OFFERED = 24
 VALUE_CHARS = 200
 STATE_CHARS = 20
 STEM = 5
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class RecordList:
 @dataclass(eq=False)
 class QuotedRecord(Quoted):
     lists: dict[QuotePiece, RecordList] = field(default_factory=dict)
+    drops_remnants: bool = False
+    """A few rows of a record's short list would pass for a choice among them."""
     widest: int = WIDE
     """Rows with more columns than this keep only a few."""
     is_part: bool = False
@@ -75,6 +80,8 @@ class QuotedRecord(Quoted):
     def body(self, pieces: list[QuotePiece]) -> str:
         own = [piece.text for piece in pieces if piece not in self.lists]
         lists = dict.fromkeys(self.lists[piece] for piece in pieces if piece in self.lists)
+        if self.drops_remnants:
+            lists = {each: None for each in lists if not self._is_remnant(each, pieces)}
         lines = []
         for listing in lists:
             if rows := self._rows(listing, pieces):
@@ -83,6 +90,10 @@ class QuotedRecord(Quoted):
                 lines.append(listing.ids.text)
         own += [GAP] * (len(own) + len(lists) < self.places)
         return f" {', '.join(own)}" * bool(own) + "".join(f"\n  {line}" for line in lines)
+
+    def _is_remnant(self, listing: RecordList, pieces: Sequence[QuotePiece]) -> bool:
+        is_short = bool(listing.key) and listing.size <= WIDE
+        return is_short and 2 * len(self._rows(listing, pieces)) < listing.size
 
     def _rows(self, listing: RecordList, pieces: Sequence[QuotePiece]) -> list[str]:
         return [p.text for p in pieces if self.lists.get(p) is listing and p is not listing.ids]
@@ -179,6 +190,8 @@ def _narrowed(rows: list[Any], interest: Interest, widest: int) -> list[Any]:
         length = min(sum(map(len, values)) / len(values), 3) / 3
         is_used = any(len(value) > 2 and holds(interest.since, value) for value in values)
         is_id = bool(naming_key({key: columns[key][0]}))
+        # Rows that fall on several days must not read as if on one.
+        is_id = is_id or (len(values) > 1 and bool(_DATE.match(columns[key][0])))
         variety = (len(values) - 1) / len(columns[key])
         return 4 * is_id + length * (is_used / 2 + 2 * variety + interest.share_of(key))
 

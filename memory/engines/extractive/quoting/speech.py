@@ -31,7 +31,10 @@ STATEMENTS = {"diagnosis": 8.0, "ruled_out": 7.0, "doubt": 5.5, "lead": 5.0}
 
 _POINTS_BACK = re.compile(r"(?:\w{2,8}, |So |And |But )?(?i:it|its|they|this|that|these|those)\b")
 _HESITANT = re.compile(r"(?:Wait|But|Maybe|Or|Hm+)\b")
-_YES_OR_NO = re.compile(r"(?:Yes|No)\b.{0,45}$")
+_ASSENT = re.compile(
+    r"(?i)\b(?:yes|please (?:go ahead|proceed)|go ahead and|i confirm|sounds good)\b"
+)
+_ITEM = re.compile(r"\d|^[-*] ")
 _INITIAL = re.compile(r" [A-Z]\.$")
 _TITLE = re.compile(r"#{1,4} .{3,60}|.{3,80}:|(?:\d\. )?[A-Z ]{8,60}")
 _FORM_FIELD = re.compile(r'"[\w:@.-]{1,60}": ?"?')
@@ -88,14 +91,21 @@ def quote_remarks(quote: Quoted, text: str, task: str, has_room: bool) -> None:
             quote.add(2.0 + 2.8 * is_exact - min(place, 1) - 1.5 * (not is_settled), passage, place)
 
 
-def quote_question(quote: Quoted, text: str, reply: str, worth: float) -> None:
-    """A bare yes or no means nothing without the question that it answers."""
-    paragraphs = _paragraphs(text) if _YES_OR_NO.match(reply) else []
-    for place in [n for n, each in enumerate(paragraphs) if "?" in each][-1:]:
-        question, _, rest = paragraphs[place].rpartition("?")
-        if len(question) < PART_CHARS:
-            quote.pieces = [piece for piece in quote.pieces if piece.first != place]
-            quote.add(worth, f"{question}?{' …' * bool(rest)}", place)
+def is_assent(text: str) -> bool:
+    return bool(_ASSENT.search(text[:REQUEST_CHARS]))
+
+
+def proposal_in(text: str, length: int) -> str:
+    """What a person said yes to, from its first figure or item to its last question."""
+    paragraphs = _paragraphs(text)
+    asking = [n for n, each in enumerate(paragraphs) if "?" in each]
+    stop = asking[-1] + 1 if asking else len(paragraphs)
+    exact = [n for n, each in enumerate(paragraphs[:stop]) if _ITEM.search(each)]
+    first = exact[0] if exact else max(stop - 1, 0)
+    if len(" ".join(paragraphs[first:stop])) > length and exact:
+        stop = exact[-1] + 1
+    proposal = cut(" ".join(paragraphs[first:stop]), length)
+    return "… " * bool(first) + proposal + " …" * (stop < len(paragraphs))
 
 
 def _retells(passage: str, task: str) -> bool:

@@ -66,6 +66,21 @@ def test_what_was_overtaken_never_stands_alone(steps, earlier, later):
     assert all(later in cue for cue in cues if earlier in cue)
 
 
+def test_a_yes_never_stands_without_what_it_answers():
+    offer = says("I can return the oak shelf for $40. Shall I?") + user("Hm, yes, go ahead.")
+    cues = [cue_of(turns_of(user("Go."), order("sent"), offer), n) for n in range(40, 120, 4)]
+
+    assert "go ahead" in cues[-1]
+    assert all("oak" in cue for cue in cues if "go ahead" in cue)
+
+
+def test_calls_that_print_the_same_do_not_crowd_out_a_result():
+    idle = (calls("bash", "(no output)", command=f": try {n}") for n in range(12))
+    turns = turns_of(user("Go."), calls("bash", "Overfull at 5", command="make"), *idle)
+
+    assert "Overfull at 5" in cue_of(turns, 70)
+
+
 def test_a_record_that_was_changed_is_given_as_it_now_is():
     cue = cue_of(turns_of(user("Go."), order("sent"), order("cancelled", "cancel_order")))
 
