@@ -20,6 +20,7 @@ from memory.engines.extractive.quoting.records import Interest, QuotedRecord, qu
 from memory.engines.extractive.quoting.speech import (
     is_assent,
     proposal_in,
+    quote_action,
     quote_form,
     quote_opening,
     quote_remarks,
@@ -155,7 +156,7 @@ class PageReader:
         quote_request(quote, message.content, worth - self._fading("wish", 0.6), self._passed_on)
         if agrees and (reply := quote.best):
             length = max(min(self._tokens * 3 // 2 - len(reply.text), PROPOSAL_CHARS), BARE_ASSENT)
-            proposal = proposal_in(said(turn), length)
+            proposal = proposal_in(said(turn), message.content, length)
             # They are one piece, so that neither is kept alone.
             reply.text = f"{proposal}\n[turn {turn.number}] {quote.heading}: {reply.text}"
             quote.heading, self._answered = turn.messages[0].speaker or "agent", turn.number
@@ -187,8 +188,10 @@ class PageReader:
         elif who and not message.tool_calls:
             done = text[:300].partition("\n")[0] if text.startswith("I ") else ""
             quote_report(quote, text, 7.5, f"{done}\n{self._task}")
-            if done or not quote.pieces:
-                quote_opening(quote, text, 7.5 - self._fading("report", 0.2) if done else 1.0)
+            if done:
+                quote_action(quote, text)
+            elif not quote.pieces:
+                quote_opening(quote, text, 1.0)
         else:
             quote_remarks(quote, self._aim, self._task, len(self._turns) < 3)
             for piece in quote.pieces:
@@ -278,6 +281,7 @@ class PageReader:
             names |= dict.fromkeys(_names(self._aim[-AIM_CHARS:]), 0.6)
             names |= dict.fromkeys(_names(self._since), 1.0)
             names |= dict.fromkeys(_SOUGHT.findall(step.command[:400]), 2.0)
+            lines = lines_of(step.result, of_a_file=True)
             quote_view(quote, lines, 7.0 - self._fading("view", 0.3), names, self._since)
             for path in self._files(step):
                 quote.only_beside(self._latest.get(path), 0.6)

@@ -32,13 +32,13 @@ _CHANGED_LINE = re.compile(r"[+-](?![+-]{2} )")
 _LINE_NUMBER = re.compile(r" {0,8}\d{1,7}[\t:→-]")
 
 
-def lines_of(result: str) -> list[str]:
-    """Without blank lines, and without the tags that a harness puts around them all."""
-    lines = list(filter(str.strip, printed(result).split("\n")))
+def lines_of(result: str, *, of_a_file: bool = False) -> list[str]:
+    """Without the tags that a harness puts around them all. Only a file's blank lines matter."""
+    lines = printed(result).strip("\n").split("\n")
     for end in (0, 0, -1):
         if lines and _WRAPPER.fullmatch(lines[end].strip()):
             del lines[end]
-    return lines
+    return lines if of_a_file else list(filter(str.strip, lines))
 
 
 def quote_ending(quote: Quoted, lines: list[str], worth: float, error: str = "") -> None:
@@ -129,7 +129,9 @@ def quote_view(
             break
     for rank, place in enumerate(places):
         if shown := _shown(lines[place]):
-            piece = quote.add(worth - (rank > WINDOW) * (1.5 + rank / 10), shown, place)
+            start = before.stop if before and not any(lines[before.stop : place]) else place
+            less, text = (rank > WINDOW) * (1.5 + rank / 10), "\n" * (place - start) + shown
+            piece = quote.add(worth - less, text, start, place + 1 - start)
             piece.needs, before = before, piece
 
 
@@ -171,7 +173,8 @@ def _quote_whole(quote: Quoted, lines: list[str], worth: float) -> bool:
         return False
     texts = list(map(_shown, lines))
     if shown := [n for n, text in enumerate(texts) if text]:
-        quote.add(worth, "\n".join(text or GAP for text in texts[shown[0] : shown[-1] + 1]))
+        span = range(shown[0], shown[-1] + 1)
+        quote.add(worth, "\n".join(texts[n] or GAP * bool(lines[n].strip()) for n in span))
     return True
 
 

@@ -68,7 +68,9 @@ class Quoted:
 
     def body(self, pieces: list[QuotePiece]) -> str:
         texts = [piece.text for piece in pieces]
-        if all(text[0] in " \t" for text in texts):  # Lines keep their depth among each other.
+        if all(
+            text.lstrip("\n")[0] in " \t" for text in texts
+        ):  # Lines keep their depth among each other.
             lines = iter(dedent("\n".join(texts)).split("\n"))
             texts = ["\n".join(islice(lines, text.count("\n") + 1)) for text in texts]
         parts, reached = [], 0

@@ -9,10 +9,10 @@ from memory.engines.extractive.lines import bounded
 from memory.engines.extractive.note_taking import COURTESY, NO_FINDING
 from memory.engines.extractive.quoting.pieces import Quoted, QuotePiece, cut
 from memory.text.output import legible
-from memory.text.prose import names
+from memory.text.prose import excerpt, names
 from memory.text.relevance import topic_words, vocabulary
 from memory.text.statements import is_conditional, split_sentences, stated
-from memory.text.values import identifiers
+from memory.text.values import holds, identifiers
 
 PASSAGE_CHARS = 340
 REQUEST_CHARS = 600
@@ -35,6 +35,7 @@ _ASSENT = re.compile(
     r"(?i)\b(?:yes|please (?:go ahead|proceed)|go ahead and|i confirm|sounds good)\b"
 )
 _ITEM = re.compile(r"\d|^[-*] ")
+_NUMBERED = re.compile(r"(?:#{1,4} )?(?:[A-Za-z]{1,12} )?\d{1,2}[.):]")
 _INITIAL = re.compile(r" [A-Z]\.$")
 _TITLE = re.compile(r"#{1,4} .{3,60}|.{3,80}:|(?:\d\. )?[A-Z ]{8,60}")
 _FORM_FIELD = re.compile(r'"[\w:@.-]{1,60}": ?"?')
@@ -95,17 +96,38 @@ def is_assent(text: str) -> bool:
     return bool(_ASSENT.search(text[:REQUEST_CHARS]))
 
 
-def proposal_in(text: str, length: int) -> str:
-    """What a person said yes to, from its first figure or item to its last question."""
-    paragraphs = _paragraphs(text)
-    asking = [n for n, each in enumerate(paragraphs) if "?" in each]
-    stop = asking[-1] + 1 if asking else len(paragraphs)
-    exact = [n for n, each in enumerate(paragraphs[:stop]) if _ITEM.search(each)]
-    first = exact[0] if exact else max(stop - 1, 0)
-    if len(" ".join(paragraphs[first:stop])) > length and exact:
-        stop = exact[-1] + 1
-    proposal = cut(" ".join(paragraphs[first:stop]), length)
-    return "… " * bool(first) + proposal + " …" * (stop < len(paragraphs))
+def proposal_in(text: str, reply: str, length: int) -> str:
+    """What a person said yes to: the items that they named, or else from its first figure on.
+
+    No item or sentence loses its middle, or one item's name would stand over another's figures.
+    """
+    units = list(_units(_paragraphs(text)))
+    asking = [n for n, each in enumerate(units) if "?" in each]
+    stop = asking[-1] + 1 if asking else len(units)
+    exact = [n for n, each in enumerate(units[:stop]) if _ITEM.search(each)]
+    values = identifiers(reply)
+    named = [n for n in exact if any(holds(units[n], value) for value in values)]
+    kept: dict[int, str] = {}
+    for n in named or range(exact[0] if exact else max(stop - 1, 0), stop):
+        if len(units[n]) > length and kept:
+            break
+        kept[n] = excerpt(units[n], length)
+        length -= len(kept[n])
+    shown = (kept.get(n, "…") for n in range(len(units)) if n in kept or n - 1 in kept or not n)
+    return " ".join(shown)
+
+
+def _units(paragraphs: list[str]) -> Iterator[str]:
+    """Sentences, and numbered items with the points under them."""
+    item = ""
+    for paragraph in paragraphs:
+        if item and paragraph.startswith(("- ", "* ")):
+            item += f" {paragraph}"
+            continue
+        yield from [item] * bool(item)
+        item = paragraph if _NUMBERED.match(paragraph) else ""
+        yield from () if item else split_sentences(paragraph)
+    yield from [item] * bool(item)
 
 
 def _retells(passage: str, task: str) -> bool:
@@ -236,6 +258,18 @@ def _relevance(passage: str, rarity: Mapping[str, float], task: str) -> float:
         return sum(weights) / 8
     is_sentence = passage[-1] in ".!。" and passage.count(" ") > 4
     return sum(weights) * (1 + min(new, 3)) / 4 * (1.3 if is_sentence else 0.7)
+
+
+def quote_action(quote: Quoted, text: str) -> None:
+    """What a report says was done, but only beside something of what came of it."""
+    quote_opening(quote, text, 0.0)
+    if opening := next((piece for piece in quote.pieces if not piece.worth), None):
+        if (found := quote.best) and found is not opening:
+            opening.needs, opening.worth = found, found.worth - 0.01
+        elif quote.places > opening.stop:
+            quote.pieces.clear()
+        else:
+            opening.worth = 7.0
 
 
 def quote_opening(quote: Quoted, text: str, worth: float) -> None:

@@ -74,6 +74,22 @@ def test_a_yes_never_stands_without_what_it_answers():
     assert all("oak" in cue for cue in cues if "go ahead" in cue)
 
 
+def test_a_yes_comes_with_the_whole_item_that_it_names():
+    items = (f"{n}. Train TR{n}00\n   - Leaves: 0{n}:00\n   - Fare: ${n}5" for n in range(1, 8))
+    offer = says("\n\n".join(["These run:", *items, "Which?"])) + user("Yes, TR400 please.")
+
+    assert "… 4. Train TR400 - Leaves: 04:00 - Fare: $45 …" in cue_of(turns_of(user("Go."), offer))
+
+
+@pytest.mark.parametrize("rest", [0, 40])
+def test_a_file_keeps_its_blank_lines(rest):
+    text = "Title\n\n.. _link: a.txt\nlink_\n" + "more words on a line\n" * rest
+
+    cue = cue_of(turns_of(user("Go."), calls("bash", text, command="cat index.rst")))
+
+    assert "Title\n  \n  .. _link: a.txt\n  link_" in cue
+
+
 def test_calls_that_print_the_same_do_not_crowd_out_a_result():
     idle = (calls("bash", "(no output)", command=f": try {n}") for n in range(12))
     turns = turns_of(user("Go."), calls("bash", "Overfull at 5", command="make"), *idle)
@@ -295,3 +311,5 @@ def test_a_teams_cue_has_what_was_done_and_what_speaks_to_the_task_once():
     assert ExtractiveEngine().cue(request).text.split("\n")[1:] == [
         "[turn 2] Surfer: I clicked 'Times'. … The last train leaves Oslo at 23:10."
     ]
+    empty = turns_of(user("Go."), member("Surfer", "I clicked 'PDF'.\n\nDownload\n0 of 0\nZoom"))
+    assert "clicked" not in cue_of(empty)
