@@ -22,6 +22,7 @@ _PATCHED = re.compile(r"\*\*\* (Add|Update|Delete) File: ([\w./~-]{1,200})")
 _IN_PLACE = re.compile(
     r"\b(?:(?:sed|perl) -\w{0,4}i|rm |mv |patch |git (?:checkout|restore) )([^\n;&|<]{0,400})"
 )
+_COPIED = re.compile(r"\bcp ([^\n;&|<>]{1,400})")
 _HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w{1,40})")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _SEARCH = re.compile(r"\b(?:grep|rg)\b|^(?:cd \S+ && )?(?:find|ls|tree)\b")
@@ -75,6 +76,7 @@ def files_changed(step: Step) -> list[str]:
         return found or list(paths_of(step))
     script = _QUOTED.sub(_if_file, "\n".join(shell_lines(step.command)))
     words = [*_REDIRECT.findall(script), *" ".join(_IN_PLACE.findall(script)).split()]
+    words += (word for paths in _COPIED.findall(script) for word in paths.split()[-1:])
     return list(dict.fromkeys((*found, *filter(is_file, words))))
 
 

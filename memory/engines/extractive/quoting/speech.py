@@ -12,6 +12,7 @@ from memory.text.output import legible
 from memory.text.prose import excerpt, names
 from memory.text.relevance import topic_words, vocabulary
 from memory.text.statements import is_conditional, split_sentences, stated
+from memory.text.tokens import fair_shares
 from memory.text.values import holds, identifiers
 
 PASSAGE_CHARS = 340
@@ -19,6 +20,7 @@ REQUEST_CHARS = 600
 SHORT_SENTENCE = 50
 MAX_TERMS = 40
 PASSAGES = 8
+ITEM_CHARS = 40
 FORM_CHARS = 4_000
 LAST_PARAGRAPHS = 20
 SHORTEST_REMARK = 35
@@ -107,12 +109,15 @@ def proposal_in(text: str, reply: str, length: int) -> str:
     exact = [n for n, each in enumerate(units[:stop]) if _ITEM.search(each)]
     values = identifiers(reply)
     named = [n for n in exact if any(holds(units[n], value) for value in values)]
-    kept: dict[int, str] = {}
-    for n in named or range(exact[0] if exact else max(stop - 1, 0), stop):
-        if len(units[n]) > length and kept:
+    wanted = named or range(exact[0] if exact else max(stop - 1, 0), stop)
+    # A yes is to all of them, so each item keeps at least its start.
+    items = [n for n in wanted if _NUMBERED.match(units[n])]
+    shares = fair_shares([len(units[n]) for n in items], length)
+    kept = {n: excerpt(units[n], max(it, ITEM_CHARS)) for n, it in zip(items, shares, strict=True)}
+    for n in (n for n in wanted if n not in items):
+        if kept and len(units[n]) + sum(map(len, kept.values())) > length:
             break
         kept[n] = excerpt(units[n], length)
-        length -= len(kept[n])
     shown = (kept.get(n, "…") for n in range(len(units)) if n in kept or n - 1 in kept or not n)
     return " ".join(shown)
 

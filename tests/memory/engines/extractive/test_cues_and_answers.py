@@ -52,12 +52,18 @@ RETRY = [
 ]
 VIEW = calls("bash", "RATE = 41", command="cat tax.py")
 EDIT = calls("bash", "", command="sed -i s/41/7/ tax.py")
+RESTORE = calls("bash", "", command="cp tax.py.old tax.py")
 
 
 @pytest.mark.parametrize(
     ("steps", "earlier", "later"),
-    [(WISHES, "Oslo", "keep it"), (RETRY, "Eek", "Built"), ([VIEW, EDIT], "= 41", "s/41/7/")],
-    ids=["a wish", "an error", "a file"],
+    [
+        (WISHES, "Oslo", "keep it"),
+        (RETRY, "Eek", "Built"),
+        ([VIEW, EDIT], "= 41", "s/41/7/"),
+        ([EDIT, RESTORE], "s/41/7/", "cp tax"),
+    ],
+    ids=["a wish", "an error", "a file", "an edit"],
 )
 def test_what_was_overtaken_never_stands_alone(steps, earlier, later):
     cues = [cue_of(turns_of(user("Go."), *steps), tokens) for tokens in range(20, 120, 4)]
@@ -76,9 +82,13 @@ def test_a_yes_never_stands_without_what_it_answers():
 
 def test_a_yes_comes_with_the_whole_item_that_it_names():
     items = (f"{n}. Train TR{n}00\n   - Leaves: 0{n}:00\n   - Fare: ${n}5" for n in range(1, 8))
-    offer = says("\n\n".join(["These run:", *items, "Which?"])) + user("Yes, TR400 please.")
+    offer = says("\n\n".join(["These run:", *items, "Which?"]))
 
-    assert "… 4. Train TR400 - Leaves: 04:00 - Fare: $45 …" in cue_of(turns_of(user("Go."), offer))
+    one = cue_of(turns_of(user("Go."), offer + user("Yes, TR400 please.")))
+    every = cue_of(turns_of(user("Go."), offer + user("Yes, all of them.")), 230)
+
+    assert "… 4. Train TR400 - Leaves: 04:00 - Fare: $45 …" in one
+    assert all(f"{n}. Train TR{n}00" in every for n in range(1, 8))
 
 
 @pytest.mark.parametrize("rest", [0, 40])
