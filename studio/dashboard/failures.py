@@ -1,29 +1,29 @@
 """Where runs go wrong: pivots by category, tool and position, and the commonest findings."""
 
-from collections import Counter
 from collections.abc import Callable
-from operator import attrgetter
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.db.models import Case, Count, Value, When
 from django.db.models.fields.json import KT
+from django.db.models.lookups import Exact
 
 from annotation.labels.categories import category_titles
 from annotation.labels.pivots import POSITION, POSITIONS, TOOL
 from memory.findings import DETECTORS
 from memory.store.models import StoredFinding
 from studio.dashboard.bars import ORIGINS, OUTCOMES, Bar, Panel, commonest_first, with_outcome
+from studio.dashboard.regrouping import regrouped
 from studio.dashboard.scope import DashboardScope
 
+BY = ("category", "pivot_tool", "pivot_position")
+"""Named after the filters that ask for them."""
 
-class PivotRow(NamedTuple):
-    """The last three are named after the filters that ask for them."""
 
-    run: int
+class PivotCount(NamedTuple):
+    field: str
+    key: str
     origin: str
-    category: str
-    pivot_tool: str
-    pivot_position: str
+    runs: int
 
 
 def panels(scope: DashboardScope) -> list[Panel]:
@@ -56,19 +56,26 @@ def panels(scope: DashboardScope) -> list[Panel]:
     ]
 
 
-def _pivots(scope: DashboardScope) -> list[PivotRow]:
-    """One pass serves three charts. In SQL, each would repeat the access check and the joins."""
-    columns = ("run", "origin", KT("body__category"), TOOL, POSITION)
+def _pivots(scope: DashboardScope) -> list[PivotCount]:
+    """One pass serves three charts, each of which would repeat the access check and the joins."""
+    position = Case(
+        *(When(Exact(POSITION, at), then=Value(span)) for at, span in enumerate(POSITIONS))
+    )
+    columns = ("run", "origin", KT("body__category"), TOOL, position)
     rows = scope.within(scope.filter.pivots).values_list(*columns)
-    return [PivotRow._make((*row, POSITIONS[fifth])) for *row, fifth in rows]
+    counts = (
+        f"SELECT '{field}', {field}, origin, COUNT(DISTINCT run) FROM found GROUP BY 2, 3"
+        for field in BY
+    )
+    query = f"{' UNION ALL '.join(counts)} ORDER BY 2, 3"
+    return list(map(PivotCount._make, regrouped(rows, f"run, origin, {', '.join(BY)}", query)))
 
 
-def _runs_by(pivots: list[PivotRow], field: str, title: Callable[[str], str]) -> list[Bar]:
-    marked = set(map(attrgetter(field, "origin", "run"), pivots))
-    counts = Counter((key, origin) for key, origin, _ in marked)
+def _runs_by(pivots: list[PivotCount], field: str, title: Callable[[str], str]) -> list[Bar]:
     return [
         Bar(title(key), runs, runs, {field: key, "pivot_origin": origin}, ORIGINS[origin])
-        for (key, origin), runs in sorted(counts.items())
+        for by, key, origin, runs in pivots
+        if by == field
     ]
 
 

@@ -10,6 +10,7 @@ from django.db.models import Case, Count, Q, Sum, When
 from annotation.selection.filters import ATTEMPTS_SHARE
 from memory.text.prose import counted
 from studio.dashboard.bars import OUTCOMES, Bar, Panel, commonest_first
+from studio.dashboard.regrouping import regrouped
 from studio.dashboard.scope import DashboardScope, Filters
 
 LENGTHS: dict[str, Filters] = {
@@ -124,9 +125,10 @@ class Outcomes:
             successes=Count("pk", filter=Q(outcome="success")),
             chosen=Count("pk", filter=chosen),
         )
-        return Counter(
-            task for task in totals.values_list("attempts", "successes", "chosen") if task[2]
-        )
+        columns = "attempts, successes, chosen"
+        query = f"SELECT {columns}, COUNT(*) FROM found WHERE chosen > 0 GROUP BY 1, 2, 3"
+        rows = regrouped(totals.values_list(*columns.split(", ")), columns, query)
+        return Counter({(tried, won, chosen): count for tried, won, chosen, count in rows})
 
 
 def _at_k(every_task: Counter[tuple[int, int, int]], k: int) -> Iterator[Bar]:
