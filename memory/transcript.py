@@ -199,6 +199,8 @@ class GraderReport(Struct, frozen=True, omit_defaults=True):
     """What ended the run, such as an exception's name or a patch that did not apply."""
     output: str = ""
     """The end of the grader's output or the exception's message, where no test tells more."""
+    mended_tests: int | None = None
+    """How many of those that pass had failed before, where the report tells them apart."""
 
     @property
     def says_something(self) -> bool:

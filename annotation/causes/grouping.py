@@ -24,6 +24,8 @@ from memory.store.request_cache import once_per_request
 from memory.text.prose import excerpt
 
 NAME_LENGTH = 120
+_BY_EXAMPLE = "For example: “{}”"
+"""One run's words may name its own file or figure, which the others do not share."""
 LEAST_SHARE = 0.03
 """Of the texts compared. Smaller groups would give a list of causes too long to read."""
 _PERSON = CauseSource.PERSON.value
@@ -73,7 +75,8 @@ class Cause:
             return self.row.name
         if self.typical:
             text = self.typical.note_text or self.typical.message
-            return excerpt(_CITATION.sub("", text) or text, NAME_LENGTH)
+            words = excerpt(_CITATION.sub("", text) or text, NAME_LENGTH - len(_BY_EXAMPLE))
+            return _BY_EXAMPLE.format(words)
         titles = Counter(member.failure.title for member in self.members)
         return max(titles, key=lambda t: (key_of(t) == self.key, titles[t]), default=UNEXPLAINED)
 

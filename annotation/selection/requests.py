@@ -1,15 +1,24 @@
 """What each listed run was asked to do, in the words that set its task apart."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from django.db.models import BigIntegerField, Max, QuerySet, Subquery
+from django.db.models.functions import Cast
+
+from memory.store.compiled import compiled_once
 from memory.store.models import Run, StoredTurn
+from memory.store.models.run import TURN_BITS
 from memory.text.boilerplate import without_boilerplate
+from memory.transcript import Message
 
 READ = 20_000
 SHOWN = 240
 ENOUGH_TASKS = 8
 """A list with fewer is compared with other tasks of the project as well."""
+NEAR = 200
+"""How far, in ids, those are looked for."""
 
 
 def distinct_requests(runs: Sequence[Run]) -> dict[int, str]:
@@ -31,6 +40,28 @@ def distinct_requests(runs: Sequence[Run]) -> dict[int, str]:
     return found
 
 
+def distinct_request(run: Run) -> str:
+    """The same for one run, in one query, as its page must open quickly."""
+    unpack = StoredTurn._meta.get_field("messages").from_db_value  # type: ignore[union-attr]
+    rows = _openings_near(run.pk, run.project_id, run.pk - NEAR, run.pk + NEAR)
+    asked = {run_id: _asked(unpack(messages, None, None)) for run_id, messages in rows}
+    return _among(asked.pop(run.pk, ""), list(asked.values()))[:SHOWN] or run.request
+
+
+@compiled_once
+def _openings_near(run: int, project: int, first: int, last: int) -> QuerySet[StoredTurn, Any]:
+    """The run's own opening, and that of one attempt at each of a few other tasks."""
+    own, run_id = Run.objects.filter(pk=run), Cast("pk", BigIntegerField())
+    harness = {name: Subquery(own.values(name)) for name in ("format", "agent", "benchmark")}
+    alike = Run.objects.filter(project=project, pk__range=(first, last), **harness)
+    tasks = alike.exclude(task_key=Subquery(own.values("task_key"))).values("task_key")
+    others = tasks.annotate(key=Max(run_id) * 2**TURN_BITS).values("key").order_by("task_key")
+    openings = StoredTurn.objects.values_list("run", "messages")
+    return openings.filter(pk__in=others[:ENOUGH_TASKS]).union(
+        openings.filter(pk__in=own.values(key=run_id * 2**TURN_BITS)), all=True
+    )
+
+
 def _among(text: str, others: list[str]) -> str:
     return without_boilerplate([text, *others[:ENOUGH_TASKS]])[0]
 
@@ -39,7 +70,7 @@ def _examples(runs: Sequence[Run]) -> list[Run]:
     keys, run = {run.task_key for run in runs}, runs[0]
     if len(keys) >= ENOUGH_TASKS:
         return []
-    near = Run.objects.filter(project=run.project_id, pk__range=(run.pk - 200, run.pk + 200))
+    near = Run.objects.filter(project=run.project_id, pk__range=(run.pk - NEAR, run.pk + NEAR))
     alike = near.filter(format=run.format, agent=run.agent, benchmark=run.benchmark)
     ids = dict(alike.exclude(task_key__in=keys).values_list("task_key", "pk"))
     return list(Run.objects.filter(pk__in=list(ids.values())[:ENOUGH_TASKS]))
@@ -48,10 +79,9 @@ def _examples(runs: Sequence[Run]) -> list[Run]:
 def _openings(runs: Sequence[Run]) -> dict[Run, str]:
     stored = StoredTurn.objects.filter(pk__in=[run.turn_key(0) for run in runs])
     messages = dict(stored.values_list("run", "messages"))
-    asked = {
-        run: [
-            m.content for m in messages.get(run.pk, ()) if m.role == "user" and not m.from_harness
-        ]
-        for run in runs
-    }
-    return {run: "\n".join(text[:READ] for text in texts[-5:]) for run, texts in asked.items()}
+    return {run: _asked(messages.get(run.pk, ())) for run in runs}
+
+
+def _asked(opening: Iterable[Message]) -> str:
+    texts = [m.content for m in opening if m.role == "user" and not m.from_harness]
+    return "\n".join(text[:READ] for text in texts[-5:])

@@ -25,7 +25,7 @@ def from_ctrf(report: Any) -> GraderReport:
         for test in tests
         if test.get("status") == "failed"
     )
-    return GraderReport(tuple(failed), sum(test.get("status") == "passed" for test in tests))
+    return _counted(tuple(failed), sum(test.get("status") == "passed" for test in tests))
 
 
 def from_junit(xml: str) -> GraderReport:
@@ -42,7 +42,12 @@ def from_junit(xml: str) -> GraderReport:
             )
         else:
             passed += case.find("skipped") is None
-    return GraderReport(tuple(failed), passed)
+    return _counted(tuple(failed), passed)
+
+
+def _counted(failed: tuple[FailedTest, ...], passed: int) -> GraderReport:
+    """These reports list every test, so where none is listed as passing, none was mended."""
+    return GraderReport(failed, passed, mended_tests=0 if failed and not passed else None)
 
 
 def from_output(output: str) -> GraderReport:

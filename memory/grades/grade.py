@@ -39,6 +39,11 @@ _OF_SUBJECT: dict[str, str] = {
     "not_graded": "Not graded: {}",
 }
 """The kinds whose subjects recur across tasks. A test or an answer belongs to one task."""
+_OF_EXTENT = {
+    "failed_test:all": "No wanted test passes",
+    "failed_test:some": "Only some wanted tests pass",
+    "failed_test:uncounted": _OF_KIND["failed_test"],
+}
 
 
 class Difference(Struct, frozen=True, omit_defaults=True):
@@ -71,15 +76,21 @@ class Reason(Struct, frozen=True, omit_defaults=True):
     """What should have been called, for a wrong or a missing call."""
     detail: str = ""
     """The grader's own words: a test's message, or a scorer's explanation."""
+    extent: Literal["all", "some", "uncounted"] = "uncounted"
+    """For a failed test: how many of the tests that the agent had to make pass still fail."""
 
     @property
     def group(self) -> str:
         """What like reasons of other runs share. It is also a value for the `reason=` filter."""
+        if self.kind == "failed_test":
+            return f"{self.kind}:{self.extent}"
         return f"{self.kind}:{self.subject}" if self.kind in _OF_SUBJECT else self.kind
 
 
 def group_title(group: str) -> str:
     """A group as a person would say it: "cancel_reservation, not wanted"."""
+    if group in _OF_EXTENT:
+        return _OF_EXTENT[group]
     kind, _, subject = group.partition(":")
     title = _OF_KIND.get(kind, kind)
     return _OF_SUBJECT.get(kind, title + ": {}").format(subject) if subject else title

@@ -44,7 +44,9 @@ def task_verdict(entry: Json) -> TaskVerdict:
         stopped = EMPTY_PATCH
     elif entry.get("patch_successfully_applied") is False:
         stopped = "patch not applied"
-    return TaskVerdict("failure", report=GraderReport(tuple(failed), passed, stopped))
+    mended = len(as_list(at(tests, "FAIL_TO_PASS", "success"))) if failed else None
+    report = GraderReport(tuple(failed), passed, stopped, mended_tests=mended)
+    return TaskVerdict("failure", report=report)
 
 
 def _of_whole_run(report: Json, resolved: list[object]) -> dict[str, TaskVerdict]:

@@ -12,7 +12,7 @@ _PLACEHOLDER = 2**62
 
 
 def compiled_once(query_for: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any]]:
-    """`query_for` takes ids, and gives a `values_list` of numbers and plain text.
+    """`query_for` takes ids, and gives a `values_list`, whose values come as they are stored.
 
     Its SQL is kept, and never its rows, so it must not depend on which ids they are.
     """

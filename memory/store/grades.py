@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from msgspec.structs import replace
 
 from memory.grades.grade import Grade, Reason, group_title
@@ -55,10 +55,10 @@ def effects_of(run: Run) -> ToolEffects:
 
 
 def has_reason(wanted: str) -> Exists:
-    """A condition on runs. `wanted` is a kind, or a kind and a subject with a colon between."""
+    """A condition on runs. `wanted` is a group, a kind, or a kind, a colon and a subject."""
     kind, _, subject = wanted.partition(":")
     reasons = StoredReason.objects.filter(run=OuterRef("pk"), kind=kind)
-    return Exists(reasons.filter(subject=subject) if subject else reasons)
+    return Exists(reasons.filter(Q(subject=subject) | Q(group=wanted)) if subject else reasons)
 
 
 def count_reasons(runs: QuerySet[Run]) -> list[ReasonCount]:

@@ -13,6 +13,7 @@ from annotation.labels.categories import category_titles
 from annotation.labels.checks import Place
 from annotation.labels.saving import get_label, place_in
 from annotation.models import Label
+from annotation.selection.requests import distinct_request
 from memory.errors import Conflict, Refused
 from memory.store.access import get_run
 from memory.store.models import Role
@@ -50,6 +51,7 @@ def adjudicate(request: Request, run_id: int) -> HttpResponse:
     context = {
         "project": run.project,
         "run": run,
+        "task": distinct_request(run),
         "event": place.event,
         "case": case,
         "sides": [side(x, n if n <= MAX_KEYS else None) for n, x in enumerate(opinions, 1)],

@@ -59,7 +59,8 @@ class ShownReason(NamedTuple):
         return msgspec.json.format(call.arguments_text)[:LONGEST_TEXT] if call else ""
 
 
-def grade_panel(run: Run) -> dict[str, Any]:
+def grade_panel(run: Run, run_url: str = "") -> dict[str, Any]:
+    """`run_url` is where its turns are, if not on the page that holds the panel."""
     reasons, details = reasons_of(run), run.details.values
     # Each kind gets a place at the top, or one broken test would hide behind many failed ones.
     first_of_kind = {id(one) for one in {r.kind: r for r in reversed(reasons)}.values()}
@@ -68,11 +69,13 @@ def grade_panel(run: Run) -> dict[str, Any]:
     folded = [reason for reason in reasons if id(reason) not in on_top]
     return {
         "run": run,
+        "run_url": run_url,
         "reasons": [ShownReason(reason) for reason in reasons if id(reason) in on_top],
         "folded": [ShownReason(reason) for reason in folded[:MOST_REASONS]],
         "folded_count": len(folded),
         "compares_calls": any(reason.kind.endswith("_call") for reason in reasons),
         "passed_tests": details.report.passed_tests,
+        "mended_tests": details.report.mended_tests,
         "scores": [(name, in_words(score)) for name, score in run.scores.items()],
         "score_changes": [
             (change, in_words(change.before), in_words(change.after))

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.labels.saving import place_in
 from annotation.selection.listing import Listing, chosen_filters
+from annotation.selection.requests import distinct_request
 from memory.errors import NotFound, Refused
 from memory.state.pages import turn_text
 from memory.store.access import get_run, runs_for
@@ -59,6 +60,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
     position = listing.position(run)
     context = {
         "project": run.project,
+        "task": distinct_request(run),
         "replay": replay,
         "review": review,
         "listing": listing,

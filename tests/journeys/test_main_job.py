@@ -119,7 +119,7 @@ def test_installed_outside_the_checkout(source, tmp_path, open_page):
         if source is git_url:
             page.goto(cuebook.url)
             page.get_by_role("button", name="Open the demo").click()
-            expect(page.get_by_role("link", name="Review 8 drafts")).to_be_visible()
+            expect(page.get_by_role("link", name="Review 9 drafts")).to_be_visible()
 
     top_level = {path.name for path in Path(packages).iterdir() if "." not in path.name}
     assert top_level == {"annotation", "memory", "studio"}

@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from memory.grades.grade import Reason
 from memory.text.effects import ToolEffects
 from memory.text.prose import excerpt
-from memory.transcript import FailedTest, Transcript, Turn
+from memory.transcript import FailedTest, GraderReport, Transcript, Turn
 
 MOST_TESTS = 2000
 MOST_CITED = 8
@@ -33,10 +34,18 @@ def reasons(run: Transcript, effects: ToolEffects) -> Iterator[Reason]:
             seen[-1] if seen else None,
             cites=tuple(seen[:-1][-MOST_CITED:]),
             detail=test.message,
+            extent=_extent(report),
         )
     if not tests and report.output and run.outcome == "failure":
         summary = "The verifier failed the run, and named no test."
         yield Reason("failed_test", "verifier", summary, detail=report.output)
+
+
+def _extent(report: GraderReport) -> Literal["all", "some", "uncounted"]:
+    if report.mended_tests is not None:
+        return "some" if report.mended_tests else "all"
+    # Not every runner prints how many passed, so none may mean that they were not counted.
+    return "some" if report.passed_tests else "uncounted"
 
 
 def _sightings(tests: Sequence[FailedTest], turns: Sequence[Turn]) -> list[list[int]]:

@@ -50,7 +50,7 @@ def test_alike_notes_and_drafts_make_a_cause_until_the_draft_is_rejected(runs, c
     mark(reviewer, runs[1], 2, note="Never asked for confirmation.")
     save_credited_label(Pivot(note=BAGS[1]), Place(runs[3], 2), "model", "small")
     found = causes()
-    assert [found.get(note) for note in BAGS] in (["03", None], [None, "03"])
+    assert [found.get(f"For example: “{note}”") for note in BAGS] in (["03", None], [None, "03"])
     assert (found[CANCELS], found[REFUNDS]) == ("12", "4")
 
     save_label(reviewer, Rejection(model="small"), Place(runs[3], 2))
@@ -77,7 +77,7 @@ def test_an_edit_moves_nothing_else_and_regrouping_keeps_it(runs, causes, projec
     editing.regroup(owner, project)
     found = causes()
     assert (found.pop("Pays out"), found.pop("Odd one")) == ("03", "4")
-    assert found in ({note: "12"} for note in BAGS)
+    assert found in ({f"For example: “{note}”": "12"} for note in BAGS)
 
 
 def test_a_new_batch_follows_merges_and_splits(runs, causes, project, reviewer, owner, add_run):

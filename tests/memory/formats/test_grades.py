@@ -216,4 +216,5 @@ def test_swe_bench_gives_tests_and_sets_its_own_faults_apart(read_files):
     tested, *others = read_files(files).runs
     tests = [(t.name, t.message, t.passed_before) for t in tested.report.failed_tests]
     assert tests == [("t.py::test_a", "boom", False), ("b", "", True)]
+    assert tested.report.mended_tests == 0
     assert [(run.outcome, bool(run.invalid)) for run in others] == [("unknown", True)] * 2

@@ -294,7 +294,9 @@ def test_clicking_a_bar_opens_its_runs(cuebook, open_page, tmp_path):
     # The list reloads as its job ends, which would undo a click at that moment.
     expect(page.get_by_role("link", name="Import hotel")).to_be_visible()
     expect(page.locator(".job")).to_have_count(0)
-    page.get_by_role("link", name="Dashboard").click()
+    with page.expect_response("**/plotly.min.js") as script:
+        page.get_by_role("link", name="Dashboard").click()
+    assert script.value.headers["content-encoding"] == "gzip"
     expect(page.get_by_text("none is marked yet")).to_be_visible()
     # plotly lays a sheet over its bars to catch the mouse.
     page.get_by_role("img", name="Success by run length").get_by_text("67%").click(force=True)

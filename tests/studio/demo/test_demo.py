@@ -2,6 +2,7 @@ from typing import get_args
 
 import pytest
 
+from annotation.datasets.split import SPLITS
 from annotation.models import Answer, Label
 from annotation.suggestions.ranking import rank
 from memory.events import Compaction, Forgetting
@@ -41,9 +42,11 @@ def test_no_success_has_a_finding():
 @pytest.mark.parametrize("run", FAILURES, ids=lambda run: run.task_id)
 def test_a_finding_or_the_first_suggestion_leads_to_the_scripted_mistake(run):
     findings = find_all(run.turns, run.events)
-    best = rank(run.turns, findings, reasons=reasons_for(run))[0]
+    passed = [r.turns for r in RUNS if r.task_id == run.task_id and r.outcome == "success"]
+    best = rank(run.turns, findings, passed, reasons=reasons_for(run))[0]
     leads = {turn for each in (*findings, best) for turn in (each.turn, *each.evidence)}
     assert run.answer_key["pivot_turn"] in leads
+    assert best.turn == run.answer_key["pivot_turn"] or not passed
 
 
 def test_the_demo_shows_every_step_without_a_model(owner):
@@ -63,8 +66,9 @@ def test_the_demo_shows_every_step_without_a_model(owner):
     assert Answer.objects.count() == len(RUNS)
     assert "Everything here is synthetic" in page("").text
     assert page("").context["waiting"].runs == len(FAILURES)
-    assert "8 failures in 3 causes, 0 confirmed" in page("causes/").text
-    assert page("datasets/").context["manifest"].rows
+    assert "9 failures in 3 causes, 0 confirmed" in page("causes/").text
+    # Which tasks are held out follows from their names.
+    assert all(page("datasets/").context["manifest"].splits[split] for split in SPLITS)
     assert "✓ reviewed" not in page("datasets/").text
     for name in ("suggestions/", "causes/", "causes/report/", "datasets/"):
         assert "script stands in for" in page(name).text

@@ -4,9 +4,11 @@ from django.test.utils import CaptureQueriesContext
 
 from annotation.models.clues import StoredClues
 from annotation.suggestions.refresh import stale
+from memory.store.grades import failure_reasons
 from memory.store.models import Run, StoredReason
 from memory.store.outcome_import import set_outcomes
 from memory.store.outcomes import set_outcome
+from memory.transcript import FailedTest, GraderReport
 from studio.jobs.refreshing import start_refreshes
 from tests.support import logs
 from tests.support.bookings import booking, booking_steps, chat_record
@@ -95,6 +97,29 @@ def test_the_page_opens_on_why_it_failed(wrong, owner):
     assert page.context["data"]["turn"] == 2
     best = api_as(owner).get(f"/api/v1/runs/{wrong.pk}/suggestions/").json()["results"][0]
     assert (best["turn"], best["source"], best["confidence"]) == (2, "grade", "likely")
+
+
+def test_an_adjudicator_sees_why_it_failed_with_links_into_the_run(wrong, owner):
+    page = signed_in(owner).get(f"/runs/{wrong.pk}/adjudicate/").text
+    assert "Why it failed" in page
+    assert f'href="/runs/{wrong.pk}/?turn=2"' in page
+
+
+def test_failed_tests_are_counted_by_how_many_of_the_wanted_ones_pass(add_run, owner, project):
+    tests = (FailedTest("test_berth"),)
+    for n, (passed, mended) in enumerate(((9, 0), (9, 0), (9, 1), (2, None), (0, None))):
+        report = GraderReport(tests, passed, mended_tests=mended)
+        add_run(transcript_of(user(f"Fix {n}."), says("Done."), outcome="failure", report=report))
+
+    def listed(reason):
+        return len(api_as(owner).get(f"/api/v1/runs/?reason={reason}").json()["results"])
+
+    assert [(way.title, way.runs, listed(way.group)) for way in failure_reasons(project)] == [
+        ("No wanted test passes", 2, 2),
+        ("Only some wanted tests pass", 2, 2),
+        ("Tests fail", 1, 1),
+    ]
+    assert listed("failed_test") == listed("failed_test:test_berth") == 5
 
 
 def test_a_first_edit_is_ranked_and_not_offered(add_run, owner):

@@ -154,3 +154,14 @@ def test_a_failure_with_nothing_to_suggest_opens_on_what_it_handed_in(client, ad
     opened = [client.get(f"/runs/{run.pk}/").context["data"] for run in (graded, unexplained)]
 
     assert [data["turn"] for data in opened] == [graded.turn_count, 0]
+
+
+def test_the_task_line_leaves_out_what_the_harness_says_of_every_task(client, add_run):
+    asked = ("Mend the <pump>.", "Mend the <pump>.", "Paint the hull.", "Count the ropes.")
+    runs = [
+        add_run(transcript_of(user(f"You are in a shell.\n{own}\nThen submit."), says(f"{n}")))
+        for n, own in enumerate(asked)
+    ]
+    for run, own in zip(runs, asked, strict=True):
+        page = client.get(f"/runs/{run.pk}/").text
+        assert f'Task</strong><span class="clip">{html.escape(own)}</span>' in page
