@@ -7,9 +7,10 @@ from typing import Any, TypeVar, get_args
 import django_filters as filters
 from django import forms
 from django.contrib.auth.models import User
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Window
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Value, Window
 from django.db.models.expressions import Combinable
-from django.db.models.lookups import Exact
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import Exact, GreaterThan
 from django.http import QueryDict
 
 from annotation.causes.grouping import Grouping, grouping_for
@@ -284,8 +285,11 @@ class RunFilter(filters.FilterSet):
         return runs.filter(self.meeting(has_reason(wanted)))
 
     def by_tool(self, runs: QuerySet[Run], name: str, tool: str) -> QuerySet[Run]:
-        turns = StoredTurn.objects.filter(run=OuterRef("pk"), tool=tool[:MAX_TOOL_NAME])
-        return runs.filter(self.meeting(Exists(turns)))
+        turns, tool = StoredTurn.objects.filter(run=OuterRef("pk")), tool[:MAX_TOOL_NAME]
+        # Unlike `contains`, this minds letter case on SQLite.
+        is_later = GreaterThan(StrIndex("later_tools", Value(f"\n{tool}\n")), 0)
+        later = turns.filter(is_later, later_tools__isnull=False)
+        return runs.filter(self.meeting(Exists(turns.filter(tool=tool)) | Exists(later)))
 
     def by_queue(self, runs: QuerySet[Run], name: str, queue_id: int) -> QuerySet[Run]:
         return runs.filter(pk__in=Item.objects.filter(queue=queue_id).values("run"))

@@ -47,9 +47,10 @@ def score_ranges(runs: QuerySet[Run]) -> list[ScoreRange]:
 def tools_of(project: Project) -> dict[str, Effect]:
     """The tools that the newest runs call or were meant to call, and those in the setting."""
     newest = list(project.runs.order_by("-pk").values_list("pk", flat=True)[:SAMPLED_FOR_TOOLS])
-    called = StoredTurn.objects.filter(run__in=newest).values_list("tool", flat=True)
+    turns = StoredTurn.objects.filter(run__in=newest).values_list("tool", "later_tools").distinct()
+    called = {name for first, later in turns for name in (first, *(later or "").split("\n"))}
     reasons = StoredReason.objects.filter(run__project=project, kind__endswith="_call")
-    names = {*called.distinct(), *reasons.values_list("subject", flat=True).distinct()}
+    names = {*called, *reasons.values_list("subject", flat=True).distinct()}
     setting = project.grading.tools
     effects = tool_effects((), {}, setting)
     for details in RunDetails.objects.filter(run__in=newest).values_list("values", flat=True):

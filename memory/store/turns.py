@@ -55,9 +55,10 @@ class NewTurn:
         self.turn = turn
         self.tokens = turn_tokens(turn)
         self.words = search_index.words_of_turn(turn)
-        tool = turn.tool_calls[0].name[:MAX_TOOL_NAME] if turn.tool_calls else ""
+        tool, *others = dict.fromkeys(call.name[:MAX_TOOL_NAME] for call in turn.tool_calls) or [""]
+        later_tools = "\n".join(["", *sorted(others), ""]) if others else None
         messages = packed(without_image_data(turn.messages))
-        self.row = turn.number, self.tokens, turn.has_error, tool, messages
+        self.row = turn.number, self.tokens, turn.has_error, tool, later_tools, messages
 
 
 def count_turns(run: Run, turns: Iterable[NewTurn], sign: int = 1) -> None:
@@ -77,7 +78,8 @@ def insert_turns_of(turns: Sequence[tuple[Run, NewTurn]]) -> None:
     for run, new in turns:
         keep_images(run, new.turn)
     rows = [(run.turn_key(new.turn.number), run.pk, *new.row) for run, new in turns]
-    insert_rows("store_storedturn", "id, run_id, number, tokens, has_error, tool, messages", rows)
+    columns = "id, run_id, number, tokens, has_error, tool, later_tools, messages"
+    insert_rows("store_storedturn", columns, rows)
     search_index.add([(row[0], new.words) for row, (_, new) in zip(rows, turns, strict=True)])
 
 

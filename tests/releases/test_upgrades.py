@@ -6,19 +6,22 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from annotation.models import Claim, Item, Label
 from annotation.queues.claims import submit
+from annotation.selection.filters import filtered_runs
 from memory.store import search_index
 from memory.store.models import Run, StoredTurn
 from memory.store.search import search
 from memory.store.words import spaced_words
+from memory.transcript import Message, ToolCall
 from studio.deletion.deleting import delete_run
 from tests.support.reviewing import add_recalls, failure, queue_of, rate, review
 from tests.support.turns import calls, transcript_of, user
 
 
-def migrate(name):
+def migrate(name, apps=apps):
     import_module(name).Migration.operations[-1].code(apps, None)
 
 
@@ -50,6 +53,21 @@ def test_stored_escapes_become_findable_and_are_deleted_with_their_run(owner, ad
         connection.cursor().execute(
             "INSERT INTO store_search (store_search) VALUES ('integrity-check')"
         )
+
+
+def test_a_tool_is_found_wherever_it_stands_among_a_turns_calls(owner, project, add_run):
+    both = Message("assistant", tool_calls=(ToolCall("1", "read", {}), ToolCall("2", "Edit", {})))
+    run = add_run(transcript_of(user("go"), [both]))
+    add_run(transcript_of(user("stop"), calls("Edit_all")))
+
+    def calling(*tools):
+        return [list(filtered_runs(owner, project, f"tool={tool}")) for tool in tools]
+
+    assert calling("read", "Edit", "edit", "Ed") == [[run], [run], [], []]
+    StoredTurn.objects.update(later_tools=None)
+    assert calling("Edit") == [[]]
+    migrate("memory.store.migrations.0012_later_tools", MigrationLoader(None).project_state().apps)
+    assert calling("Edit") == [[run]]
 
 
 def test_reviews_that_were_undone_stop_counting(owner, reviewer, add_run):

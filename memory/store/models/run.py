@@ -160,9 +160,18 @@ class StoredTurn(models.Model):
     tool = models.TextField()
     """The name of the turn's first call, if it has one."""
     messages = PackedStructField(tuple[Message, ...])
+    later_tools = models.TextField(null=True)
+    """The other names among its calls, if it has any, each between line breaks."""
 
     class Meta:
-        indexes = [models.Index(fields=["run", "tool"], name="turns_by_run")]
+        indexes = [
+            models.Index(fields=["run", "tool"], name="turns_by_run"),
+            models.Index(
+                fields=["run"],
+                name="turns_with_later_tools",
+                condition=models.Q(later_tools__isnull=False),
+            ),
+        ]
 
     @property
     def turn(self) -> Turn:
