@@ -79,6 +79,7 @@ def sampled_actions(run: ReviewedRun, recipe: Recipe) -> Iterator[Example | Drop
 
 
 def _sampled_pairs(run: ReviewedRun, test: PivotTestSnapshot) -> Iterator[Example]:
+    accepted = next((r for r in run.reviews if r.reference == test.label and r.drafted_by), None)
     # Each sample is used once, so that one pivot does not outweigh the others.
     for right, wrong in zip(test.right, test.wrong, strict=False):
         *earlier, chosen = chat_by_turn(split_turns((*test.context, right)))
@@ -93,7 +94,8 @@ def _sampled_pairs(run: ReviewedRun, test: PivotTestSnapshot) -> Iterator[Exampl
             engine=test.model,
             labels=(test.label,),
             flags=(*flags, DRAFT) if test.drafted_by else flags,
-            drafted_by=test.drafted_by,
+            drafted_by=accepted.drafted_by if accepted else test.drafted_by,
+            accepted_by=accepted.reviewer if accepted else "",
         )
         prompt = tuple(message for messages in earlier for message in messages)
         yield Example(prompt=prompt, reply=chosen, rejected=rejected, tools=tools, source=source)

@@ -42,7 +42,7 @@ def distinct_requests(runs: Sequence[Run]) -> dict[int, str]:
 
 def distinct_request(run: Run) -> str:
     """The same for one run, in one query, as its page must open quickly."""
-    unpack = StoredTurn._meta.get_field("messages").from_db_value  # type: ignore[union-attr]
+    unpack = StoredTurn._meta.get_field("messages").from_db_value
     rows = _openings_near(run.pk, run.project_id, run.pk - NEAR, run.pk + NEAR)
     asked = {run_id: _asked(unpack(messages, None, None)) for run_id, messages in rows}
     return _among(asked.pop(run.pk, ""), list(asked.values()))[:SHOWN] or run.request

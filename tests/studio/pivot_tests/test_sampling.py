@@ -7,7 +7,7 @@ from django.urls import reverse
 from annotation.kinds import Action, Pivot
 from annotation.labels.checks import Place
 from annotation.labels.saving import save_credited_label, save_label
-from annotation.models import PivotTest
+from annotation.models import Label, PivotTest
 from annotation.pivot_tests.pivots import pivots_to_test
 from studio.deletion.deleting import delete_run
 from tests.support.model_server import Answer, ModelServer
@@ -217,7 +217,9 @@ def test_recipes_keep_what_helped_or_varies_and_pair_samples_that_had_no_reminde
     assert reminded_in() == [run.pk, varying.pk, untested.pk]
     assert reminded_in("--helped-only") == [run.pk]
     assert reminded_in("--varying-only") == [varying.pk]
+    Label.objects.filter(run=varying).update(drafted_by="critic")
     (pair,) = rows("--kind", "dpo", "--rows", "sampled-actions")
+    assert (pair["drafted_by"], pair["accepted_by"]) == ("critic", owner.username)
     seats = [
         pair[side][0]["tool_calls"][0]["function"]["arguments"] for side in ("chosen", "rejected")
     ]
