@@ -294,7 +294,7 @@ class RunFilter(filters.FilterSet):
     def by_queue(self, runs: QuerySet[Run], name: str, queue_id: int) -> QuerySet[Run]:
         return runs.filter(pk__in=Item.objects.filter(queue=queue_id).values("run"))
 
-    def meeting(self, condition: Combinable) -> Q:
+    def meeting(self, condition: Combinable | Q) -> Q:
         """Looked up before the other filters, so that a page's tabs and buttons share the work."""
         return Q(pk__in=looked_up(self.queryset.filter(condition)))
 
