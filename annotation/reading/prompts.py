@@ -3,11 +3,13 @@
 import re
 from functools import cache
 from pathlib import Path
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from typing import TYPE_CHECKING
 
 from memory.engines.model.prompts import as_data
 from memory.llm.wire import ChatMessage
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 USER = "--- user ---\n"
 _CLOSING_TAG = re.compile(r"</(\w{1,40})>")
@@ -27,7 +29,9 @@ def prompt_from(template: Path, **values: object) -> list[ChatMessage]:
 
 
 @cache
-def _load(template: Path) -> tuple[Template, Template]:
+def _load(template: Path) -> tuple["Template", "Template"]:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     sources = (path.read_text(encoding="utf-8") for path in template.parent.glob("*.txt"))
     fences = {name for source in sources for name in _CLOSING_TAG.findall(source)}
 

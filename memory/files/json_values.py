@@ -9,8 +9,6 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from dateutil import parser as dates
-
 from memory.transcript import Usage
 
 Json = dict[str, Any]
@@ -155,7 +153,9 @@ def _parse_time(value: str) -> datetime:
     try:
         return datetime.fromisoformat(value)
     except ValueError:
-        return dates.parse(value, default=datetime(1970, 1, 1, tzinfo=UTC))
+        from dateutil.parser import parse
+
+        return parse(value, default=datetime(1970, 1, 1, tzinfo=UTC))
 
 
 def usage_of(value: Any) -> Usage | None:

@@ -9,7 +9,6 @@ from urllib.parse import unquote
 import re2
 from daachorse import MATCH_KIND_LEFTMOST_LONGEST
 from daachorse import CharwiseDoubleArrayAhoCorasick as AhoCorasick
-from rapidfuzz.distance import Postfix, Prefix
 
 from memory.scrubbing.addresses import with_stand_ins
 from memory.scrubbing.credentials import Credential, find_credentials
@@ -97,6 +96,8 @@ class Scrubber:
 
     def _keys_in(self, text: str, finder: AhoCorasick) -> Iterator[Span]:
         """Each piece, grown for as long as the text agrees with its credential."""
+        from rapidfuzz.distance import Postfix, Prefix
+
         covered = 0
         for start, end, _ in finder.find(text):
             if end > covered:

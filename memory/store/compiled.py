@@ -1,4 +1,4 @@
-"""Small queries that every page makes. Django takes ten times as long to write one as to run it."""
+"""Small queries that are made often. Django takes ten times as long to write one as to run it."""
 
 from collections.abc import Callable
 from functools import cache

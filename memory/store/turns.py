@@ -1,6 +1,7 @@
 """Reading a stored run's turns, and appending to them."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -8,7 +9,8 @@ from django.db.models import QuerySet
 from memory.errors import Refused
 from memory.store import search_index
 from memory.store.bulk import insert_rows
-from memory.store.fields import packed
+from memory.store.compiled import compiled_once
+from memory.store.fields import PackedStructField, packed
 from memory.store.images import keep_images, without_image_data
 from memory.store.models import Run, StoredTurn
 from memory.store.models.run import MAX_TOOL_NAME, MAX_TURN
@@ -23,15 +25,29 @@ TOTALS = (
     "opening_tokens",
     "tokens",
 )
+_MESSAGES = cast("PackedStructField", StoredTurn._meta.get_field("messages"))
 
 
 def stored_turns(run: Run, first: int = 0, last: int = MAX_TURN) -> QuerySet[StoredTurn]:
-    span = (run.turn_key(0) + max(first, 0), run.turn_key(min(last, MAX_TURN)))
-    return StoredTurn.objects.filter(pk__range=span).order_by("pk")
+    return _between(*_keys(run, first, last))
 
 
 def load_turns(run: Run, first: int = 0, last: int = MAX_TURN) -> list[Turn]:
-    return [Turn(*row) for row in stored_turns(run, first, last).values_list("number", "messages")]
+    rows = _stored_between(*_keys(run, first, last))
+    return [Turn(number, _MESSAGES.from_db_value(stored)) for number, stored in rows]
+
+
+def _keys(run: Run, first: int, last: int) -> tuple[int, int]:
+    return run.turn_key(0) + max(first, 0), run.turn_key(min(last, MAX_TURN))
+
+
+def _between(first_key: int, last_key: int) -> QuerySet[StoredTurn]:
+    return StoredTurn.objects.filter(pk__range=(first_key, last_key)).order_by("pk")
+
+
+@compiled_once
+def _stored_between(first_key: int, last_key: int) -> QuerySet[StoredTurn, tuple[int, Any]]:
+    return _between(first_key, last_key).values_list("number", "messages")
 
 
 def load_turn(run: Run, number: int) -> Turn:

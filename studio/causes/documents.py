@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from django.template.loader import render_to_string
-from jinja2 import StrictUndefined, Template
 
 from studio.causes.report import CauseReport
 
@@ -36,6 +35,8 @@ def as_html(report: CauseReport) -> str:
 
 
 def as_markdown(report: CauseReport) -> str:
+    from jinja2 import StrictUndefined, Template
+
     source = Path(__file__).with_name("report.md.jinja").read_text(encoding="utf-8")
     template = Template(
         source,

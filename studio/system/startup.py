@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-UNUSED_BY_THE_API = ("django.contrib.postgres", "requests")
+UNUSED_BY_THE_API = ("django.contrib.postgres", "pygments", "requests")
 """REST framework imports these if it can, which costs a sixth of the start and of idle memory."""
 
 

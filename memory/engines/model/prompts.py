@@ -7,8 +7,7 @@ edited: a change is a new version beside it, named in `CURRENT`.
 import re
 from functools import cache
 from pathlib import Path
-
-from jinja2 import Environment, StrictUndefined, Template
+from typing import TYPE_CHECKING
 
 from memory.errors import Refused
 from memory.llm.client import digest
@@ -21,6 +20,9 @@ from memory.state.requests import (
     Request,
     SummaryRequest,
 )
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 FOLDER = Path(__file__).with_name("templates")
 CURRENT: dict[type, str] = {
@@ -60,7 +62,9 @@ def as_data(value: object) -> str:
 
 
 @cache
-def _load(template: str) -> tuple[Template, Template]:
+def _load(template: str) -> tuple["Template", "Template"]:
+    from jinja2 import Environment, StrictUndefined
+
     # Names arrive in imported files too, so they are looked up and never joined to a path.
     files = {f"{path.parent.name}/{path.stem}": path for path in FOLDER.glob("*/*.txt")}
     if template not in files:

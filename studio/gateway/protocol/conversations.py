@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from rapidfuzz import fuzz
-
 from studio.gateway.protocol.history import Ledger, instructions_of, shared_start
 from studio.gateway.protocol.request import AgentRequest
 from studio.gateway.protocol.samples import LatestRequest
@@ -111,6 +109,8 @@ def _is_side_call(ledger: Ledger, request: AgentRequest) -> bool:
     instructions = instructions_of(request)
     if ledger.has_tools:
         return instructions != ledger.instructions
+    from rapidfuzz import fuzz
+
     return fuzz.ratio(instructions, ledger.instructions) < SIMILAR_INSTRUCTIONS
 
 
