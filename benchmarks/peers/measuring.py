@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks.peers.tool import HOST, PATIENCE, Tool, Unable
 from tests.support.synthetic import RARE_PHRASE, Record, synthetic_run, synthetic_runs
 
-REPEATS = 3
+REPEATS, MOST_REPEATS, QUICK_SECONDS = 3, 9, 10
 LONG_RUN_TURNS = 2_000
 MANY_TURNS = 100_000
 SETTLE_SECONDS = 5
@@ -73,7 +73,7 @@ class Bench:
             tool.prepare("tau", self.tau)
         yield "first_start", seconds(tool.start)
         if tool.imports:
-            time.sleep(SETTLE_SECONDS)
+            tool.wait_until_idle()
             loads = (_fill(tool, f"tau{n}", self.tau) for n in range(REPEATS))
             yield "import", turns_in(self.tau) / median(loads)
         yield "start", _restart(tool)
@@ -84,17 +84,19 @@ class Bench:
         tool.sign_in(signing_in)
         cookies, url = signing_in.context.cookies(), tool.run_url()
         signing_in.context.close()
+        tool.wait_until_idle()
         request = self.long_run["messages"][0]["content"]
 
-        times, sizes = [], []
-        for attempt in range(REPEATS):
+        times: list[float] = []
+        sizes = []
+        while _wants_more(times):
             page = self._new_page(tool)
             page.context.add_cookies(cookies)
             received = _count_bytes(page)
             times.append(seconds(partial(_open, page, url, tool.reader, request)))
             page.wait_for_timeout(SETTLE_SECONDS * 1_000)
             sizes.append(sum(received))
-            if attempt < REPEATS - 1:
+            if _wants_more(times):
                 page.context.close()
         yield "open", median(times)
         yield "transfer", median(sizes) / 1_000
@@ -111,12 +113,12 @@ class Bench:
         if tool.imports:
             yield "import_many", MANY_TURNS / loading
         yield "start_many", _restart(tool)
-        time.sleep(SETTLE_SECONDS)
+        tool.wait_until_idle()
         with suppress(Unable):
             yield "filter", _query(tool.count_failures, len(self.many) // 2)
         with suppress(Unable):
             yield "search", _query(partial(tool.count_matches, RARE_PHRASE), 1)
-        time.sleep(SETTLE_SECONDS)
+        tool.wait_until_idle()
         yield "memory", tool.memory()
         tool.stop()
         yield "disk", tool.disk()
@@ -138,14 +140,15 @@ def _fill(tool: Tool, project: str, runs: Sequence[Record]) -> float:
     if tool.imports:
         loading = seconds(partial(tool.load, prepared))
         tool.settle()
+        tool.wait_until_idle()
         return loading
     tool.stop()
     return seconds(tool.start)
 
 
 def _restart(tool: Tool) -> float:
-    times = []
-    for _ in range(REPEATS):
+    times: list[float] = []
+    while _wants_more(times):
         tool.stop()
         times.append(seconds(tool.start))
     return median(times)
@@ -158,7 +161,15 @@ def _query(count: Callable[[], int], expected: int) -> float:
         raise RuntimeError(f"The query found {found} runs, where there are {expected}.")
     if (first := time.perf_counter() - started) > SLOW_SECONDS:
         return first * 1_000
-    return median(seconds(count) for _ in range(REPEATS)) * 1_000
+    times: list[float] = []
+    while _wants_more(times):
+        times.append(seconds(count))
+    return median(times) * 1_000
+
+
+def _wants_more(times: Sequence[float]) -> bool:
+    """Quick work is noisier, and cheap to repeat."""
+    return len(times) < REPEATS or (len(times) < MOST_REPEATS and sum(times) < QUICK_SECONDS)
 
 
 def _open(page: Any, url: str, reader: str, text: str) -> None:

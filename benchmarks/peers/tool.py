@@ -20,6 +20,7 @@ from tests.support.synthetic import Record
 HOST = "127.0.0.1"
 MEGABYTE = 1_000_000
 PATIENCE = 900
+IDLE_SECONDS, IDLE_LOAD = 5, 0.1
 
 
 class Unable(Exception):
@@ -103,10 +104,28 @@ class Tool:
 
     def memory(self) -> float:
         """Proportional set size of all its processes, in MB."""
+        return sum(process.memory_full_info().pss for process in self._processes()) / MEGABYTE
+
+    def cpu_seconds(self) -> float:
+        total = 0.0
+        for process in self._processes():
+            with suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:2])
+        return total
+
+    def wait_until_idle(self) -> None:
+        """Work in the background would slow the next row, and count as idle memory."""
+        before, deadline = -IDLE_SECONDS, time.monotonic() + PATIENCE
+        while abs((now := self.cpu_seconds()) - before) > IDLE_SECONDS * IDLE_LOAD:
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"{self.name} never came to rest. See {self.log}.")
+            before = now
+            time.sleep(IDLE_SECONDS)
+
+    def _processes(self) -> list[psutil.Process]:
         assert self.server
         root = psutil.Process(self.server.pid)
-        processes = [root, *root.children(recursive=True)]
-        return sum(process.memory_full_info().pss for process in processes) / MEGABYTE
+        return [root, *root.children(recursive=True)]
 
     def disk(self) -> float:
         files = (path for path in self.data.rglob("*") if path.is_file())
