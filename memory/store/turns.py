@@ -1,7 +1,7 @@
 """Reading a stored run's turns, and appending to them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -10,7 +10,7 @@ from memory.errors import Refused
 from memory.store import search_index
 from memory.store.bulk import insert_rows
 from memory.store.compiled import compiled_once
-from memory.store.fields import PackedStructField, packed
+from memory.store.fields import packed
 from memory.store.images import keep_images, without_image_data
 from memory.store.models import Run, StoredTurn
 from memory.store.models.run import MAX_TOOL_NAME, MAX_TURN
@@ -25,7 +25,7 @@ TOTALS = (
     "opening_tokens",
     "tokens",
 )
-_MESSAGES = cast("PackedStructField", StoredTurn._meta.get_field("messages"))
+_MESSAGES = StoredTurn._meta.get_field("messages")
 
 
 def stored_turns(run: Run, first: int = 0, last: int = MAX_TURN) -> QuerySet[StoredTurn]:
